@@ -1,0 +1,98 @@
+cmake_minimum_required(VERSION 3.20)
+project(pmle LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+option(PMLE_PYTHON "Build the Python modules instead of the benchmark binaries" ${SKBUILD})
+option(PMLE_OPENMP "Use threads where OpenMP is available" ON)
+option(PMLE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+set(PMLE_ENGINES "parisi;cascade;search;tensor" CACHE STRING "Folders of cpp/ to build")
+
+# Eigen fixes its vector width at compile time, so a wheel holds each engine once per level.
+set(flags_native -march=native)
+set(flags_v3 -march=x86-64-v3)
+set(flags_v4 -march=x86-64-v4 -mprefer-vector-width=512)
+if(NOT PMLE_PYTHON)
+  set(default_levels native)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
+  set(default_levels baseline v3 v4)
+else()
+  set(default_levels baseline)
+endif()
+set(PMLE_LEVELS "${default_levels}" CACHE STRING "Instruction sets: baseline, v3, v4 or native")
+
+# A system Eigen wins; otherwise take the one that the cmeel-eigen package installs.
+if(PMLE_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python QUIET COMPONENTS Interpreter)
+endif()
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c
+          "import importlib.metadata as m; print(m.distribution('cmeel-eigen').locate_file('cmeel.prefix'))"
+  OUTPUT_VARIABLE packaged_eigen OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(Eigen3 3.4 REQUIRED CONFIG PATHS "${packaged_eigen}")
+
+add_library(pmle_common INTERFACE)
+target_include_directories(pmle_common INTERFACE cpp)
+target_link_libraries(pmle_common INTERFACE Eigen3::Eigen)
+target_compile_definitions(pmle_common INTERFACE EIGEN_DONT_PARALLELIZE)
+if(NOT MSVC)
+  # GCC 12 sees uninitialised values inside its own AVX-512 headers.
+  target_compile_options(pmle_common INTERFACE -Wall -Wextra -fno-math-errno -fno-trapping-math
+                         -fopenmp-simd -Wno-unknown-pragmas
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+endif()
+if(PMLE_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(pmle_common INTERFACE OpenMP::OpenMP_CXX)
+  endif()
+endif()
+if(PMLE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=undefined -g1)
+  target_compile_options(pmle_common INTERFACE ${sanitizers})
+  target_link_options(pmle_common INTERFACE ${sanitizers})
+endif()
+
+if(PMLE_PYTHON)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
+                  OUTPUT_VARIABLE packaged_pybind11 OUTPUT_STRIP_TRAILING_WHITESPACE)
+  find_package(pybind11 REQUIRED CONFIG HINTS "${packaged_pybind11}")
+  Python_add_library(cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
+  install(TARGETS cpu DESTINATION pmle/_native)
+endif()
+
+foreach(engine IN LISTS PMLE_ENGINES)
+  file(GLOB sources CONFIGURE_DEPENDS cpp/${engine}/*.cpp)
+  if(PMLE_PYTHON)
+    # Bindings see no Eigen type, so one object file serves every level.
+    add_library(${engine}_bindings OBJECT cpp/bindings/${engine}.cpp)
+    target_link_libraries(${engine}_bindings PUBLIC pmle_common pybind11::module)
+  endif()
+  foreach(level IN LISTS PMLE_LEVELS)
+    set(core ${engine}_${level})
+    add_library(${core} STATIC ${sources})
+    target_compile_options(${core} PRIVATE ${flags_${level}})
+    target_link_libraries(${core} PUBLIC pmle_common)
+    if(PMLE_PYTHON)
+      Python_add_library(${core}_module MODULE WITH_SOABI)
+      target_link_libraries(${core}_module PRIVATE ${engine}_bindings ${core})
+      set_target_properties(${core}_module PROPERTIES OUTPUT_NAME ${engine}
+                            LIBRARY_OUTPUT_DIRECTORY ${level})
+      install(TARGETS ${core}_module DESTINATION pmle/_native/${level})
+    else()
+      add_executable(bench_${core} bench/${engine}.cpp)
+      target_compile_options(bench_${core} PRIVATE ${flags_${level}})
+      target_link_libraries(bench_${core} PRIVATE ${core})
+    endif()
+  endforeach()
+endforeach()

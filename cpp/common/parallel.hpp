@@ -1,0 +1,84 @@
+#pragma once
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
+
+#include "common/monitor.hpp"
+
+namespace pmle {
+
+/// A child forked while libgomp holds a thread pool hangs, so the pool is released first.
+inline void make_fork_safe() {
+#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && __has_include(<pthread.h>)
+  [[maybe_unused]] static const int once =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#endif
+}
+
+/// Calls body(task, worker) for each task in [0, count), handing tasks out in order.
+/// `worker` is below `threads` and indexes scratch space; results must not depend on it.
+/// The first exception, Interrupted included, is rethrown here.
+template <class Body>
+void parallel_for(std::int64_t count, [[maybe_unused]] int threads, Monitor& monitor,
+                  const Body& body) {
+#ifdef _OPENMP
+  if (threads > 1 && count > 1) {
+    make_fork_safe();
+    std::atomic<std::int64_t> next = 0;
+    std::mutex mutex;
+    std::condition_variable finished;
+    int idle_workers = 0;
+    std::exception_ptr failure;
+    const auto guarded = [&](const auto& work) {
+      try {
+        work();
+      } catch (...) {
+        next = count;
+        const std::scoped_lock lock(mutex);
+        if (!failure) failure = std::current_exception();
+      }
+    };
+    const int team = static_cast<int>(std::min<std::int64_t>(threads, count));
+#pragma omp parallel num_threads(team)
+    {
+      const int worker = omp_get_thread_num();
+      guarded([&] {
+        for (std::int64_t task = next++; task < count; task = next++) {
+          monitor.poll();
+          body(task, worker);
+        }
+      });
+      std::unique_lock lock(mutex);
+      ++idle_workers;
+      finished.notify_one();
+      // Only the calling thread hears Ctrl-C, so it keeps listening until the others are done.
+      while (worker == 0 && !finished.wait_for(lock, std::chrono::milliseconds(20), [&] {
+        return idle_workers == omp_get_num_threads();
+      })) {
+        lock.unlock();
+        guarded([&] { monitor.poll(); });
+        lock.lock();
+      }
+    }
+    if (failure) std::rethrow_exception(failure);
+    return;
+  }
+#endif
+  for (std::int64_t task = 0; task < count; ++task) {
+    monitor.poll();
+    body(task, 0);
+  }
+}
+
+}  // namespace pmle

@@ -1,0 +1,70 @@
+"""Checks of the arguments that many public calls share. Each error names the argument."""
+
+import math
+import numbers
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FloatArray: TypeAlias = NDArray[np.float64]
+
+_MAX_THREADS = 1024
+
+
+def finite_number(name: str, value: Any) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return float(value)
+
+
+def positive_number(name: str, value: Any) -> float:
+    number = finite_number(name, value)
+    if number <= 0:
+        raise ValueError(f"{name} must be positive, not {value}")
+    return number
+
+
+def whole_number(name: str, value: Any, least: int = 0, most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = int(value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}")
+    if most is not None and number > most:
+        raise ValueError(f"{name} must be at most {most}, not {number}")
+    return number
+
+
+def finite_vector(name: str, values: ArrayLike) -> FloatArray:
+    """A float64 copy of a non-empty, one-dimensional sequence of finite numbers."""
+    array = np.asarray(sorted(values) if isinstance(values, set | frozenset) else values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be real numbers, not {values!r}")
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(f"{name} must be a non-empty list of numbers, not of shape {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, but include {array[~np.isfinite(array)][0]}")
+    return array.astype(np.float64)
+
+
+def checked_seed(seed: Any) -> int:
+    return whole_number("seed", seed, 0, 2**64 - 1)
+
+
+def checked_time_limit(time_limit: Any) -> float | None:
+    return None if time_limit is None else positive_number("time_limit", time_limit)
+
+
+def thread_count(threads: Any) -> int:
+    """`threads`, or for None every core that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, _MAX_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,70 @@
+"""Picks the subcommand, prints its report, and turns failures into one line."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+COMMANDS = {
+    "predict": "predict an estimator's accuracy, and optionally simulate it",
+    "fit": "find the estimate for a matrix in a file",
+    "sweep": "predict or simulate over a grid of parameters",
+    "verify": "compute one task by every route and compare the answers",
+    "tensor": "sparse tensor PCA: fit a tensor, or compute error curves",
+    "reproduce": "recompute the papers' table and figures",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"pmle {version('pmle')}")
+        parser.exit()
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(prog="pmle", description="Rank-one estimation in a noisy symmetric matrix.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        # Importing only the chosen command keeps start-up short.
+        if name == chosen:
+            module = importlib.import_module(f"pmle.cli.{name}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print the result as JSON")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = _parser(words[0] if words else None).parse_args(words)
+        report = arguments.run(arguments)
+        print(report.to_json() if arguments.json else report.text, flush=True)
+    except KeyboardInterrupt:
+        print("pmle: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has gone; without this, the flush at exit would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, TypeError, OSError, MemoryError, ImportError, ArithmeticError) as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        print(f"pmle: error: {cause}", file=sys.stderr)
+        return 1
+    return int(report.exit_code)

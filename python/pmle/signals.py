@@ -1,0 +1,179 @@
+"""The law Q of the entries of the planted vector."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pmle._arguments import FloatArray, finite_number, finite_vector, whole_number
+
+_NODES_PER_PANEL = 8
+_PANELS = 64
+_NEGLIGIBLE_TAIL = 1e-16
+_MAX_LATTICE_POINTS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Signal:
+    """A law with the given `atoms` and probabilities (equal, by default).
+
+    Atoms are kept sorted and distinct. For a continuous law they are the nodes of a
+    quadrature rule, and `sample` still draws from the law itself.
+    """
+
+    atoms: FloatArray
+    weights: FloatArray
+    _law: Any = field(default=None)  # a frozen SciPy law, or the ends of a uniform one
+
+    def __init__(self, atoms: ArrayLike, weights: ArrayLike | None = None) -> None:
+        points = finite_vector("atoms", atoms)
+        if weights is None:
+            weights = np.full(points.size, 1 / points.size)
+        masses = finite_vector("weights", weights)
+        if masses.size != points.size:
+            raise ValueError(f"there are {points.size} atoms but {masses.size} weights")
+        if masses.min() < 0:
+            raise ValueError(f"weights cannot be negative, but one is {masses.min()}")
+        if abs(masses.sum() - 1) > 1e-6:
+            raise ValueError(f"weights must sum to 1, not {masses.sum()}")
+        distinct, index = np.unique(points[masses > 0] + 0.0, return_inverse=True)
+        merged = np.bincount(index, masses[masses > 0]) / masses.sum()
+        for name, array in (("atoms", distinct), ("weights", merged)):
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
+    @classmethod
+    def rademacher(cls) -> Self:
+        """+1 or -1, equally often."""
+        return cls([-1, 1])
+
+    @classmethod
+    def bernoulli(cls, rho: float) -> Self:
+        """1 with probability `rho`, and otherwise 0."""
+        rho = _probability(rho)
+        return cls([0, 1], [1 - rho, rho])
+
+    @classmethod
+    def sparse_rademacher(cls, rho: float) -> Self:
+        """+1 or -1 with total probability `rho`, and otherwise 0."""
+        rho = _probability(rho)
+        return cls([-1, 0, 1], [rho / 2, 1 - rho, rho / 2])
+
+    @classmethod
+    def uniform(cls, a: float = -1.0, b: float = 1.0) -> Self:
+        """Uniform between `a` and `b`."""
+        a, b = finite_number("a", a), finite_number("b", b)
+        if a >= b:
+            raise ValueError(f"a uniform signal needs a < b, not {a} and {b}")
+        nodes, weights = _panel_rule(np.linspace(-1, 1, _PANELS + 1))
+        return cls((a + b) / 2 + (b - a) / 2 * nodes, weights / 2)._drawn_from((a, b))
+
+    @classmethod
+    def from_vector(cls, x0: ArrayLike) -> Self:
+        """The empirical law of the entries of `x0`."""
+        return cls(x0)
+
+    @classmethod
+    def from_scipy(cls, frozen: Any) -> Self:
+        """A frozen SciPy law with a finite variance, such as `scipy.stats.beta(2, 3)`."""
+        if not all(hasattr(frozen, name) for name in ("ppf", "isf", "rvs", "var")):
+            raise TypeError(f"expected a frozen SciPy law such as stats.norm(), not {frozen!r}")
+        if not np.isfinite(frozen.var()):
+            raise ValueError("the signal's law must have a finite variance")
+        if hasattr(frozen, "pmf"):
+            return cls(*_discrete_rule(frozen))._drawn_from(frozen)
+        # Panels in probability shrink towards each tail, where the quantile is singular.
+        graded = np.geomspace(_NEGLIGIBLE_TAIL, 1 / _PANELS, 25)
+        levels, weights = _panel_rule(np.r_[0, graded, np.arange(2, _PANELS // 2 + 1) / _PANELS])
+        atoms = np.r_[frozen.ppf(levels), frozen.isf(levels)]
+        usable = np.isfinite(atoms)
+        signal = cls(atoms[usable], np.r_[weights, weights][usable])
+        expected = frozen.var() + frozen.mean() ** 2
+        if abs(signal.second_moment - expected) > 1e-5 * expected:
+            raise ValueError("the signal's tails are too heavy to integrate; truncate its law")
+        return signal._drawn_from(frozen)
+
+    @property
+    def continuous(self) -> bool:
+        """Whether the atoms stand in for a law with a density."""
+        return self._law is not None and not hasattr(self._law, "pmf")
+
+    @property
+    def mean(self) -> float:
+        return 0.0 if self.symmetric else float(self.weights @ self.atoms)
+
+    @property
+    def second_moment(self) -> float:
+        return float(self.weights @ self.atoms**2)
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether -x0 has the same law as x0, up to rounding."""
+        atoms, weights = self.atoms, self.weights
+        return bool(
+            np.abs(atoms + atoms[::-1]).max() <= 1e-14 * np.abs(atoms).max()
+            and (np.abs(weights - weights[::-1]) <= 1e-13 * weights).all()
+        )
+
+    def sample(self, n: int, seed: int | np.random.Generator = 0) -> FloatArray:
+        """`n` independent entries."""
+        n = whole_number("n", n, 1)
+        generator = np.random.default_rng(seed)
+        if self._law is None:
+            return generator.choice(self.atoms, n, p=self.weights)
+        if isinstance(self._law, tuple):
+            return generator.uniform(self._law[0], self._law[1], n)
+        return np.asarray(self._law.rvs(size=n, random_state=generator), dtype=np.float64)
+
+    def _drawn_from(self, law: Any) -> Self:
+        object.__setattr__(self, "_law", law)
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Signal)
+            and np.array_equal(self.atoms, other.atoms)
+            and np.allclose(self.weights, other.weights, rtol=1e-13, atol=0)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.atoms.tobytes())
+
+    def __repr__(self) -> str:
+        if isinstance(self._law, tuple):
+            return f"Signal.uniform{self._law}"
+        if self.atoms.size <= 8:
+            return f"Signal({self.atoms.tolist()}, {self.weights.tolist()})"
+        return f"<Signal of {self.atoms.size} atoms in [{self.atoms[0]:g}, {self.atoms[-1]:g}]>"
+
+
+def as_signal(signal: object) -> Signal:
+    if not isinstance(signal, Signal):
+        raise TypeError(f"signal must be a pmle.Signal, not {signal!r}")
+    return signal
+
+
+def _probability(rho: float) -> float:
+    if not 0 <= finite_number("rho", rho) <= 1:
+        raise ValueError(f"rho is a probability, so it cannot be {rho}")
+    return float(rho)
+
+
+def _panel_rule(edges: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Gauss-Legendre nodes and weights on each panel between consecutive edges."""
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES_PER_PANEL)
+    centres, radii = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None] / 2
+    return (centres + radii * nodes).ravel(), (radii * weights).ravel()
+
+
+def _discrete_rule(frozen: Any) -> tuple[FloatArray, FloatArray]:
+    family = getattr(frozen, "dist", frozen)
+    low, high = frozen.support()
+    if hasattr(family, "xk"):  # built from a table of values, which need not be integers
+        return family.xk + (low - family.xk[0]), family.pk
+    low, high = max(low, frozen.ppf(1e-15)), min(high, frozen.ppf(1 - 1e-15))
+    if not high - low < _MAX_LATTICE_POINTS:
+        raise ValueError(f"the signal's law spreads over more than {_MAX_LATTICE_POINTS} values")
+    atoms = np.arange(low, high + 0.5)
+    return atoms, frozen.pmf(atoms)

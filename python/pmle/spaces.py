@@ -1,0 +1,79 @@
+"""The sets Omega in which each entry of an estimate may lie."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pmle._arguments import FloatArray, finite_number, finite_vector
+
+
+@dataclass(frozen=True, init=False)
+class Finite:
+    """A finite set of values, kept sorted and without repeats."""
+
+    values: tuple[float, ...]
+
+    def __init__(self, values: ArrayLike) -> None:
+        distinct = np.unique(finite_vector("the values of a space", values)) + 0.0
+        object.__setattr__(self, "values", tuple(distinct.tolist()))
+
+    @property
+    def low(self) -> float:
+        return self.values[0]
+
+    @property
+    def high(self) -> float:
+        return self.values[-1]
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether -x is in the space whenever x is."""
+        return self.values == tuple(-value for value in reversed(self.values))
+
+    def project(self, x: ArrayLike) -> FloatArray:
+        """The nearest point of the space to each entry."""
+        values = np.array(self.values)
+        return values[np.searchsorted(values[:-1] / 2 + values[1:] / 2, x, side="right")]
+
+    def __str__(self) -> str:
+        return "{" + ", ".join(f"{value:g}" for value in self.values) + "}"
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The closed interval from `low` to `high`."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        for end in ("low", "high"):
+            object.__setattr__(self, end, finite_number(end, getattr(self, end)))
+        if self.low > self.high:
+            raise ValueError(f"an interval needs low <= high, not {self.low} > {self.high}")
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether -x is in the space whenever x is."""
+        return self.low == -self.high
+
+    def project(self, x: ArrayLike) -> FloatArray:
+        """The nearest point of the space to each entry."""
+        return np.clip(np.asarray(x, dtype=np.float64), self.low, self.high)
+
+    def __str__(self) -> str:
+        return f"[{self.low:g}, {self.high:g}]"
+
+
+Space: TypeAlias = Finite | Interval
+
+PLUS_MINUS_ONE = Finite([-1, 1])
+
+
+def as_space(space: object) -> Space:
+    """Check a space. An interval of one point becomes a finite set."""
+    if not isinstance(space, Finite | Interval):
+        raise TypeError(f"space must be pmle.Finite(...) or pmle.Interval(...), not {space!r}")
+    return Finite([space.low]) if space.low == space.high else space
