@@ -1,0 +1,82 @@
+"""What every benchmark script shares: a case, how it is timed, and how it is printed."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+_BUDGET_SECONDS = 0.5
+_MAX_REPEATS = 25
+
+
+@dataclass(frozen=True)
+class Case:
+    """One call to time. Build its inputs before making the case, so that they are not timed."""
+
+    name: str
+    run: Callable[[], object]  # on one thread
+    baseline: Callable[[], object] | None = None  # a peer or slow method, at equal accuracy
+    two_threads: Callable[[], object] | None = None  # the same call on two threads
+    ten_times: Callable[[], object] | None = None  # the same call at ten times the size
+    full_only: bool = False  # too long for a quick run
+
+
+def command(*words: str) -> Callable[[], object]:
+    """A run of the command line, start-up included."""
+    line = [sys.executable, "-m", "pmle", *words]
+    return lambda: subprocess.run(line, check=True, capture_output=True)
+
+
+def seconds(run: Callable[[], object]) -> float:
+    """The median wall time. A short call is repeated, and its first, cold run is dropped."""
+    times: list[float] = []
+    while len(times) < _MAX_REPEATS and (sum(times) < _BUDGET_SECONDS or not times):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:] or times)
+
+
+def _resident_megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def _seconds_and_megabytes(run: Callable[[], object]) -> tuple[float, float | None]:
+    """Also the peak memory that the call adds, where Linux can tell it."""
+    try:
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    except OSError:
+        return seconds(run), None
+    before = _resident_megabytes("VmRSS")
+    return seconds(run), max(_resident_megabytes("VmHWM") - before, 0.0)
+
+
+def full_run() -> bool:
+    """Whether the long cases were asked for."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--full", action="store_true")
+    return bool(parser.parse_known_args()[0].full)
+
+
+def report(cases: Iterable[Case]) -> None:
+    """Time the cases and print a Markdown table, a row at a time."""
+    print("| Case | ms | Baseline / ours | Added MB | 10x size / 1x | Gain of 2 threads |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for case in cases:
+        if case.full_only and not full_run():
+            continue
+        ours, megabytes = _seconds_and_megabytes(case.run)
+        cells = [
+            case.name,
+            f"{1e3 * ours:.3g}" if ours < 1 else f"{1e3 * ours:.0f}",
+            f"{seconds(case.baseline) / ours:.1f}" if case.baseline else "",
+            "" if megabytes is None else f"{megabytes:.0f}",
+            f"{seconds(case.ten_times) / ours:.1f}" if case.ten_times else "",
+            f"{ours / seconds(case.two_threads):.2f}" if case.two_threads else "",
+        ]
+        print("| " + " | ".join(cells) + " |", flush=True)
