@@ -1,0 +1,72 @@
+"""How hard a search works, and the constraints that it keeps."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from numpy.typing import ArrayLike
+
+from pmle._arguments import (
+    checked_seed,
+    checked_time_limit,
+    finite_vector,
+    positive_number,
+    thread_count,
+    whole_number,
+)
+
+Method: TypeAlias = Literal["heuristic", "exact"]
+
+_MAX_RESTARTS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Closed ranges (low, high) for S = |x|^2 / N, M = x . truth / N and v = mean(x)."""
+
+    norm: tuple[float, float] | None = None
+    overlap: tuple[float, float] | None = None
+    mean: tuple[float, float] | None = None
+    truth: ArrayLike | None = None  # (N,); needed with `overlap`
+
+    def __post_init__(self) -> None:
+        for name in ("norm", "overlap", "mean"):
+            window = getattr(self, name)
+            if window is not None:
+                ends = finite_vector(f"the {name} window", window)
+                if ends.size != 2 or ends[0] > ends[1]:
+                    raise ValueError(f"the {name} window must be (low, high), not {window!r}")
+                object.__setattr__(self, name, tuple(ends.tolist()))
+        if self.overlap is not None and self.truth is None:
+            raise ValueError("a window on the overlap needs `truth`, the vector to overlap with")
+
+
+@dataclass(frozen=True, eq=False)
+class SearchOptions:
+    """The options of `ground_state`, which describes them."""
+
+    effort: float = 1.0
+    seed: int = 0
+    threads: int | None = None
+    time_limit: float | None = None
+    method: Method = "heuristic"
+    size: int | None = None
+    windows: Windows | None = None
+    starts: ArrayLike | None = None  # (N,) or (count, N)
+    restarts: int | None = None  # random ones; 0 searches only near `starts`
+    bound: bool = False
+
+    def __post_init__(self) -> None:
+        positive_number("effort", self.effort)
+        checked_seed(self.seed)
+        thread_count(self.threads)
+        checked_time_limit(self.time_limit)
+        if self.method not in get_args(Method):
+            raise ValueError(f"method must be 'heuristic' or 'exact', not {self.method!r}")
+        if self.size is not None:
+            whole_number("size", self.size)
+        if not isinstance(self.windows, Windows | None):
+            raise TypeError(f"windows must be pmle.Windows(...), not {self.windows!r}")
+        if self.restarts is not None:
+            whole_number("restarts", self.restarts, 0, _MAX_RESTARTS)
+        if self.restarts == 0 and self.starts is None:
+            raise ValueError("restarts=0 searches only near `starts`, but none were given")
