@@ -1,0 +1,108 @@
+"""A name for a user's function that is the same in every process, and changes when it does."""
+
+import functools
+import hashlib
+import types
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from pmle.models.base import Model
+from pmle.models.noise import Noise, is_law
+
+_LIBRARIES = ("builtins", "math", "numpy", "scipy")
+
+
+class UserModel(Model):
+    """A dataclass that holds a user's function: compared by content, and pickled by value."""
+
+    function: Callable[..., Any]
+
+    @functools.cached_property
+    def _description(self) -> str:
+        digest = hashlib.sha256("\0".join(_contents(self.function, set())).encode()).hexdigest()
+        name = getattr(self.function, "__name__", type(self.function).__name__).strip("<>")
+        settings = [f"{name}={_brief(value)}" for name, value in list(self._fields().items())[1:]]
+        return f"{type(self).__name__}(<{name} {digest[:12]}>, {', '.join(settings)})"
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        return self._description
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, UserModel) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        return _restore, (type(self), cloudpickle.dumps(self._fields()), repr(self))
+
+
+def _restore(kind: type[UserModel], pickled: bytes, description: str) -> UserModel:
+    import cloudpickle
+
+    model = kind(**cloudpickle.loads(pickled))
+    vars(model)["_description"] = description
+    return model
+
+
+def _brief(value: object) -> str:
+    text = repr(value)
+    if len(text) <= 80:
+        return text
+    return f"<{text[:24]}... {hashlib.sha256(text.encode()).hexdigest()[:12]}>"
+
+
+def _contents(thing: Any, seen: set[int]) -> Iterator[str]:
+    """Everything that `thing` computes with: its code, and the values which that code names."""
+    if isinstance(thing, np.ndarray):
+        yield f"{thing.dtype}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}"
+    elif isinstance(thing, int | float | complex | str | bytes | range | np.generic | Model | None):
+        yield repr(thing)
+    elif isinstance(thing, set | frozenset):
+        yield from sorted(map(repr, thing))
+    elif isinstance(thing, tuple):
+        for part in thing:
+            yield from _contents(part, seen)
+    elif id(thing) not in seen:
+        seen.add(id(thing))
+        yield from _contents(_parts(thing), seen)
+
+
+def _parts(thing: Any) -> tuple[Any, ...]:
+    if isinstance(thing, list | dict):
+        return tuple(thing.items() if isinstance(thing, dict) else thing)
+    if isinstance(thing, types.CodeType):
+        return thing.co_code, thing.co_consts, thing.co_names
+    if isinstance(thing, types.MethodType):
+        return thing.__func__, thing.__self__
+    if isinstance(thing, functools.partial):
+        return thing.func, thing.args, thing.keywords
+    if isinstance(thing, np.vectorize):
+        return (thing.pyfunc,)
+    if is_law(thing) and not isinstance(thing, type):
+        return (thing.name if getattr(thing, "numargs", 0) else Noise(thing).name,)
+    library = str(getattr(thing, "__module__", "")).partition(".")[0] in _LIBRARIES
+    if isinstance(thing, types.FunctionType) and not library:
+        named = [thing.__globals__.get(name) for name in _names(thing.__code__)]
+        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *named, *cells
+    if hasattr(thing, "__name__"):  # a module, a class, or a library's function
+        return (thing.__name__,)
+    call = vars(type(thing)).get("__call__")
+    slots = {name: getattr(thing, name, None) for name in getattr(thing, "__slots__", ())}
+    return type(thing).__name__, call, *(getattr(thing, "__dict__", {}) | slots).items()
+
+
+def _names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names(constant)

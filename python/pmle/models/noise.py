@@ -1,0 +1,115 @@
+"""One face for SciPy's laws: frozen ones, such as `stats.t(3)`, and `stats.Normal()`'s kind."""
+
+import hashlib
+import math
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.models.base import Moments, floats
+from pmle.models.differences import EPSILON
+from pmle.models.quadrature import Density
+from pmle.models.sums import Atoms, Measure, lattice
+
+_LEVELS = np.array([0.002, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.998])
+
+
+def is_law(candidate: object) -> bool:
+    return hasattr(candidate, "support") and any(hasattr(candidate, f) for f in ("ppf", "icdf"))
+
+
+class Noise:
+    def __init__(self, law: Any) -> None:
+        if not is_law(law):
+            raise TypeError(f"noise must be a frozen SciPy law such as stats.t(3), not {law!r}")
+        if hasattr(law, "freeze"):
+            if law.numargs:
+                raise TypeError(f"noise must be frozen: call stats.{law.name}({law.shapes})")
+            law = law.freeze()
+        self.law = law
+        self._frozen = hasattr(law, "ppf")
+        ends = floats(law.support())
+        if ends.shape != (2,) or np.isnan(ends).any():
+            raise ValueError("the noise must be one law with valid parameters, not an array of laws")
+        self._low, self._high = ends.tolist()
+
+    @cached_property
+    def discrete(self) -> bool:
+        if self._frozen:
+            return not hasattr(self.law.dist, "pdf")
+        return bool(self.law.pmf(self.law.median()) > 0)
+
+    @cached_property
+    def _quantiles(self) -> FloatArray:
+        levels = floats([0.5]) if self.discrete else _LEVELS
+        return floats((self.law.ppf if self._frozen else self.law.icdf)(levels))
+
+    @cached_property
+    def _built_in(self) -> bool:
+        from scipy import stats
+
+        return self._frozen and type(getattr(stats, self.law.dist.name, None)) is type(self.law.dist)
+
+    @cached_property
+    def name(self) -> str:
+        """The same text for the same law, in any process."""
+        if self._built_in:
+            family = self.law.dist
+            names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+            given = dict(zip(names, self.law.args, strict=False)) | self.law.kwds
+            listed = [
+                f"{name}={floats(given[name]).tolist()!r}"
+                for name in names
+                if name in given and (name, floats(given[name]).tolist()) not in _DEFAULTS
+            ]
+            return f"{family.name}({', '.join(listed)})"
+        table = self.measure.typical
+        digest = hashlib.sha256(np.r_[table, self.log_density(table)].tobytes()).hexdigest()
+        return f"<{type(getattr(self.law, 'dist', self.law)).__name__} {digest[:12]}>"
+
+    def log_density(self, z: FloatArray) -> FloatArray:
+        with np.errstate(all="ignore"):
+            return floats((self.law.logpmf if self.discrete else self.law.logpdf)(z))
+
+    def sample(self, shape: tuple[int, ...], generator: np.random.Generator) -> FloatArray:
+        if self._frozen:
+            return floats(self.law.rvs(size=shape, random_state=generator))
+        return floats(self.law.sample(shape, rng=generator))
+
+    def moments(self, snr: float) -> Moments | None:
+        """SciPy's formulas for the moments. Where it would integrate, our rule is the better."""
+        if not self._built_in or "_stats" not in vars(type(self.law.dist)):
+            return None
+        mean, variance = map(float, self.law.stats("mv"))
+        if not (math.isfinite(mean) and 0 <= variance < math.inf):
+            return Moments(math.nan, math.inf, snr)
+        # The mean is loc + scale * (a standard mean), which may cancel only up to rounding.
+        ends = [abs(end) for end in (self._low, self._high) if math.isfinite(end)]
+        size = max(abs(mean), math.sqrt(variance), min(ends, default=0.0))
+        return Moments(mean, variance, snr, 16 * EPSILON * size)
+
+    @cached_property
+    def measure(self) -> Measure:
+        if not self.discrete:
+            return Density(self.log_density, self._quantiles, self._low, self._high)
+        family = getattr(self.law, "dist", None)
+        if family is not None and hasattr(family, "xk"):  # a table, whose values may be any reals
+            return Atoms(floats(family.xk + (self._low - family.xk[0])), floats(family.pk))
+        law, centre = self.law, float(self._quantiles[0])
+        if self._frozen:  # a fractional loc, added and taken off again, can miss the integers
+            shapes = law.args[: law.dist.numargs]
+            keywords = {name: value for name, value in law.kwds.items() if name != "loc"}
+            law = law.dist(*shapes, **keywords)
+        offset = float(law.median()) - centre
+        return lattice(lambda z: floats(law.pmf(np.round(z + offset))), centre, self._low, self._high)
+
+
+_DEFAULTS = (("loc", 0.0), ("scale", 1.0))
+
+
+@cache
+def standard_normal() -> Density:
+    constant = math.log(2 * math.pi) / 2
+    return Density(lambda z: -z * z / 2 - constant, np.linspace(-3, 3, 9), -math.inf, math.inf)

@@ -1,0 +1,156 @@
+"""Adaptive quadrature of several functions against one density, on a shared mesh.
+
+Panels use a Lobatto rule. It has nodes at both ends, so no jump or kink can hide between panels,
+and the last Legendre coefficients of the interpolant bound its error. Towards each end of the
+support the panels form a geometric progression, whose remainder is summed as a series: that covers
+power-law tails and singular edges, and shows when an integral diverges.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.models.differences import EPSILON
+from pmle.models.sums import Estimate, Integrand, tail_sum
+
+_NODES = 16
+_TOLERANCE = 2e-14  # for one panel, relative to the integral of the absolute value
+_ROUNDS = 40
+_MOST_PANELS = 4096
+_GROWTH = 3.0
+# Tails end at _GROWTH ** this, in units of the bulk's width. Differences of a loss are lost to
+# rounding much beyond the nearer one.
+_NEAR_TAIL, _FAR_TAIL = 20, 70
+_LOG_NEGLIGIBLE = -600.0
+
+
+@cache
+def _rule() -> tuple[FloatArray, FloatArray]:
+    """Nodes on [0, 1], and columns that give the integral and the last three coefficients."""
+    legendre = np.polynomial.legendre
+    top = legendre.Legendre.basis(_NODES - 1)
+    inner = top.deriv().roots()
+    inner -= top.deriv()(inner) / top.deriv(2)(inner)
+    nodes = np.r_[-1.0, inner, 1.0]
+    coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
+    weights = 1 / (_NODES * (_NODES - 1) * top(nodes) ** 2)
+    return (nodes + 1) / 2, np.c_[weights, coefficients[-3:].T]
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A density on (`low`, `high`). `typical` are points in its bulk, and `marks` further cuts."""
+
+    log_density: Callable[[FloatArray], FloatArray]
+    typical: FloatArray
+    low: float
+    high: float
+    marks: FloatArray | None = None
+
+    def expect(self, integrand: Integrand, far: bool = False) -> Estimate:
+        return self._integrate(integrand, far)[0]
+
+    def distribution(self, cells: int) -> tuple[FloatArray, FloatArray]:
+        """Points, `cells` to a panel of the adapted mesh, and the distribution function there."""
+        edges = self._integrate(lambda z: (np.ones((1, z.size)),) * 2, True)[1]
+        points = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(cells) / cells)
+        points = np.r_[points.ravel(), edges[-1]]
+        middles, widths = (points[1:] + points[:-1]) / 2, np.diff(points)
+        masses = sum(self._weights(middles + side * widths / math.sqrt(12)) for side in (-1, 1))
+        levels = np.r_[0.0, np.cumsum(masses * widths)]
+        return points, levels / levels[-1]
+
+    def _weights(self, z: FloatArray) -> FloatArray:
+        logs = self.log_density(z)
+        return np.where((logs > _LOG_NEGLIGIBLE) & (logs < np.inf), np.exp(logs), 0.0)
+
+    def _edges(self, far: bool) -> FloatArray:
+        """The first mesh: the bulk, and a geometric progression towards each end."""
+        bulk = self.typical if self.marks is None else np.r_[self.typical, self.marks]
+        margin = [2.0**-20 * abs(end) if math.isfinite(end) else 0 for end in (self.low, self.high)]
+        width = float(np.ptp(self.typical)) or float(self.high - self.low)
+        margin = [min(gap, width / 1024) for gap in margin]
+        bulk = np.unique(bulk[(bulk > self.low + margin[0]) & (bulk < self.high - margin[1])])
+        if bulk.size == 0:
+            bulk = np.array([(self.low + self.high) / 2])
+        sides = []
+        for start, end in ((bulk[0], self.low), (bulk[-1], self.high)):
+            outwards = math.copysign(1.0, end - start)
+            steps = outwards * width / 8 * _GROWTH ** np.arange(_FAR_TAIL if far else _NEAR_TAIL)
+            side = start + steps[np.abs(steps) < abs(end - start) / 2]
+            if math.isfinite(end):
+                gap = abs(end - np.r_[start, side][-1])
+                # Nearer to the edge than this, rounding moves the nodes too much.
+                nearest = max(1e-9 * abs(end), 1e-15 * gap)
+                count = max(4, int(math.log(gap / nearest, _GROWTH)))
+                side = np.r_[side, end - outwards * gap * _GROWTH ** -np.arange(1.0, count + 1)]
+            sides.append(side)
+        return np.r_[sides[0][::-1], bulk, sides[1]]
+
+    def _integrate(self, integrand: Integrand, far: bool) -> tuple[Estimate, FloatArray]:
+        edges = self._edges(far)
+        left, right, origin = edges[:-1], edges[1:], np.arange(edges.size - 1)
+        kept: list[tuple[FloatArray, ...]] = []
+        settled: FloatArray | float = 0.0
+        with np.errstate(all="ignore"):
+            for attempt in range(_ROUNDS):
+                value, error, noise = self._panels(integrand, left, right)
+                scale = settled + np.abs(value).sum(axis=1, keepdims=True)
+                split = (error > np.maximum(_TOLERANCE * scale, 4 * noise)).any(axis=0)
+                split &= right - left > 64 * np.spacing(np.abs(left))
+                if attempt == _ROUNDS - 1 or split.sum() > _MOST_PANELS // 4:
+                    split[:] = False
+                done = ~split
+                kept.append((value[:, done], error[:, done], noise[:, done], origin[done], left[done]))
+                settled = settled + np.abs(value[:, done]).sum(axis=1, keepdims=True)
+                if not split.any():
+                    break
+                # With few panels left, the cost is in the calls, so cut finer.
+                parts = 4 if attempt < 2 or split.sum() * len(value) > 32 else 16
+                cuts = np.linspace(left[split], right[split], parts + 1, axis=1)
+                left, right = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()
+                origin = np.repeat(origin[split], parts)
+            value, error, noise, origin, left = (
+                np.concatenate(part, axis=-1) for part in zip(*kept, strict=True)
+            )
+            total, bound = value.sum(axis=1), np.maximum(error / 4, noise).sum(axis=1)
+            for blocks in ([2, 1, 0], [edges.size - 4, edges.size - 3, edges.size - 2]):
+                members = origin[:, None] == blocks
+                rest = tail_sum(value @ members, np.maximum(error, noise) @ members[:, -1])
+                total, bound = total + rest.value, bound + rest.error
+        return Estimate(total, bound), np.r_[np.sort(left), edges[-1]]
+
+    def _panels(
+        self, integrand: Integrand, left: FloatArray, right: FloatArray
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The (k, panels) integrals, their errors, and how much error rounding explains."""
+        nodes, rule = _rule()
+        widths = right - left
+        points = left[:, None] + widths[:, None] * nodes
+        weights = self._weights(points.ravel())
+        possible = weights > 0
+        if possible.all():
+            values, sizes = integrand(points.ravel())
+        else:
+            some = integrand(points.ravel()[possible])
+            values, sizes = np.zeros((2, len(some[0]), weights.size))
+            values[:, possible], sizes[:, possible] = some
+        shape = (len(values), left.size)
+        products = (values * weights).reshape(-1, _NODES)
+        sums = np.abs(projected := products @ rule)
+        error = (sums[:, 1] + sums[:, 2] + sums[:, 3]).reshape(shape) * widths
+        noise = 2 * EPSILON * ((sizes * weights).reshape(-1, _NODES) @ rule[:, 0]).reshape(shape)
+        # Far from 0 the nodes themselves are rounded, which moves each value along its slope.
+        rise = np.abs(products @ _rises()).sum(axis=1).reshape(shape)
+        noise = noise * widths + EPSILON * np.maximum(np.abs(left), np.abs(right)) * rise
+        return projected[:, 0].reshape(shape) * widths, error, noise
+
+
+@cache
+def _rises() -> FloatArray:
+    """Columns that give the change of a function over each third of a panel's nodes."""
+    return np.diff(np.eye(_NODES)[:, ::5], axis=1)
