@@ -1,0 +1,101 @@
+"""The objects in which people hold a matrix."""
+
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmle._arguments import FloatArray
+from pmle.inputs.edges import matrix_from_edges
+from pmle.inputs.matrix import (
+    DataMatrix,
+    check_shape,
+    checked_matrix,
+    distinct_labels,
+    positions,
+)
+
+
+def as_matrix(data: Any) -> DataMatrix:
+    """Check an array, masked array, sparse matrix, frame or graph. An array is not copied."""
+    if isinstance(data, DataMatrix):
+        return data
+    if isinstance(data, str | os.PathLike):
+        raise TypeError(f"expected a matrix; to fit a file, pass pmle.read_matrix({str(data)!r})")
+    if is_instance(data, "pandas", "DataFrame"):
+        return _from_frame(data)
+    if is_instance(data, "networkx", "Graph"):
+        return _from_graph(data)
+    if is_instance(data, "scipy.sparse", "sparray") or is_instance(
+        data, "scipy.sparse", "spmatrix"
+    ):
+        check_shape(data.shape)
+        entries = data.tocoo()
+        return matrix_from_edges(
+            data.shape[0], entries.row, entries.col, entries.data, directed=True
+        )
+    if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
+        return checked_matrix(np.asarray(data.data), data.mask)
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        raise ValueError("the table is not square: its rows differ in length") from None
+    if values.ndim == 0:
+        raise TypeError(
+            f"expected an array, sparse matrix, frame or graph, not {type(data).__name__}"
+        )
+    return checked_matrix(_as_numbers(values) if values.dtype == object else values)
+
+
+def is_instance(data: object, module: str, name: str) -> bool:
+    """A library that nobody has imported has no instances, so it need not be loaded to ask."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def _as_numbers(objects: NDArray[Any]) -> FloatArray:
+    try:
+        return objects.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"the matrix must hold real numbers ({error}); move any names to the index of a "
+            "frame, and write missing entries as NaN"
+        ) from None
+
+
+def _from_frame(frame: Any) -> DataMatrix:
+    if frame.shape[1] == frame.shape[0] + 1 and frame.dtypes.iloc[0].kind == "O":
+        raise ValueError(
+            f"the frame is not square, and its column {frame.columns[0]!r} seems to hold names; "
+            "make it the index, with set_index or read_csv(..., index_col=0)"
+        )
+    check_shape(frame.shape)
+    rows, columns = distinct_labels(frame.index), distinct_labels(frame.columns)
+    values = frame.to_numpy()
+    if values.dtype == object:  # nullable columns, or columns of several types
+        values = _as_numbers(np.where(frame.isna(), np.nan, values))
+    numbered = tuple(range(len(rows)))
+    if set(rows) != set(columns):
+        if set(map(str, rows)) == set(map(str, columns)):  # read_csv leaves a header as text
+            order = positions(tuple(map(str, rows)), map(str, columns), "its columns")
+            return checked_matrix(values[:, order], labels=rows)
+        if numbered in (rows, columns):  # one side was never named
+            return checked_matrix(values, labels=columns if rows == numbered else rows)
+    if rows != columns:
+        values = values[:, positions(rows, columns, "its columns")]
+    return checked_matrix(values, labels=rows)
+
+
+def _from_graph(graph: Any) -> DataMatrix:
+    index = {node: place for place, node in enumerate(graph)}
+    check_shape((len(index), len(index)))
+    edges = list(graph.edges(data="weight", default=1))
+    return matrix_from_edges(
+        len(index),
+        [index[source] for source, _, _ in edges],
+        [index[target] for _, target, _ in edges],
+        [np.nan if weight is None else weight for _, _, weight in edges],
+        directed=graph.is_directed(),
+        labels=index,
+    )

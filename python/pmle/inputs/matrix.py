@@ -1,0 +1,186 @@
+"""A square symmetric matrix with names and missing entries, checked in one pass."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmle._arguments import FloatArray
+
+MAX_ROWS = 30_000
+
+Labels: TypeAlias = tuple[Hashable, ...]
+
+_BLOCK_ENTRIES = 1 << 16  # a few such blocks fit in the second-level cache
+_TILE = 192
+# Asymmetry up to this share of an entry's size is round-off. It admits a matrix that was
+# computed in single precision, or printed with six digits.
+_ROUND_OFF = 2e-5
+
+
+@dataclass(frozen=True, eq=False)
+class DataMatrix:
+    """Made by `read_matrix`, and accepted wherever a matrix is. The diagonal means nothing."""
+
+    values: NDArray[Any]  #: of any real type; often the caller's memory, so never written to
+    hidden: NDArray[np.bool_] | None = None  #: a masked array's mask; NaN is missing as well
+    labels: Labels | None = None
+    missing: int = 0  #: pairs i < j with no value
+    duplicates: int = 0  #: edges that repeated a pair, and were added to it
+    loops: int = 0  #: non-zero diagonal entries, all ignored
+
+    @property
+    def n(self) -> int:
+        return len(self.values)
+
+    def block(self, rows: Any, columns: Any = slice(None)) -> FloatArray:
+        """A float64 copy of `values[rows, columns]`, with NaN where an entry is missing."""
+        block = np.array(self.values[rows, columns], dtype=np.float64, order="C")
+        if self.hidden is not None:
+            block[self.hidden[rows, columns]] = np.nan
+        return block
+
+    def name(self, row: int) -> Hashable:
+        return int(row) if self.labels is None else self.labels[row]
+
+
+def row_blocks(n: int) -> Iterator[slice]:
+    """Runs of rows small enough that temporaries stay in cache and cost no memory."""
+    height = max(_BLOCK_ENTRIES // n, 1)
+    return (slice(start, min(start + height, n)) for start in range(0, n, height))
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """Call this before allocating anything of the given shape."""
+    if 0 in shape:
+        raise ValueError("the matrix is empty; it needs at least two rows and columns")
+    if len(shape) != 2:
+        raise ValueError(f"expected a square matrix, not an array of shape {tuple(shape)}")
+    if shape[0] != shape[1]:
+        raise ValueError(
+            f"the table is not square: it has {shape[0]} rows and {shape[1]} columns. Give one "
+            "row and one column for each item; for items by features, fit their correlations"
+        )
+    if shape[0] == 1:
+        raise ValueError("the matrix has one row, so it holds no pair; it needs at least two")
+    check_size(shape[0])
+
+
+def check_size(n: int) -> None:
+    if n > MAX_ROWS:
+        raise ValueError(
+            f"the matrix is too large: it has {n:,} rows, and the limit is {MAX_ROWS:,} "
+            "because the search is dense. Fit a subset of the rows"
+        )
+
+
+def distinct_labels(labels: Iterable[Hashable]) -> Labels:
+    names = tuple(labels)
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise ValueError(
+            f"duplicate label: {name!r} is used {count} times; give each row its own name"
+        )
+    return names
+
+
+def positions(wanted: Labels, labels: Iterable[Hashable], owner: str) -> NDArray[np.intp]:
+    """Where each of the `wanted` names stands among the `labels` of `owner`."""
+    place = {label: index for index, label in enumerate(distinct_labels(labels))}
+    absent = [name for name in wanted if name not in place]
+    if absent:
+        raise ValueError(
+            f"the labels do not match: {len(absent)} of the matrix's rows, such as "
+            f"{absent[0]!r}, are not among those of {owner}. Use the same names in both"
+        )
+    return np.array([place[name] for name in wanted], dtype=np.intp)
+
+
+def checked_matrix(
+    values: NDArray[Any],
+    hidden: NDArray[np.bool_] | None = None,
+    labels: Iterable[Hashable] | None = None,
+    duplicates: int = 0,
+) -> DataMatrix:
+    """Refuse anything but a real symmetric matrix, and count what will be left out."""
+    check_shape(values.shape)
+    if values.dtype.kind not in "biuf":
+        raise TypeError(
+            f"the matrix must hold real numbers, not {values.dtype}; move any names to the "
+            "index of a frame, and write missing entries as NaN"
+        )
+    names = None if labels is None else distinct_labels(labels)
+    unchecked = DataMatrix(values, hidden, names)
+    n = unchecked.n
+    missing = sum(
+        _missing_in_tile(unchecked, slice(top, top + _TILE), slice(left, left + _TILE))
+        for top in range(0, n, _TILE)
+        for left in range(top, n, _TILE)
+    )
+    if missing == n * (n - 1) // 2:
+        raise ValueError("the matrix is empty: every entry off the diagonal is missing")
+    loops = np.count_nonzero(np.abs(unchecked.block(np.arange(n), np.arange(n))) > 0)
+    if values.flags.f_contiguous:  # it equals its transpose, whose rows are contiguous
+        values, hidden = values.T, None if hidden is None else hidden.T
+    return DataMatrix(values, hidden, names, missing, duplicates, int(loops))
+
+
+def _missing_in_tile(matrix: DataMatrix, rows: slice, columns: slice) -> int:
+    """Compare a tile with its mirror image."""
+    if matrix.hidden is None and rows != columns:
+        stored = matrix.values[rows, columns]
+        if (stored == matrix.values[columns, rows].T).all() and np.isfinite(stored).all():
+            return 0
+    tile, mirror = matrix.block(rows, columns), matrix.block(columns, rows).T
+    if rows == columns:
+        np.fill_diagonal(tile, 0)
+        np.fill_diagonal(mirror, 0)
+    infinite = np.isinf(tile) | np.isinf(mirror)
+    if infinite.any():
+        i, j = np.argwhere(infinite)[0] + (rows.start, columns.start)
+        raise ValueError(
+            f"the entry for {matrix.name(i)!r} and {matrix.name(j)!r} is infinite; "
+            "replace infinities by a finite value, or by NaN to leave them out"
+        )
+    absent = np.isnan(tile)
+    differs = absent != np.isnan(mirror)
+    gap = np.abs(tile / 2 - mirror / 2)
+    if (gap > 0).any():
+        differs |= gap > _tolerance(matrix, tile[~absent], tile) / 2
+    if differs.any():
+        _refuse_asymmetry(matrix, *(np.argwhere(differs)[0] + (rows.start, columns.start)))
+    return int(np.count_nonzero(absent)) // (2 if rows == columns else 1)
+
+
+def _tolerance(matrix: DataMatrix, observed: FloatArray, tile: FloatArray) -> FloatArray | float:
+    """Round-off follows an entry's size, or that of its neighbours where terms cancelled."""
+    if matrix.values.dtype.kind != "f":
+        return 0.0
+    precision = 8 * float(np.finfo(matrix.values.dtype).eps)
+    sample = observed[:: len(observed) // 512 | 1]
+    # A large constant in every entry must not hide asymmetry in what is left.
+    spread = np.median(np.abs(sample - np.median(sample))) or np.abs(sample - sample[0]).mean()
+    size = np.abs(tile)
+    return precision * (size + spread) + _ROUND_OFF * (np.minimum(size, 100 * spread) + spread)
+
+
+def _refuse_asymmetry(matrix: DataMatrix, i: int, j: int) -> NoReturn:
+    above = below = False
+    for rows in row_blocks(matrix.n):
+        filled = np.abs(matrix.block(rows)) > 0
+        above |= bool(np.triu(filled, rows.start + 1).any())
+        below |= bool(np.tril(filled, rows.start - 1).any())
+    if above != below:
+        raise ValueError(
+            f"the matrix is not symmetric: only its {'upper' if above else 'lower'} triangle "
+            "is filled. Mirror it, as with Y + Y.T once the other triangle is zero"
+        )
+    first, second = matrix.name(i), matrix.name(j)
+    raise ValueError(
+        f"the matrix is not symmetric: the entry for ({first!r}, {second!r}) is "
+        f"{matrix.block(i, j):.9g}, but for ({second!r}, {first!r}) it is "
+        f"{matrix.block(j, i):.9g}. If direction does not matter, use (Y + Y.T) / 2"
+    )

@@ -1,0 +1,29 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+import csv
+import math
+import os
+from collections.abc import Iterable, Sequence
+
+from pmle._files import replacing
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    """Write all of the file or none of it. Text stays text, and NaN leaves its cell empty."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        # Quoted text is not split at a semicolon by a spreadsheet that expects those.
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(header)
+        writer.writerows([_cell(item) for item in row] for row in rows)
+
+
+def _cell(item: object) -> object:
+    if isinstance(item, int | float):
+        return "" if isinstance(item, float) and math.isnan(item) else item
+    text = str(item)
+    formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r", "\n"))
+    return f"'{text}" if formula else text

@@ -1,0 +1,167 @@
+"""A square table in a text file, with or without names for its rows and columns."""
+
+import itertools
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.inputs.cells import NumberReader, Row, as_labels, is_fraction, is_text, usual_width
+from pmle.inputs.matrix import (
+    MAX_ROWS,
+    DataMatrix,
+    check_shape,
+    check_size,
+    checked_matrix,
+    distinct_labels,
+    positions,
+)
+
+
+class _Layout(NamedTuple):
+    first_line: int  # of the numbers
+    first_column: int  # of the numbers; any row names stand just before it
+    named_rows: bool
+    header: list[str] | None
+
+
+def read_table(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
+    layout = _layout(sample)
+    check_size(len(layout.header or ()) or usual_width(sample) - layout.first_column)
+    names, values = _read_body(layout, rows)
+    columns = None if layout.header is None else as_labels(layout.header)
+    if columns is None and names is None:
+        values = _without_padding(values)
+        values, columns, names = _split_off_numbering(values)
+    else:
+        values = _without_empty_tail(values, len(columns or names or ()))
+    check_shape(values.shape)
+    if columns is not None and len(columns) != len(values):
+        raise ValueError(
+            f"the header has {len(columns)} names for {len(values)} columns; name each column"
+        )
+    if names and columns and names != columns:
+        if type(names[0]) is not type(columns[0]) and any(map(_is_numbering, (names, columns))):
+            names = columns if _is_numbering(names) else names  # one side was never named
+        else:
+            values = values[:, positions(distinct_labels(names), columns, "its columns")]
+    return checked_matrix(values, labels=names or columns)
+
+
+def _layout(sample: list[Row]) -> _Layout:
+    width = usual_width(sample)
+    rows = list(itertools.dropwhile(lambda row: _is_title(row, width), sample))
+    if not rows:
+        raise ValueError("found no table of numbers; separate cells by commas, tabs or spaces")
+    top, body = rows[0], rows[1:] or rows
+    margin = min(next(i for i, cell in enumerate(row.cells) if cell.strip()) for row in body)
+    named_rows = any(is_text(row.cells[margin]) for row in body[: len(body) // 2 + 1])
+    corner, *header = top.cells[margin:] or [""]
+    while header and not header[-1].strip():
+        header.pop()
+    if len(top.cells) == width - 1 and _could_be_names(top.cells):  # R leaves out the corner
+        return _Layout(top.line + 1, 1, True, top.cells)
+    if not header or not _is_header(corner, header, body, margin, named_rows):
+        return _Layout(top.line, margin + 1 if named_rows else 0, named_rows, None)
+    first_cells = {row.cells[margin].strip() for row in body}
+    repeats_header = len(first_cells) == len(body) and first_cells <= set(map(str.strip, header))
+    if named_rows or not corner.strip() or repeats_header:
+        return _Layout(top.line + 1, margin + 1, True, header)
+    return _Layout(top.line + 1, margin, False, [corner, *header])
+
+
+def _is_title(row: Row, width: int) -> bool:
+    if not any(map(is_text, row.cells)):
+        return False
+    if not width - 1 <= len(row.cells) <= width + 1:
+        return True
+    has_numbers = any(cell.strip() and not is_text(cell) for cell in row.cells[1:])
+    return row.filled < 2 or (not has_numbers and row.filled < width - 2)
+
+
+def _could_be_names(cells: list[str]) -> bool:
+    distinct = {cell.strip() for cell in cells} - {""}
+    return len(distinct) == len(cells) and not any(map(is_fraction, cells))
+
+
+def _is_header(corner: str, header: list[str], body: list[Row], margin: int, named: bool) -> bool:
+    if sum(map(is_text, header)) > len(header) / 2:
+        return True
+    if named:
+        return not corner.strip()
+    if is_text(corner):
+        return not any(map(is_fraction, header))
+    if corner.strip() or any(map(is_fraction, header)):
+        return False
+    # Numbers after an empty corner: names, unless the whole diagonal is left empty.
+    diagonal = [row.cells[margin + i : margin + i + 1] for i, row in enumerate(body, 1)]
+    if any("".join(cell).strip() for cell in diagonal):
+        return _could_be_names(header)
+    return _is_numbering(as_labels(header)) or (
+        _could_be_names(header) and any(is_fraction(cell) for row in body for cell in row.cells)
+    )
+
+
+def _is_numbering(labels: list[Hashable]) -> bool:
+    return any(labels == list(range(start, start + len(labels))) for start in (0, 1))
+
+
+def _read_body(layout: _Layout, rows: Iterator[Row]) -> tuple[list[Hashable] | None, FloatArray]:
+    numbers = NumberReader()
+    known = {name.strip() for name in layout.header or ()}
+    bare = not layout.named_rows and layout.header is None
+    names: list[str] = []
+    body: list[FloatArray] = []
+    for row in rows:
+        cells = row.cells[layout.first_column :]
+        name = "".join(row.cells[layout.first_column - 1 : layout.first_column]).strip()
+        if row.line < layout.first_line or (not bare and _is_filler(row, name, known)):
+            continue
+        if body and len(cells) != len(body[0]):
+            if not row.filled:
+                continue
+            raise ValueError(
+                f"the table is not square: line {row.line} has {len(cells)} entries, and the "
+                f"first row has {len(body[0])}. Give every row in full, not a single triangle"
+            )
+        if len(body) > MAX_ROWS:
+            check_size(len(body))
+        names.append(name)
+        body.append(numbers.read(cells, itertools.repeat(row.line)))
+    numbers.finish()
+    return as_labels(names) if layout.named_rows else None, np.array(body, ndmin=2)
+
+
+def _is_filler(row: Row, name: str, known: set[str]) -> bool:
+    """An empty row, or a note such as the table's source."""
+    filled = list(itertools.islice(filter(str.strip, row.cells), 2))
+    return not filled or (
+        len(filled) == 1 and bool(known) and name not in known and is_text(filled[0])
+    )
+
+
+def _without_empty_tail(values: FloatArray, n: int) -> FloatArray:
+    """Spreadsheets pad rows with separators."""
+    return values[:, :n] if np.isnan(values[:, n:]).all() else values
+
+
+def _without_padding(values: FloatArray) -> FloatArray:
+    """With no names, an empty row is an item only if its column is empty too."""
+    missing = np.isnan(values)
+    empty_rows, empty_columns = missing.all(axis=1), missing.all(axis=0)
+    if np.array_equal(empty_rows, empty_columns):
+        return values
+    return values[~empty_rows][:, ~empty_columns]
+
+
+def _split_off_numbering(
+    values: FloatArray,
+) -> tuple[FloatArray, list[Hashable] | None, list[Hashable] | None]:
+    """A first row or column that counts 0, 1, 2, ... and spoils the square holds names."""
+    height, width = values.shape
+    if height == width + 1 and _is_numbering(values[0].tolist()):
+        return values[1:], values[0].astype(int).tolist(), None
+    if width == height + 1 and _is_numbering(values[:, 0].tolist()):
+        return values[:, 1:], None, values[:, 0].astype(int).tolist()
+    return values, None, None
