@@ -1,0 +1,90 @@
+"""The limit of a task's value and cosine, from simulations at several sizes alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pmle._arguments import FloatArray, checked_seed, finite_vector, whole_number
+from pmle.tasks.sampling import checked_size, derived_seed
+from pmle.tasks.simulation import MAX_TRIALS, Average, Simulation
+
+if TYPE_CHECKING:
+    from pmle.tasks.task import Task
+
+#: A spin glass's ground state falls short by N^(-2/3), and the missing diagonal costs 1/N.
+POWERS = (2 / 3, 1.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extrapolation:
+    """Limits with their standard errors, which are widened when the curve fits badly."""
+
+    value: float  #: after the term in sqrt(N) of an ill-scored task is taken off
+    error: float
+    cosine: float
+    cosine_error: float
+    misfit: float  #: the value's chi-square for each degree of freedom; near 1 for a good fit
+    simulations: tuple[Simulation, ...]
+
+    def __repr__(self) -> str:
+        return (
+            f"Extrapolation(value={Average(self.value, self.error)}, "
+            f"cosine={Average(self.cosine, self.cosine_error)}, misfit={self.misfit:.2g})"
+        )
+
+
+def extrapolate(
+    task: "Task",
+    sizes: Sequence[int],
+    trials: int | Sequence[int],
+    seed: int,
+    powers: Sequence[float],
+    options: dict[str, Any],
+) -> Extrapolation:
+    seed, exponents = checked_seed(seed), np.unique(finite_vector("powers", powers))
+    if exponents[0] <= 0:
+        raise ValueError(f"powers must be positive, not {powers!r}")
+    sizes = [checked_size(n) for n in np.ravel(sizes)]
+    if len(set(sizes)) != len(sizes) or len(sizes) <= exponents.size:
+        raise ValueError(
+            f"a limit and {exponents.size} powers of N need at least {exponents.size + 1} sizes, "
+            f"all different, not {sizes}"
+        )
+    counts = [whole_number("trials", count, 2, MAX_TRIALS) for count in np.ravel(trials)]
+    if np.ndim(trials) == 0:
+        counts *= len(sizes)
+    if len(counts) != len(sizes):
+        raise ValueError(f"there are {len(sizes)} sizes but {len(counts)} numbers of trials")
+    leading = task.predict().leading if task.alpha is None and task.beta.b4 else 0.0
+    runs = tuple(
+        task.simulate(n, count, derived_seed(seed, n), **options)
+        for n, count in zip(sizes, counts, strict=True)
+    )
+    points = np.array(sizes, dtype=np.float64)
+    values = np.array([run.average_value for run in runs])
+    values[:, 0] -= leading * np.sqrt(points)
+    value, error, misfit = fit_limit(points, values, exponents)
+    cosine, cosine_error, _ = fit_limit(points, np.array([r.average_cosine for r in runs]), exponents)
+    return Extrapolation(value, error, float(np.clip(cosine, 0, 1)), cosine_error, misfit, runs)
+
+
+def fit_limit(
+    sizes: FloatArray, averages: FloatArray, powers: FloatArray
+) -> tuple[float, float, float]:
+    """Weighted least squares on rows of (mean, standard error): the limit, its error, the misfit."""
+    if not np.isfinite(averages).all():
+        return math.nan, math.nan, math.nan
+    means, errors = averages.T
+    # Trials that happen to agree exactly at one size do not make that size infinitely precise.
+    errors = np.maximum(errors, errors[errors > 0].min() if errors.any() else 1e-15)
+    design = (sizes[:, None] / sizes.min()) ** -np.r_[0.0, powers] / errors[:, None]
+    inverse = np.linalg.pinv(design)
+    coefficients = inverse @ (means / errors)
+    freedom = sizes.size - coefficients.size
+    squares = float(np.sum((design @ coefficients - means / errors) ** 2))
+    misfit = squares / freedom if freedom else math.nan
+    widening = math.sqrt(misfit) if misfit > 1 else 1.0
+    return float(coefficients[0]), float(np.linalg.norm(inverse[0])) * widening, misfit

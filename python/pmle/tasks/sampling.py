@@ -1,0 +1,103 @@
+"""Drawing a planted vector and its matrix, a band of rows at a time."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._progress import Progress
+from pmle.estimation import MAX_SITES
+from pmle.models import Model
+from pmle.signals import Signal
+
+T = TypeVar("T")
+
+_BAND_ROWS = 64
+_TILE_COLUMNS = 512  # a tile and its temporaries stay in the cache
+_FEW_VALUES = 8
+_SMALLEST_THREADED = 1000
+
+
+def sample_matrix(
+    model: Model, signal: Signal, n: int, seed: int, stratified: bool, threads: int | None
+) -> tuple[FloatArray, FloatArray]:
+    n, seed, threads = checked_size(n), checked_seed(seed), thread_count(threads)
+    planted = _planted(signal, n, np.random.default_rng(_stream(seed, 0)), stratified)
+    scaled = planted / math.sqrt(n)
+    levels = _levels(planted, scaled)
+    draw = model.sampler(levels)
+    matrix = np.empty((n, n))
+    lower = np.tri(_BAND_ROWS, dtype=bool)
+
+    def fill(band: int) -> None:
+        # Each band has its own stream, so the threads' order does not matter.
+        generator = np.random.Generator(np.random.SFC64(_stream(seed, 1 + band)))
+        top = band * _BAND_ROWS
+        rows = slice(top, min(top + _BAND_ROWS, n))
+        height = rows.stop - top
+        for left in range(top, n, _TILE_COLUMNS):
+            columns = slice(left, left + _TILE_COLUMNS)
+            w = planted[rows, None] * scaled[columns]
+            if left == top:  # x_i^2 may lie where the model is undefined, and is not needed
+                np.fill_diagonal(w, levels[0])
+            tile = draw(w, generator)
+            if left == top:
+                upper = np.where(lower[:height, :height], 0.0, tile[:, :height])
+                tile[:, :height] = upper + upper.T
+            matrix[rows, columns] = tile
+            matrix[columns, rows] = tile.T
+
+    workers = threads if n >= _SMALLEST_THREADED else 1
+    run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
+    return matrix, planted
+
+
+def checked_size(n: object) -> int:
+    return whole_number("n", n, 2, MAX_SITES)
+
+
+def derived_seed(seed: int, *labels: int) -> int:
+    """A seed for one part of a job, unrelated to those of other parts and other jobs."""
+    return int(_stream(seed, *labels).generate_state(1, np.uint64)[0])
+
+
+def run_all(job: Callable[[int], T], count: int, workers: int, description: str) -> list[T]:
+    """job(0), job(1), ... in order, with a progress bar. A failure or Ctrl-C cancels the rest."""
+    results = []
+    pool = ThreadPoolExecutor(workers) if workers > 1 else None
+    try:
+        with Progress(description) as progress:
+            for result in (pool.map if pool else map)(job, range(count)):
+                results.append(result)
+                progress(len(results) / count)
+    finally:
+        if pool:
+            pool.shutdown(wait=False, cancel_futures=True)
+    return results
+
+
+def _stream(seed: int, *labels: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(seed, spawn_key=labels)
+
+
+def _planted(signal: Signal, n: int, generator: np.random.Generator, stratified: bool) -> FloatArray:
+    if not stratified:
+        return signal.sample(n, generator)
+    levels = (generator.permutation(n) + generator.random()) / n
+    return signal.atoms[np.searchsorted(np.cumsum(signal.weights)[:-1], levels, side="right")]
+
+
+def _levels(planted: FloatArray, scaled: FloatArray) -> FloatArray:
+    """Every w off the diagonal if they are few, and otherwise a grid that spans them."""
+    order = np.argsort(planted)
+    ordered = planted[order]
+    firsts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    few = firsts.size <= _FEW_VALUES
+    # Two sites for each value, or at each end, give every product that two sites can.
+    places = np.r_[firsts, firsts + 1] if few else np.array([0, 1, order.size - 2, order.size - 1])
+    sites = order[np.unique(places[places < order.size])]
+    products = (planted[sites, None] * scaled[sites])[~np.eye(sites.size, dtype=bool)]
+    return np.unique(products) if few else np.linspace(products.min(), products.max(), 33)

@@ -1,0 +1,174 @@
+"""Repeated trials of a task at one size, beside its prediction."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+
+from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
+from pmle.tasks.sampling import checked_size, derived_seed, run_all
+
+if TYPE_CHECKING:
+    from pmle.tasks.task import Task
+    from pmle.theory import Prediction
+
+Start: TypeAlias = Literal["random", "truth"]
+
+MAX_TRIALS = 1_000_000
+
+# Past this n^2 effort the threads share each trial, which holds one matrix and heeds Ctrl-C.
+_LARGEST_SIDE_BY_SIDE = 3000**2
+_COSINE_GAP = 0.1
+
+
+class Average(NamedTuple):
+    """A mean over trials, and its standard error: not a number for a single trial."""
+
+    mean: float
+    error: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:.4f}" + ("" if math.isnan(self.error) else f" +- {self.error:.4f}")
+
+
+def average(samples: FloatArray) -> Average:
+    """Trials in which the quantity is undefined are left out."""
+    defined = samples[~np.isnan(samples)]
+    mean = float(defined.mean()) if defined.size else math.nan
+    if defined.size < 2:
+        return Average(mean, math.nan)
+    return Average(mean, float(defined.std(ddof=1)) / math.sqrt(defined.size))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """Each array has one entry a trial."""
+
+    task: "Task"
+    n: int
+    start: Start  #: "truth" when the search also started at the planted vector
+    value: FloatArray  #: (objective at x - objective at 0) / N
+    cosine: FloatArray  #: |x . x0| / (|x| |x0|); not a number where either vector is 0
+    norm: FloatArray  #: S
+    overlap: FloatArray  #: M, with its sign
+    mean: FloatArray  #: v
+    blind: "Simulation | None" = None  #: with start="truth", the same trials without that start
+
+    @property
+    def trials(self) -> int:
+        return self.value.size
+
+    @property
+    def average_value(self) -> Average:
+        return average(self.value)
+
+    @property
+    def average_cosine(self) -> Average:
+        return average(self.cosine)
+
+    @cached_property
+    def prediction(self) -> "Prediction":
+        return self.task.predict()
+
+    @property
+    def predicted_value(self) -> float:
+        """The limit with its term in sqrt(n) put back; that term alone when b4 > 0."""
+        limit = self.prediction.value
+        return self.prediction.leading * math.sqrt(self.n) + (0.0 if math.isnan(limit) else limit)
+
+    @property
+    def out_of_reach(self) -> int:
+        """The trials in which the truth led to a better and more accurate estimate than the search."""
+        if self.blind is None:
+            return 0
+        gain = np.nan_to_num(self.cosine) - np.nan_to_num(self.blind.cosine)
+        return int(np.sum((self.value > self.blind.value) & (gain > _COSINE_GAP)))
+
+    @property
+    def message(self) -> str:
+        """What a reader must know to compare these trials with the prediction; often nothing."""
+        if self.blind is not None:
+            label = "The search also started at the truth, which no real estimator can do."
+            if not self.out_of_reach:
+                return f"{label} It made no material difference."
+            return (
+                f"{label} In {self.out_of_reach} of {self.trials} trials that found a better "
+                f"estimate, out of the search's own reach: alone, it had value "
+                f"{self.blind.average_value} and cosine {self.blind.average_cosine}."
+            )
+        found = self.average_cosine
+        if self.prediction.cosine - found.mean > _COSINE_GAP + 3 * np.nan_to_num(found.error):
+            return (
+                "The cosine falls well short of the prediction. Either n is too small, or the best "
+                'estimate is out of the search\'s reach; start="truth" tells which.'
+            )
+        return ""
+
+    def summary(self) -> str:
+        """The trials' means beside the prediction."""
+        heading = f"N = {self.n}, {self.trials} trial{'s' * (self.trials > 1)}"
+        try:
+            predicted = [f"{x:.4f}" for x in (self.predicted_value, self.prediction.cosine)]
+            message = self.message
+        except ValueError as error:  # a task outside the theory can still be simulated
+            predicted, message = ["none", "none"], f"There is no prediction: {error}."
+        rows = [
+            ("", "predicted", f"simulated ({heading})"),
+            ("value", predicted[0], self.average_value),
+            ("cosine", predicted[1], self.average_cosine),
+        ]
+        lines = [f"{name:<8}{theory:<12}{found}" for name, theory, found in rows]
+        return "\n".join([*lines, message]).rstrip()
+
+    __str__ = summary
+
+    def __repr__(self) -> str:
+        return (
+            f"Simulation(n={self.n}, trials={self.trials}, start={self.start!r}, "
+            f"value={self.average_value}, cosine={self.average_cosine})"
+        )
+
+
+def simulate(
+    task: "Task",
+    n: int,
+    trials: int,
+    seed: int,
+    start: Start,
+    stratified: bool,
+    threads: int | None,
+    options: dict[str, Any],
+) -> Simulation:
+    n, seed, threads = checked_size(n), checked_seed(seed), thread_count(threads)
+    trials = whole_number("trials", trials, 1, MAX_TRIALS)
+    if start not in get_args(Start):
+        raise ValueError(f'start must be "random" or "truth", not {start!r}')
+    if "starts" in options:
+        raise TypeError('each trial has its own planted vector; use start="truth", not starts=')
+    work = n * n * max(positive_number("effort", options.get("effort", 1.0)), 1.0)
+    workers = min(threads, trials) if work <= _LARGEST_SIDE_BY_SIDE else 1
+    share = threads // workers
+
+    def trial(index: int) -> list[list[float]]:
+        data_seed, search_seed = derived_seed(seed, index, 0), derived_seed(seed, index, 1)
+        matrix, planted = task.sample(n, data_seed, stratified=stratified, threads=share)
+        fits = [task.fit(matrix, search_seed, threads=share, **options)]
+        if start == "truth":
+            informed = task.fit(matrix, search_seed, threads=share, starts=planted, **options)
+            fits.append(max(fits[0], informed, key=lambda found: found.value))
+        return [[found.value, *_accuracy(found.x, planted)] for found in fits]
+
+    columns = np.array(run_all(trial, trials, workers, "Simulating")).transpose(1, 2, 0)
+    blind = Simulation(task, n, "random", *columns[0])
+    if start == "random":
+        return blind
+    value, cosine, norm, overlap, mean = columns[1]
+    return Simulation(task, n, start, value, cosine, norm, overlap, mean, blind)
+
+
+def _accuracy(x: FloatArray, planted: FloatArray) -> list[float]:
+    norm, overlap = float(np.mean(x * x)), float(np.mean(x * planted))
+    lengths = math.sqrt(norm) * math.sqrt(np.mean(planted * planted))
+    return [min(abs(overlap) / lengths, 1.0) if lengths else math.nan, norm, overlap, x.mean()]
