@@ -4,19 +4,19 @@ A model, loss, signal or space is written NAME or NAME:ARGUMENTS, as in `huber:d
 """
 
 import argparse
+import functools
 import inspect
 import re
 import runpy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from pmle import models
 from pmle.beta import Alpha
 from pmle.signals import Signal
 from pmle.spaces import Finite, Interval, Space
-
-if TYPE_CHECKING:
-    from pmle.tasks import Task
+from pmle.tasks import Task
 
 PARTS = ("model", "loss", "signal", "space")
 
@@ -83,7 +83,7 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def task_from_arguments(arguments: argparse.Namespace) -> "Task":
+def task_from_arguments(arguments: argparse.Namespace) -> Task:
     return TaskOptions.from_arguments(arguments)()
 
 
@@ -102,11 +102,12 @@ class TaskOptions:
     def from_arguments(cls, arguments: argparse.Namespace) -> Self:
         return cls(**{name: getattr(arguments, name) for name in ("snr", *PARTS, "alpha")})
 
-    def __call__(self, **changes: float) -> "Task":
-        """The task, after `changes` to snr, alpha or PART.ARGUMENT, such as loss.delta."""
-        from pmle.tasks import Task
+    def __call__(self, **changes: Any) -> Task:
+        """The task, after `changes` to whole options or to PART.ARGUMENT, such as loss.delta."""
+        whole = {name: changes.pop(name) for name in vars(self) if name in changes}
+        return replace(self, **whole)._task(changes)
 
-        snr, alpha = changes.pop("snr", self.snr), changes.pop("alpha", self.alpha)
+    def _task(self, changes: Mapping[str, float]) -> Task:
         of: dict[str, dict[str, float]] = {part: {} for part in PARTS}
         for name, value in changes.items():
             part, _, argument = name.partition(".")
@@ -116,11 +117,11 @@ class TaskOptions:
                     "signal or space, such as loss.delta or signal.rho"
                 )
             of[part][argument] = value
-        model = _model("--model", self.model, snr, of["model"])
+        model = _model("--model", self.model, self.snr, of["model"])
         if self.loss is not None:
-            loss = _model("--loss", self.loss, getattr(model, "snr", snr), of["loss"])
+            loss = _model("--loss", self.loss, getattr(model, "snr", self.snr), of["loss"])
         elif of["loss"]:
-            loss = _model("--loss", self.model, snr, of["model"] | of["loss"])
+            loss = _model("--loss", self.model, self.snr, of["model"] | of["loss"])
         else:
             loss = model
         signal, own_space = _signal(self.signal, of["signal"])
@@ -130,7 +131,7 @@ class TaskOptions:
             space = own_space
         else:
             raise ValueError(f"--signal {self.signal} needs a --space, such as interval:-3,3")
-        return Task(model, loss, signal, space, alpha=alpha)
+        return Task(model, loss, signal, space, alpha=self.alpha)
 
 
 def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
@@ -156,17 +157,12 @@ def _alpha(word: str) -> Alpha:
         raise argparse.ArgumentTypeError(f"expected a number or 'auto', not {word!r}") from None
 
 
-def _model(option: str, text: str, snr: float | None, changes: Mapping[str, float]) -> Any:
-    from pmle import models
-
+def _model(option: str, text: str, snr: float | None, changes: Mapping[str, float]) -> models.Model:
     path, _, variable = text.rpartition(":")
     if path.endswith(".py"):
         if changes:
             raise ValueError(f"{option} {text} has no argument {next(iter(changes))!r} to vary")
-        defined = runpy.run_path(path).get(variable)
-        if not callable(defined):
-            raise ValueError(f"{option}: {path} defines no model or function named {variable!r}")
-        return defined if hasattr(defined, "score") else models.Likelihood(defined)
+        return _defined_in(path, variable)
     if _name(text) in _MODELS:
         kind = getattr(models, _MODELS[_name(text)])
         wanted = _signature(kind)
@@ -176,6 +172,17 @@ def _model(option: str, text: str, snr: float | None, changes: Mapping[str, floa
     given = _arguments(option, text, wanted | {"snr": snr}, changes)
     strength = given.pop("snr")
     return models.Additive(_frozen(option, text, law, given), strength)
+
+
+@functools.cache
+def _defined_in(path: str, variable: str) -> models.Model:
+    try:
+        defined = runpy.run_path(path).get(variable)
+    except Exception as error:
+        raise ValueError(f"cannot run {path}: {type(error).__name__}: {error}") from error
+    if defined is None:
+        raise ValueError(f"{path} defines no model or function named {variable!r}")
+    return models.as_model(f"{variable} in {path}", defined)
 
 
 def _signal(text: str, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:

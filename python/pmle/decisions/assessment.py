@@ -1,0 +1,107 @@
+"""A prediction with its baselines beside it."""
+
+import math
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from pmle.decisions.families import as_task
+from pmle.signals import Signal
+from pmle.tasks import Task
+from pmle.theory.baselines import (
+    Accuracy,
+    bayes_and_state_evolution,
+    constant_vector,
+    top_eigenvector,
+)
+
+if TYPE_CHECKING:
+    from pmle.theory import Prediction
+
+#: A cosine must pass the constant vector's by this much, which is above the solver's round-off.
+_MARGIN = 1e-6
+
+#: The names in `Assessment.to_dict`, which are also a sweep's columns, and their sources.
+COLUMNS = {
+    "cosine": "prediction.cosine",
+    "informative": "informative",
+    "bayes_cosine": "bayes.cosine",
+    "message_passing_cosine": "message_passing.cosine",
+    "eigenvector_cosine": "eigenvector.cosine",
+    "constant_cosine": "constant.cosine",
+    "bayes_mmse": "bayes.mmse",
+    "value": "prediction.value",
+    "leading": "prediction.leading",
+    "norm": "prediction.norm",
+    "overlap": "prediction.overlap",
+    "mean": "prediction.mean",
+    "error": "prediction.error",
+    "cosine_error": "prediction.cosine_error",
+    "converged": "prediction.converged",
+    "symmetry_broken": "prediction.symmetry_broken",
+    "regime": "prediction.regime",
+    "b1": "task.beta.b1",
+    "b2": "task.beta.b2",
+    "b3": "task.beta.b3",
+    "b4": "task.beta.b4",
+    "fisher_information": "fisher_information",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment:
+    """How a task's estimator will do, and how others would on the same data."""
+
+    task: Task
+    prediction: "Prediction"
+    fisher_information: float
+    bayes: Accuracy  #: the best of all estimators
+    message_passing: Accuracy  #: the best known in polynomial time
+    eigenvector: Accuracy  #: of the loss's centred score matrix
+    constant: Accuracy  #: ignoring the data
+
+    @property
+    def informative(self) -> bool:
+        """Whether the estimator beats a constant vector."""
+        return is_informative(self.prediction, self.task.signal)
+
+    @property
+    def baselines(self) -> dict[str, Accuracy]:
+        """The four baselines, under the names that a reader would give them."""
+        return {
+            "Bayes optimum": self.bayes,
+            "message passing": self.message_passing,
+            "top eigenvector": self.eigenvector,
+            "constant vector": self.constant,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: attrgetter(source)(self) for name, source in COLUMNS.items()}
+
+    def __repr__(self) -> str:
+        others = ", ".join(f"{name} {one.cosine:.6f}" for name, one in self.baselines.items())
+        warning = "" if self.prediction.converged else " (not converged)"
+        return f"<Assessment: cosine {self.prediction.cosine:.6f}{warning}; {others}>"
+
+
+def assess(task: Task, **options: Any) -> Assessment:
+    """Predict a task, with its baselines. `options` are those of `solve`."""
+    prediction = as_task(task).predict(**options)
+    information = task.model.fisher_information
+    return Assessment(
+        task,
+        prediction,
+        information,
+        *bayes_and_state_evolution(information, task.signal),
+        top_eigenvector(task.beta, task.signal),
+        constant_vector(task.signal),
+    )
+
+
+def earned_cosine(prediction: "Prediction") -> float:
+    """The cosine, counted as 0 where it is undefined because the estimate is 0."""
+    return 0.0 if math.isnan(prediction.cosine) else prediction.cosine
+
+
+def is_informative(prediction: "Prediction", signal: Signal) -> bool:
+    return bool(prediction.cosine > constant_vector(signal).cosine + _MARGIN)

@@ -1,0 +1,8 @@
+"""Pictures of results. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from pmle.plots.curves import accuracy
+from pmle.plots.matrices import sorted_matrix
+from pmle.plots.phases import phase_diagram
+from pmle.plots.solutions import landscape, order_parameter
+
+__all__ = ["accuracy", "landscape", "order_parameter", "phase_diagram", "sorted_matrix"]

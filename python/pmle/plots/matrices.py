@@ -1,0 +1,65 @@
+"""A data matrix, in the order of its estimate."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmle._arguments import FloatArray, finite_vector, whole_number
+from pmle.inputs import DataMatrix, as_matrix
+from pmle.inputs.matrix import row_blocks
+from pmle.plots.canvas import axes, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_NAMED_ROWS = 40
+_MOST_GROUPS = 8
+
+
+def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = None) -> "Axes":
+    """Y with its rows and columns sorted by a fit or a vector, and lines between the groups.
+
+    A larger matrix is averaged down to `pixels` a side, which lifts a weak signal out of the
+    noise. The diagonal and missing entries are left out.
+    """
+    matrix = as_matrix(Y)
+    x = finite_vector("fit", getattr(fit, "x", fit))
+    if x.size != matrix.n:
+        raise ValueError(f"the fit has {x.size} entries, but the matrix has {matrix.n} rows")
+    order = np.argsort(x, kind="stable")
+    means = _block_means(matrix, order, min(whole_number("pixels", pixels, 1), matrix.n))
+
+    ax = axes(ax)
+    seen = means[~np.isnan(means)]
+    centre = float(seen.mean()) if seen.size else 0.0
+    # An outlier must not wash out the rest.
+    spread = (float(np.quantile(np.abs(seen - centre), 0.99)) if seen.size else 0.0) or 1.0
+    extent = (0, matrix.n, matrix.n, 0)
+    image = ax.imshow(means, cmap="RdBu_r", extent=extent, interpolation="nearest")
+    image.set_clim(centre - spread, centre + spread)
+    ax.figure.colorbar(image, ax=ax, label="entry" if len(means) == matrix.n else "mean entry")
+    ax.set(facecolor="lightgrey", xlabel="columns, sorted by the estimate", ylabel="rows")
+    borders = np.flatnonzero(np.diff(x[order])) + 1
+    for border in borders if borders.size < _MOST_GROUPS else ():
+        ax.axhline(border, color="black", linewidth=0.8)
+        ax.axvline(border, color="black", linewidth=0.8)
+    if matrix.labels is not None and matrix.n <= _MOST_NAMED_ROWS:
+        names = [literal(matrix.labels[row]) for row in order]
+        ax.set_yticks(np.arange(matrix.n) + 0.5, names, fontsize="x-small")
+    return ax
+
+
+def _block_means(matrix: DataMatrix, order: NDArray[np.intp], pixels: int) -> FloatArray:
+    """A few rows at a time, so that no copy of the matrix is made."""
+    firsts = np.arange(pixels) * matrix.n // pixels
+    pixel_of = np.searchsorted(firsts, np.argsort(order), side="right") - 1
+    sums, counts = np.zeros((2, pixels, pixels))
+    for rows in row_blocks(matrix.n):
+        block = np.array(matrix.block(rows))
+        np.fill_diagonal(block[:, rows], np.nan)
+        block = block[:, order]
+        seen = ~np.isnan(block)
+        for totals, terms in ((sums, np.where(seen, block, 0.0)), (counts, seen)):
+            np.add.at(totals, pixel_of[rows], np.add.reduceat(terms, firsts, 1, dtype=np.float64))
+    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)

@@ -1,0 +1,67 @@
+"""Running jobs on this machine's cores or on a user's executor, and collecting them as they end."""
+
+from collections.abc import Generator, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any, TypeAlias
+
+from pmle.decisions.families import failure_text
+from pmle.sweeps.jobs import Job, Result
+
+Results: TypeAlias = Generator[tuple[int, Result], None, None]
+
+_MOST_IN_FLIGHT = 4096  # enough to feed a large cluster, and a bound on memory
+
+
+def as_executor(executor: Any) -> Executor | None:
+    if hasattr(executor, "get_executor"):  # a Dask client, which reruns what a lost worker held
+        return executor.get_executor(pure=False)
+    if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
+        raise TypeError(
+            f"executor must be a Dask client or a concurrent.futures executor, not {executor!r}"
+        )
+    return executor
+
+
+def run_in_turn(jobs: Iterable[tuple[int, Job]], threads: int) -> Results:
+    """Each job on all the threads. It stays in the caller's thread, where Ctrl-C reaches it."""
+    for index, job in jobs:
+        yield index, job(threads)
+
+
+def run_on_threads(jobs: Iterable[tuple[int, Job]], threads: int) -> Results:
+    with ThreadPoolExecutor(threads) as pool:
+        yield from run_on(pool, jobs, 4 * threads)
+
+
+def run_on(
+    executor: Executor, jobs: Iterable[tuple[int, Job]], most_in_flight: int = _MOST_IN_FLIGHT
+) -> Results:
+    """A job that the executor loses or refuses is a failed point like any other."""
+    flying: dict[Future[Result], int] = {}
+    landed: SimpleQueue[Future[Result]] = SimpleQueue()
+
+    def collect() -> tuple[int, Result]:
+        future = landed.get()
+        index = flying.pop(future)
+        try:
+            return index, future.result()
+        except Exception as error:
+            return index, {"failure": failure_text(error)}
+
+    try:
+        for index, job in jobs:
+            try:
+                future = executor.submit(job)
+            except Exception as error:
+                yield index, {"failure": failure_text(error)}
+                continue
+            flying[future] = index
+            future.add_done_callback(landed.put)
+            while len(flying) >= most_in_flight or not landed.empty():
+                yield collect()
+        while flying:
+            yield collect()
+    finally:
+        for future in flying:
+            future.cancel()

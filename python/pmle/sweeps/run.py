@@ -1,0 +1,195 @@
+"""The public call: plan the rows, take what a file already holds, and compute the rest."""
+
+import hashlib
+import json
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pmle._arguments import checked_seed, positive_number, thread_count, whole_number
+from pmle._progress import Progress
+from pmle.decisions.families import Family, as_task, check_family, failure_text
+from pmle.sweeps.executors import as_executor, run_in_turn, run_on, run_on_threads
+from pmle.sweeps.grids import Point, check_count, grid_points, shown
+from pmle.sweeps.jobs import PREDICTED, SIMULATED, Job, Result, task_digest
+from pmle.sweeps.journal import Entry, Journal
+from pmle.tasks.sampling import checked_size, derived_seed
+from pmle.tasks.simulation import MAX_TRIALS, Start
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FLAGS = ("informative", "converged", "symmetry_broken")
+
+
+def sweep(
+    family: Family,
+    grid: Any,
+    *,
+    tol: float | None = None,
+    simulate: int | Sequence[int] | None = None,
+    trials: int = 1,
+    seed: int = 0,
+    effort: float = 1.0,
+    start: Start = "random",
+    executor: Any = None,
+    threads: int | None = None,
+    file: str | os.PathLike[str] | None = None,
+) -> "pd.DataFrame":
+    """Predict the task `family(**point)` at each point of `grid`, with its baselines.
+
+    `grid` is a dict of axes, a data frame of points or a list of dicts. `simulate` is a size N,
+    or several, at which to run `trials` trials of each task as well.
+
+    The work goes to `threads` local threads, or to `executor`, which is a Dask client or any
+    `concurrent.futures` executor. The result is the same on all of them. With `file`, each
+    finished point is saved at once, and the same call later computes only what is missing.
+
+    A point that fails has the cause in the column `failure`, and a warning counts such points.
+    """
+    solving = {} if tol is None else {"tol": positive_number("tol", tol)}
+    plan = _Plan(family, grid_points(grid), solving, _sizes(simulate), trials, seed, effort, start)
+    pool, threads = as_executor(executor), thread_count(threads)
+    results: dict[int, Result] = {}
+    digests: dict[int, str] = {}
+
+    with ExitStack() as stack:
+        journal = None
+        if file is not None:
+            journal = stack.enter_context(closing(Journal(file, plan.identity())))
+            results = _saved_results(journal, plan)
+        progress = stack.enter_context(Progress("Sweeping"))
+
+        def missing_jobs() -> Iterator[tuple[int, Job]]:
+            for row in [row for row in range(len(plan)) if row not in results]:
+                try:
+                    job = plan.job(row)
+                    digests[row] = "" if journal is None else task_digest(job.task)
+                except Exception as error:
+                    results[row] = {"failure": failure_text(error)}
+                else:
+                    yield row, job
+
+        if pool is not None:
+            finished = run_on(pool, missing_jobs())
+        elif plan.sizes or threads == 1:
+            finished = run_in_turn(missing_jobs(), threads)
+        else:
+            finished = run_on_threads(missing_jobs(), threads)
+        for row, result in stack.enter_context(closing(finished)):
+            results[row], digest = result, digests.pop(row)
+            if journal is not None and not result["failure"]:
+                journal.append(Entry(row, shown(plan.point(row)), digest, result))
+            progress(len(results) / len(plan))
+
+    _warn_of_trouble(plan, results)
+    return _frame(plan, results)
+
+
+class _Plan:
+    """The rows of a sweep: each point, at each size if it simulates."""
+
+    def __init__(
+        self,
+        family: Family,
+        points: list[Point],
+        solving: dict[str, Any],
+        sizes: list[int],
+        trials: int,
+        seed: int,
+        effort: float,
+        start: Start,
+    ) -> None:
+        check_family(family, points[0])
+        if start not in ("random", "truth"):
+            raise ValueError(f'start must be "random" or "truth", not {start!r}')
+        self._family, self._points, self._solving = family, points, solving
+        self._seed = checked_seed(seed)
+        self._searching = {
+            "trials": whole_number("trials", trials, 1, MAX_TRIALS),
+            "effort": positive_number("effort", effort),
+            "start": start,
+        }
+        self._repeats = max(len(sizes), 1)
+        self.sizes = sizes
+        self.names = list(points[0])
+        self.columns = [*PREDICTED, *(SIMULATED if sizes else ()), "failure"]
+        check_count(len(self))
+
+    def __len__(self) -> int:
+        return len(self._points) * self._repeats
+
+    def point(self, row: int) -> Point:
+        return self._points[row // self._repeats]
+
+    def simulation(self, row: int) -> dict[str, Any]:
+        """The arguments of the row's `simulate`, with a seed that a spreadsheet holds exactly."""
+        if not self.sizes:
+            return {}
+        seed = derived_seed(self._seed, row) % 2**48
+        return {"n": self.sizes[row % self._repeats], "seed": seed, **self._searching}
+
+    def job(self, row: int) -> Job:
+        task = as_task(self._family(**self.point(row)))
+        return Job(task, self._solving, self.simulation(row) or None)
+
+    def identity(self) -> dict[str, Any]:
+        """What a file must share with this sweep, apart from the tasks themselves."""
+        listing = json.dumps([shown(point) for point in self._points])
+        simulating = {"sizes": self.sizes, "seed": self._seed, **self._searching}
+        return {
+            "parameters": self.names,
+            "simulation": simulating if self.sizes else None,
+            "solver": self._solving,
+            "rows": len(self),
+            "grid digest": hashlib.sha256(listing.encode()).hexdigest()[:24],
+            "columns": self.columns,
+        }
+
+
+def _sizes(simulate: Any) -> list[int]:
+    return [] if simulate is None else [checked_size(n) for n in np.ravel(simulate).tolist()]
+
+
+def _saved_results(journal: Journal, plan: _Plan) -> dict[int, Result]:
+    """The file's results, once the family has built the same task again for every one."""
+    for row, entry in journal.entries.items():
+        try:
+            digest = task_digest(plan.job(row).task)
+        except Exception as error:
+            cause = f"at {entry.point} the family now fails with {failure_text(error)}"
+            raise journal.refuse(cause) from error
+        if digest != entry.task:
+            raise journal.refuse(f"at {entry.point} the family now gives another task")
+    return {row: entry.result for row, entry in journal.entries.items()}
+
+
+def _warn_of_trouble(plan: _Plan, results: dict[int, Result]) -> None:
+    if failed := [row for row in range(len(plan)) if results[row]["failure"]]:
+        warnings.warn(
+            f"{len(failed)} of {len(plan)} points failed; see the column 'failure'. The first is "
+            f"{shown(plan.point(failed[0]))}: {results[failed[0]]['failure']}",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    if loose := sum(result.get("converged") is False for result in results.values()):
+        warnings.warn(
+            f"{loose} of {len(plan)} predictions did not converge; see the column 'converged'",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def _frame(plan: _Plan, results: dict[int, Result]) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = range(len(plan))
+    columns = [*plan.simulation(0), *plan.columns]
+    found = pd.DataFrame([plan.simulation(row) | results[row] for row in rows], columns=columns)
+    found[list(_FLAGS)] = found[list(_FLAGS)].eq(True)  # a failed point has none of them
+    found = found.rename(columns={name: f"{name}_result" for name in plan.names})
+    return pd.concat([pd.DataFrame([plan.point(row) for row in rows]), found], axis=1)
