@@ -1,24 +1,40 @@
-"""Projected gradient ascent on the pseudo-likelihood."""
+"""Projected gradient ascent on the pseudo-likelihood, as in the paper's experiments."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray
-from pmle.beta import Alpha
-from pmle.spaces import PLUS_MINUS_ONE, Space
+from pmle._arguments import FloatArray, checked_seed, positive_number, whole_number
+from pmle._progress import Progress
+from pmle.beta import Alpha, as_alpha
+from pmle.fitting.likelihood import pseudo_likelihood
+from pmle.fitting.nulls import checked_null
+from pmle.fitting.result import cosines
+from pmle.inputs import as_matrix
+from pmle.inputs.convert import aligned_rows
+from pmle.models import as_model
+from pmle.spaces import PLUS_MINUS_ONE, Interval, Space, as_space
+
+_GROWTH = 1.2
+_STILL = 1e-7  # of the space's width
 
 
 @dataclass(frozen=True, eq=False)
 class Ascent:
-    """Also: cosines(truth), one for each row of the trajectory."""
+    """A path to a local maximum. `fit` usually finds a higher one."""
 
-    x: FloatArray  #: the last iterate, projected on the space
-    value: float  #: as in `fit`
+    x: FloatArray  #: the last iterate, moved to the nearest point of the space
+    value: float  #: (objective at x - objective at 0) / N, as in `fit`
     trajectory: FloatArray  #: (steps taken + 1, N) iterates in the space's convex hull
-    values: FloatArray  #: the objective per site at each
-    converged: bool
+    values: FloatArray  #: the value at each of them
+    converged: bool  #: whether it stopped moving before the steps ran out
+
+    def cosines(self, truth: ArrayLike) -> FloatArray:
+        """|cosine| between each iterate and `truth`."""
+        (vector,) = aligned_rows("the truth", truth, len(self.x), None)
+        return cosines(self.trajectory, vector)
 
 
 def gradient_ascent(
@@ -33,5 +49,44 @@ def gradient_ascent(
     start: ArrayLike | None = None,
     seed: int = 0,
 ) -> Ascent:
-    """Stops early once converged. `null=None` is the plain estimator, as in `fit`."""
-    raise NotImplementedError
+    """Repeat x <- clip(x + step_size * gradient) on the objective of `fit`.
+
+    It moves in the convex hull of `space`, from `start` or from a uniformly random point.
+    Without `step_size`, the step grows after a gain and is halved until there is one.
+    """
+    space, steps = as_space(space), whole_number("steps", steps)
+    step = None if step_size is None else positive_number("step_size", step_size)
+    generator, matrix = np.random.default_rng(checked_seed(seed)), as_matrix(Y)
+    target = pseudo_likelihood(
+        matrix, as_model("loss", loss), space, checked_null(null, matrix), as_alpha(alpha)
+    )
+    hull, width = Interval(space.low, space.high), space.high - space.low
+    if start is None:
+        start = generator.uniform(space.low, space.high, matrix.n)
+    starts = aligned_rows("start", start, matrix.n, matrix.labels)
+    if len(starts) != 1 or not np.isfinite(starts).all():
+        raise ValueError("start must be one vector of finite numbers")
+
+    x = hull.project(starts[0])
+    value, gradient = target.value_and_gradient(x)
+    step = step or 0.1 * width / (np.abs(gradient).mean() or 1.0)
+    trajectory, values, converged = [x], [value], False
+    with Progress("Gradient ascent") as progress:
+        while len(values) <= steps:
+            trial = hull.project(x + step * gradient)
+            converged = bool(np.abs(trial - x).max() <= _STILL * width)
+            if converged:
+                break
+            trial_value, trial_gradient = target.value_and_gradient(trial)
+            if step_size is None:
+                # Armijo's rule: keep a fair share of the gain that the slope promises.
+                gained = trial_value - value >= 0.1 * gradient @ (trial - x)
+                step *= _GROWTH if gained else 0.5
+                if not gained:
+                    continue
+            x, value, gradient = trial, trial_value, trial_gradient
+            trajectory.append(x)
+            values.append(value)
+            progress(len(values) / (steps + 1))
+    x, n = space.project(x), matrix.n
+    return Ascent(x, target.value(x) / n, np.array(trajectory), np.array(values) / n, converged)

@@ -1,17 +1,184 @@
 """What `fit` returns."""
 
+import math
+import numbers
+import os
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
+from pmle.beta import Alpha
+from pmle.estimation import Status
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.summary import summarise
+from pmle.inputs import DataMatrix, write_csv
+from pmle.inputs.convert import aligned_rows, in_row_order
+from pmle.inputs.matrix import Labels
+from pmle.models import Model
+from pmle.spaces import Finite, Space
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pmle.fitting.checks import Check
 
 
-@dataclass(frozen=True, eq=False)
+class Settings(NamedTuple):
+    """What was asked of the fit."""
+
+    space: Space
+    null: str | None  #: its name, or "matrix"
+    alpha: Alpha
+    size: int | None
+    groups: str
+    scaled: str | None  #: the kind of a loss that chose its own scale
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """Also: cosine(truth), errors(truth), to_series(), to_frame(), check(), summary()."""
+    """The best estimate found. It is proven to be the maximum only if `status` is "optimal"."""
 
-    x: FloatArray
+    x: FloatArray  #: in the order of the matrix's rows; it has no meaning where `undetermined`
     value: float  #: (objective at x - objective at 0) / N
-    status: str  #: the search's; "optimal" only when proven
-    margins: FloatArray
-    agreement: float
-    labels: tuple[object, ...] | None
+    status: Status
+    margins: FloatArray  #: what the objective loses if this row alone takes its next best value
+    undetermined: NDArray[np.bool_]  #: rows of which the data say nothing
+    agreement: float  #: the mean |cosine| between x and the ends of the random restarts
+    restarts: int
+    settings: Settings
+    _target: PseudoLikelihood
+
+    @property
+    def loss(self) -> Model:
+        """The loss that was maximised, with any scale that the fit chose."""
+        return self._target.loss
+
+    @property
+    def centre(self) -> float:
+        """What a robust fit took off Y before it applied `loss`."""
+        return self._target.data.centre
+
+    @property
+    def matrix(self) -> DataMatrix:
+        """The data, with the counts of `missing` pairs, `duplicates` and `loops`."""
+        return self._target.data.matrix
+
+    @property
+    def labels(self) -> Labels:
+        """The rows' names, or their numbers from 0."""
+        return self.matrix.labels or tuple(range(len(self.x)))
+
+    def groups(self) -> dict[float, list[Any]]:
+        """The labels of the rows at each value of x, highest first, without undetermined rows."""
+        groups: dict[float, list[Any]] = {}
+        for label, value in zip(self.labels, self._estimates().tolist(), strict=True):
+            if not math.isnan(value):
+                groups.setdefault(value, []).append(label)
+        return dict(sorted(groups.items(), reverse=True))
+
+    def to_series(self) -> "pd.Series[float]":
+        """x by label, with NaN at undetermined rows."""
+        return self.to_frame()["estimate"]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Each row's estimate and margin, and whether it is undetermined."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(), index=pd.Index(list(self.labels)))
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_frame` whole or not at all. No label becomes a spreadsheet formula."""
+        columns = self._columns()
+        rows = zip(self.labels, *(column.tolist() for column in columns.values()), strict=True)
+        write_csv(path, ["label", *columns], rows)
+
+    def cosine(self, truth: Any) -> float:
+        """|cosine| between x and `truth`; not a number if either is 0."""
+        x, known = self._beside(truth)
+        return float(cosines(x[None], known)[0])
+
+    def errors(self, truth: Any) -> int:
+        """The number of rows that differ from `truth`, up to a change of sign.
+
+        `truth` is a vector, or a Series or mapping by label. Rows where it is missing are not
+        scored, and undetermined rows count as errors. On a space of two points it may hold any
+        two class names. On an interval, signs are compared.
+        """
+        x, known = self._beside(truth)
+        if not isinstance(self.settings.space, Finite):
+            x, known = np.sign(x), np.sign(known)
+        wrong = [~np.isclose(x, sign * known, rtol=1e-9, atol=0) for sign in (1, -1)]
+        return int(min(rows.sum() for rows in wrong))
+
+    def check(self, *, level: float = 0.01, coverage: float = 0.95, seed: int = 0) -> "Check":
+        """Whether there is structure, whether the theory applies, and if so the cosine to expect.
+
+        `level` is the false-alarm rate of the test for structure, and `coverage` that of the
+        cosine's interval. The matrix is read again, so it must not have changed since the fit.
+        """
+        from pmle.fitting.checks import run_checks
+
+        return run_checks(self._target, self.x, self.settings, level, coverage, seed)
+
+    def summary(self) -> str:
+        return summarise(self)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _estimates(self) -> FloatArray:
+        return np.where(self.undetermined, np.nan, self.x)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {
+            "estimate": self._estimates(),
+            "margin": self.margins,
+            "undetermined": self.undetermined,
+        }
+
+    def _beside(self, truth: Any) -> tuple[FloatArray, FloatArray]:
+        """The estimates and the truth, at the rows where the truth is known."""
+        n, space = len(self.x), self.settings.space
+        truth = np.asarray(in_row_order("the truth", truth, n, self.matrix.labels))
+        if truth.dtype.kind not in "biuf":
+            truth = _numbered(truth.ravel(), space)
+        (known,) = aligned_rows("the truth", truth, n, None)
+        x, known = self._estimates()[~np.isnan(known)], known[~np.isnan(known)]
+        return x, _as_points(known, x, space)
+
+
+def _numbered(truth: NDArray[Any], space: Space) -> FloatArray:
+    """Numbers as they are; names as two numbers outside the space. Missing values are NaN."""
+    import pandas as pd
+
+    codes, names = pd.factorize(truth)
+    if all(isinstance(name, numbers.Real) for name in names):
+        return np.r_[names.astype(np.float64), np.nan][codes]
+    if len(names) != 2 or not isinstance(space, Finite) or len(space.values) != 2:
+        raise ValueError(
+            f"the truth has {len(names)} class names; names are scored only if there are two, on "
+            "a space of two points. Give numbers, or None for rows that are not to be scored"
+        )
+    return (abs(space.high) + 1) * np.array([2, 3, np.nan])[codes]
+
+
+def _as_points(truth: FloatArray, x: FloatArray, space: Space) -> FloatArray:
+    """Two classes with other names become the space's two points, matched as best they can be."""
+    classes = np.unique(truth)
+    if not isinstance(space, Finite) or len(space.values) != 2 or len(classes) != 2:
+        return truth
+    if np.isin(classes, space.values).all():
+        return truth
+    namings = [np.where(truth == first, space.low, space.high) for first in classes]
+    return max(namings, key=lambda naming: np.count_nonzero(naming == x))
+
+
+def cosines(rows: FloatArray, vector: FloatArray) -> FloatArray:
+    """|cosine| of each row with the vector, where NaN counts as 0."""
+    rows = np.nan_to_num(rows)
+    with np.errstate(invalid="ignore"):
+        values = np.abs(rows @ vector) / np.linalg.norm(rows, axis=1) / np.linalg.norm(vector)
+    return np.minimum(values, 1.0)

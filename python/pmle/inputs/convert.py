@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pmle._arguments import FloatArray
 from pmle.inputs.edges import matrix_from_edges
 from pmle.inputs.matrix import (
     DataMatrix,
+    Labels,
     check_shape,
     checked_matrix,
     distinct_labels,
@@ -24,11 +26,11 @@ def as_matrix(data: Any) -> DataMatrix:
         return data
     if isinstance(data, str | os.PathLike):
         raise TypeError(f"expected a matrix; to fit a file, pass pmle.read_matrix({str(data)!r})")
-    if is_instance(data, "pandas", "DataFrame"):
+    if _is_instance(data, "pandas", "DataFrame"):
         return _from_frame(data)
-    if is_instance(data, "networkx", "Graph"):
+    if _is_instance(data, "networkx", "Graph"):
         return _from_graph(data)
-    if is_instance(data, "scipy.sparse", "sparray") or is_instance(
+    if _is_instance(data, "scipy.sparse", "sparray") or _is_instance(
         data, "scipy.sparse", "spmatrix"
     ):
         check_shape(data.shape)
@@ -36,7 +38,7 @@ def as_matrix(data: Any) -> DataMatrix:
         return matrix_from_edges(
             data.shape[0], entries.row, entries.col, entries.data, directed=True
         )
-    if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
+    if _is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
         return checked_matrix(np.asarray(data.data), data.mask)
     try:
         values = np.asarray(data)
@@ -49,7 +51,31 @@ def as_matrix(data: Any) -> DataMatrix:
     return checked_matrix(_as_numbers(values) if values.dtype == object else values)
 
 
-def is_instance(data: object, module: str, name: str) -> bool:
+def aligned_rows(name: str, vectors: Any, n: int, labels: Labels | None) -> FloatArray:
+    """One vector or several, as rows of n numbers in the order of the matrix."""
+    rows = np.atleast_2d(np.asarray(in_row_order(name, vectors, n, labels)))
+    if rows.ndim != 2 or rows.shape[1] != n:
+        raise ValueError(f"{name} must have {n} entries, one for each row, not {rows.shape[-1]}")
+    if rows.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {rows.dtype}")
+    return rows.astype(np.float64)
+
+
+def in_row_order(name: str, values: Any, n: int, labels: Labels | None) -> Any:
+    """A mapping is looked up by name, and so is a Series if both it and the rows have names."""
+    if _is_instance(values, "pandas", "Series"):
+        numbered = tuple(range(n))
+        named = set(labels or numbered) <= set(values.index)
+        if not named and (labels is None or tuple(values.index) == numbered):
+            return values.to_numpy()
+        return values.to_numpy()[positions(labels or numbered, values.index, name)]
+    if isinstance(values, Mapping):
+        items = list(values.values())
+        return [items[place] for place in positions(labels or tuple(range(n)), values, name)]
+    return values
+
+
+def _is_instance(data: object, module: str, name: str) -> bool:
     """A library that nobody has imported has no instances, so it need not be loaded to ask."""
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 

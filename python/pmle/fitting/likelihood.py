@@ -1,0 +1,221 @@
+"""The objective of a fit. With w_ij = x_i x_j / sqrt(N), and sums over observed pairs i < j:
+
+    sum [g(Y_ij, w_ij) - g(Y_ij, 0) - P_ij w_ij] + ridge N v^2 / 2 + joint (sum x_i x_j)^2.
+
+P is the null, and v the mean of x. The last term is what a jointly fitted offset gains; with
+joint = b3 / (2 N pairs) it tends to N b3 v^4 / 4.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.beta import Alpha
+from pmle.fitting.nulls import Null, NullName
+from pmle.fitting.observations import Block, Observations, add_product
+from pmle.inputs import DataMatrix
+from pmle.models import Gaussian, Model
+from pmle.spaces import Space
+
+_DIFFERENCE_STEP = 1e-5  # of the largest w
+
+
+@dataclass(frozen=True, eq=False)
+class PseudoLikelihood:
+    data: Observations
+    loss: Model
+    reach: float  #: the largest |w| in the space
+    null: Null = field(default_factory=Null)
+    expected: DataMatrix | None = None  #: the score at these values adds to the null
+    ridge: float = 0.0
+    joint: float = 0.0
+
+    @property
+    def root_n(self) -> float:
+        return math.sqrt(self.data.n)
+
+    def slope(self, y: FloatArray, w: FloatArray | float = 0.0) -> FloatArray:
+        """g'. A fixed step is several times faster than the loss's own adaptive one."""
+        if self.loss.analytic:
+            return self.loss.derivative(y, w)
+        step = _DIFFERENCE_STEP * self.reach
+        return (self.loss(y, w + step) - self.loss(y, w - step)) / (2 * step)
+
+    def mean_curvature(self) -> float:
+        """b3. A second difference of some width counts what kinks add to it."""
+        step = self.reach / 4
+
+        def curvature(block: Block) -> FloatArray:
+            if self.loss.analytic:
+                return self.loss.curvature(block.y)
+            return -(self.gains(block, step) + self.gains(block, -step)) / step**2
+
+        return float(self.data.row_sums(curvature).sum() / (2 * self.data.pairs))
+
+    def null_at(self, block: Block) -> FloatArray | float:
+        if self.expected is None:
+            return self.null.at(block)
+        with np.errstate(all="ignore"):
+            return block.hide(self.slope(self.expected.block(block.rows, block.columns)))
+
+    def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
+        """Each pair's derivative in w, less the null."""
+        return block.hide(self.slope(block.y, w) - self.null_at(block))
+
+    def gains(self, block: Block, w: FloatArray | float) -> FloatArray:
+        """Each pair's term of the objective. `w` may have a leading axis of alternatives."""
+        with np.errstate(all="ignore"):
+            gains = self.loss(block.y, w) - self.loss(block.y, 0.0)
+            gains -= self.null_at(block) * w
+        if not np.isfinite(block.hide(gains).sum()):
+            place = np.unravel_index(np.argmin(np.isfinite(gains)), gains.shape)
+            y, at = (np.broadcast_to(array, gains.shape)[place] for array in (block.y, w))
+            raise ValueError(
+                f"the loss {self.loss!r} is undefined or infinite at y = {y:.6g}, for w = 0 or "
+                f"the needed w = {at:.4g}. Since w = x_i x_j / sqrt(N), use a smaller snr or "
+                "space, and check that the entries are outcomes that the loss allows"
+            )
+        return gains
+
+    def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
+        """The sum of row i's gains if x_i alone became `choices[k, i]`, shaped like those."""
+        table = np.empty(choices.shape)
+        for block in self.data.blocks():
+            w = choices[:, block.rows, None] * (x / self.root_n)
+            table[:, block.rows] = self.gains(block, w).sum(axis=-1)
+        return table
+
+    def pair_terms(self, x: FloatArray) -> tuple[float, FloatArray]:
+        """The sum of the gains, and its gradient."""
+        totals, gradient, ones = np.zeros(len(x)), np.zeros(len(x)), np.ones(len(x))
+        for block in self.data.blocks(upper=True):
+            w = np.outer(x[block.rows] / self.root_n, x[block.columns])
+            np.fill_diagonal(w, 0)
+            add_product(totals, block, self.gains(block, w), ones)
+            add_product(gradient, block, self.scores(block, w), x)
+        return float(totals.sum() / 2), gradient / self.root_n
+
+    def mean_terms(self, total: FloatArray | float, pair_sum: FloatArray | float) -> FloatArray:
+        """The last two terms, from the sum of x and the sum of x_i x_j."""
+        return self.ridge * np.square(total) / (2 * self.data.n) + self.joint * np.square(pair_sum)
+
+    def value(self, x: FloatArray) -> float:
+        pair_sum = x @ self.data.partner_sums(x) / 2
+        return float(self.row_table(x, x[None]).sum() / 2 + self.mean_terms(x.sum(), pair_sum))
+
+    def value_and_gradient(self, x: FloatArray) -> tuple[float, FloatArray]:
+        value, gradient = self.pair_terms(x)
+        partners = self.data.partner_sums(x)
+        pair_sum = x @ partners / 2
+        gradient = gradient + self.ridge * x.mean() + 2 * self.joint * pair_sum * partners
+        return value + float(self.mean_terms(x.sum(), pair_sum)), gradient
+
+    def corrected(self, null: NullName | DataMatrix | None, alpha: Alpha) -> Self:
+        """With the terms on the mean that `alpha` asks for."""
+        if alpha != "auto":
+            return replace(self, ridge=float(alpha or 0.0))
+        if null != "mean":
+            return self
+        return replace(self, joint=self.mean_curvature() / (2 * self.data.n * self.data.pairs))
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """The data less a null in their own units. Least squares needs only products with them."""
+
+    data: Observations
+    null: Null
+    _latest: list[tuple[FloatArray, FloatArray, FloatArray]] = field(default_factory=list)
+
+    def at(self, block: Block) -> FloatArray:
+        return block.hide(block.y - self.null.at(block))
+
+    def times(self, x: FloatArray) -> FloatArray:
+        """`x` may have columns."""
+        product = np.zeros(x.shape)
+        for block in self.data.blocks(upper=True):
+            add_product(product, block, self.at(block), x)
+        return product
+
+    def fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """R x, and each row's sum of x_j^2. The last is kept: fitting the scale asks often."""
+        if not (self._latest and np.array_equal(self._latest[0][0], x)):
+            self._latest[:] = [(x.copy(), self.times(x), self.data.partner_sums(x * x))]
+        return self._latest[0][1:]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SquaredError(PseudoLikelihood):
+    """Least squares, whose gain is exactly score w - b3 w^2 / 2."""
+
+    loss: Gaussian
+    residuals: Residuals
+
+    @property
+    def gain(self) -> float:
+        return self.loss.snr / self.loss.sigma / self.loss.sigma
+
+    def mean_curvature(self) -> float:
+        return self.loss.fisher_information
+
+    def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
+        return block.hide(self.gain * self.residuals.at(block) - self.mean_curvature() * w)
+
+    def gains(self, block: Block, w: FloatArray | float) -> FloatArray:
+        return self.scores(block, w / 2) * w
+
+    def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
+        linear, square = self._fields(x)
+        return choices * (linear - choices * square)
+
+    def pair_terms(self, x: FloatArray) -> tuple[float, FloatArray]:
+        linear, square = self._fields(x)
+        return float(x @ (linear - x * square) / 2), linear - 2 * x * square
+
+    def _fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        linear, square = self.residuals.fields(x)
+        return self.gain / self.root_n * linear, self.mean_curvature() / (2 * len(x)) * square
+
+
+def largest_w(space: Space, n: int) -> float:
+    return (max(-space.low, space.high) ** 2 or 1.0) / math.sqrt(n)
+
+
+def fitted_residuals(
+    matrix: DataMatrix, null: NullName | DataMatrix | None, mean: float = 0.0
+) -> Residuals:
+    """`mean` is what least squares subtracts when there is no null."""
+    if isinstance(null, DataMatrix):
+        return Residuals(Observations(matrix, null), Null())
+    data = Observations(matrix)
+    return Residuals(data, Null.fitted(null, data, lambda y: y) if null else Null(mean))
+
+
+def pseudo_likelihood(
+    matrix: DataMatrix,
+    loss: Model,
+    space: Space,
+    null: NullName | DataMatrix | None,
+    alpha: Alpha,
+) -> PseudoLikelihood:
+    """The objective for a loss that is taken as it is given."""
+    reach = largest_w(space, matrix.n)
+    if type(loss) is Gaussian:
+        residuals = fitted_residuals(matrix, null, loss.mean)
+        return SquaredError(residuals.data, loss, reach, residuals=residuals).corrected(null, alpha)
+    if not isinstance(null, DataMatrix):
+        return with_null(PseudoLikelihood(Observations(matrix), loss, reach), null, alpha)
+    if loss.location_snr is None:
+        plain = PseudoLikelihood(Observations(matrix), loss, reach, expected=null)
+    else:
+        plain = PseudoLikelihood(Observations(matrix, null), loss, reach)
+    return plain.corrected(null, alpha)
+
+
+def with_null(plain: PseudoLikelihood, name: NullName | None, alpha: Alpha) -> PseudoLikelihood:
+    with np.errstate(all="ignore"):
+        null = Null.fitted(name, plain.data, plain.slope)
+    return replace(plain, null=null).corrected(name, alpha)

@@ -1,0 +1,130 @@
+"""Maximising one pseudo-likelihood: search its expansion, then polish on the loss itself."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.estimation import SearchOptions, SearchResult, Status, maximize
+from pmle.fitting.enumeration import MAX_STATES, enumerate_maximum
+from pmle.fitting.expansion import Expansion, expand
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.polish import Moves, climb, settle, shake
+from pmle.spaces import Finite, Space
+
+_QUICK_STATES = 2**17
+# The expansion's error shrinks as N grows, so only small problems get many tries on the loss.
+_MOST_TRIES, _TRY_ENTRIES = 24, 200_000
+_KICKS_PER_TRY = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The space and the options of one fit, whose searches share one time limit."""
+
+    space: Space
+    options: SearchOptions
+    deadline: float
+
+    @property
+    def fixed_size(self) -> bool:
+        return self.options.size is not None
+
+    @property
+    def starts(self) -> FloatArray | None:
+        starts = self.options.starts
+        return None if starts is None else np.atleast_2d(np.asarray(starts, dtype=np.float64))
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def also_from(self, x: FloatArray, *, only_near: bool = False) -> Self:
+        starts = x[None] if self.starts is None else np.vstack([self.starts, x])
+        restarts = 0 if only_near else self.options.restarts
+        return replace(self, options=replace(self.options, starts=starts, restarts=restarts))
+
+    def run(self, expansion: Expansion) -> SearchResult:
+        options = self.options
+        if options.time_limit is not None:
+            left = self.deadline - time.monotonic()
+            # What follows the search needs some of the time.
+            options = replace(
+                options, time_limit=max(left * (0.9 if expansion.exact else 0.5), 1e-6)
+            )
+        return maximize(expansion.objective, self.space, options)
+
+
+class Maximum(NamedTuple):
+    target: PseudoLikelihood
+    x: FloatArray
+    value: float  #: the whole objective
+    status: Status
+    restarts: FloatArray  #: where the runs from random states ended
+
+
+def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
+    space, n = search.space, target.data.n
+    expansion = expand(target, space)
+    states = len(space.values) ** n if isinstance(space, Finite) else math.inf
+    proof = search.options.method == "exact"
+    if proof and not expansion.exact and isinstance(space, Finite):
+        if states > MAX_STATES:
+            raise ValueError(
+                f"method='exact' must try every state for this loss and space, or for a joint "
+                f"offset with missing pairs, and there are more than {MAX_STATES:,}; use the "
+                "heuristic, or least squares with alpha=0"
+            )
+        search = replace(search, options=replace(search.options, method="heuristic"))
+    found = search.run(expansion)
+    restarts = found.restart_states[0 if search.starts is None else len(search.starts) :]
+    if expansion.exact:
+        return Maximum(target, found.x, target.value(found.x), found.status, restarts)
+    del expansion  # its matrices are large
+    if isinstance(space, Finite) and (proof or states <= _QUICK_STATES):
+        x = enumerate_maximum(target, space, search.options.size)
+        return Maximum(target, x, target.value(x), "optimal", restarts)
+
+    candidates = [found.x]
+    if _needs_second_look(target, found.x) and not search.expired:
+        second = search.also_from(found.x, only_near=not _far_inside(target, found.x))
+        candidates.append(second.run(expand(target, space, found.x)).x)
+    tries = round(search.options.effort * min(_MOST_TRIES, _TRY_ENTRIES / n**2))
+    candidates += list(restarts[:tries])
+    if search.starts is not None:  # the expansion may have led a start astray
+        starts, size = space.project(search.starts), search.options.size
+        candidates += [x for x in starts if size is None or np.count_nonzero(x) == size]
+    x, value = _polished(target, search, candidates, tries)
+    return Maximum(target, x, value, "time_limit" if search.expired else found.status, restarts)
+
+
+def _far_inside(target: PseudoLikelihood, x: FloatArray) -> bool:
+    """Whether the estimate's products are much smaller than those the expansion was fitted on."""
+    return bool(0 < np.mean(x**2) / target.root_n < target.reach / 20)
+
+
+def _needs_second_look(target: PseudoLikelihood, x: FloatArray) -> bool:
+    masked_offset = target.joint != 0 and not target.data.complete
+    return masked_offset or (
+        np.abs(x).max() ** 2 / target.root_n < target.reach and _far_inside(target, x)
+    )
+
+
+def _polished(
+    target: PseudoLikelihood, search: Search, candidates: list[FloatArray], tries: int
+) -> tuple[FloatArray, float]:
+    space, limits = search.space, (search.fixed_size, search.deadline)
+    generator = np.random.default_rng(search.options.seed)
+    distinct = list({x.tobytes(): x for x in candidates}.values())
+    if not isinstance(space, Finite):
+        distinct += [generator.permutation(candidates[0]) for _ in range(tries // 3)]
+        return max((climb(target, x, space, *limits) for x in distinct), key=lambda end: end[1])
+    states = [Moves.on(target, x, space) for x in distinct]
+    for moves in states:
+        settle(moves, *limits)
+    best = max(states, key=lambda moves: moves.value)
+    shake(best, *limits, _KICKS_PER_TRY * tries, generator)
+    return best.x, best.value

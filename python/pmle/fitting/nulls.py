@@ -1,0 +1,110 @@
+"""What the score would be with no groups: fitted on the observed pairs, without the diagonal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.fitting.observations import Block, Observations
+from pmle.inputs import DataMatrix, as_matrix
+from pmle.inputs.matrix import positions, row_blocks
+
+NullName: TypeAlias = Literal["mean", "degree", "rows"]
+NULL_NAMES: tuple[str, ...] = get_args(NullName)
+
+_MAX_ITERATIONS = 300
+_TOLERANCE = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """P_ij = offset + sum_k weights_k vectors_ki vectors_kj."""
+
+    offset: float = 0.0
+    vectors: FloatArray | None = None
+    weights: FloatArray | None = None
+
+    def at(self, block: Block) -> FloatArray | float:
+        if self.vectors is None:
+            return self.offset
+        left = self.vectors[:, block.rows].T * self.weights
+        return np.dot(left, self.vectors[:, block.columns]) + self.offset
+
+    @classmethod
+    def fitted(
+        cls, name: NullName | None, data: Observations, score: Callable[[FloatArray], FloatArray]
+    ) -> Self:
+        """The named null, with the same total ("mean") or the same row sums as the scores."""
+        if name is None:
+            return cls()
+        sums = data.row_sums(lambda block: score(block.y))
+        if not np.isfinite(sums).all():
+            raise ValueError(
+                "the loss's score is not finite at every entry of the matrix; check that the "
+                "entries are outcomes that the loss allows"
+            )
+        if name == "degree":
+            no_edge = float(score(np.array([-data.centre]))[0])
+            return cls(no_edge, *_degree_product(data, sums, no_edge))
+        mean = float(sums.sum() / (2 * data.pairs))
+        if name == "mean":
+            return cls(mean)
+        return cls(mean, *_row_effects(data, sums - mean * data.counts))
+
+
+def checked_null(null: Any, matrix: DataMatrix) -> NullName | DataMatrix | None:
+    """A name, or a matrix in the order of the data's rows."""
+    if null is None or (isinstance(null, str) and null in NULL_NAMES):
+        return null  # type: ignore[return-value]
+    if isinstance(null, str) or np.isscalar(null):
+        raise ValueError(f'null must be "mean", "degree", "rows", a matrix or None, not {null!r}')
+    try:
+        given = as_matrix(null)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"null: {error}") from None
+    if given.n != matrix.n:
+        raise ValueError(f"the null has {given.n} rows, but the matrix has {matrix.n}")
+    if given.labels and matrix.labels and given.labels != matrix.labels:
+        order = positions(matrix.labels, given.labels, "the null")
+        given = DataMatrix(given.block(*np.ix_(order, order)), missing=given.missing)
+    for rows in row_blocks(matrix.n) if given.missing else ():
+        lacking = np.isnan(given.block(rows)) & ~np.isnan(matrix.block(rows))
+        if np.triu(lacking, rows.start + 1).any():
+            raise ValueError("the null is missing at an observed pair; give it a value there")
+    return given
+
+
+def _degree_product(
+    data: Observations, sums: FloatArray, no_edge: float
+) -> tuple[FloatArray, FloatArray]:
+    """theta with theta_i sum_j theta_j = degree_i, by symmetric Sinkhorn scaling."""
+    degrees = sums - no_edge * data.counts
+    degrees[np.abs(degrees) <= 1e-12 * abs(no_edge) * data.counts] = 0
+    if degrees.min() < 0 < degrees.max():
+        raise ValueError(
+            'null="degree" needs row sums of one sign, as in a graph; for signed data use '
+            'null="rows"'
+        )
+    total = degrees.sum()
+    shares = degrees / (total or 1.0)
+    theta = shares
+    for _ in range(_MAX_ITERATIONS):
+        partners = data.partner_sums(theta)
+        previous, theta = theta, np.sqrt(theta * shares / np.where(partners > 0, partners, 1))
+        if np.abs(theta - previous).max() <= _TOLERANCE * theta.max():
+            break
+    return theta[None], np.array([total])
+
+
+def _row_effects(data: Observations, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Least-squares a with P_ij = a_i + a_j, by damped Jacobi steps."""
+    unit = np.abs(sums).max() / data.n or 1.0
+    counts, a = data.counts, np.zeros(data.n)
+    for _ in range(_MAX_ITERATIONS):
+        step = (sums / unit - counts * a - data.partner_sums(a)) / np.maximum(1.5 * counts, 1)
+        a += step
+        if np.abs(step).max() <= _TOLERANCE:
+            break
+    return np.array([a + 1, a - 1]), np.array([unit, -unit]) / 2

@@ -1,0 +1,89 @@
+"""From a maximum to a result: the sign rule, margins, undetermined rows and agreement."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmle._arguments import FloatArray
+from pmle.fitting.expansion import one_modulus
+from pmle.fitting.maximum import Maximum
+from pmle.fitting.observations import Observations
+from pmle.fitting.polish import Moves
+from pmle.fitting.result import Fit, Settings, cosines
+from pmle.spaces import Finite
+
+
+def read_estimate(found: Maximum, settings: Settings) -> Fit:
+    target, space = found.target, settings.space
+    undetermined = _without_information(target.data, settings)
+    x = _with_standard_sign(found.x, undetermined, settings)
+    if settings.size is None and not target.ridge:
+        x = np.where(target.data.counts == 0, space.project(0.0), x)
+    if isinstance(space, Finite):
+        moves = Moves.on(target, x, space)
+    else:
+        moves = Moves(target, x, np.array([x, space.project(space.low + space.high - x)]))
+    margins = _margins(moves, settings)
+    return Fit(
+        x=x,
+        value=moves.value / len(x),
+        status=found.status,
+        margins=np.where(undetermined | (np.abs(margins) <= moves.tolerance), 0.0, margins),
+        undetermined=undetermined,
+        agreement=_agreement(found.restarts, x, ~undetermined),
+        restarts=len(found.restarts),
+        settings=settings,
+        _target=target,
+    )
+
+
+def _without_information(data: Observations, settings: Settings) -> NDArray[np.bool_]:
+    """Rows with no observed pair; and a graph's isolated nodes, unless 0 can describe them."""
+    unobserved = data.counts == 0
+    if settings.null != "degree" and not one_modulus(settings.space):
+        return unobserved
+    matrix, isolated = data.matrix, np.arange(data.n)
+    # Most rows of a dense matrix are cleared by their first few entries.
+    for start, stop in ((0, 8), (8, 128), (128, data.n)):
+        columns = np.arange(start, min(stop, data.n))
+        linked = [
+            ((np.abs(matrix.block(rows, slice(start, stop))) > 0) & (rows[:, None] != columns)).any(
+                1
+            )
+            for rows in np.array_split(isolated, isolated.size * columns.size // 2**16 + 1)
+        ]
+        isolated = isolated[~np.concatenate(linked)]
+    return unobserved | np.isin(np.arange(data.n), isolated)
+
+
+def _with_standard_sign(
+    x: FloatArray, undetermined: NDArray[np.bool_], settings: Settings
+) -> FloatArray:
+    """Of x and -x, the one with a positive sum, or else a positive first non-zero entry."""
+    known = x[~undetermined & (x != 0)]
+    if not known.size or not np.array_equal(settings.space.project(-x), -x):
+        return x + 0.0
+    total = known.sum()
+    leading = total if abs(total) > 1e-9 * np.abs(known).sum() else known[0]
+    return math.copysign(1.0, leading) * x + 0.0
+
+
+def _margins(moves: Moves, settings: Settings) -> FloatArray:
+    gains = moves.gains()
+    if settings.size is not None and isinstance(settings.space, Finite):
+        # A row enters or leaves only in exchange for the best row that goes the other way.
+        resizes, member = (moves.choices == 0) != (moves.x == 0), moves.x != 0
+        leaving, entering = (
+            gains[resizes & side].max(initial=-np.inf) for side in (member, ~member)
+        )
+        gains = gains + np.where(resizes, np.where(member, entering, leaving), 0.0)
+    best = gains.max(axis=0)
+    return -best if isinstance(settings.space, Finite) else np.where(np.isinf(best), 0.0, -best)
+
+
+def _agreement(restarts: FloatArray, x: FloatArray, known: NDArray[np.bool_]) -> float:
+    if len(restarts) < 2:
+        return math.nan
+    same = (restarts == x)[:, known].all(axis=1)  # covers x = 0, which has no cosine
+    return float(np.where(same, 1.0, np.nan_to_num(cosines(restarts[:, known], x[known]))).mean())

@@ -1,0 +1,214 @@
+"""Least squares whose scale is fitted with x: Y = null + snr x x' / sqrt(N) + noise."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.beta import Alpha
+from pmle.fitting.expansion import one_modulus
+from pmle.fitting.likelihood import Residuals, SquaredError, fitted_residuals, largest_w
+from pmle.fitting.maximum import Maximum, Search, find_maximum
+from pmle.fitting.nulls import NullName
+from pmle.fitting.polish import Moves, settle
+from pmle.fitting.spectrum import krylov, spike_strength
+from pmle.inputs import DataMatrix
+from pmle.models import Gaussian
+from pmle.spaces import Finite, Space
+
+_FIRST_STRENGTH = 2.0
+_MAX_SEARCHES = 5
+_MAX_REFITS = 50
+_SAME_SCALE = 1.25  # a smaller change of scale is followed by local moves alone
+_LANCZOS_DEPTH = 24
+_ROUNDINGS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleFamily:
+    """The objectives at every strength, which is snr in units of the residuals' spread."""
+
+    residuals: Residuals
+    space: Space
+    null: NullName | DataMatrix | None
+    alpha: Alpha
+
+    @classmethod
+    def of(
+        cls, matrix: DataMatrix, space: Space, null: NullName | DataMatrix | None, alpha: Alpha
+    ) -> "ScaleFamily":
+        return cls(fitted_residuals(matrix, null), space, null, alpha)
+
+    @property
+    def joint(self) -> bool:
+        return self.null == "mean" and self.alpha == "auto"
+
+    @cached_property
+    def spread(self) -> float:
+        """The root mean square of the residuals, without overflow."""
+        data, norms, level = self.residuals.data, [], 0.0
+        for block in data.blocks(upper=True):
+            terms = self.residuals.at(block)
+            terms[:, : len(terms)] *= math.sqrt(0.5)  # these pairs appear twice
+            largest = max(terms.max(), -terms.min()) or 1.0
+            terms /= largest
+            norms.append(largest * np.linalg.norm(terms))
+            level = max(level, abs(block.y[0, -1]))
+        spread = math.hypot(*norms) / math.sqrt(data.pairs)
+        if not spread > 1e-14 * level:
+            raise ValueError(
+                "the matrix holds no information: off the diagonal it is constant, or equal to "
+                "its null. Check the data, or choose another null"
+            )
+        return spread
+
+    def at(self, strength: float) -> SquaredError:
+        data = self.residuals.data
+        loss = Gaussian(strength * self.spread, self.residuals.null.offset, self.spread)
+        plain = SquaredError(data, loss, largest_w(self.space, data.n), residuals=self.residuals)
+        return plain.corrected(self.null, self.alpha)
+
+    def line(self, x: FloatArray, product: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """(a, b) with objective = a strength - b strength^2 / 2, for each column of x."""
+        data = self.residuals.data
+        squares = (x * x * data.partner_sums(x * x)).sum(axis=0) / 2
+        pair_sum = (x * data.partner_sums(x)).sum(axis=0) / 2
+        left = squares - self.joint * pair_sum**2 / data.pairs
+        slope = (x * product).sum(axis=0) / self.spread / (2 * math.sqrt(data.n))
+        flat = left <= 1e-12 * squares
+        return np.where(flat, 0.0, slope), np.where(flat, 0.0, left / data.n)
+
+    def best_strength(self, x: FloatArray, sign: float) -> float | None:
+        """None if x explains nothing with a strength of that sign."""
+        slope, bend = self.line(x, self.residuals.fields(x)[0])
+        return float(slope / bend) if sign * slope > 0 else None
+
+
+def fit_scale(family: ScaleFamily, search: Search, sign: float) -> Maximum:
+    """`sign` is +1 for groups that attract, and -1 for groups that repel."""
+    space = search.space
+    if not isinstance(space, Finite):
+        return find_maximum(family.at(_interval_strength(family, sign)), search)
+    strength = sign * _FIRST_STRENGTH / (max(-space.low, space.high) ** 2 or 1.0)
+    if search.options.method == "exact":
+        return _proven(family, search, strength)
+    if one_modulus(space):
+        return _alternate(family, search, strength)
+    # The scale decides how sparse the estimate is, so one first guess is not enough.
+    ends = [_alternate(family, search, strength)]
+    start = _rounded_eigenvector(family, search, sign)
+    guess = family.best_strength(start, sign)
+    if guess is not None and not search.expired:
+        ends.append(_alternate(family, search.also_from(start), guess))
+    return best_of(ends)
+
+
+def best_of(ends: list[Maximum]) -> Maximum:
+    """The first of those that tie up to round-off. It is proven only if all of them are."""
+    top = max(end.value for end in ends)
+    best = next(end for end in ends if end.value >= top - 1e-10 * abs(top))
+    weakest = max((end.status for end in ends), key=("optimal", "heuristic", "time_limit").index)
+    return best._replace(status=weakest)
+
+
+def _alternate(family: ScaleFamily, search: Search, strength: float) -> Maximum:
+    """Search at a strength, regress the strength on the estimate, and repeat. Each step gains."""
+    sign, space = math.copysign(1.0, strength), search.space
+    assert isinstance(space, Finite)
+    found = find_maximum(family.at(strength), search)
+    for _ in range(_MAX_SEARCHES):
+        # An estimate that explains nothing, such as x = 0, means that the strength was too high.
+        previous, strength = strength, family.best_strength(found.x, sign) or strength / 4
+        balanced = abs(found.x.mean()) < 0.3 * space.high
+        immaterial = (
+            one_modulus(space) and (balanced or not family.joint) and not found.target.ridge
+        )
+        if immaterial or search.expired or 1 / _SAME_SCALE < strength / previous < _SAME_SCALE:
+            break
+        found = find_maximum(family.at(strength), search.also_from(found.x))
+    x = found.x
+    for _ in range(_MAX_REFITS):
+        strength = family.best_strength(x, sign) or strength
+        moves = Moves.on(family.at(strength), x, space)
+        settle(moves, search.fixed_size, search.deadline)
+        x, previous_x = moves.x, x
+        if np.array_equal(x, previous_x):
+            break
+    status = "time_limit" if found.status == "time_limit" else "heuristic"
+    return Maximum(family.at(strength), x, moves.value, status, found.restarts)
+
+
+def _proven(family: ScaleFamily, search: Search, strength: float) -> Maximum:
+    """The best pair of x and strength, from exact searches at several strengths.
+
+    The objective over the strength is the upper envelope of lines, one for each x. Searching
+    where two known lines cross either finds a new one or shows that there is none between.
+    """
+    if family.at(strength).ridge:
+        raise ValueError("method='exact' with a ridge needs a loss, such as pmle.Gaussian(snr)")
+    sign = math.copysign(1.0, strength)
+    ends: list[Maximum] = []
+
+    def line_at(size: float) -> tuple[float, float]:
+        found = find_maximum(family.at(sign * size), search)
+        target = family.at(family.best_strength(found.x, sign) or sign * size)
+        ends.append(found._replace(target=target, value=target.value(found.x)))
+        slope, bend = family.line(found.x, family.residuals.fields(found.x)[0])
+        return sign * float(slope), float(bend) / 2
+
+    gaps = [(line_at(1e-6 * abs(strength)), line_at(1e6 * abs(strength)))]
+    while gaps:
+        weak, strong = gaps.pop()
+        if weak[0] > strong[0] and weak[1] > strong[1] * (1 + 1e-9):
+            crossing = (weak[0] - strong[0]) / (weak[1] - strong[1])
+            # Lines in this gap have a smaller slope than `weak`, and more bend than `strong`.
+            if weak[0] ** 2 <= 4 * strong[1] * max(end.value for end in ends):
+                continue
+            middle = line_at(crossing)
+            excess = middle[0] - weak[0] - crossing * (middle[1] - weak[1])
+            if excess > 1e-9 * abs(weak[0]) and ends[-1].status == "optimal":
+                gaps += [(middle, strong), (weak, middle)]
+    return best_of(ends)
+
+
+def _top_eigenpair(family: ScaleFamily, sign: float) -> tuple[float, FloatArray]:
+    """Of the signed residuals, scaled so that the spectrum of pure noise ends at 2."""
+    data = family.residuals.data
+    unit = sign * family.spread * math.sqrt(2 * data.pairs / data.n)
+    start = np.random.default_rng(0).standard_normal((1, data.n))
+    space = krylov(lambda rows: family.residuals.times(rows.T).T / unit, start, _LANCZOS_DEPTH)
+    eigenvalues, vectors = np.linalg.eigh(space.projected)
+    return float(eigenvalues[-1]), vectors[:, -1] @ space.basis
+
+
+def _interval_strength(family: ScaleFamily, sign: float) -> float:
+    """The strength at which entries spread evenly over the interval give the observed spike."""
+    space, data = family.space, family.residuals.data
+    variance, mean_square = (space.high - space.low) ** 2 / 12, (space.high + space.low) ** 2 / 4
+    if family.null == "mean":  # the top eigenvalue of x x' less its mean, per site
+        spike = (variance + math.sqrt(variance * (variance + 4 * mean_square))) / 2
+    else:
+        spike = variance + mean_square * (not isinstance(family.null, str))
+    observed_share = 2 * data.pairs / data.n**2
+    strength = spike_strength(_top_eigenpair(family, sign)[0]) / math.sqrt(observed_share)
+    return sign * strength / spike
+
+
+def _rounded_eigenvector(family: ScaleFamily, search: Search, sign: float) -> FloatArray:
+    """Of many ways to scale the top eigenvector and round it, the one that explains most."""
+    space, size = search.space, search.options.size
+    vector = _top_eigenpair(family, sign)[1]
+    vector /= vector[np.abs(vector).argmax()]
+    stretches = np.geomspace(0.5, 50, _ROUNDINGS) * max(-space.low, space.high)
+    stretched = np.outer(vector, np.r_[stretches, -stretches])
+    middle = (space.low + space.high) / 2
+    if space.low > 0 or space.high < 0:
+        stretched += middle
+    if size is not None:
+        leaning = np.abs(stretched) if space.symmetric else stretched * np.sign(middle)
+        stretched[np.argsort(np.argsort(-leaning, axis=0), axis=0) >= size] = 0
+    x = space.project(stretched)
+    slope, bend = family.line(x, family.residuals.times(x))
+    return x[:, np.argmax(sign * slope / np.sqrt(np.where(bend > 0, bend, np.inf)))]
