@@ -4,18 +4,22 @@ from pmle.models.base import Model
 from pmle.models.discrete import Bernoulli, Poisson, Signs, SparseRademacher
 from pmle.models.likelihood import Likelihood, as_model
 from pmle.models.location import Additive, Gaussian, Huber
-from pmle.models.parameters import information
+from pmle.models.parameters import InformationReport, information, information_report
+from pmle.models.transformed import Transformed
 
 __all__ = [
     "Additive",
     "Bernoulli",
     "Gaussian",
     "Huber",
+    "InformationReport",
     "Likelihood",
     "Model",
     "Poisson",
     "Signs",
     "SparseRademacher",
+    "Transformed",
     "as_model",
     "information",
+    "information_report",
 ]

@@ -2,16 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray
 from pmle.models.differences import first_derivative, second_derivative
-
-if TYPE_CHECKING:
-    from pmle.models.outcomes import Outcomes
+from pmle.models.outcomes import Outcomes
 
 Sampler: TypeAlias = Callable[[FloatArray, np.random.Generator], FloatArray]
 
@@ -30,9 +29,6 @@ class Model(ABC):
 
     Every method broadcasts y against w.
     """
-
-    #: Whether `derivative` and `curvature` are formulas, and g' has no jump.
-    analytic: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
@@ -61,14 +57,23 @@ class Model(ABC):
     @property
     def fisher_information(self) -> float:
         """E g0'^2 at w = 0. It is infinite where the density has a jump that moves with w."""
+        return self._integrated_fisher_information
+
+    @cached_property
+    def _integrated_fisher_information(self) -> float:
         from pmle.models.integration import integrated_fisher_information
 
         return integrated_fisher_information(self)
 
     @property
     @abstractmethod
-    def outcomes(self) -> "Outcomes":
+    def outcomes(self) -> Outcomes:
         """The law of y near w = 0, for taking expectations."""
+
+    @property
+    def analytic(self) -> bool:
+        """Whether `derivative` and `curvature` are formulas, and g' has no jump."""
+        return False
 
     @property
     def moments(self) -> Moments | None:

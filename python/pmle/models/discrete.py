@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, positive_number
 from pmle.models.base import Model, Moments, check_fields, floats
-from pmle.models.outcomes import Outcomes, Weighted
+from pmle.models.outcomes import Outcomes, Scored
 from pmle.models.sums import Atoms, lattice
 
 
@@ -46,7 +46,7 @@ class Bernoulli(Model):
 
     @property
     def outcomes(self) -> Outcomes:
-        return Weighted(self, Atoms(floats([0, 1]), floats([1 - self.p, self.p])))
+        return Scored(Atoms(floats([0, 1]), floats([1 - self.p, self.p])), self.score)
 
     @property
     def moments(self) -> Moments:
@@ -70,19 +70,19 @@ class SparseRademacher(Model):
         check_fields(self, snr=finite_number, p=_open_probability)
 
     @property
-    def _presence(self) -> Bernoulli:
+    def presence(self) -> Bernoulli:
         """The model of y^2, which holds all that y says of w."""
         return Bernoulli(2 * self.snr, self.p)
 
     def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
         present = floats(y) ** 2
-        return self._presence(present, w) - math.log(2) * present
+        return self.presence(present, w) - math.log(2) * present
 
     def derivative(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
-        return self._presence.derivative(floats(y) ** 2, w)
+        return self.presence.derivative(floats(y) ** 2, w)
 
     def curvature(self, y: ArrayLike) -> FloatArray:
-        return self._presence.curvature(floats(y) ** 2)
+        return self.presence.curvature(floats(y) ** 2)
 
     def sample(self, w: ArrayLike, generator: np.random.Generator) -> FloatArray:
         chance = self.p + 2 * self.snr * floats(w)
@@ -92,12 +92,12 @@ class SparseRademacher(Model):
 
     @property
     def fisher_information(self) -> float:
-        return self._presence.fisher_information
+        return self.presence.fisher_information
 
     @property
     def outcomes(self) -> Outcomes:
         masses = floats([self.p / 2, 1 - self.p, self.p / 2])
-        return Weighted(self, Atoms(floats([-1, 0, 1]), masses))
+        return Scored(Atoms(floats([-1, 0, 1]), masses), self.score)
 
     @property
     def moments(self) -> Moments:
@@ -143,7 +143,7 @@ class Signs(Model):
 
     @property
     def outcomes(self) -> Outcomes:
-        return Weighted(self, Atoms(floats([-1, 1]), floats([0.5, 0.5])))
+        return Scored(Atoms(floats([-1, 1]), floats([0.5, 0.5])), self.score)
 
     @property
     def moments(self) -> Moments:
@@ -190,7 +190,7 @@ class Poisson(Model):
     @property
     def outcomes(self) -> Outcomes:
         centre = float(math.floor(self.rate))
-        return Weighted(self, lattice(lambda y: np.exp(self(y, 0.0)), centre, 0.0, math.inf))
+        return Scored(lattice(lambda y: np.exp(self(y, 0.0)), centre, 0.0, math.inf), self.score)
 
     @property
     def moments(self) -> Moments:

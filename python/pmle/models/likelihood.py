@@ -1,18 +1,24 @@
 """A user's own g(y, w), as a model or as a loss."""
 
 import math
+import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_vector
-from pmle.models.base import Model, Sampler, floats
-from pmle.models.fingerprint import UserModel
-from pmle.models.outcomes import Outcomes
+from pmle.models.base import Model, Sampler, check_fields, floats
+from pmle.models.user_function import UserModel
+from pmle.models.outcomes import FLAT_LIKELIHOOD, NORMALISATION_TOLERANCE, Outcomes, Varying, check_normalised
+from pmle.models.steps import is_even, model_step
+from pmle.models.sums import Atoms, Measure, Quantiles, total_mass
+from pmle.models.survey import find_density
+
+_MOST_LEVELS = 33
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,17 +32,133 @@ class Likelihood(UserModel):
     function: Callable[[Any, Any], Any]
     support: Any = None
 
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError(f"Likelihood needs a function g(y, w), not {self.function!r}")
+        check_fields(self, support=_checked_support)
+
     def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
-        y, w = np.broadcast_arrays(floats(y), floats(w))
-        with np.errstate(all="ignore"):
-            return floats(self.function(y, w))
+        return self._evaluate(y, w)
 
     def sample(self, w: ArrayLike, generator: np.random.Generator) -> FloatArray:
-        raise NotImplementedError
+        w = floats(w)
+        levels = np.unique(w)
+        if levels.size > _MOST_LEVELS:
+            levels = np.linspace(levels[0], levels[-1], _MOST_LEVELS)
+        return self.sampler(levels)(w, generator) if w.size else w
+
+    def sampler(self, levels: FloatArray) -> Sampler:
+        """Inverts the distribution function at each level, and interpolates between levels."""
+        tables = []
+        for level in levels.tolist():
+            law = self._law(level)
+            check_normalised(total_mass(law), level)
+            tables.append(law.quantile_function())
+        if self._discrete:
+            return partial(self._sample_atoms, levels, tables)
+        return partial(_sample_density, levels, tables)
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        raise NotImplementedError
+        null = self._law(0.0)
+        check_normalised(total_mass(null), 0.0)
+        step = model_step(self, null.typical, self._discrete)
+        if is_even(self, null.typical, step):
+            raise ValueError(FLAT_LIKELIHOOD)
+        return Varying(null, partial(self._law, near=null), step)
+
+    @property
+    def _discrete(self) -> bool:
+        return isinstance(self.support, list)
+
+    def _law(self, w: float, near: Measure | None = None) -> Measure:
+        """The law at w. One that is `near` it spares the search for its bulk."""
+        if self._discrete:
+            points = floats(self.support)
+            return Atoms(points, self._masses(points, floats(w)))
+        low, high = self.support or (-math.inf, math.inf)
+        law = find_density(lambda y: self(y, w), low, high, near)
+        if law is None:
+            raise ValueError(
+                f"the model is undefined at the needed w: g(y, {w:.4g}) is not finite at any y "
+                "that was tried. If its support is narrow, give it as support=(low, high)"
+            )
+        return law
+
+    def _masses(self, points: FloatArray, w: FloatArray) -> FloatArray:
+        """NaN marks a value off the support, unless the rest then fails to be a law."""
+        with np.errstate(over="ignore"):
+            masses = np.exp(self(points, w))
+        undefined = np.isnan(masses)
+        masses[undefined] = 0.0
+        if undefined.any() and abs(masses.sum() - 1) > NORMALISATION_TOLERANCE:
+            raise ValueError(
+                f"the model is undefined at the needed w: g({points[undefined][0]:g}, {w:.4g}) is "
+                "not a number. Since w = x_i x_j / sqrt(N), a larger N or a smaller snr may help"
+            )
+        return masses
+
+    def _sample_atoms(
+        self,
+        levels: FloatArray,
+        tables: list[Quantiles],
+        w: FloatArray,
+        generator: np.random.Generator,
+    ) -> FloatArray:
+        uniform, (index, share) = generator.random(w.shape), _place(levels, w)
+        if not share.any():
+            return _look_up(tables, index, uniform)
+        # Between levels, walk through the values with each entry's own probabilities.
+        y = _look_up(tables, index, np.ones(w.shape))
+        waiting = np.arange(w.size)
+        at, left = w.ravel(), uniform.ravel()
+        for value in self.support:
+            left = left - np.nan_to_num(np.exp(self(value, at)))
+            y.ravel()[waiting[left < 0]] = value
+            waiting, at, left = waiting[left >= 0], at[left >= 0], left[left >= 0]
+            if not waiting.size:
+                break
+        return y
+
+
+def _sample_density(
+    levels: FloatArray, tables: list[Quantiles], w: FloatArray, generator: np.random.Generator
+) -> FloatArray:
+    """Quantiles are interpolated in w, which is exact when w shifts or stretches the law."""
+    uniform, (index, share) = generator.random(w.shape), _place(levels, w)
+    y = _look_up(tables, index, uniform)
+    if share.any():
+        y += share * (_look_up(tables, np.minimum(index + 1, levels.size - 1), uniform) - y)
+    return y
+
+
+def _place(levels: FloatArray, w: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The level at or below each w, and how far w has gone towards the next."""
+    share, index = np.modf(np.interp(w, levels, np.arange(levels.size)))
+    return index, share
+
+
+def _look_up(tables: list[Quantiles], index: FloatArray, uniform: FloatArray) -> FloatArray:
+    y = np.empty(uniform.shape)
+    for level, quantiles in enumerate(tables):
+        chosen = np.flatnonzero(index == level)
+        y.ravel()[chosen] = quantiles(uniform.ravel()[chosen])
+    return y
+
+
+def _checked_support(name: str, support: Any) -> Any:
+    if support is None:
+        return None
+    if not isinstance(support, tuple):
+        return np.unique(finite_vector(name, support)).tolist()
+    if len(support) != 2 or not all(isinstance(end, numbers.Real) for end in support):
+        raise ValueError(
+            f"a tuple for support means an interval (low, high), not {support!r}; "
+            "write discrete outcomes as a list"
+        )
+    if not support[0] < support[1]:
+        raise ValueError(f"support needs low < high, not {support!r}")
+    return float(support[0]), float(support[1])
 
 
 def as_model(name: str, candidate: object) -> Model:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, positive_number
 from pmle.models.base import Model, Moments, check_fields, floats
-from pmle.models.noise import Noise, standard_normal
-from pmle.models.outcomes import Outcomes, Shifted
+from pmle.models.noise import Noise
+from pmle.models.quadrature import normal
+from pmle.models.outcomes import Outcomes, Scored, Shifted
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Gaussian(Model):
 
     @property
     def outcomes(self) -> Outcomes:
-        return Shifted(standard_normal(), self.snr / self.sigma, lambda z: self.mean + self.sigma * z)
+        return Scored(normal(self.mean, self.sigma), self.score)
 
     @property
     def moments(self) -> Moments:
@@ -126,6 +127,20 @@ class Additive(Model):
 
     def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
         return self._law.log_density(floats(y) - self.snr * floats(w))
+
+    def derivative(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
+        if self._law.influence is None:
+            return super().derivative(y, w)
+        return self.snr * self._law.influence(floats(y) - self.snr * floats(w), 0)
+
+    def curvature(self, y: ArrayLike) -> FloatArray:
+        if self._law.influence is None:
+            return super().curvature(y)
+        return self.snr**2 * self._law.influence(floats(y), 1)
+
+    @property
+    def analytic(self) -> bool:
+        return self._law.smooth
 
     def sample(self, w: ArrayLike, generator: np.random.Generator) -> FloatArray:
         return self._law.sample(np.shape(w), generator) + self.snr * floats(w)

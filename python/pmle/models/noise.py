@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,22 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.models.base import Moments, floats
 from pmle.models.differences import EPSILON
-from pmle.models.quadrature import Density
+from pmle.models.quadrature import LEVELS, Density
 from pmle.models.sums import Atoms, Measure, lattice
 
-_LEVELS = np.array([0.002, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.998])
+_DEFAULTS = {"loc": 0.0, "scale": 1.0}
+
+# -(log density)' and its derivative for the laws most used as losses, at loc 0 and scale 1.
+_INFLUENCES: dict[str, tuple[Callable[..., FloatArray], Callable[..., FloatArray]]] = {
+    "norm": (np.positive, np.ones_like),
+    "laplace": (np.sign, np.zeros_like),
+    "logistic": (lambda u: np.tanh(u / 2), lambda u: (1 - np.tanh(u / 2) ** 2) / 2),
+    "cauchy": (lambda u: 2 * u / (1 + u * u), lambda u: 2 * (1 - u * u) / (1 + u * u) ** 2),
+    "t": (
+        lambda u, df: (1 + 1 / df) * u / (1 + u * u / df),
+        lambda u, df: (1 + 1 / df) * (1 - u * u / df) / (1 + u * u / df) ** 2,
+    ),
+}
 
 
 def is_law(candidate: object) -> bool:
@@ -43,7 +56,7 @@ class Noise:
 
     @cached_property
     def _quantiles(self) -> FloatArray:
-        levels = floats([0.5]) if self.discrete else _LEVELS
+        levels = floats([0.5]) if self.discrete else LEVELS
         return floats((self.law.ppf if self._frozen else self.law.icdf)(levels))
 
     @cached_property
@@ -53,18 +66,32 @@ class Noise:
         return self._frozen and type(getattr(stats, self.law.dist.name, None)) is type(self.law.dist)
 
     @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        names = [*(self.law.dist.shapes or "").replace(",", " ").split(), *_DEFAULTS]
+        given = _DEFAULTS | dict(zip(names, self.law.args, strict=False)) | self.law.kwds
+        return {name: floats(given[name]).tolist() for name in names}
+
+    @cached_property
+    def influence(self) -> Callable[[FloatArray, int], FloatArray] | None:
+        """(z, k) gives the k-th derivative of -(log density)', where a formula is known."""
+        if not self._built_in or self.law.dist.name not in _INFLUENCES:
+            return None
+        *shapes, loc, scale = self._parameters.values()
+        formulas = _INFLUENCES[self.law.dist.name]
+        return lambda z, k: formulas[k]((z - loc) / scale, *shapes) / scale ** (k + 1)
+
+    @property
+    def smooth(self) -> bool:
+        """Whether `influence` is known and has no jump."""
+        return self.influence is not None and self.law.dist.name != "laplace"
+
+    @cached_property
     def name(self) -> str:
         """The same text for the same law, in any process."""
         if self._built_in:
-            family = self.law.dist
-            names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-            given = dict(zip(names, self.law.args, strict=False)) | self.law.kwds
-            listed = [
-                f"{name}={floats(given[name]).tolist()!r}"
-                for name in names
-                if name in given and (name, floats(given[name]).tolist()) not in _DEFAULTS
-            ]
-            return f"{family.name}({', '.join(listed)})"
+            given = self._parameters.items()
+            listed = [f"{name}={value!r}" for name, value in given if value != _DEFAULTS.get(name)]
+            return f"{self.law.dist.name}({', '.join(listed)})"
         table = self.measure.typical
         digest = hashlib.sha256(np.r_[table, self.log_density(table)].tobytes()).hexdigest()
         return f"<{type(getattr(self.law, 'dist', self.law)).__name__} {digest[:12]}>"
@@ -104,12 +131,3 @@ class Noise:
             law = law.dist(*shapes, **keywords)
         offset = float(law.median()) - centre
         return lattice(lambda z: floats(law.pmf(np.round(z + offset))), centre, self._low, self._high)
-
-
-_DEFAULTS = (("loc", 0.0), ("scale", 1.0))
-
-
-@cache
-def standard_normal() -> Density:
-    constant = math.log(2 * math.pi) / 2
-    return Density(lambda z: -z * z / 2 - constant, np.linspace(-3, 3, 9), -math.inf, math.inf)

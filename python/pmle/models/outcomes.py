@@ -1,4 +1,7 @@
-"""How the law of an outcome moves with w: by shifting a noise, or by reweighting the outcomes."""
+"""The three ways in which a model tells how the law of an outcome moves with w.
+
+In each, `measure` is the law at w = 0.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,25 +10,50 @@ from typing import TypeAlias
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.models.base import Model
 from pmle.models.sums import Measure
+
+NORMALISATION_TOLERANCE = 1e-4  # lets through a constant that was typed to four digits
+
+FLAT_LIKELIHOOD = (
+    "the model's likelihood does not change to first order in w: it is even in w, as for the "
+    "squared entries of a spiked matrix. Its Fisher information is 0, so a signal of size "
+    "1/sqrt(N) leaves no trace, and the theory does not apply"
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Shifted:
-    """y = transform(z + snr w), with z drawn from `measure`."""
+class Scored:
+    """y = transform(z), and a formula gives the score of z."""
 
     measure: Measure
-    snr: float
+    score: Callable[[FloatArray], FloatArray]
     transform: Callable[[FloatArray], FloatArray] = np.asarray
 
 
 @dataclass(frozen=True, eq=False)
-class Weighted:
-    """y has the density exp(model(y, w)), and `measure` is that law at w = 0."""
+class Shifted:
+    """y = z + snr w. The support may move, and the density may jump."""
 
-    model: Model
     measure: Measure
+    snr: float
 
 
-Outcomes: TypeAlias = Shifted | Weighted
+@dataclass(frozen=True, eq=False)
+class Varying:
+    """`at(w)` is the law at w, for w within `step` of 0, where it changes little."""
+
+    measure: Measure
+    at: Callable[[float], Measure]
+    step: float
+
+
+Outcomes: TypeAlias = Scored | Shifted | Varying
+
+
+def check_normalised(mass: float, w: float) -> None:
+    if not abs(mass - 1) <= NORMALISATION_TOLERANCE:
+        raise ValueError(
+            f"the model is not normalised: at w = {w:.4g}, exp g(y, w) has a total mass of "
+            f"{mass:.6g} on its support, not 1. Keep every term of the log-density, and give "
+            "`support` as a list for discrete outcomes or as a (low, high) tuple for a density"
+        )

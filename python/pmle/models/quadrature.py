@@ -9,18 +9,22 @@ power-law tails and singular edges, and shows when an integral diverges.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.models.differences import EPSILON
-from pmle.models.sums import Estimate, Integrand, tail_sum
+from pmle.models.sums import Estimate, Integrand, Quantiles, ones, tail_sum
+
+#: The quantiles that serve as typical points.
+LEVELS = np.array([0.002, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.998])
 
 _NODES = 16
 _TOLERANCE = 2e-14  # for one panel, relative to the integral of the absolute value
 _ROUNDS = 40
 _MOST_PANELS = 4096
+_CELLS = 128
 _GROWTH = 3.0
 # Tails end at _GROWTH ** this, in units of the bulk's width. Differences of a loss are lost to
 # rounding much beyond the nearer one.
@@ -54,15 +58,16 @@ class Density:
     def expect(self, integrand: Integrand, far: bool = False) -> Estimate:
         return self._integrate(integrand, far)[0]
 
-    def distribution(self, cells: int) -> tuple[FloatArray, FloatArray]:
-        """Points, `cells` to a panel of the adapted mesh, and the distribution function there."""
-        edges = self._integrate(lambda z: (np.ones((1, z.size)),) * 2, True)[1]
-        points = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(cells) / cells)
+    def quantile_function(self) -> Quantiles:
+        """Linear between the ends of small cells, into which the adapted mesh is cut."""
+        edges = self._integrate(ones, True)[1]
+        points = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(_CELLS) / _CELLS)
         points = np.r_[points.ravel(), edges[-1]]
         middles, widths = (points[1:] + points[:-1]) / 2, np.diff(points)
-        masses = sum(self._weights(middles + side * widths / math.sqrt(12)) for side in (-1, 1))
+        with np.errstate(all="ignore"):
+            masses = sum(self._weights(middles + side * widths / math.sqrt(12)) for side in (-1, 1))
         levels = np.r_[0.0, np.cumsum(masses * widths)]
-        return points, levels / levels[-1]
+        return partial(np.interp, xp=levels / levels[-1], fp=points)
 
     def _weights(self, z: FloatArray) -> FloatArray:
         logs = self.log_density(z)
@@ -85,7 +90,7 @@ class Density:
             if math.isfinite(end):
                 gap = abs(end - np.r_[start, side][-1])
                 # Nearer to the edge than this, rounding moves the nodes too much.
-                nearest = max(1e-9 * abs(end), 1e-15 * gap)
+                nearest = max(1e-9 * math.sqrt(abs(end) * width), 1e-14 * abs(end), 1e-15 * gap)
                 count = max(4, int(math.log(gap / nearest, _GROWTH)))
                 side = np.r_[side, end - outwards * gap * _GROWTH ** -np.arange(1.0, count + 1)]
             sides.append(side)
@@ -154,3 +159,11 @@ class Density:
 def _rises() -> FloatArray:
     """Columns that give the change of a function over each third of a panel's nodes."""
     return np.diff(np.eye(_NODES)[:, ::5], axis=1)
+
+
+def normal(mean: float, sigma: float, marks: FloatArray | None = None) -> Density:
+    constant = math.log(sigma * math.sqrt(2 * math.pi))
+    typical = mean + sigma * np.linspace(-3, 3, 9)
+    return Density(
+        lambda z: -(((z - mean) / sigma) ** 2) / 2 - constant, typical, -math.inf, math.inf, marks
+    )

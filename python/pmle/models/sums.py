@@ -12,6 +12,7 @@ from pmle.models.differences import EPSILON
 
 #: Maps n points to (k, n) values of k functions, and to the sizes that their rounding follows.
 Integrand: TypeAlias = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
+Quantiles: TypeAlias = Callable[[FloatArray], FloatArray]
 
 _NEGLIGIBLE_MASS = 1e-40
 _LONGEST_LIGHT_SIDE = 2**23
@@ -33,6 +34,18 @@ class Measure(Protocol):
 
     def expect(self, integrand: Integrand, far: bool = False) -> Estimate:
         """The integrals of k functions. With `far` they can be trusted deep into a tail."""
+
+    def quantile_function(self) -> Quantiles:
+        """The inverse of the distribution function."""
+
+
+def ones(z: FloatArray) -> tuple[FloatArray, FloatArray]:
+    return np.ones((1, z.size)), np.ones((1, z.size))
+
+
+def total_mass(measure: Measure) -> float:
+    value, error = measure.expect(ones)
+    return float(value[0]) if np.isfinite(error[0]) else math.inf
 
 
 def tail_sum(blocks: FloatArray, noise: FloatArray) -> Estimate:
@@ -77,6 +90,12 @@ class Atoms:
             rest = tail_sum(np.stack([part.value for part in sums], axis=1), sums[-1].error)
             value, error = value + rest.value, error + rest.error
         return Estimate(value, error)
+
+    def quantile_function(self) -> Quantiles:
+        points, masses = self.points[self.masses > 0], self.masses[self.masses > 0]
+        order = np.argsort(points)
+        points, levels = points[order], np.cumsum(masses[order])[:-1] / masses.sum()
+        return lambda uniform: points[np.searchsorted(levels, uniform, side="right")]
 
     def _sum(self, integrand: Integrand, block: slice) -> Estimate:
         possible = self.masses[block] > 0

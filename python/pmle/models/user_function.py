@@ -1,4 +1,4 @@
-"""A name for a user's function that is the same in every process, and changes when it does."""
+"""Holding a user's function, under a name that is the same in every process."""
 
 import functools
 import hashlib
@@ -8,8 +8,10 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pmle.models.base import Model
+from pmle._arguments import FloatArray
+from pmle.models.base import Model, floats
 from pmle.models.noise import Noise, is_law
 
 _LIBRARIES = ("builtins", "math", "numpy", "scipy")
@@ -19,6 +21,28 @@ class UserModel(Model):
     """A dataclass that holds a user's function: compared by content, and pickled by value."""
 
     function: Callable[..., Any]
+
+    def _evaluate(self, *arguments: ArrayLike) -> FloatArray:
+        """The function on plain one-dimensional arrays, which any NumPy code accepts."""
+        arrays = np.broadcast_arrays(*map(floats, arguments))
+        shape = arrays[0].shape
+        if arrays[0].size == 0:
+            return np.empty(shape)
+        try:
+            with np.errstate(all="ignore"):
+                # Copies, since the function may work in place.
+                values = floats(self.function(*(array.flatten() for array in arrays)))
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"the function in {self!r} must work entry by entry on {len(arrays)} NumPy "
+                f"array(s), but raised: {error}"
+            ) from error
+        if values.shape != (arrays[0].size,):
+            raise ValueError(
+                f"the function in {self!r} must return one value for each entry, but gave the "
+                f"shape {values.shape} for {arrays[0].size} entries"
+            )
+        return values.reshape(shape)
 
     @functools.cached_property
     def _description(self) -> str:
