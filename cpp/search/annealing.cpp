@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <cmath>
+
+#include "search/dynamics.hpp"
+#include "search/forces.hpp"
+#include "search/tune.hpp"
+
+namespace pmle::search {
+namespace {
+
+/// Sites are visited in blocks. A move updates its block's fields at once, and the rest of the
+/// fields when the block ends, so that several rows share one pass.
+constexpr int kBlock = 128;
+/// Random numbers are read from tables of this size, at a fresh place for each block.
+constexpr int kTable = 4096;
+
+struct RandomTables {
+  RandomTables() {
+    Random random(0);
+    for (float& value : exponential) value = static_cast<float>(-std::log(random.uniform()));
+    for (float& value : uniform) value = static_cast<float>(random.below(1 << 20)) * 0x1p-20F;
+  }
+  std::array<float, kTable + kBlock> exponential, uniform;
+};
+
+/// A number of which every gap between values is a small whole multiple, or else zero.
+float common_quantum(std::span<const double> values) {
+  double gap = values.back() - values.front();
+  for (std::size_t k = 1; k < values.size(); ++k) gap = std::min(gap, values[k] - values[k - 1]);
+  const bool whole = std::ranges::all_of(values, [&](double value) {
+    const double quanta = (value - values.front()) / gap;
+    return quanta < kMostQuanta + 0.5 && std::abs(quanta - std::round(quanta)) < 1e-6;
+  });
+  return whole ? static_cast<float>(gap) : 0;
+}
+
+class Annealing {
+ public:
+  Annealing(const Terrain& terrain, std::span<const double> values, std::span<const double> start,
+            Random& random)
+      : terrain_(terrain),
+        model_(terrain.model),
+        random_(random),
+        values_(values.begin(), values.end()),
+        gap_((values.back() - values.front()) / (values.size() - 1)),
+        quantum_(common_quantum(values)),
+        collective_(!model_.collective.trivial()),
+        forces_(model_.collective, model_.n, values),
+        fields_(terrain),
+        x_(terrain.field.size()),
+        level_(x_.size()) {
+    Aligned<float> squares(x_.size());
+    for (int i = 0; i < model_.n; ++i) {
+      auto above = std::lower_bound(values.begin() + 1, values.end() - 1, start[i]);
+      if (start[i] - above[-1] < *above - start[i]) --above;
+      level_[i] = static_cast<int>(above - values.begin());
+      x_[i] = values_[level_[i]];
+      squares[i] = x_[i] * x_[i];
+      totals_ = totals_ + site_totals(x_[i], terrain.truth[i]);
+    }
+    fields_.start_at(x_, squares, 0);
+  }
+
+  void run(double heat, Schedule& schedule) {
+    while (schedule.advance()) {
+      set_temperature(heat * (1 - schedule.progress()));
+      for (int first = 0; first < model_.n; first += kBlock) {
+        const int count = std::min(kBlock, padded(model_.n) - first);
+        if (collective_) forces_.evaluate(totals_);
+        propose(first, count);
+        if (collective_ || model_.quartics) {
+          visit<true>(first, count);
+        } else {
+          visit<false>(first, count);
+        }
+      }
+      forces_.learn(TUNE(SETA, 0.3));
+    }
+  }
+
+  [[nodiscard]] int level(int i) const { return level_[i]; }
+
+ private:
+  /// A glass freezes near (row norm) (spread of x) (size of a move). The spread is that of the
+  /// current state, so sparse states and wide spaces find their own scale.
+  void set_temperature(double heat) {
+    const double mean = totals_[kSum] / model_.n;
+    const double variance = totals_[kNorm] / model_.n - mean * mean;
+    const double spread = std::sqrt(std::max(variance, 0.0) + gap_ * gap_ / model_.n);
+    const double hot = TUNE(HOT, 0.9) * terrain_.large_norm * std::max(spread, gap_ / 2);
+    const double cold = TUNE(COLD, 0.13) * terrain_.small_norm * gap_ / 2;
+    temperature_ = spread * cold * std::pow(hot / cold, heat);
+    // The springs let each total stray by a move or two.
+    const double stiffness = TUNE(SRHO, 0.5) * temperature_;
+    const double move = std::max(gap_, spread);
+    forces_.stiffness = {stiffness / (move * move), stiffness / (move * move * move * move),
+                         stiffness, stiffness / (move * move * terrain_.truth_square + 1e-30)};
+  }
+
+  /// Draws each site's move, and sets `credit_` to all of its gain that other moves leave alone,
+  /// plus the thermal allowance.
+  void propose(int first, int count) {
+    static const RandomTables tables;
+    const float* __restrict allowance = &tables.exponential[random_.below(kTable)];
+    const float* __restrict uniform = &tables.uniform[random_.below(kTable)];
+    const int* __restrict level = &level_[first];
+    const float* __restrict x = &x_[first];
+    const float* __restrict truth = &terrain_.truth[first];
+    const float* __restrict values = values_.data();
+    const int choices = static_cast<int>(values_.size());
+    // Among many values, near ones are proposed more often. Going round the ends keeps it symmetric.
+    const float reach = choices > 4 && random_.below(4) != 0 ? (choices > 8 && random_.below(2) ? choices / 8 : 1) : choices / 2;
+#pragma omp simd
+    for (int j = 0; j < count; ++j) {
+      const int draw = static_cast<int>(uniform[j] * 2 * reach);
+      int next = level[j] + ((draw & 1) != 0 ? 1 + draw / 2 : choices - 1 - draw / 2);
+      next -= next >= choices ? choices : 0;
+      next_level_[j] = next;
+    }
+    if (choices <= 3) {
+      const float first_value = values[0], second_value = values[1], last = values[choices - 1];
+#pragma omp simd
+      for (int j = 0; j < count; ++j) {
+        next_[j] = next_level_[j] == 0 ? first_value : next_level_[j] == 1 ? second_value : last;
+      }
+    } else {
+      for (int j = 0; j < count; ++j) next_[j] = values[next_level_[j]];
+    }
+
+    const float temperature = tame(temperature_);
+    const float quartic = tame(forces_.site_quartic());
+    std::array<float, kTotals> half;
+    for (int k = 0; k < kTotals; ++k) half[k] = tame(forces_.curvature[k] / 2);
+#pragma omp simd
+    for (int j = 0; j < count; ++j) {
+      const float shift = next_[j] - x[j];
+      const float square = shift * (next_[j] + x[j]);
+      const float entered = (next_[j] != 0 ? 1.0F : 0.0F) - (x[j] != 0 ? 1.0F : 0.0F);
+      shift_[j] = shift;
+      square_[j] = square;
+      entered_[j] = entered;
+      credit_[j] = temperature * allowance[j] +
+                   shift * shift * (half[kSum] + half[kOverlap] * truth[j] * truth[j]) +
+                   square * (quartic * x[j] * x[j] + half[kNorm] * square) +
+                   half[kCount] * entered * entered;
+    }
+  }
+
+  template <bool Forced>
+  void visit(int first, int count) {
+    alignas(kLine) float linear[kBlock], quadratic[kBlock];
+    std::copy_n(&fields_.linear[first], count, linear);
+    if (Forced) std::copy_n(&fields_.quadratic[first], count, quadratic);
+    const float* truth = &terrain_.truth[first];
+    std::array<Change, kBlock> changes, square_changes;
+    std::size_t moves = 0, square_moves = 0;
+    std::array<float, kTotals> slope = {};
+    const auto read_slopes = [&] { std::ranges::transform(forces_.slope, slope.begin(), tame); };
+    read_slopes();
+
+    const int sites = std::min(count, model_.n - first);
+    for (int j = 0; j < sites; ++j) {
+      float gain = credit_[j] + shift_[j] * linear[j];
+      if constexpr (Forced) {
+        gain += shift_[j] * (slope[kSum] + slope[kOverlap] * truth[j]) +
+                square_[j] * (quadratic[j] + slope[kNorm]) + entered_[j] * slope[kCount];
+      }
+      if (!(gain > 0)) [[likely]] {
+        continue;
+      }
+      const int i = first + j;
+      const int rest = j / kLine * kLine;
+      totals_ = totals_ + totals_change(x_[i], next_[j], truth[j]);
+      x_[i] = next_[j];
+      level_[i] = next_level_[j];
+      const Change change = changes[moves++] = {i, shift_[j]};
+      model_.couplings.compact.add_part(change, first + rest, count - rest, linear + rest);
+      if constexpr (Forced) {
+        if (model_.quartics && square_[j] != 0) {
+          const Change square = square_changes[square_moves++] = {
+              i, fields_.square_weight * square_[j]};
+          model_.quartics->compact.add_part(square, first + rest, count - rest, quadratic + rest);
+        }
+        forces_.evaluate(totals_);
+        read_slopes();
+      }
+    }
+    model_.couplings.compact.add_rows({changes.data(), moves}, quantum_, fields_.linear.data());
+    if (model_.quartics) {
+      model_.quartics->compact.add_rows({square_changes.data(), square_moves}, 0,
+                                        fields_.quadratic.data());
+    }
+  }
+
+  const Terrain& terrain_;
+  const Model& model_;
+  Random& random_;
+  std::vector<float> values_;
+  double gap_;  // the mean distance between neighbouring values
+  float quantum_;
+  bool collective_;
+  Forces forces_;
+  Fields fields_;
+  Aligned<float> x_;
+  Aligned<int> level_;
+  Totals totals_ = {};
+  double temperature_ = 0;
+  // The proposals of one block.
+  alignas(kLine) int next_level_[kBlock];
+  alignas(kLine) float next_[kBlock], shift_[kBlock], square_[kBlock], entered_[kBlock],
+      credit_[kBlock];
+};
+
+}  // namespace
+
+void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
+            Random& random, std::vector<double>& x) {
+  Annealing dynamics(terrain, values, x, random);
+  dynamics.run(heat, schedule);
+  for (int i = 0; i < terrain.model.n; ++i) x[i] = values[dynamics.level(i)];
+}
+
+}  // namespace pmle::search

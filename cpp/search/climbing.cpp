@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "search/polish.hpp"
+
+namespace pmle::search {
+namespace {
+
+class Climber {
+ public:
+  explicit Climber(State& state) : state_(state), model_(state.model()) {}
+
+  /// Makes the single move that mends the violation at the least cost for each unit mended.
+  bool repair() {
+    const double violation = state_.violation();
+    std::optional<Move> best;
+    double best_rate = 0;
+    for (int i = 0; i < model_.n; ++i) {
+      for_each_move(i, [&](const Move& move) {
+        const double mended = violation - violation_after(move.step);
+        if (mended > kLeastMended * violation && (!best || move.gain > best_rate * mended)) {
+          best = move;
+          best_rate = move.gain / mended;
+        }
+      });
+    }
+    if (best) state_.move(best->site, best->to);
+    return best.has_value();
+  }
+
+  /// Gives each site in turn its best feasible value.
+  bool sweep() {
+    bool moved = false;
+    for (int i = 0; i < model_.n; ++i) {
+      double best_gain = 0;
+      double best = 0;
+      for_each_move(i, [&](const Move& move) {
+        if (move.gain > best_gain && move.gain > noise(move) && violation_after(move.step) == 0) {
+          best_gain = move.gain;
+          best = move.to;
+        }
+      });
+      if (best_gain == 0) continue;
+      state_.move(i, best);
+      moved = true;
+    }
+    return moved;
+  }
+
+  /// Makes the best pair of moves from a shortlist, by violation first and then by gain.
+  bool move_pair() {
+    const std::vector<Move> moves = shortlist();
+    double least_violation = state_.violation() * (1 - kLeastMended);
+    double best_gain = least_violation > 0 ? -Range().high : 0;
+    std::optional<std::pair<Move, Move>> best;
+    for (auto first = moves.begin(); first != moves.end(); ++first) {
+      for (auto second = moves.begin(); second != first; ++second) {
+        const double violation = violation_after(first->step + second->step);
+        if (first->site == second->site || violation > least_violation) continue;
+        const double gain = state_.joint_gain(*first, *second) - noise(*first) - noise(*second);
+        if (violation == least_violation && gain <= best_gain) continue;
+        least_violation = violation;
+        best_gain = gain;
+        best = {*first, *second};
+      }
+    }
+    if (!best) return false;
+    state_.move(best->first.site, best->first.to);
+    state_.move(best->second.site, best->second.to);
+    return true;
+  }
+
+  /// A field or a window can tell x from -x, which no path of small moves need join.
+  bool reflect() {
+    const std::vector<double>& x = state_.x();
+    if (dot(x.data(), model_.field.data(), model_.n) >= 0) return false;
+    Totals totals = state_.totals();
+    totals[kSum] = -totals[kSum];
+    totals[kOverlap] = -totals[kOverlap];
+    const auto allowed = [&](double entry) { return model_.nearest(-entry) == -entry; };
+    if (model_.collective.violation(totals) > 0 || !std::ranges::all_of(x, allowed)) return false;
+    state_.reflect();
+    return true;
+  }
+
+ private:
+  static constexpr double kLeastMended = 1e-9;
+
+  [[nodiscard]] double violation_after(const Totals& step) const {
+    return model_.collective.violation(state_.totals() + step);
+  }
+
+  /// Gains below this may be round-off, and taking them could go round in circles.
+  [[nodiscard]] double noise(const Move& move) const {
+    const double relative = model_.interval ? 1e-7 : 1e-13;
+    return relative * std::abs(move.step[kSum]) * model_.couplings.compact.row_norms()[move.site] +
+           1e-13 * (std::abs(move.local_gain) + std::abs(move.gain - move.local_gain));
+  }
+
+  template <class Use>
+  void for_each_move(int i, const Use& use) const {
+    constexpr std::size_t kFewValues = 6;
+    const double x = state_.x()[i];
+    const auto offer = [&](double to) {
+      if (to != x) use(state_.consider(i, to));
+    };
+    const std::vector<double>& values = model_.values;
+    if (!model_.interval && values.size() <= kFewValues) {
+      for (const double value : values) offer(value);
+      return;
+    }
+    for (const double to : {model_.low(), model_.high(), model_.nearest(0)}) offer(to);
+    if (!model_.interval) {
+      const auto here = std::ranges::lower_bound(values, x);
+      if (here != values.begin()) offer(here[-1]);
+      if (here + 1 != values.end()) offer(here[1]);
+    } else if (x != 0 || !model_.collective.windows[kCount].bounded()) {
+      return;  // relax() makes the small moves
+    }
+    // The objective is quadratic in one x_i, so two gains locate its vertex.
+    const double up = state_.consider(i, x + 1).gain;
+    const double down = state_.consider(i, x - 1).gain;
+    if (up + down < 0) offer(model_.nearest(x - (up - down) / (2 * (up + down))));
+  }
+
+  /// The best moves of each kind. Kinds differ in which way they push the totals, so that a move
+  /// which breaks a constraint meets those which restore it.
+  [[nodiscard]] std::vector<Move> shortlist() const {
+    constexpr std::size_t kLength = 48;
+    constexpr int kKinds = 81;
+    struct Entry {
+      double gain;
+      int site;
+      double to;
+    };
+    std::array<std::vector<Entry>, kKinds> kinds;
+    for (int i = 0; i < model_.n; ++i) {
+      for_each_move(i, [&](const Move& move) {
+        int kind = 0;
+        for (int k = 0; k < kTotals; ++k) {
+          const bool matters = k == kSum || model_.collective.windows[k].bounded();
+          kind = 3 * kind + (matters ? (move.step[k] > 0) + 2 * (move.step[k] < 0) : 0);
+        }
+        kinds[kind].push_back({move.gain, i, move.to});
+      });
+    }
+    const std::size_t used = std::ranges::count_if(kinds, [](auto& kind) { return !kind.empty(); });
+    std::vector<Move> moves;
+    for (std::vector<Entry>& kind : kinds) {
+      if (kind.empty()) continue;
+      const std::size_t kept = std::min(kind.size(), std::max<std::size_t>(kLength / used, 8));
+      std::ranges::partial_sort(kind, kind.begin() + kept, std::greater(), &Entry::gain);
+      for (const Entry& entry : std::span(kind).first(kept)) {
+        moves.push_back(state_.consider(entry.site, entry.to));
+      }
+    }
+    return moves;
+  }
+
+  State& state_;
+  const Model& model_;
+};
+
+}  // namespace
+
+void climb(State& state, bool pairs, Monitor& monitor) {
+  Climber climber(state);
+  // Every round makes strict progress; the cap guards against round-off alone.
+  int rounds = 100 + 10 * state.model().n;
+  while (state.violation() > 0) {
+    monitor.poll();
+    if (--rounds < 0 || !(climber.repair() || climber.move_pair())) return;
+  }
+  while (--rounds >= 0 && (climber.sweep() || climber.reflect() || (pairs && climber.move_pair()))) {
+    monitor.poll();
+    if (monitor.out_of_time()) return;
+  }
+}
+
+}  // namespace pmle::search

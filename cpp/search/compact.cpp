@@ -1,0 +1,158 @@
+#include "search/compact.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#if __has_include(<sys/mman.h>)
+#include <sys/mman.h>
+#endif
+
+#include "common/parallel.hpp"
+#include "common/random.hpp"
+#include "search/kernels.hpp"
+
+namespace pmle::search {
+namespace {
+
+constexpr float kWideLimit = 0x1p50F;  // sums of squares must not overflow a float
+
+/// Bytes serve if nearly every row keeps its shape, and no row loses much of it to clipping.
+bool bytes_serve(const auto& reports) {
+  std::size_t coarse = 0;
+  for (const auto& report : reports) {
+    if (!(report.error <= 0.02F * report.energy && report.energy < kWideLimit)) return false;
+    coarse += report.error > 1e-3F * report.energy;
+  }
+  return 20 * coarse <= reports.size();
+}
+
+}  // namespace
+
+CompactMatrix::CompactMatrix(const Couplings& couplings, int threads, Monitor& monitor)
+    : n_(couplings.size()) {
+  // A typical row peaks between 1 and 2, so a far higher peak already rules bytes out.
+  constexpr double kHighestPeak = 6;
+  constexpr double kHeadroom = 1.1;
+  std::vector<RowReport> reports;
+  wide_ = couplings.sampled_peak() > kHighestPeak;
+  if (!wide_) {
+    if (couplings.sampled_peak() > 0) step_ = kHeadroom * couplings.sampled_peak() / kByteLimit;
+    reports = encode<false>(couplings, threads, monitor);
+    wide_ = !bytes_serve(reports);
+  }
+  if (wide_) {
+    step_ = 1;
+    reports = encode<true>(couplings, threads, monitor);
+  }
+
+  std::uint32_t hash = 0;
+  bool overflows = false;
+  for (int i = 0; i < n_; ++i) {
+    if (!std::isfinite(reports[i].error)) {
+      couplings.require_finite(i);
+      overflows = true;  // which hides the entry from the hash
+    }
+    row_norms_.push_back(step_ * std::sqrt(reports[i].energy));
+    hash ^= reports[i].hash;
+  }
+  mirrored_ = hash == 0 && !overflows;
+  if (!mirrored_) couplings.require_symmetric(row_norms_, threads, monitor);
+}
+
+void CompactMatrix::allocate(int bytes_per_entry) {
+  constexpr std::size_t kHugePage = std::size_t{1} << 21;
+  stride_ = std::ptrdiff_t{padded(n_)} * bytes_per_entry;
+  if (stride_ % 1024 == 0) stride_ += kLine;  // or all rows would compete for the same cache sets
+  const std::size_t bytes = stride_ * n_;
+  const std::size_t alignment = 2 * bytes > kHugePage / 2 ? kHugePage : kLine;
+  const std::size_t rounded = (bytes + alignment - 1) / alignment * alignment;
+  data_.reset();
+  data_.reset(static_cast<std::uint8_t*>(std::aligned_alloc(alignment, rounded)));
+  if (!data_) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+  if (alignment == kHugePage) madvise(data_.get(), rounded, MADV_HUGEPAGE);
+#endif
+}
+
+template <bool Wide>
+std::vector<CompactMatrix::RowReport> CompactMatrix::encode(const Couplings& couplings, int threads,
+                                                            Monitor& monitor) {
+  using Code = std::conditional_t<Wide, std::uint16_t, std::uint8_t>;
+  allocate(sizeof(Code));
+  Aligned<std::uint32_t> keys(padded(n_));
+  Random random(0);
+  for (auto& key : keys) key = static_cast<std::uint32_t>(random.bits());
+
+  std::vector<RowReport> reports(n_);
+  const auto encode_piece = [&](int i, const double* entries, int first, int count) {
+    Code* __restrict codes = reinterpret_cast<Code*>(row(i)) + first;
+    const std::uint32_t* column_keys = &keys[first];
+    const std::uint32_t row_key = keys[i];
+    const float per_step = 1 / step_;
+    float energy = 0;
+    float error = 0;
+    std::uint32_t hash = 0;
+#pragma omp simd reduction(+ : energy, error) reduction(^ : hash)
+    for (int j = 0; j < count; ++j) {
+      const float entry = static_cast<float>(entries[j]) + 0.0F;  // -0 must hash like 0
+      const auto bits = std::bit_cast<std::uint32_t>(entry);
+      hash ^= (bits ^ (bits >> 16)) * ((row_key ^ column_keys[j]) | 1);
+      const float scaled = entry * per_step;
+      float kept = 0;
+      if constexpr (Wide) {
+        kept = clip(scaled, -kWideLimit, kWideLimit);
+        codes[j] = to_bfloat(kept);
+        energy += kept * kept;
+      } else {
+        kept = nearest_whole(clip<float>(scaled, -kByteLimit, kByteLimit));
+        codes[j] = static_cast<Code>(static_cast<int>(kept) + kByteBias);
+        energy += scaled * scaled;
+      }
+      error += (scaled - kept) * (scaled - kept);
+    }
+    reports[i].energy += energy;
+    reports[i].error += error;
+    reports[i].hash ^= hash;
+  };
+
+  const int rows_per_task = std::max(1, (1 << 19) / n_);
+  const int tasks = (n_ + rows_per_task - 1) / rows_per_task;
+  parallel_for(tasks, threads, monitor, [&](std::int64_t task, int) {
+    const int begin = static_cast<int>(task) * rows_per_task;
+    for (int i = begin; i < std::min(n_, begin + rows_per_task); ++i) {
+      couplings.visit_row(i, 0, [&](double* entries, int first, int count) {
+        std::fill(entries + count, entries + padded(count), 0.0);
+        encode_piece(i, entries, first, padded(count));
+      });
+    }
+  });
+  return reports;
+}
+
+void CompactMatrix::add_rows(std::span<const Change> changes, float quantum, float* field) const {
+  const Rows rows{data_.get(), stride_, padded(n_)};
+  constexpr std::size_t kWorthWholeSums = 4;
+  if (wide_) {
+    add_bfloat_rows(rows, changes, field);
+  } else if (quantum > 0 && changes.size() >= kWorthWholeSums) {
+    add_byte_rows_whole(rows, changes, quantum, step_, field);
+  } else {
+    add_byte_rows(rows, changes, step_, field);
+  }
+}
+
+void CompactMatrix::add_part(Change change, int first, int count, float* __restrict part) const {
+  const float multiplier = change.amount * step_;
+  if (wide_) {
+    const auto* codes = reinterpret_cast<const std::uint16_t*>(row(change.site)) + first;
+#pragma omp simd
+    for (int j = 0; j < count; ++j) part[j] += multiplier * decode(codes[j]);
+  } else {
+    const std::uint8_t* codes = row(change.site) + first;
+#pragma omp simd
+    for (int j = 0; j < count; ++j) part[j] += multiplier * decode(codes[j]);
+  }
+}
+
+}  // namespace pmle::search

@@ -1,0 +1,218 @@
+#include "search/couplings.hpp"
+
+#include <cmath>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+#include "common/parallel.hpp"
+#include "search/numeric.hpp"
+
+namespace pmle::search {
+namespace {
+
+constexpr int kSampledRows = 32;
+constexpr int kLeastSampledSize = 16;  // below it, one outlier can reach half of the rows
+
+template <class T>
+void convert(const char* source, std::ptrdiff_t stride, int count, double scale, double shift,
+             double* __restrict out) {
+  if (stride == sizeof(T)) {
+    const T* entries = reinterpret_cast<const T*>(source);
+#pragma omp simd
+    for (int j = 0; j < count; ++j) out[j] = scale * static_cast<double>(entries[j]) - shift;
+    return;
+  }
+  for (int j = 0; j < count; ++j) {
+    out[j] = scale * static_cast<double>(*reinterpret_cast<const T*>(source + j * stride)) - shift;
+  }
+}
+
+/// out = scale * matrix[i, first : first + count] - shift.
+void read_affine(const MatrixView& matrix, int i, int first, int count, double scale, double shift,
+                 double* out) {
+  // In the order of Element.
+  static constexpr std::array kConverters = {
+      convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>, convert<std::uint64_t>,
+      convert<std::int8_t>,  convert<std::int16_t>,  convert<std::int32_t>,  convert<std::int64_t>,
+      convert<float>,        convert<double>};
+  const char* source =
+      static_cast<const char*>(matrix.data) + i * matrix.row_stride + first * matrix.column_stride;
+  kConverters[static_cast<int>(matrix.element)](source, matrix.column_stride, count, scale, shift,
+                                                out);
+}
+
+}  // namespace
+
+Couplings::Couplings(const MatrixView& matrix, std::string name, double scale, double offset,
+                     std::span<const double> null_vectors, std::span<const double> null_weights)
+    : matrix_(matrix),
+      transposed_(std::abs(matrix.row_stride) < std::abs(matrix.column_stride)),
+      name_(std::move(name)),
+      scale_(scale),
+      null_vectors_(null_vectors),
+      null_weights_(null_weights.begin(), null_weights.end()) {
+  if (transposed_) std::swap(matrix_.row_stride, matrix_.column_stride);
+  if (size() > 1) normalise(offset);
+}
+
+double Couplings::centre() const { return std::ldexp(centre_, exponent_); }
+
+void Couplings::read(int i, int first, int count, double* out) const {
+  read_affine(matrix_, i, first, count, scale_, centre_, out);
+  for (std::size_t k = 0; k < null_weights_.size(); ++k) {
+    const double* vector = null_vectors_.data() + k * size();
+    add_scaled(-null_weights_[k] * vector[i], vector + first, count, out);
+  }
+  if (i >= first && i < first + count) out[i - first] = 0;
+}
+
+double Couplings::at(int i, int j) const {
+  double entry = 0;
+  read(i, j, 1, &entry);
+  return entry;
+}
+
+double Couplings::raw(int i, int j) const {
+  double entry = 0;
+  read_affine(matrix_, i, j, 1, 1, 0, &entry);
+  return entry;
+}
+
+void Couplings::add_row(int i, double multiplier, std::span<double> field) const {
+  visit_row(i, 0, [&](const double* entries, int first, int count) {
+    add_scaled(multiplier, entries, count, &field[first]);
+  });
+}
+
+std::vector<double> Couplings::multiply(std::span<const double> x, Monitor& monitor) const {
+  std::vector<double> product(size());
+  for (int i = 0; i < size(); ++i) {
+    if (i % 256 == 255) monitor.poll();
+    visit_row(i, i + 1, [&](const double* entries, int first, int count) {
+      product[i] += dot(entries, &x[first], count);
+      if (x[i] != 0) add_scaled(x[i], entries, count, &product[first]);
+    });
+  }
+  return product;
+}
+
+std::vector<Couplings::RowSummary> Couplings::summarise(int rows) const {
+  std::vector<RowSummary> summaries;
+  for (std::int64_t sample = 0; sample < rows; ++sample) {
+    const int i = static_cast<int>((2 * sample + 1) * size() / (2 * rows));
+    // The diagonal repeats another entry, so that it cannot widen the range.
+    const double stand_in = at(i, i == 0 ? 1 : 0);
+    const double share = 1.0 / (size() - 1);
+    double least = stand_in;
+    double greatest = stand_in;
+    double mean = -stand_in * share;
+    visit_row(i, 0, [&](double* entries, int first, int count) {
+      if (i >= first && i < first + count) entries[i - first] = stand_in;
+#pragma omp simd reduction(min : least) reduction(max : greatest) reduction(+ : mean)
+      for (int j = 0; j < count; ++j) {
+        least = entries[j] < least ? entries[j] : least;
+        greatest = entries[j] > greatest ? entries[j] : greatest;
+        mean += entries[j] * share;
+      }
+    });
+    if (!std::isfinite(mean)) require_finite(i);
+    summaries.push_back({least, least == greatest ? least : mean, greatest});
+  }
+  return summaries;
+}
+
+void Couplings::normalise(double offset) {
+  std::vector<RowSummary> rows = summarise(std::min(size(), kSampledRows));
+  const auto flat = [&](const RowSummary& row) {
+    return row.least == rows[0].least && row.greatest == rows[0].least;
+  };
+  if (std::ranges::all_of(rows, flat)) rows = summarise(size());
+  const auto column = [&](const auto& entry) {
+    std::vector<double> entries(rows.size());
+    std::ranges::transform(rows, entries.begin(), entry);
+    return entries;
+  };
+
+  // The mean is taken out only if the rows agree on it. Otherwise it would swamp small rows.
+  double centre = quantile(column([](const RowSummary& row) { return row.mean; }), 0.5);
+  const double scatter =
+      quantile(column([&](const RowSummary& row) { return std::abs(row.mean - centre); }), 0.5);
+  if (std::abs(centre) * std::sqrt(rows.size()) < 5 * scatter) centre = 0;
+  if (size() < kLeastSampledSize) centre = offset;
+
+  std::vector<double> peaks = column([&](const RowSummary& row) {
+    return std::max(row.greatest - centre, centre - row.least);
+  });
+  std::erase(peaks, 0.0);
+  centre_ = centre;
+  if (peaks.empty()) return;
+
+  constexpr int kCentreBits = 14;
+  constexpr int kLeastExponent = -1000;  // keeps the scale finite when the entries are subnormal
+  exponent_ = std::clamp(std::ilogb(quantile(peaks, 0.5)), kLeastExponent, -kLeastExponent);
+  sampled_peak_ = std::ldexp(std::ranges::max(peaks), -exponent_);
+  centre_ = std::ldexp(std::round(std::ldexp(centre, kCentreBits - exponent_)), -kCentreBits);
+  scale_ = std::ldexp(scale_, -exponent_);
+  for (double& weight : null_weights_) weight = std::ldexp(weight, -exponent_);
+}
+
+std::string Couplings::describe(int i, int j) const {
+  std::ostringstream text;
+  text.precision(12);
+  text << "entry [" << (transposed_ ? j : i) << ", " << (transposed_ ? i : j) << "] is "
+       << raw(i, j);
+  return text.str();
+}
+
+void Couplings::require_finite(int row) const {
+  visit_row(row, 0, [&](const double* entries, int first, int count) {
+    for (int j = 0; j < count; ++j) {
+      if (std::isfinite(entries[j])) continue;
+      const char* fault = std::isfinite(raw(row, first + j))
+                              ? " spans more than float64 can hold once scaled: "
+                              : " must be finite off the diagonal, but ";
+      throw std::invalid_argument(name_ + fault + describe(row, first + j));
+    }
+  });
+}
+
+void Couplings::require_symmetric(std::span<const float> row_norms, int threads,
+                                  Monitor& monitor) const {
+  constexpr int kTile = 64;
+  constexpr double kRoundOff = 1e-5;  // what a few operations in float32 can leave
+  const double resolution = matrix_.element == Element::f32 ? 1e-6 : 1e-14;
+  const double root = std::sqrt(size());
+  const int tiles = (size() + kTile - 1) / kTile;
+  std::vector<std::optional<std::pair<int, int>>> faults(tiles);
+  parallel_for(tiles, threads, monitor, [&](std::int64_t tile, int) {
+    const int top = static_cast<int>(tile) * kTile;
+    const int height = std::min(kTile, size() - top);
+    double mirror[kTile][kTile];
+    double entries[kTile];
+    for (int left = top; left < size(); left += kTile) {
+      const int width = std::min(kTile, size() - left);
+      for (int j = 0; j < width; ++j) read(left + j, top, height, mirror[j]);
+      for (int i = 0; i < height; ++i) {
+        read(top + i, left, width, entries);
+        for (int j = 0; j < width; ++j) {
+          const double typical = std::max(row_norms[top + i], row_norms[left + j]) / root;
+          const double allowed =
+              kRoundOff * (std::abs(entries[j]) + typical) + resolution * std::abs(centre_);
+          if (std::abs(entries[j] - mirror[j][i]) <= allowed) continue;
+          faults[tile] = {top + i, left + j};
+          return;
+        }
+      }
+    }
+  });
+  for (const auto& fault : faults) {
+    if (!fault) continue;
+    const auto [i, j] = *fault;
+    throw std::invalid_argument(name_ + " must be symmetric, but " + describe(i, j) + " and " +
+                                describe(j, i) +
+                                "; average it with its transpose, or mirror a single triangle");
+  }
+}
+
+}  // namespace pmle::search

@@ -1,0 +1,70 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "common/random.hpp"
+#include "search/model.hpp"
+
+namespace pmle::search {
+
+/// What the fast dynamics need of a model, in float and padded. All runs share one.
+struct Terrain {
+  explicit Terrain(const Model& model);
+
+  const Model& model;
+  Aligned<float> field;
+  Aligned<float> truth;
+  Aligned<float> mobility;  // 1 / the norm of a site's row; zero in the padding
+  double large_norm = 1;    // of a row among the larger ones
+  double small_norm = 1;
+  double truth_square = 0;  // the mean of truth_i^2
+};
+
+/// The fields at a state, kept up to date from the compact matrices.
+struct Fields {
+  explicit Fields(const Terrain& terrain);
+
+  /// Moves from x = 0 to the given x and x^2.
+  void start_at(std::span<const float> x, std::span<const float> squares, float quantum);
+
+  const Model& model;
+  Aligned<float> linear;     // the weight of x_i: field + R x
+  Aligned<float> quadratic;  // the weight of x_i^2: -quartic_weight K x^2
+  float square_weight;       // -quartic_weight
+};
+
+/// Takes a run from 0 to 1 in a number of steps, or sooner if the deadline is near.
+class Schedule {
+ public:
+  Schedule(std::int64_t steps, int n, double deadline, Monitor& monitor);
+
+  /// Starts the next step. False once the run is over.
+  bool advance();
+  [[nodiscard]] double progress() const { return progress_; }
+  [[nodiscard]] std::int64_t step() const { return step_; }
+  [[nodiscard]] bool hurried() const { return hurried_; }
+
+ private:
+  std::int64_t steps_;
+  std::int64_t steps_per_poll_;
+  double start_;
+  double deadline_;
+  Monitor& monitor_;
+  std::int64_t step_ = -1;
+  double progress_ = 0;
+  double time_used_ = 0;  // as a share of what was left at the start
+  bool hurried_ = false;
+};
+
+/// Damped simulated bifurcation over the hull of the space, which ignores a support size unless
+/// the space has two values. On two values it moves between `levels` positions.
+/// Returns a point of the space.
+std::vector<double> bifurcate(const Terrain& terrain, int levels, Schedule& schedule,
+                              Random& random);
+
+/// Metropolis annealing of x on the sorted `values`, to which it is first rounded.
+/// `heat` is the first temperature: 1 melts the state, and near 0 only settles it.
+void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
+            Random& random, std::vector<double>& x);
+
+}  // namespace pmle::search

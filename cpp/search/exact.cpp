@@ -1,0 +1,289 @@
+#include "search/exact.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "common/parallel.hpp"
+
+namespace pmle::search {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// The model as dense tables, with the strongest sites first:
+///   sum_{i<j} (pair_ij x_i x_j + square_ij x_i^2 x_j^2) + sum_i (linear_i x_i + diagonal x_i^2)
+///     + on_sum (sum_i x_i)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
+/// A negative mean stays in on_sum. Spread over the pairs, it would weaken every bound.
+struct Tables {
+  explicit Tables(const Model& model) : n(model.n), order(n), pair(n * n), square(n * n) {
+    const Collective& terms = model.collective;
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int i) {
+      return model.couplings.compact.row_norms()[i] + std::abs(model.field[i]);
+    });
+    const auto coupling = [&](const Matrix& matrix, int i, int j) {
+      return matrix.exact.at(std::min(order[i], order[j]), std::max(order[i], order[j]));
+    };
+    double mean = terms.pair + terms.ridge;
+    if (!model.couplings.compact.wide()) {
+      for (int i = 0; i < n; ++i) {
+        for (int j = 0; j < i; ++j) mean += coupling(model.couplings, i, j) * 2 / (n * (n - 1));
+      }
+    }
+    on_sum = std::min(mean, 0.0);
+    diagonal = (terms.ridge - on_sum) / 2;
+    for (int i = 0; i < n; ++i) {
+      linear.push_back(model.field[order[i]]);
+      truth.push_back(model.truth[order[i]]);
+      for (int j = 0; j < n; ++j) {
+        pair[i * n + j] = coupling(model.couplings, i, j) + (terms.pair + terms.ridge - on_sum);
+        square[i * n + j] = -terms.quartic;
+        if (model.quartics) square[i * n + j] -= model.quartic_weight * coupling(*model.quartics, i, j);
+      }
+    }
+    reach.resize(n + 1);
+    reach[n].fill({0, 0});
+    for (int i = n - 1; i >= 0; --i) {
+      for (int k = 0; k < kTotals; ++k) {
+        const auto part = [&](double value) { return site_totals(value, truth[i])[k]; };
+        const auto [least, most] = std::ranges::minmax(model.values, {}, part);
+        reach[i][k] = {reach[i + 1][k].low + part(least), reach[i + 1][k].high + part(most)};
+      }
+    }
+  }
+
+  int n;
+  std::vector<int> order;
+  std::vector<double> pair, square, linear, truth;
+  double diagonal = 0;
+  double on_sum = 0;
+  std::vector<std::array<Range, kTotals>> reach;  // what the sites from i on can add to the totals
+};
+
+struct Incumbent {
+  double value = -kInfinity;
+  std::vector<double> x;  // in the tables' order
+};
+
+/// Depth-first search over the sites from `first` on. The free sites can add at most their best
+/// responses to the fixed ones, plus the maximum of their own pair terms, which `tails` holds.
+/// With `whole` false it finds such a maximum: only pair terms count, and the size is a limit.
+class Tree {
+ public:
+  Tree(const Model& model, const Tables& tables, std::span<const double> tails, int first,
+       bool whole, Monitor& monitor)
+      : model_(model),
+        tables_(tables),
+        tails_(tails),
+        monitor_(monitor),
+        n_(model.n),
+        first_(first),
+        whole_(whole),
+        collective_(whole && !model.collective.trivial()),
+        curved_(model.quartics || model.collective.quartic != 0),
+        most_nonzero_(model.collective.windows[kCount].high),
+        x_(n_),
+        linear_((n_ + 1) * n_),
+        quadratic_((n_ + 1) * n_),
+        responses_(n_) {
+    const auto mirrored = [&](double value) { return model.nearest(-value) == -value; };
+    const auto centred = [](const Range& range) { return range.low == -range.high; };
+    const auto& windows = model.collective.windows;
+    symmetric_ = std::ranges::all_of(model.values, mirrored) &&
+                 (!whole || (std::ranges::count(model.field, 0.0) == n_ && centred(windows[kSum]) &&
+                             centred(windows[kOverlap])));
+    if (whole) {
+      std::ranges::copy(tables.linear, linear_.begin());
+      std::fill(quadratic_.begin(), quadratic_.end(), tables.diagonal);
+    }
+  }
+
+  /// Searches the branch whose first `digits` values spell `branch`. False if time ran out.
+  bool search(std::int64_t branch, int digits, Incumbent& best) {
+    best_ = &best;
+    branch_depth_ = first_ + digits;
+    const auto choices = std::ssize(model_.values);
+    for (int i = branch_depth_ - 1; i >= first_; --i, branch /= choices) {
+      x_[i] = model_.values[branch % choices];
+    }
+    expand(first_, 0, {});
+    return !stopped_;
+  }
+
+ private:
+  void expand(int depth, double value, const Totals& totals) {
+    if (++nodes_ % 4096 == 0) {
+      monitor_.poll();
+      stopped_ = monitor_.out_of_time();
+    }
+    if (stopped_) return;
+    const double slope = linear_[depth * n_ + depth];
+    const double weight = quadratic_[depth * n_ + depth];
+    const auto try_value = [&](double x) {
+      // Of x and -x, only the one whose first non-zero entry is positive is visited.
+      if (symmetric_ && x < 0 && totals[kCount] == 0) return;
+      const Totals next = totals + site_totals(x, tables_.truth[depth]);
+      if (next[kCount] > most_nonzero_) return;
+      const double fixed = value + x * (slope + weight * x);
+      const double collective = collective_ ? collective_bound(depth + 1, next) : 0;
+      if (collective == -kInfinity) return;
+      const double bound = fixed + collective + assign(depth, x, most_nonzero_ - next[kCount]);
+      if (!(bound > best_->value)) return;
+      x_[depth] = x;
+      if (depth + 1 == n_) {
+        *best_ = {bound, x_};
+      } else {
+        expand(depth + 1, fixed, next);
+      }
+    };
+    if (depth < branch_depth_) {
+      try_value(x_[depth]);
+    } else if (slope > 0) {
+      std::for_each(model_.values.rbegin(), model_.values.rend(), try_value);
+    } else {
+      std::ranges::for_each(model_.values, try_value);
+    }
+  }
+
+  /// Sets the fields of the next depth, and bounds what the free sites can add.
+  double assign(int depth, double x, double nonzero_left) {
+    const int begin = depth + 1;
+    const int count = n_ - begin;
+    if (count == 0 || nonzero_left == 0) return 0;
+    const double* __restrict pair = &tables_.pair[depth * n_ + begin];
+    const double* __restrict before = &linear_[depth * n_ + begin];
+    double* __restrict linear = &linear_[begin * n_ + begin];
+    double* __restrict quadratic = &quadratic_[begin * n_ + begin];
+    double* __restrict responses = responses_.data();
+    if (curved_) {
+      const double* square = &tables_.square[depth * n_ + begin];
+      const double* earlier = &quadratic_[depth * n_ + begin];
+      for (int j = 0; j < count; ++j) quadratic[j] = earlier[j] + x * x * square[j];
+    }
+    const double low = model_.low(), high = model_.high();
+    for (int j = 0; j < count; ++j) {
+      linear[j] = before[j] + x * pair[j];
+      const double at_low = low * (linear[j] + quadratic[j] * low);
+      const double at_high = high * (linear[j] + quadratic[j] * high);
+      responses[j] = at_low > at_high ? at_low : at_high;
+    }
+    for (const double value : std::span(model_.values).subspan(1, model_.values.size() - 2)) {
+      for (int j = 0; j < count; ++j) {
+        const double response = value * (linear[j] + quadratic[j] * value);
+        responses[j] = response > responses[j] ? response : responses[j];
+      }
+    }
+    int kept = count;
+    if (nonzero_left < count) {
+      kept = static_cast<int>(nonzero_left);
+      std::nth_element(responses, responses + kept, responses + count, std::greater());
+    }
+    return std::reduce(responses, responses + kept) + (nonzero_left > 1 ? tails_[begin] : 0);
+  }
+
+  /// The most that the terms in the totals can be worth, or -infinity if no window can be met.
+  [[nodiscard]] double collective_bound(int depth, const Totals& totals) const {
+    std::array<Range, kTotals> ranges;
+    for (int k = 0; k < kTotals; ++k) {
+      const Range& window = model_.collective.windows[k];
+      ranges[k] = {std::max(totals[k] + tables_.reach[depth][k].low, window.low),
+                   std::min(totals[k] + tables_.reach[depth][k].high, window.high)};
+      if (ranges[k].low > ranges[k].high) return -kInfinity;
+    }
+    const double nearest = clip(0.0, ranges[kSum].low, ranges[kSum].high);
+    const double farthest = std::max(-ranges[kSum].low, ranges[kSum].high);
+    const double fewest = (nearest * nearest - ranges[kNorm].high) / 2;
+    const double most = (farthest * farthest - ranges[kNorm].low) / 2;
+    const double pair_square = model_.collective.pair_square;
+    const double pairs = pair_square > 0 ? std::max(-fewest, most) : clip(0.0, fewest, most);
+    return tables_.on_sum * nearest * nearest / 2 + pair_square * pairs * pairs;
+  }
+
+  const Model& model_;
+  const Tables& tables_;
+  std::span<const double> tails_;
+  Monitor& monitor_;
+  int n_, first_;
+  bool whole_, collective_, curved_;
+  bool symmetric_ = false;
+  double most_nonzero_;
+  std::vector<double> x_;
+  std::vector<double> linear_, quadratic_;  // row d: the weights of x_j and x_j^2 at depth d
+  std::vector<double> responses_;
+  Incumbent* best_ = nullptr;
+  int branch_depth_ = 0;
+  std::int64_t nodes_ = 0;
+  bool stopped_ = false;
+};
+
+/// How many sites give about `branches` branches.
+int branching_depth(const Model& model, double branches) {
+  return static_cast<int>(std::log(branches) / std::log(model.values.size()));
+}
+
+/// Branches run in waves, and share their best only between waves, so threads cannot change it.
+bool search_all(const Tree& prototype, const Model& model, int digits, bool reports, int threads,
+                Monitor& monitor, Incumbent& best) {
+  constexpr std::int64_t kWave = 128;
+  const std::int64_t branches = std::llround(std::pow(model.values.size(), digits));
+  std::vector<Tree> trees(std::min<std::int64_t>({threads, branches, kWave}), prototype);
+  std::atomic<bool> finished = true;
+  for (std::int64_t start = 0; start < branches && finished; start += kWave) {
+    std::vector<Incumbent> found(std::min(kWave, branches - start), {best.value, {}});
+    parallel_for(std::ssize(found), threads, monitor, [&](std::int64_t task, int worker) {
+      if (!trees[worker].search(start + task, digits, found[task])) finished = false;
+      if (reports) monitor.set_progress(static_cast<double>(start + task) / branches);
+    });
+    for (const Incumbent& other : found) {
+      if (other.value > best.value) best = other;
+    }
+  }
+  return finished;
+}
+
+}  // namespace
+
+bool prove(const Model& model, Candidate& best, int threads, Monitor& monitor) {
+  const int n = model.n;
+  const Tables tables(model);
+  const int small = branching_depth(model, 1 << 24);  // trees this low are not worth splitting
+  const auto digits = [&](int first) {
+    return clip(n - first - small, 0, branching_depth(model, 2048));
+  };
+
+  // The tails nearest the root cost the most and prune the least, so they stay unbounded.
+  std::vector<double> tails(n + 1, kInfinity);
+  tails[n] = 0;
+  Incumbent tail = {0, std::vector<double>(n)};
+  for (int first = n - 1; first >= std::max(1, std::min(n / 5, digits(0))); --first) {
+    // The last tail's solution with one more site is a state to beat.
+    double slope = 0, weight = 0;
+    for (int j = first + 1; j < n; ++j) {
+      slope += tables.pair[first * n + j] * tail.x[j];
+      weight += tables.square[first * n + j] * tail.x[j] * tail.x[j];
+    }
+    const auto gain = [&](double x) { return x * (slope + weight * x); };
+    if (!model.collective.windows[kCount].bounded()) {
+      tail.x[first] = std::ranges::max(model.values, {}, gain);
+      tail.value += gain(tail.x[first]);
+    }
+    const Tree tree(model, tables, tails, first, false, monitor);
+    if (!search_all(tree, model, digits(first), false, threads, monitor, tail)) return false;
+    tails[first] = tail.value;
+  }
+
+  Incumbent whole = {best.violation > 0 ? -kInfinity : best.value, {}};
+  const Tree tree(model, tables, tails, 0, true, monitor);
+  const bool finished = search_all(tree, model, digits(0), true, threads, monitor, whole);
+  if (!whole.x.empty()) {
+    std::vector<double> x(n);
+    for (int i = 0; i < n; ++i) x[tables.order[i]] = whole.x[i];
+    Candidate found = State(model, x, monitor).score();
+    if (found.beats(best)) best = std::move(found);
+  }
+  return finished;
+}
+
+}  // namespace pmle::search

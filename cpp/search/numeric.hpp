@@ -1,0 +1,65 @@
+#pragma once
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <new>
+#include <vector>
+
+namespace pmle::search {
+
+/// Vectors and rows are padded to a multiple of this many entries, so loops need no remainder.
+constexpr int kLine = 64;
+
+constexpr int padded(int n) { return (n + kLine - 1) / kLine * kLine; }
+
+template <class T>
+struct LineAllocator {
+  using value_type = T;
+  LineAllocator() = default;
+  template <class U>
+  LineAllocator(const LineAllocator<U>&) {}
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kLine}));
+  }
+  void deallocate(T* data, std::size_t) { ::operator delete(data, std::align_val_t{kLine}); }
+  bool operator==(const LineAllocator&) const = default;
+};
+
+/// A vector that starts on a cache line.
+template <class T>
+using Aligned = std::vector<T, LineAllocator<T>>;
+
+/// By value, since GCC does not vectorise std::clamp.
+template <class T>
+T clip(T value, T low, T high) {
+  value = value > low ? value : low;
+  return value < high ? value : high;
+}
+
+/// The nearest whole number to a value below 2^22, in two additions on any instruction set.
+inline float nearest_whole(float value) { return (value + 0x1.8p23F) - 0x1.8p23F; }
+
+/// A float that can be multiplied by another like it without overflow.
+inline float tame(double value) { return static_cast<float>(clip(value, -1e15, 1e15)); }
+
+inline void add_scaled(double multiplier, const double* __restrict source, int count,
+                       double* __restrict target) {
+#pragma omp simd
+  for (int j = 0; j < count; ++j) target[j] += multiplier * source[j];
+}
+
+inline double dot(const double* first, const double* second, int count) {
+  double sum = 0;
+#pragma omp simd simdlen(16) reduction(+ : sum)
+  for (int j = 0; j < count; ++j) sum += first[j] * second[j];
+  return sum;
+}
+
+/// `values` must not be empty.
+inline double quantile(std::vector<double> values, double share) {
+  const auto chosen = values.begin() + static_cast<std::ptrdiff_t>(share * (values.size() - 1));
+  std::nth_element(values.begin(), chosen, values.end());
+  return *chosen;
+}
+
+}  // namespace pmle::search

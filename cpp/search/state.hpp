@@ -1,0 +1,73 @@
+#pragma once
+#include <vector>
+
+#include "search/model.hpp"
+
+namespace pmle::search {
+
+/// A finished state and its score.
+struct Candidate {
+  std::vector<double> x;
+  double value = 0;
+  double violation = 0;
+
+  [[nodiscard]] bool beats(const Candidate& other) const {
+    return violation != other.violation ? violation < other.violation : value > other.value;
+  }
+};
+
+/// One site's move, with what it would do.
+struct Move {
+  int site;
+  double to;
+  Totals step;
+  double fourth;      // the change in x^4
+  double local_gain;  // without the collective terms
+  double gain;
+};
+
+/// A point of the space with its fields, in float64 and from the caller's own matrices.
+class State {
+ public:
+  State(const Model& model, std::vector<double> x, Monitor& monitor);
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const std::vector<double>& x() const { return x_; }
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] double violation() const { return model_.collective.violation(totals_); }
+  /// Without the collective terms, x_i contributes linear(i) x_i + quadratic(i) x_i^2.
+  [[nodiscard]] double linear(int i) const { return product_[i] + model_.field[i]; }
+  [[nodiscard]] double quadratic(int i) const { return -model_.quartic_weight * squares_[i]; }
+
+  [[nodiscard]] Move consider(int i, double to) const {
+    const double from = x_[i];
+    const Totals step = totals_change(from, to, model_.truth[i]);
+    const double fourth = step[kNorm] * (to * to + from * from);
+    const double local = step[kSum] * linear(i) + step[kNorm] * quadratic(i);
+    return {i, to, step, fourth, local, local + model_.collective.gain(totals_, step, fourth)};
+  }
+  /// The gain from making two moves of different sites together.
+  [[nodiscard]] double joint_gain(const Move& first, const Move& second) const;
+
+  void move(int i, double to);
+  /// x becomes -x.
+  void reflect();
+  /// Takes a new x, and computes its fields from nothing.
+  void reset(std::vector<double> x);
+
+  /// The objective, from the running fields.
+  [[nodiscard]] double value() const;
+  /// The same, after recomputing the fields if moves could have left round-off in them.
+  [[nodiscard]] Candidate score();
+
+ private:
+  const Model& model_;
+  Monitor& monitor_;
+  std::vector<double> x_;
+  std::vector<double> product_;  // R x
+  std::vector<double> squares_;  // K x^2
+  Totals totals_ = {};
+  std::int64_t moves_ = 0;  // since the fields were computed
+};
+
+}  // namespace pmle::search
