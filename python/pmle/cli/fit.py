@@ -1,0 +1,139 @@
+"""`pmle fit`: the estimate for a matrix in a file."""
+
+import argparse
+import dataclasses
+import re
+from pathlib import Path
+from typing import Any
+
+from pmle.cli.report import Report
+from pmle.cli.task_options import _alpha, _model, parse_space
+from pmle.fitting import Fit, fit
+from pmle.fitting.estimator import GROUP_SIGNS
+from pmle.fitting.nulls import NULL_NAMES
+from pmle.fitting.robust import ROBUST_LOSSES
+from pmle.fitting.summary import summarise
+from pmle.inputs import FORMATS, MAX_ROWS, read_matrix
+from pmle.spaces import Finite
+
+_NAMES_LISTED = 100
+
+_EPILOG = f"""\
+FILE holds a symmetric matrix of at most {MAX_ROWS:,} rows: a square table (CSV, TSV or spaces, with
+or without names), an edge list, .npy, .npz or Matrix Market. Empty cells and NaN are missing,
+and the diagonal is ignored.
+
+examples:
+  pmle fit votes.csv --out groups.csv
+  pmle fit links.mtx --null degree --check
+  pmle fit scores.tsv --space 0,1 --size 20 --loss huber
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # By default argparse takes -1,0,1 for an option, because it is not a single number.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+    parser.epilog = _EPILOG
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--format", choices=FORMATS, help="(default: by the file's suffix and shape)")
+    add("--encoding", default="utf-8-sig", help="of a text file (default: UTF-8)")
+    add("--out", type=Path, metavar="CSV", help="write each row's label, estimate and margin")
+    add("--check", action="store_true", help="test for structure, and whether the theory applies")
+
+    add = parser.add_argument_group("the estimator").add_argument
+    add("--space", default="-1,1", help="values such as 0,1, or interval:LOW,HIGH (default: -1,1)")
+    add(
+        "--null",
+        default="mean",
+        help="the matrix with no groups: mean (default), degree, rows, none, or a file",
+    )
+    add(
+        "--loss",
+        default="squares",
+        help="squares (default), huber and cauchy choose their own scale; any other loss is "
+        "written as for pmle predict, such as bernoulli:p=0.1,snr=0.5",
+    )
+    add(
+        "--alpha",
+        type=_alpha,
+        default="auto",
+        help="a ridge on the mean, or auto (default) to fit the offset with the estimate",
+    )
+    add("--size", type=int, help="the number of non-zero entries")
+    add("--groups", choices=GROUP_SIGNS, default="attract", help="(default: attract)")
+
+    add = parser.add_argument_group("the search").add_argument
+    add("--method", choices=("heuristic", "exact"), default="heuristic", help="exact is a proof")
+    add("--effort", type=float, default=1.0, help="scales the work (default: 1)")
+    add("--time-limit", type=float, metavar="SECONDS")
+    add("--threads", type=int, help="(default: every core)")
+    add("--seed", type=int, default=0, help="(default: 0)")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    _check_output(arguments.out, [arguments.file, Path(arguments.null)])
+    space, loss = parse_space(arguments.space), _loss(arguments.loss)
+    null = _null(arguments.null, arguments.encoding)
+    shared = ("groups", "method", "effort", "threads", "time_limit", "alpha", "size", "seed")
+    result = fit(
+        read_matrix(arguments.file, arguments.format, encoding=arguments.encoding),
+        loss,
+        space,
+        null,
+        **{name: getattr(arguments, name) for name in shared},
+    )
+    if arguments.out is not None:
+        result.to_csv(arguments.out)
+    text, data = summarise(result, _NAMES_LISTED), _data(result)
+    if arguments.check:
+        check = result.check(seed=arguments.seed)
+        text += f"\n\n{check}"
+        data["check"] = dataclasses.asdict(check) | {"assumptions_hold": check.assumptions_hold}
+    return Report(text, data)
+
+
+def _check_output(out: Path | None, inputs: list[Path]) -> None:
+    """Before the fit, so that no work and no data are lost."""
+    if out is None:
+        return
+    if out.is_dir() or not out.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {out}: --out needs a file in a folder that exists")
+    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
+        raise ValueError(f"--out {out} would replace an input; choose another name")
+
+
+def _loss(text: str) -> Any:
+    if text == "squares":
+        return None
+    return text if text in ROBUST_LOSSES else _model("--loss", text, None, {})
+
+
+def _null(text: str, encoding: str) -> Any:
+    if text.lower() == "none":
+        return None
+    if text in NULL_NAMES:
+        return text
+    if not Path(text).exists():
+        raise ValueError(f"--null must be mean, degree, rows, none or a file, not {text!r}")
+    return read_matrix(text, encoding=encoding)
+
+
+def _data(result: Fit) -> dict[str, Any]:
+    finite = isinstance(result.settings.space, Finite)
+    return {
+        "rows": len(result.x),
+        "value": result.value,
+        "status": result.status,
+        "agreement": result.agreement,
+        "loss": repr(result.loss),
+        "null": result.settings.null,
+        "missing": result.matrix.missing,
+        "duplicates": result.matrix.duplicates,
+        "loops": result.matrix.loops,
+        "groups": {f"{x:g}": rows for x, rows in result.groups().items()} if finite else None,
+        "labels": result.labels,
+        "x": result.x,
+        "margins": result.margins,
+        "undetermined": result.undetermined,
+    }

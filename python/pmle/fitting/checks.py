@@ -1,0 +1,171 @@
+"""`Fit.check`: is there structure, does the theory apply, and what accuracy does it predict?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmle._arguments import FloatArray, checked_seed, finite_number
+from pmle.fitting.accuracy import Estimator, expected_accuracy
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.result import Settings
+from pmle.fitting.spike import Spike, remove_spike
+from pmle.fitting.structure import Scores, lanczos, noise_p_value, row_variances
+from pmle.fitting.summary import two_columns
+from pmle.inputs.matrix import row_blocks
+
+_FEWEST_ROWS = 100
+_MOST_UNEVENNESS = 0.15  # the row variances' relative spread, beyond that of sampling
+_LARGEST_ENTRY = 0.7  # of the noise's norm per row; at 1 it makes an eigenvalue of its own
+_MOST_KURTOSIS = 0.05  # of N
+_MOST_OFFSET = 0.2  # b4 sqrt(N / b1)
+_MOST_IMBALANCE = 0.1  # (E x0)^2 / E x0^2
+
+
+@dataclass(frozen=True, repr=False)
+class Check:
+    structure: bool  #: whether `p_value` is at most `level`
+    p_value: float  #: against independent noise around the null
+    level: float
+    objections: tuple[str, ...]  #: each assumption of the theory that fails
+    snr: float | None  #: the spike's strength b2 E x0^2 / sqrt(b1); None, like the next two,
+    cosine: float | None  #: unless there is structure and the assumptions hold
+    interval: tuple[float, float] | None  #: for the cosine between this estimate and the truth
+    coverage: float
+
+    @property
+    def assumptions_hold(self) -> bool:
+        return not self.objections
+
+    def __repr__(self) -> str:
+        verdict = "yes" if self.structure else "none found: the estimate may be pure noise"
+        chance = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.2g}"
+        entries = [("Structure", f"{verdict} ({chance}, at level {self.level:g})")]
+        if self.objections:
+            entries.append(("Theory", "does not apply, so no accuracy is predicted"))
+            entries += [("Objection", objection) for objection in self.objections]
+        else:
+            entries.append(("Theory", "its assumptions hold, as far as the data can tell"))
+        if self.interval is not None:
+            low, high = self.interval
+            spread = f"{100 * self.coverage:g}% interval {low:.3f} to {high:.3f}"
+            entries.append(("Cosine", f"{self.cosine:.3f} ({spread}), at snr {self.snr:.3g}"))
+        return two_columns(entries)
+
+
+def run_checks(
+    target: PseudoLikelihood,
+    x: FloatArray,
+    settings: Settings,
+    level: float,
+    coverage: float,
+    seed: int,
+) -> Check:
+    for name, share in (("level", level), ("coverage", coverage)):
+        if not 1e-4 <= finite_number(name, share) < 1:
+            raise ValueError(f"{name} must be at least 0.0001 and less than 1, not {share}")
+    generator = np.random.default_rng(checked_seed(seed))
+    scores, unit, offset = _centred_scores(target)
+    if unit == 0:
+        return Check(False, 1.0, level, ("The score is constant.",), None, None, None, coverage)
+    p_value = noise_p_value(scores, settings.groups == "either", level, generator)
+    structure = p_value <= level
+    spike = remove_spike(scores, target.data, x, generator)
+    scores /= spike.noise
+    objections = _about_noise(scores, target, generator)
+    objections += _about_estimator(spike, offset, settings, structure)
+    if objections or not structure:
+        return Check(structure, p_value, level, tuple(objections), None, None, None, coverage)
+
+    n, alpha = len(x), settings.alpha
+    root_b1 = unit * spike.noise / math.sqrt(n)
+    b3 = target.mean_curvature() * 2 * target.data.pairs / (n * (n - 1)) / root_b1
+    if settings.null in (None, "matrix"):
+        alpha = None
+    elif settings.null != "mean" or alpha != "auto":
+        alpha = target.ridge / root_b1
+    cosine, interval, converged = expected_accuracy(
+        spike, x, Estimator(b3, alpha, settings.space), coverage
+    )
+    if not converged:
+        unsolved = ("The prediction for these data did not converge.",)
+        return Check(True, p_value, level, unsolved, None, None, None, coverage)
+    return Check(True, p_value, level, (), spike.strength, cosine, interval, coverage)
+
+
+def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float, float]:
+    """The scores in a unit that makes the row variances average 1; that unit; N times their mean."""
+    data = target.data
+    mean = data.row_sums(target.scores).sum() / (2 * data.pairs)
+    scores, sizes = np.empty((data.n, data.n), np.float32), np.empty(data.n)
+    for block in data.blocks():
+        terms = block.hide(target.scores(block) - mean)
+        sizes[block.rows] = size = np.abs(terms).max()
+        scores[block.rows] = terms / (size or 1.0)
+    largest = sizes.max()
+    if largest <= 1e-13 * abs(mean):
+        return scores, 0.0, 0.0
+    unit = largest * math.sqrt(np.mean(row_variances(scores) * (sizes / largest) ** 2))
+    scores *= (sizes / unit).astype(np.float32)[:, None]
+    return scores, unit, data.n * mean / unit * 2 * data.pairs / (data.n * (data.n - 1))
+
+
+def _about_noise(
+    noise: Scores, target: PseudoLikelihood, generator: np.random.Generator
+) -> list[str]:
+    """The theory needs a large matrix of even, light-tailed noise with nothing else in it."""
+    n, objections = len(noise), []
+    if n < _FEWEST_ROWS:
+        objections.append(f"The theory is for large matrices, and this one has only {n} rows.")
+    variances = row_variances(noise)
+    fourth = np.concatenate([row_variances(noise[rows] ** 2) for rows in row_blocks(n)]).mean()
+    if math.sqrt(max(variances.var() - fourth, 0.0)) > _MOST_UNEVENNESS:
+        low, high = np.percentile(variances, [5, 95])
+        cause = "degrees or scales" if target.data.complete else "degrees, scales or missing pairs"
+        objections.append(
+            f"The noise is uneven: the middle 90% of row variances run from {low:.2g} to "
+            f"{high:.2g} times their mean, as when rows differ in their {cause}."
+        )
+    if n >= _FEWEST_ROWS and (fourth > _MOST_KURTOSIS or np.abs(noise).max() > _LARGEST_ENTRY):
+        objections.append(
+            f"A few entries carry much of the variance (kurtosis {n * fourth:.3g}): the matrix "
+            'is too sparse, or its tails too heavy. For outliers, use loss="huber".'
+        )
+    if not objections:
+        ends = lanczos(noise, generator.standard_normal((1, n))).eigenvalues[[0, -1]]
+        if np.abs(ends).max() > 2.05 + variances.var() + 4 * n ** (-2 / 3):
+            end = ends[np.abs(ends).argmax()]
+            advice = (
+                "more than two groups, or row effects"
+                if end > 0
+                else "groups of the opposite kind (see `groups`), or row effects"
+            )
+            objections.append(
+                f"One signal does not explain the data: an eigenvalue of {end:.3g} remains, where "
+                f"noise ends at -2 and 2. There may be {advice}."
+            )
+    return objections
+
+
+def _about_estimator(spike: Spike, offset: float, settings: Settings, structure: bool) -> list[str]:
+    objections = []
+    uncentred = settings.null in (None, "matrix")
+    explained = spike.offset if structure else 0.0
+    allowed = (
+        _MOST_OFFSET * explained + (_MOST_OFFSET + 4 / math.sqrt(len(spike.vector))) * spike.noise
+    )
+    if uncentred and abs(offset - explained) > allowed:
+        objections.append(
+            "The loss is ill-scored on these data: its score has a mean that the signal does "
+            'not explain, which drags the estimate to a constant. Use null="mean".'
+        )
+    if uncentred and settings.alpha not in ("auto", None, 0):
+        objections.append("The theory covers a ridge only together with the mean null.")
+    unbalanced = structure and spike.offset > _MOST_IMBALANCE * spike.eigenvalue
+    if settings.null in ("degree", "rows") and unbalanced:
+        objections.append(
+            f"The theory covers the {settings.null} null only for a signal of mean 0."
+        )
+    if settings.size is not None:
+        objections.append("The prediction does not cover a fixed size.")
+    return objections
