@@ -147,12 +147,12 @@ class Residuals:
         return self._latest[0][1:]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class SquaredError(PseudoLikelihood):
     """Least squares, whose gain is exactly score w - b3 w^2 / 2."""
 
     loss: Gaussian
-    residuals: Residuals
+    residuals: Residuals = field(kw_only=True)
 
     @property
     def gain(self) -> float:
