@@ -39,10 +39,8 @@ def varied(frame: "pd.DataFrame", *needed: str | None) -> list[str]:
         if name is not None and name not in frame:
             raise ValueError(f"the frame has no column {name!r}; it has {', '.join(frame.columns)}")
     # Parameters come first, so a frame that has been through a CSV file still shows them.
-    leading = frame.columns[: list(frame.columns).index("cosine")]
-    names = [
-        name for name in leading if name not in ("n", "seed") or "simulated_cosine" not in frame
-    ]
+    names = list(frame.columns)
+    names = names[: names.index("n" if "simulated_cosine" in frame else "cosine")]
     return [name for name in names if frame[name].astype(str).nunique() > 1]
 
 

@@ -56,7 +56,7 @@ def _block_means(matrix: DataMatrix, order: NDArray[np.intp], pixels: int) -> Fl
     pixel_of = np.searchsorted(firsts, np.argsort(order), side="right") - 1
     sums, counts = np.zeros((2, pixels, pixels))
     for rows in row_blocks(matrix.n):
-        block = np.array(matrix.block(rows))
+        block = matrix.block(rows)
         np.fill_diagonal(block[:, rows], np.nan)
         block = block[:, order]
         seen = ~np.isnan(block)

@@ -1,24 +1,20 @@
 """The public call: plan the rows, take what a file already holds, and compute the rest."""
 
-import hashlib
-import json
 import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from pmle._arguments import checked_seed, positive_number, thread_count, whole_number
+from pmle._arguments import positive_number, thread_count
 from pmle._progress import Progress
-from pmle.decisions.families import Family, as_task, check_family, failure_text
+from pmle.decisions.families import Family, failure_text
 from pmle.sweeps.executors import as_executor, run_in_turn, run_on, run_on_threads
-from pmle.sweeps.grids import Point, check_count, grid_points, shown
-from pmle.sweeps.jobs import PREDICTED, SIMULATED, Job, Result, task_digest
+from pmle.sweeps.grids import grid_points, shown
+from pmle.sweeps.jobs import Job, Result, task_digest
 from pmle.sweeps.journal import Entry, Journal
-from pmle.tasks.sampling import checked_size, derived_seed
-from pmle.tasks.simulation import MAX_TRIALS, Start
+from pmle.sweeps.plan import Plan
+from pmle.tasks.simulation import Start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +48,7 @@ def sweep(
     A point that fails has the cause in the column `failure`, and a warning counts such points.
     """
     solving = {} if tol is None else {"tol": positive_number("tol", tol)}
-    plan = _Plan(family, grid_points(grid), solving, _sizes(simulate), trials, seed, effort, start)
+    plan = Plan(family, grid_points(grid), solving, simulate, trials, seed, effort, start)
     pool, threads = as_executor(executor), thread_count(threads)
     results: dict[int, Result] = {}
     digests: dict[int, str] = {}
@@ -90,72 +86,7 @@ def sweep(
     return _frame(plan, results)
 
 
-class _Plan:
-    """The rows of a sweep: each point, at each size if it simulates."""
-
-    def __init__(
-        self,
-        family: Family,
-        points: list[Point],
-        solving: dict[str, Any],
-        sizes: list[int],
-        trials: int,
-        seed: int,
-        effort: float,
-        start: Start,
-    ) -> None:
-        check_family(family, points[0])
-        if start not in ("random", "truth"):
-            raise ValueError(f'start must be "random" or "truth", not {start!r}')
-        self._family, self._points, self._solving = family, points, solving
-        self._seed = checked_seed(seed)
-        self._searching = {
-            "trials": whole_number("trials", trials, 1, MAX_TRIALS),
-            "effort": positive_number("effort", effort),
-            "start": start,
-        }
-        self._repeats = max(len(sizes), 1)
-        self.sizes = sizes
-        self.names = list(points[0])
-        self.columns = [*PREDICTED, *(SIMULATED if sizes else ()), "failure"]
-        check_count(len(self))
-
-    def __len__(self) -> int:
-        return len(self._points) * self._repeats
-
-    def point(self, row: int) -> Point:
-        return self._points[row // self._repeats]
-
-    def simulation(self, row: int) -> dict[str, Any]:
-        """The arguments of the row's `simulate`, with a seed that a spreadsheet holds exactly."""
-        if not self.sizes:
-            return {}
-        seed = derived_seed(self._seed, row) % 2**48
-        return {"n": self.sizes[row % self._repeats], "seed": seed, **self._searching}
-
-    def job(self, row: int) -> Job:
-        task = as_task(self._family(**self.point(row)))
-        return Job(task, self._solving, self.simulation(row) or None)
-
-    def identity(self) -> dict[str, Any]:
-        """What a file must share with this sweep, apart from the tasks themselves."""
-        listing = json.dumps([shown(point) for point in self._points])
-        simulating = {"sizes": self.sizes, "seed": self._seed, **self._searching}
-        return {
-            "parameters": self.names,
-            "simulation": simulating if self.sizes else None,
-            "solver": self._solving,
-            "rows": len(self),
-            "grid digest": hashlib.sha256(listing.encode()).hexdigest()[:24],
-            "columns": self.columns,
-        }
-
-
-def _sizes(simulate: Any) -> list[int]:
-    return [] if simulate is None else [checked_size(n) for n in np.ravel(simulate).tolist()]
-
-
-def _saved_results(journal: Journal, plan: _Plan) -> dict[int, Result]:
+def _saved_results(journal: Journal, plan: Plan) -> dict[int, Result]:
     """The file's results, once the family has built the same task again for every one."""
     for row, entry in journal.entries.items():
         try:
@@ -168,7 +99,7 @@ def _saved_results(journal: Journal, plan: _Plan) -> dict[int, Result]:
     return {row: entry.result for row, entry in journal.entries.items()}
 
 
-def _warn_of_trouble(plan: _Plan, results: dict[int, Result]) -> None:
+def _warn_of_trouble(plan: Plan, results: dict[int, Result]) -> None:
     if failed := [row for row in range(len(plan)) if results[row]["failure"]]:
         warnings.warn(
             f"{len(failed)} of {len(plan)} points failed; see the column 'failure'. The first is "
@@ -184,7 +115,7 @@ def _warn_of_trouble(plan: _Plan, results: dict[int, Result]) -> None:
         )
 
 
-def _frame(plan: _Plan, results: dict[int, Result]) -> "pd.DataFrame":
+def _frame(plan: Plan, results: dict[int, Result]) -> "pd.DataFrame":
     import pandas as pd
 
     rows = range(len(plan))

@@ -1,0 +1,137 @@
+"""Baselines, thresholds, tuning, sweeps and plots. Run: python bench/decisions.py [--full]"""
+
+import io
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import special, stats
+
+import pmle
+from harness import Case, command, report
+from pmle import plots
+from pmle.decisions import assess, error_rates, rank_losses, required_snr, threshold, tune
+from pmle.theory import landscape
+from pmle.theory.baselines import bayes, state_evolution, top_eigenvector
+
+SIGNS, TERNARY = pmle.Finite([-1, 1]), pmle.Finite([-1, 0, 1])
+
+
+def likelihood(snr: float) -> pmle.Task:
+    return pmle.Task(pmle.Gaussian(snr), pmle.Gaussian(snr), pmle.Signal.rademacher(), SIGNS)
+
+
+def sparse(strength: float, rho: float = 0.04, space: object = TERNARY) -> pmle.Task:
+    model = pmle.Gaussian(strength / rho)
+    return pmle.Task(model, model, pmle.Signal.sparse_rademacher(rho), space)
+
+
+def iterate_state_evolution(information: float, signal: pmle.Signal) -> float:
+    """The usual method: iterate from the informed end, by quadrature over the truth and noise."""
+    nodes, weights = special.roots_hermitenorm(61)
+    x, q, previous = signal.atoms, signal.second_moment, math.inf
+    while abs(q - previous) > 1e-10 * signal.second_moment:
+        r = information * q
+        fields = r * x[:, None, None] + math.sqrt(r) * nodes[:, None]
+        means = special.softmax(fields * x - r * x**2 / 2 + np.log(signal.weights), axis=-1) @ x
+        q, previous = (signal.weights * x) @ means @ weights / weights.sum(), q
+    return q
+
+
+def baseline_cases() -> Iterator[Case]:
+    def atoms(count: int) -> pmle.Signal:
+        return pmle.Signal(np.random.default_rng(count).normal(size=count))
+
+    for name, information, signal in (
+        ("+-1, snr 1.5", 2.25, pmle.Signal.rademacher()),
+        ("sparsity 1e-3", 4e4, pmle.Signal.sparse_rademacher(1e-3)),
+        ("100 atoms", 2.25, atoms(100)),
+    ):
+        plain = partial(iterate_state_evolution, information, signal)
+        yield Case(f"bayes, {name}", partial(bayes, information, signal), baseline=plain)
+    for snr in (0.01, 1, 30):
+        small, large = (partial(bayes, snr**2, atoms(count)) for count in (1000, 10_000))
+        yield Case(f"bayes, 1000 atoms, snr {snr}", small, ten_times=large)
+    signal = pmle.Signal.bernoulli(0.01)
+    yield Case("state_evolution, sparsity 0.01", partial(state_evolution, 3000, signal))
+    yield Case("top_eigenvector", partial(top_eigenvector, (4, 4, 4, 0), signal))
+
+
+def decision_cases() -> Iterator[Case]:
+    task = likelihood(1.5)
+    yield Case("assess, +-1 (baseline: predict alone)", partial(assess, task), task.predict)
+    yield Case("error_rates, +-1", partial(error_rates, task.predict()))
+    box = sparse(2, 0.3, pmle.Interval(-1, 1)).predict()
+    yield Case("error_rates, interval", partial(error_rates, box))
+    yield Case("threshold, +-1", partial(threshold, likelihood, (0.4, 2.1)))
+    yield Case("threshold, sparse jump", partial(threshold, sparse, (0.5, 2)))
+    yield Case("required_snr, +-1", partial(required_snr, likelihood, 0.9))
+
+    model, signal = pmle.Additive(stats.t(3), 2), pmle.Signal.rademacher()
+
+    def huber(delta: float) -> pmle.Task:
+        return pmle.Task(model, pmle.Huber(2, delta), signal, SIGNS)
+
+    def ends(low: float, high: float) -> pmle.Task:
+        return sparse(1.5, 0.3, pmle.Interval(low, high))
+
+    yield Case("tune, Huber's delta", partial(tune, huber, {"delta": (0.1, 10)}, threads=1))
+    yield Case(
+        "tune, two ends", partial(tune, ends, {"low": (-2, -0.2), "high": (0.2, 2)}, threads=1)
+    )
+    losses = [model, pmle.Gaussian(2), *(pmle.Huber(2, delta) for delta in (0.5, 1, 2))]
+    yield Case("rank_losses, 5", partial(rank_losses, model, losses, signal, SIGNS, threads=1))
+
+
+def sweep_cases(folder: Path) -> Iterator[Case]:
+    def plane(columns: int, rows: int, **options: object) -> Callable[[], object]:
+        grid = {"strength": np.linspace(0.3, 2, columns), "rho": np.geomspace(0.01, 1, rows)}
+        return partial(pmle.sweep, sparse, grid, **{"threads": 1, **options})
+
+    yield Case("sweep, 2 x 5 on {-1,0,1}", plane(2, 5), ten_times=plane(20, 5))
+    yield Case("sweep, 10 x 10 on {-1,0,1}", plane(10, 10), two_threads=plane(10, 10, threads=2))
+    yield Case("sweep, 50 x 50 on {-1,0,1}, two threads", plane(50, 50, threads=2), full_only=True)
+    resume = plane(10, 10, threads=2, file=folder / "sweep.jsonl")
+    frame = resume()
+    yield Case("sweep, 10 x 10 from its file", resume)
+    simulate = partial(pmle.sweep, likelihood, {"snr": [1.2, 1.5, 2]}, simulate=1000, trials=4)
+    yield Case(
+        "sweep, 12 trials at N = 1000",
+        partial(simulate, threads=1),
+        two_threads=partial(simulate, threads=2),
+    )
+    yield Case("plots.phase_diagram", drawing(plots.phase_diagram, frame))
+    yield Case("plots.accuracy", drawing(plots.accuracy, frame.query("rho == 1")))
+
+
+def drawing(plot: Callable[..., object], *inputs: object) -> Callable[[], object]:
+    def draw() -> None:
+        figure = Figure()
+        plot(*inputs, ax=figure.subplots())
+        figure.savefig(io.BytesIO(), format="png")
+
+    return draw
+
+
+def cases() -> Iterator[Case]:
+    yield from baseline_cases()
+    yield from decision_cases()
+    with tempfile.TemporaryDirectory() as folder:
+        yield from sweep_cases(Path(folder))
+    task = likelihood(1.5)
+    surface = landscape(task.beta, task.signal, TERNARY, resolution=15)
+    yield Case("plots.landscape", drawing(plots.landscape, surface))
+    yield Case("plots.order_parameter", drawing(plots.order_parameter, task.predict()))
+    small, large = (drawing(plots.sorted_matrix, *task.sample(n)) for n in (400, 4000))
+    yield Case("plots.sorted_matrix, N = 400", small, ten_times=large)
+    yield Case("pmle predict", command("predict", "--snr", "1.5"))
+    yield Case("pmle predict --simulate 2500", command("predict", "--snr=1.5", "--simulate=2500"))
+    yield Case("pmle sweep, 26 points", command("sweep", "--vary", "snr=0.5:3:26"))
+
+
+if __name__ == "__main__":
+    report(cases())

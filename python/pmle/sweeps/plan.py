@@ -1,0 +1,82 @@
+"""What a sweep is to compute, row by row."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pmle._arguments import checked_seed, positive_number, whole_number
+from pmle.decisions.families import Family, as_task, check_family
+from pmle.sweeps.grids import Point, check_count, shown
+from pmle.sweeps.jobs import PREDICTED, SIMULATED, Job
+from pmle.tasks.sampling import checked_size, derived_seed
+from pmle.tasks.simulation import MAX_TRIALS, Start
+
+#: The columns by which the plots read a frame. Any other makes way for a parameter of its name.
+_RESERVED = frozenset({"cosine", "converged", "regime", "failure", "n", "seed", "start"})
+
+
+class Plan:
+    """The rows of a sweep: each point, at each size if it simulates."""
+
+    def __init__(
+        self,
+        family: Family,
+        points: list[Point],
+        solving: dict[str, Any],
+        simulate: int | Sequence[int] | None,
+        trials: int,
+        seed: int,
+        effort: float,
+        start: Start,
+    ) -> None:
+        check_family(family, points[0])
+        if start not in ("random", "truth"):
+            raise ValueError(f'start must be "random" or "truth", not {start!r}')
+        self._family, self._points, self._solving = family, points, solving
+        self._seed = checked_seed(seed)
+        self._searching = {
+            "trials": whole_number("trials", trials, 1, MAX_TRIALS),
+            "effort": positive_number("effort", effort),
+            "start": start,
+        }
+        sizes = [] if simulate is None else [checked_size(n) for n in np.ravel(simulate).tolist()]
+        self._repeats = max(len(sizes), 1)
+        self.sizes = sizes
+        self.names = list(points[0])
+        self.columns = [*PREDICTED, *(SIMULATED if sizes else ()), "failure"]
+        check_count(len(self))
+        if taken := _RESERVED.intersection(self.names, [*self.columns, *self.simulation(0)]):
+            raise ValueError(f"rename the parameter {min(taken)!r}: the result has such a column")
+
+    def __len__(self) -> int:
+        return len(self._points) * self._repeats
+
+    def point(self, row: int) -> Point:
+        return self._points[row // self._repeats]
+
+    def simulation(self, row: int) -> dict[str, Any]:
+        """The arguments of the row's `simulate`, with a seed that a spreadsheet holds exactly."""
+        if not self.sizes:
+            return {}
+        seed = derived_seed(self._seed, row) % 2**48
+        return {"n": self.sizes[row % self._repeats], "seed": seed, **self._searching}
+
+    def job(self, row: int) -> Job:
+        task = as_task(self._family(**self.point(row)))
+        return Job(task, self._solving, self.simulation(row) or None)
+
+    def identity(self) -> dict[str, Any]:
+        """What a file must share with this sweep, apart from the tasks themselves."""
+        listing = json.dumps([shown(point) for point in self._points])
+        simulating = {"sizes": self.sizes, "seed": self._seed, **self._searching}
+        return {
+            "parameters": self.names,
+            "simulation": simulating if self.sizes else None,
+            "solver": self._solving,
+            "rows": len(self),
+            "grid digest": hashlib.sha256(listing.encode()).hexdigest()[:24],
+            "columns": self.columns,
+        }

@@ -1,0 +1,147 @@
+import json
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+import pmle
+from decisions.families import likelihood, spectral
+from pmle.sweeps import sweep
+
+GRID = {"snr": [0.5, 1.5, 2.0, 2.5, 3.0]}
+
+# Stops at its fourth point, with the file open, until it is killed.
+STALLING = """
+import sys, time, pmle
+def family(snr):
+    if snr == 2.5:
+        print(flush=True)
+        time.sleep(60)
+    model = pmle.Gaussian(snr)
+    return pmle.Task(model, model, pmle.Signal.rademacher(), pmle.Interval(-40, 40))
+pmle.sweep(family, {"snr": [0.5, 1.5, 2.0, 2.5, 3.0]}, file=sys.argv[1], threads=1)
+"""
+
+
+class Counting(ThreadPoolExecutor):
+    submitted = 0
+
+    def submit(self, job):
+        self.submitted += 1
+        return super().submit(job)
+
+
+def resume(file, grid=GRID):
+    """The frame, and how many points had to be computed."""
+    with Counting(1) as executor:
+        return sweep(spectral, grid, file=file, executor=executor), executor.submitted
+
+
+def saved_rows(file):
+    return sorted(json.loads(line)["row"] for line in file.read_text().splitlines()[1:])
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "sweep.jsonl"
+
+
+def test_a_sweep_resumes_after_kill_9_with_nothing_lost_or_repeated(file):
+    with subprocess.Popen([sys.executable, "-c", STALLING, file], stdout=subprocess.PIPE) as child:
+        try:
+            assert child.stdout.readline()
+            with pytest.raises(OSError, match="another sweep is writing"):
+                resume(file)
+        finally:
+            child.send_signal(signal.SIGKILL)
+    frame, computed = resume(file)
+    assert computed == 2 and saved_rows(file) == [0, 1, 2, 3, 4]
+    pd.testing.assert_frame_equal(frame, sweep(spectral, GRID), check_exact=True)
+    assert resume(file)[1] == 0
+
+
+def test_a_file_cut_at_any_place_resumes(file):
+    expected, whole = sweep(spectral, GRID, file=file, threads=1), file.read_bytes()
+    ends = [place for place, byte in enumerate(whole) if byte == ord("\n")]
+    for cut in [0, 1, 30, *(end + shift for end in ends for shift in (-20, -1, 0, 1))]:
+        file.write_bytes(whole[:cut])
+        frame, computed = resume(file)
+        assert computed == sum(end > cut for end in ends[1:])
+        assert file.read_bytes() == whole
+        pd.testing.assert_frame_equal(frame, expected, check_exact=True)
+
+
+def test_an_editors_line_ends_and_blank_lines_change_nothing(file):
+    expected = sweep(spectral, GRID, file=file)
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    frame, computed = resume(file)
+    assert computed == 0
+    pd.testing.assert_frame_equal(frame, expected, check_exact=True)
+
+
+def test_ctrl_c_keeps_what_was_done(file):
+    def interrupted(snr):
+        if snr == 2.0:
+            raise KeyboardInterrupt
+        return spectral(snr)
+
+    with pytest.raises(KeyboardInterrupt):
+        sweep(interrupted, GRID, file=file, threads=1)
+    assert resume(file)[1] == 3
+
+
+@pytest.mark.parametrize(
+    ("family", "grid", "options", "cause"),
+    [
+        (spectral, {"snr": [0.5, 1.5, 2.0, 2.5, 3.5]}, {}, "grid digest"),
+        (spectral, {"snr": [0.5]}, {}, "rows = 5"),
+        (spectral, GRID, {"tol": 1e-9}, "solver"),
+        (spectral, GRID, {"simulate": 20}, "simulation"),
+        (likelihood, GRID, {}, "another task"),
+        (lambda snr: spectral(snr + (snr == 2.5) * 1e-9), GRID, {}, "2.5.*another task"),
+        (lambda snr: spectral(1 / (snr - 2)), GRID, {}, "another task|now fails"),
+    ],
+)
+def test_a_different_sweep_is_refused_and_the_file_kept(file, family, grid, options, cause):
+    sweep(spectral, GRID, file=file)
+    before = file.read_bytes()
+    with pytest.raises(ValueError, match=f"different sweep.*({cause})"):
+        sweep(family, grid, file=file, **options)
+    assert file.read_bytes() == before
+
+
+def test_a_change_inside_a_users_loss_is_a_different_sweep(file):
+    def family(gain):
+        return lambda snr: pmle.Task(
+            pmle.Gaussian(snr),
+            lambda y, w: -((y - gain * w) ** 2),
+            pmle.Signal.rademacher(),
+            pmle.Interval(-40, 40),
+        )
+
+    first = sweep(family(1), {"snr": [2]}, file=file)
+    pd.testing.assert_frame_equal(sweep(family(1), {"snr": [2]}, file=file), first)
+    with pytest.raises(ValueError, match="different sweep"):
+        sweep(family(2), {"snr": [2]}, file=file)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda text: "snr,cosine\n1,0\n", "not a sweep's file"),
+        (lambda text: "notes", "not a sweep's file"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2"),
+        (lambda text: text.replace('"row": 1,', '"row": 1'), "line 3 .* damaged"),
+        (lambda text: text.replace('"row": 1,', '"row": 7,'), "line 3 .* damaged"),
+    ],
+)
+def test_a_foreign_or_damaged_file_is_refused_and_kept(file, edit, cause):
+    sweep(spectral, GRID, file=file, threads=1)
+    text = edit(file.read_text())
+    file.write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        sweep(spectral, GRID, file=file)
+    assert file.read_text() == text
