@@ -1,0 +1,38 @@
+#include "tensor/posterior.hpp"
+
+#include "tensor/search.hpp"
+
+namespace pmle::tensor {
+
+double mass_rate(const Problem& problem, double amplitude) {
+  // At this rate one unit already rules a choice out, and the cap keeps 0 * rate finite.
+  constexpr double kDecisive = 1e3;
+  return std::min(amplitude * problem.unit(), kDecisive);
+}
+
+std::vector<double> support_inclusion(const Weights& weights, const Problem& problem,
+                                      std::vector<double> chosen) {
+  if (!problem.complemented()) return chosen;
+  std::vector<double> inclusion(weights.subsets.size());
+  weights.subsets.for_each([&](SetView set, Index index) {
+    double avoided = 0;  // by inclusion and exclusion
+    problem.subsets().for_each_within(
+        set, [&](Index part, int size) { avoided += size % 2 ? -chosen[part] : chosen[part]; });
+    inclusion[index] = std::clamp(avoided, 0.0, 1.0);
+  });
+  return inclusion;
+}
+
+Posterior posterior(const Weights& weights, double amplitude, int threads, Monitor& monitor) {
+  const double margin = amplitude > 0 ? kNegligibleLogMass / amplitude : 0;
+  const Maximum best = maximize(weights, {.threads = threads}, monitor, margin);
+  const Problem& problem = best.problem;
+  ChoiceLaw law = Enumerator(problem).law(problem, mass_rate(problem, amplitude),
+                                          best.verdict.bound, threads, monitor);
+  return {.inclusion = support_inclusion(weights, problem, std::move(law.inclusion)),
+          .support = best.support,
+          .value = weights.height * weights.total(best.support),
+          .probability = law.largest};
+}
+
+}  // namespace pmle::tensor
