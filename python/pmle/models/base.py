@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,6 +89,23 @@ class Model(ABC):
     def location_snr(self) -> float | None:
         """snr if g depends on y - snr w alone."""
         return None
+
+
+class LossOnly(Model):
+    """A g that is not the logarithm of a law."""
+
+    def sample(self, w: ArrayLike, generator: np.random.Generator) -> NoReturn:
+        self._refuse()
+
+    @property
+    def outcomes(self) -> NoReturn:
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
+        raise ValueError(
+            f"{self!r} is a loss only: it is not normalised, so it cannot be the model. "
+            "Use a law such as Gaussian(snr), or Additive(scipy.stats.t(3), snr) for heavy tails"
+        )
 
 
 def floats(values: ArrayLike) -> FloatArray:

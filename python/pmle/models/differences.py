@@ -89,7 +89,9 @@ def _search(
             break
         stride = min(3.0 + 2 * attempt, 12.0)
         middle = np.floor((too_small + too_large) / 2)
-        exponent = np.where(np.isfinite(middle), middle, exponent + np.where(shrink, -stride, stride))
+        exponent = np.where(
+            np.isfinite(middle), middle, exponent + np.where(shrink, -stride, stride)
+        )
         active, y, w, exponent = active[going], y[going], w[going], exponent[going]
         too_small, too_large = too_small[going], too_large[going]
     return best, chosen

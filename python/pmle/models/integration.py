@@ -20,7 +20,7 @@ from pmle.models.base import Model
 from pmle.models.limits import limit_at_zero
 from pmle.models.outcomes import Scored, Shifted, Varying, check_normalised
 from pmle.models.steps import loss_step, rounding_size
-from pmle.models.sums import Estimate
+from pmle.models.sums import Estimate, bulk_width
 
 _LEVELS = 7  # steps in a batch
 _BATCHES = 4
@@ -31,13 +31,6 @@ _NEGLIGIBLE_LOSS = 1e-7  # the probability on which a loss may overflow unnotice
 
 class Divergence(ValueError):
     """One of the expectations that the theory needs does not exist."""
-
-
-def diverging_variance(model: Model, loss: Model) -> Divergence:
-    return Divergence(
-        f"the variance of the score (b1) diverges: the tails of {model!r} are too heavy for "
-        f"{loss!r}. A loss with a bounded score, such as Huber, has a prediction"
-    )
 
 
 def integrated_information(model: Model, loss: Model) -> tuple[Beta, Beta]:
@@ -83,8 +76,8 @@ class _Pair:
         if isinstance(self.outcomes, Varying):
             return self.outcomes.step
         if isinstance(self.outcomes, Shifted) and self.outcomes.snr:
-            width = float(np.ptp(typical)) or 1.0
-            return 2.0 ** round(math.log2(width / 32)) / abs(self.outcomes.snr)
+            width = bulk_width(typical) or 1.0
+            return 2.0 ** round(math.log2(width / 8)) / abs(self.outcomes.snr)
         return math.inf
 
     def limits(self, everything: bool) -> tuple[Beta, Beta]:
@@ -103,8 +96,8 @@ class _Pair:
                 break
         for index in np.flatnonzero(~(error <= _WORST * sizes)[wanted]):
             raise self._unsettled(int(index), np.isinf(noises[index]).any())
-        if not self.loss.analytic:
-            error[3] += 1e-11 * math.sqrt(beta[0])
+        # The regime hangs on this bound, so it gets a wide margin.
+        error[3] = 4 * error[3] + (1e-13 if self.loss.analytic else 1e-11) * math.sqrt(beta[0])
         return Beta(*beta.tolist()), Beta(*error.tolist())
 
     def _natural_sizes(self, beta: Beta) -> FloatArray:
@@ -137,7 +130,11 @@ class _Pair:
             slope, slope_error = self._slopes_between_laws(self.outcomes, shares)
         values = np.broadcast_arrays(square - mean**2, slope, bend, self.centre + mean, shares.T[0])
         errors = np.broadcast_arrays(
-            square_error + 2 * np.abs(mean) * mean_error, slope_error, bend_error, mean_error, shares.T[0]
+            square_error + 2 * np.abs(mean) * mean_error,
+            slope_error,
+            bend_error,
+            mean_error,
+            shares.T[0],
         )
         sizes = np.abs(np.broadcast_arrays(square, slope, bend, np.sqrt(square), shares.T[0]))
         bounds = np.array(errors) + (mass_error + 4 * undefined) * sizes
@@ -203,7 +200,9 @@ class _Pair:
                 score, size = self._scores(y, step)
                 return np.r_[np.ones_like(score), score], np.r_[np.ones_like(score), size]
 
-            (mass, total), (mass_error, error) = outcomes.at(t).expect(integrand, self.loss.analytic)
+            (mass, total), (mass_error, error) = outcomes.at(t).expect(
+                integrand, self.loss.analytic
+            )
             check_normalised(mass if np.isfinite(mass_error) else math.inf, t)
             return total / mass, error + abs(total) * mass_error
 
@@ -234,7 +233,11 @@ class _Pair:
 
     def _unsettled(self, index: int, in_a_tail: bool) -> Divergence:
         if index == 0 and in_a_tail:
-            return diverging_variance(self.model, self.loss)
+            return Divergence(
+                f"the variance of the score (b1) diverges: the tails of {self.model!r} are too "
+                f"heavy for {self.loss!r}. A loss with a bounded score, such as Huber, has a "
+                "prediction"
+            )
         name = ("the variance of the score (b1)", "b2", "the curvature (b3)", "b4")[index]
         return Divergence(
             f"{name} diverges, or cannot be resolved in float64, for the model {self.model!r} and "

@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,18 @@ from numpy.typing import ArrayLike
 from pmle._arguments import FloatArray, finite_vector
 from pmle.models.base import Model, Sampler, check_fields, floats
 from pmle.models.user_function import UserModel
-from pmle.models.outcomes import FLAT_LIKELIHOOD, NORMALISATION_TOLERANCE, Outcomes, Varying, check_normalised
+from pmle.models.outcomes import (
+    FLAT_LIKELIHOOD,
+    NORMALISATION_TOLERANCE,
+    Outcomes,
+    Varying,
+    check_normalised,
+)
 from pmle.models.steps import is_even, model_step
 from pmle.models.sums import Atoms, Measure, Quantiles, total_mass
 from pmle.models.survey import find_density
+
+ModelLike: TypeAlias = Model | Callable[[Any, Any], Any]
 
 _MOST_LEVELS = 33
 

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, positive_number
-from pmle.models.base import Model, Moments, check_fields, floats
+from pmle.models.base import LossOnly, Model, Moments, check_fields, floats
 from pmle.models.noise import Noise
 from pmle.models.quadrature import normal
 from pmle.models.outcomes import Outcomes, Scored, Shifted
@@ -69,7 +69,7 @@ class Gaussian(Model):
 
 
 @dataclass(frozen=True)
-class Huber(Model):
+class Huber(LossOnly):
     """The loss -huber(y - snr w): r^2 / 2 up to |r| = delta, and linear beyond."""
 
     snr: float
@@ -92,22 +92,9 @@ class Huber(Model):
         # An outcome right at the corner is pushed inside by half of the pairs.
         return self.snr**2 * np.heaviside(self.delta - np.abs(floats(y)), 0.5)
 
-    def sample(self, w: ArrayLike, generator: np.random.Generator) -> NoReturn:
-        self._refuse()
-
-    @property
-    def outcomes(self) -> NoReturn:
-        self._refuse()
-
     @property
     def location_snr(self) -> float:
         return self.snr
-
-    def _refuse(self) -> NoReturn:
-        raise ValueError(
-            f"{self!r} is a loss only: it is not normalised, so it cannot be the model. "
-            "For heavy-tailed noise use Additive(scipy.stats.t(3), snr)"
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

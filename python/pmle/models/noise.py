@@ -41,11 +41,17 @@ class Noise:
             if law.numargs:
                 raise TypeError(f"noise must be frozen: call stats.{law.name}({law.shapes})")
             law = law.freeze()
+        if getattr(getattr(law, "dist", None), "name", None) == "vonmises":
+            from scipy import stats
+
+            law = stats.vonmises_line(*law.args, **law.kwds)  # the same law, on one turn only
         self.law = law
         self._frozen = hasattr(law, "ppf")
         ends = floats(law.support())
         if ends.shape != (2,) or np.isnan(ends).any():
-            raise ValueError("the noise must be one law with valid parameters, not an array of laws")
+            raise ValueError(
+                "the noise must be one law with valid parameters, not an array of laws"
+            )
         self._low, self._high = ends.tolist()
 
     @cached_property
@@ -63,7 +69,9 @@ class Noise:
     def _built_in(self) -> bool:
         from scipy import stats
 
-        return self._frozen and type(getattr(stats, self.law.dist.name, None)) is type(self.law.dist)
+        return self._frozen and type(getattr(stats, self.law.dist.name, None)) is type(
+            self.law.dist
+        )
 
     @cached_property
     def _parameters(self) -> dict[str, Any]:
@@ -111,7 +119,7 @@ class Noise:
             return None
         mean, variance = map(float, self.law.stats("mv"))
         if not (math.isfinite(mean) and 0 <= variance < math.inf):
-            return Moments(math.nan, math.inf, snr)
+            return None
         # The mean is loc + scale * (a standard mean), which may cancel only up to rounding.
         ends = [abs(end) for end in (self._low, self._high) if math.isfinite(end)]
         size = max(abs(mean), math.sqrt(variance), min(ends, default=0.0))
@@ -130,4 +138,6 @@ class Noise:
             keywords = {name: value for name, value in law.kwds.items() if name != "loc"}
             law = law.dist(*shapes, **keywords)
         offset = float(law.median()) - centre
-        return lattice(lambda z: floats(law.pmf(np.round(z + offset))), centre, self._low, self._high)
+        return lattice(
+            lambda z: floats(law.pmf(np.round(z + offset))), centre, self._low, self._high
+        )

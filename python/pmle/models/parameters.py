@@ -1,18 +1,14 @@
 """The information parameters of a model and a loss."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 from pmle.beta import Beta
 from pmle.models.base import Model
 from pmle.models.differences import EPSILON
 from pmle.models.discrete import SparseRademacher
-from pmle.models.integration import diverging_variance, integrated_information
-from pmle.models.likelihood import as_model
-
-ModelLike: TypeAlias = Model | Callable[[Any, Any], Any]
+from pmle.models.integration import integrated_information
+from pmle.models.likelihood import ModelLike, as_model
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,9 @@ def information_report(
         raise OverflowError(f"the information parameters {tuple(beta)} overflow; rescale the data")
     if well_scored is None:
         well_scored = abs(beta.b4) <= error.b4
-    decided = beta._replace(b4=0.0) if well_scored else beta
+    # A b2 or b3 made of noise alone would decide the sign of M, or whether S is pushed outwards.
+    b2, b3 = (0.0 if abs(beta[k]) <= error[k] else beta[k] for k in (1, 2))
+    decided = Beta(beta.b1, b2, b3, 0.0 if well_scored else beta.b4)
     return InformationReport(decided, error, beta.b4, exact is not None)
 
 
@@ -62,8 +60,6 @@ def _closed_form(model: Model, loss: Model) -> tuple[Beta, Beta] | None:
     line = loss.linear_score
     if line is None or (moments := model.moments) is None:
         return None
-    if math.isinf(moments.variance):
-        raise diverging_variance(model, loss)
     gain, centre = line
     b1, b3 = gain * (gain * moments.variance), float(loss.curvature(moments.mean))
     beta = Beta(b1, gain * moments.slope + 0.0, b3, gain * (moments.mean - centre) + 0.0)

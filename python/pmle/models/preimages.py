@@ -45,7 +45,11 @@ class Preimages:
         flat = np.flatnonzero(trends == 0)
         flat = flat[np.argsort(values[bounds[flat]], kind="stable")]
         unbounded = np.r_[-np.inf, ends[1:-1], np.inf]
-        self._levels, self._lows, self._highs = values[bounds[flat]], unbounded[flat], unbounded[flat + 1]
+        self._levels, self._lows, self._highs = (
+            values[bounds[flat]],
+            unbounded[flat],
+            unbounded[flat + 1],
+        )
         self._slopes = []
         for piece in np.flatnonzero(trends):
             low, high = ends[piece] + 1e-14, ends[piece + 1] - 1e-14
@@ -92,7 +96,12 @@ class Preimages:
     ) -> tuple[FloatArray, np.ndarray]:
         """Roots, and whether each is one: a value that a jump skips has none."""
         cell = np.searchsorted(values, y).clip(1, values.size - 1)
-        low, high, below, above = points[cell - 1], points[cell], values[cell - 1] - y, values[cell] - y
+        low, high, below, above = (
+            points[cell - 1],
+            points[cell],
+            values[cell - 1] - y,
+            values[cell] - y,
+        )
         rounding = 4 * np.spacing(np.abs(y))
         rise = above - below
         roots, misses, active = np.empty(y.size), np.empty(y.size), np.arange(y.size)

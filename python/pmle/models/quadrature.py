@@ -15,7 +15,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.models.differences import EPSILON
-from pmle.models.sums import Estimate, Integrand, Quantiles, ones, tail_sum
+from pmle.models.sums import Estimate, Integrand, Quantiles, bulk_width, ones, tail_sum
 
 #: The quantiles that serve as typical points.
 LEVELS = np.array([0.002, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.998])
@@ -26,9 +26,10 @@ _ROUNDS = 40
 _MOST_PANELS = 4096
 _CELLS = 128
 _GROWTH = 3.0
-# Tails end at _GROWTH ** this, in units of the bulk's width. Differences of a loss are lost to
-# rounding much beyond the nearer one.
-_NEAR_TAIL, _FAR_TAIL = 20, 70
+# Where tails end, in units of the bulk's width. Differences of a loss are lost to rounding
+# much beyond the nearer one.
+_NEAR_TAIL, _FAR_TAIL = 1e9, 1e30
+_STAGNANT = 1e-7  # an error this small that cutting does not shrink is the integrand's own noise
 _LOG_NEGLIGIBLE = -600.0
 
 
@@ -77,16 +78,19 @@ class Density:
         """The first mesh: the bulk, and a geometric progression towards each end."""
         bulk = self.typical if self.marks is None else np.r_[self.typical, self.marks]
         margin = [2.0**-20 * abs(end) if math.isfinite(end) else 0 for end in (self.low, self.high)]
-        width = float(np.ptp(self.typical)) or float(self.high - self.low)
+        width = bulk_width(self.typical) or float(self.high - self.low)
         margin = [min(gap, width / 1024) for gap in margin]
         bulk = np.unique(bulk[(bulk > self.low + margin[0]) & (bulk < self.high - margin[1])])
         if bulk.size == 0:
             bulk = np.array([(self.low + self.high) / 2])
-        sides = []
+        centre, sides = bulk[bulk.size // 2], []
         for start, end in ((bulk[0], self.low), (bulk[-1], self.high)):
             outwards = math.copysign(1.0, end - start)
-            steps = outwards * width / 8 * _GROWTH ** np.arange(_FAR_TAIL if far else _NEAR_TAIL)
-            side = start + steps[np.abs(steps) < abs(end - start) / 2]
+            distance = max(abs(start - centre), width)
+            reach = math.log((_FAR_TAIL if far else _NEAR_TAIL) * width / distance, _GROWTH)
+            powers = np.r_[0.25, 0.5, 0.75, 1 : max(reach, 6)]
+            side = centre + outwards * distance * _GROWTH**powers
+            side = side[np.abs(side - start) < abs(end - start) / 2]
             if math.isfinite(end):
                 gap = abs(end - np.r_[start, side][-1])
                 # Nearer to the edge than this, rounding moves the nodes too much.
@@ -100,17 +104,22 @@ class Density:
         edges = self._edges(far)
         left, right, origin = edges[:-1], edges[1:], np.arange(edges.size - 1)
         kept: list[tuple[FloatArray, ...]] = []
-        settled: FloatArray | float = 0.0
+        settled = parents = np.zeros((1, 1))
         with np.errstate(all="ignore"):
             for attempt in range(_ROUNDS):
                 value, error, noise = self._panels(integrand, left, right)
                 scale = settled + np.abs(value).sum(axis=1, keepdims=True)
-                split = (error > np.maximum(_TOLERANCE * scale, 4 * noise)).any(axis=0)
+                rough = error > np.maximum(_TOLERANCE * scale, 4 * noise)
+                if attempt:
+                    rough &= ~_stagnant(rough, error, parents, scale)
+                split = rough.any(axis=0)
                 split &= right - left > 64 * np.spacing(np.abs(left))
                 if attempt == _ROUNDS - 1 or split.sum() > _MOST_PANELS // 4:
                     split[:] = False
                 done = ~split
-                kept.append((value[:, done], error[:, done], noise[:, done], origin[done], left[done]))
+                kept.append(
+                    (value[:, done], error[:, done], noise[:, done], origin[done], left[done])
+                )
                 settled = settled + np.abs(value[:, done]).sum(axis=1, keepdims=True)
                 if not split.any():
                     break
@@ -118,7 +127,7 @@ class Density:
                 parts = 4 if attempt < 2 or split.sum() * len(value) > 32 else 16
                 cuts = np.linspace(left[split], right[split], parts + 1, axis=1)
                 left, right = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()
-                origin = np.repeat(origin[split], parts)
+                origin, parents = np.repeat(origin[split], parts), error[:, split]
             value, error, noise, origin, left = (
                 np.concatenate(part, axis=-1) for part in zip(*kept, strict=True)
             )
@@ -153,6 +162,18 @@ class Density:
         rise = np.abs(products @ _rises()).sum(axis=1).reshape(shape)
         noise = noise * widths + EPSILON * np.maximum(np.abs(left), np.abs(right)) * rise
         return projected[:, 0].reshape(shape) * widths, error, noise
+
+
+def _stagnant(
+    rough: np.ndarray, error: FloatArray, parents: FloatArray, scale: FloatArray
+) -> np.ndarray:
+    """Panels whose siblings are all rough, and no better than their parent. A kink spoils one."""
+    families = (*parents.shape, -1)
+    total = error.reshape(families).sum(axis=2)
+    stuck = (
+        rough.reshape(families).all(axis=2) & (total > parents / 8) & (total < _STAGNANT * scale)
+    )
+    return np.repeat(stuck, error.shape[1] // parents.shape[1], axis=1)
 
 
 @cache

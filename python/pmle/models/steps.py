@@ -27,8 +27,13 @@ def loss_step(g: Function, y: FloatArray) -> float:
     """The longest power of two over which g is close to linear in w, at typical outcomes y."""
     at_zero, up, down = _changes(g, y)
     with np.errstate(all="ignore"):
-        bend = np.abs(up + down)[1:] + np.abs(up[1:] - 2 * up[:-1]) + np.abs(down[1:] - 2 * down[:-1])
+        bend = (
+            np.abs(up + down)[1:] + np.abs(up[1:] - 2 * up[:-1]) + np.abs(down[1:] - 2 * down[:-1])
+        )
         linear = bend.sum(axis=1) < 0.4 * np.abs(up - down)[1:].sum(axis=1)
+        # A step that only an outcome near 0 can feel is lost to rounding at the others.
+        moved = (up != down)[1:].sum(axis=1)
+        linear &= 2 * moved > np.max(moved, where=linear, initial=0)
         last = _last_of_first_run(linear, _SHORTEST_RUN)
         if last is None:  # no slope at all, or a kink at most outcomes
             small = np.maximum(np.abs(up), np.abs(down)) <= 0.01 * (1 + np.abs(at_zero))

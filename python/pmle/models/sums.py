@@ -39,6 +39,12 @@ class Measure(Protocol):
         """The inverse of the distribution function."""
 
 
+def bulk_width(typical: FloatArray) -> float:
+    """The spread of the typical points but for the outermost, which a heavy tail would inflate."""
+    outer = typical.size // 4
+    return float(typical[-1 - outer] - typical[outer]) or float(np.ptp(typical))
+
+
 def ones(z: FloatArray) -> tuple[FloatArray, FloatArray]:
     return np.ones((1, z.size)), np.ones((1, z.size))
 

@@ -68,7 +68,9 @@ def _within(points: FloatArray, low: float, high: float) -> FloatArray:
 
 def _first_grid(low: float, high: float) -> FloatArray:
     parts = [np.zeros(1), _distances(), -_distances()]
-    parts += [end + side * _distances() for end, side in ((low, 1), (high, -1)) if math.isfinite(end)]
+    parts += [
+        end + side * _distances() for end, side in ((low, 1), (high, -1)) if math.isfinite(end)
+    ]
     if math.isfinite(high - low):
         parts.append(np.linspace(low, high, 1025))
     return _within(np.concatenate(parts), low, high)
@@ -108,7 +110,11 @@ def _zoom(
 
 
 def _edge(
-    logs: Callable[[FloatArray], FloatArray], inside: float, outside: float, width: float, end: float
+    logs: Callable[[FloatArray], FloatArray],
+    inside: float,
+    outside: float,
+    width: float,
+    end: float,
 ) -> float:
     """Where the density stops being positive; `end` if it has only underflowed by then."""
     while abs(outside - inside) > max(2 * np.spacing(abs(inside)), 1e-30 * width):

@@ -67,7 +67,9 @@ def extrapolate(
     values = np.array([run.average_value for run in runs])
     values[:, 0] -= leading * np.sqrt(points)
     value, error, misfit = fit_limit(points, values, exponents)
-    cosine, cosine_error, _ = fit_limit(points, np.array([r.average_cosine for r in runs]), exponents)
+    cosine, cosine_error, _ = fit_limit(
+        points, np.array([r.average_cosine for r in runs]), exponents
+    )
     return Extrapolation(value, error, float(np.clip(cosine, 0, 1)), cosine_error, misfit, runs)
 
 

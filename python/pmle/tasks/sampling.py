@@ -9,7 +9,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
 from pmle._progress import Progress
-from pmle.estimation import MAX_SITES
+from pmle.inputs import MAX_ROWS
 from pmle.models import Model
 from pmle.signals import Signal
 
@@ -56,7 +56,7 @@ def sample_matrix(
 
 
 def checked_size(n: object) -> int:
-    return whole_number("n", n, 2, MAX_SITES)
+    return whole_number("n", n, 2, MAX_ROWS)
 
 
 def derived_seed(seed: int, *labels: int) -> int:
@@ -83,7 +83,9 @@ def _stream(seed: int, *labels: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(seed, spawn_key=labels)
 
 
-def _planted(signal: Signal, n: int, generator: np.random.Generator, stratified: bool) -> FloatArray:
+def _planted(
+    signal: Signal, n: int, generator: np.random.Generator, stratified: bool
+) -> FloatArray:
     if not stratified:
         return signal.sample(n, generator)
     levels = (generator.permutation(n) + generator.random()) / n
