@@ -17,7 +17,7 @@ from pmle.inputs.matrix import row_blocks
 _FEWEST_ROWS = 100
 _MOST_UNEVENNESS = 0.15  # the row variances' relative spread, beyond that of sampling
 _LARGEST_ENTRY = 0.7  # of the noise's norm per row; at 1 it makes an eigenvalue of its own
-_MOST_KURTOSIS = 0.05  # of N
+_MOST_KURTOSIS = 0.05  # of N, beyond the 6 of Laplace noise
 _MOST_OFFSET = 0.2  # b4 sqrt(N / b1)
 _MOST_IMBALANCE = 0.1  # (E x0)^2 / E x0^2
 
@@ -126,7 +126,7 @@ def _about_noise(
             f"The noise is uneven: the middle 90% of row variances run from {low:.2g} to "
             f"{high:.2g} times their mean, as when rows differ in their {cause}."
         )
-    if n >= _FEWEST_ROWS and (fourth > _MOST_KURTOSIS or np.abs(noise).max() > _LARGEST_ENTRY):
+    if n >= _FEWEST_ROWS and (fourth > _MOST_KURTOSIS + 6 / n or np.abs(noise).max() > _LARGEST_ENTRY):
         objections.append(
             f"A few entries carry much of the variance (kurtosis {n * fourth:.3g}): the matrix "
             'is too sparse, or its tails too heavy. For outliers, use loss="huber".'

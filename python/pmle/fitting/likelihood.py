@@ -21,6 +21,7 @@ from pmle.models import Gaussian, Model
 from pmle.spaces import Space
 
 _DIFFERENCE_STEP = 1e-5  # of the largest w
+_FLATTENED = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,17 @@ class PseudoLikelihood:
             return replace(self, ridge=float(alpha or 0.0))
         if null != "mean":
             return self
-        return replace(self, joint=self.mean_curvature() / (2 * self.data.n * self.data.pairs))
+        return replace(self, joint=self.offset_curvature() / (2 * self.data.n * self.data.pairs))
+
+    def offset_curvature(self) -> float:
+        """b3, unless the loss flattens within the space's reach, as a robust one may.
+
+        Then b3 would credit a constant x with more than it costs, and the secant is used.
+        """
+        curvature = self.mean_curvature()
+        total = self.data.row_sums(lambda block: self.gains(block, self.reach)).sum()
+        secant = float(-total / (self.data.pairs * self.reach**2))
+        return secant if secant < _FLATTENED * curvature else curvature
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +171,9 @@ class SquaredError(PseudoLikelihood):
 
     def mean_curvature(self) -> float:
         return self.loss.fisher_information
+
+    def offset_curvature(self) -> float:
+        return self.mean_curvature()
 
     def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
         return block.hide(self.gain * self.residuals.at(block) - self.mean_curvature() * w)

@@ -11,14 +11,15 @@ from pmle._arguments import FloatArray
 from pmle.estimation import SearchOptions, SearchResult, Status, maximize
 from pmle.fitting.enumeration import MAX_STATES, enumerate_maximum
 from pmle.fitting.expansion import Expansion, expand
-from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.likelihood import PseudoLikelihood, SquaredError
 from pmle.fitting.polish import Moves, climb, settle, shake
 from pmle.spaces import Finite, Space
 
 _QUICK_STATES = 2**17
 # The expansion's error shrinks as N grows, so only small problems get many tries on the loss.
 _MOST_TRIES, _TRY_ENTRIES = 24, 200_000
-_KICKS_PER_TRY = 4
+_KICKS_PER_TRY = 3
+_NUDGE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Search:
     space: Space
     options: SearchOptions
     deadline: float
+    nudge: float = 0.0  #: the size of a fixed random field that settles ties before round-off can
 
     @property
     def fixed_size(self) -> bool:
@@ -47,6 +49,10 @@ class Search:
         restarts = 0 if only_near else self.options.restarts
         return replace(self, options=replace(self.options, starts=starts, restarts=restarts))
 
+    def settling_ties(self, unit: float = 1.0) -> Self:
+        """For an objective of about `unit` per row, whose answer must not depend on Y's units."""
+        return replace(self, nudge=_NUDGE * unit / (max(-self.space.low, self.space.high) or 1.0))
+
     def run(self, expansion: Expansion) -> SearchResult:
         options = self.options
         if options.time_limit is not None:
@@ -55,7 +61,11 @@ class Search:
             options = replace(
                 options, time_limit=max(left * (0.9 if expansion.exact else 0.5), 1e-6)
             )
-        return maximize(expansion.objective, self.space, options)
+        objective = expansion.objective
+        if self.nudge and options.method != "exact":
+            field = np.random.default_rng(0).uniform(-self.nudge, self.nudge, len(objective.matrix))
+            objective = replace(objective, field=field)
+        return maximize(objective, self.space, options)
 
 
 class Maximum(NamedTuple):
@@ -92,7 +102,8 @@ def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     if _needs_second_look(target, found.x) and not search.expired:
         second = search.also_from(found.x, only_near=not _far_inside(target, found.x))
         candidates.append(second.run(expand(target, space, found.x)).x)
-    tries = round(search.options.effort * min(_MOST_TRIES, _TRY_ENTRIES / n**2))
+    entries = _TRY_ENTRIES / (20 if isinstance(target, SquaredError) else 1)  # nearly exact
+    tries = round(search.options.effort * min(_MOST_TRIES, entries / n**2))
     candidates += list(restarts[:tries])
     if search.starts is not None:  # the expansion may have led a start astray
         starts, size = space.project(search.starts), search.options.size
@@ -113,18 +124,28 @@ def _needs_second_look(target: PseudoLikelihood, x: FloatArray) -> bool:
     )
 
 
+def _scrambled(x: FloatArray, search: Search, generator: np.random.Generator) -> FloatArray:
+    """A random state, with as many non-zero entries as x if that number is fixed."""
+    space = search.space
+    if search.fixed_size:
+        return generator.permutation(x)
+    return space.project(generator.uniform(space.low, space.high, len(x)))
+
+
 def _polished(
     target: PseudoLikelihood, search: Search, candidates: list[FloatArray], tries: int
 ) -> tuple[FloatArray, float]:
     space, limits = search.space, (search.fixed_size, search.deadline)
     generator = np.random.default_rng(search.options.seed)
     distinct = list({x.tobytes(): x for x in candidates}.values())
+    if search.options.restarts != 0:
+        distinct += [_scrambled(candidates[0], search, generator) for _ in range(tries // 2)]
     if not isinstance(space, Finite):
-        distinct += [generator.permutation(candidates[0]) for _ in range(tries // 3)]
         return max((climb(target, x, space, *limits) for x in distinct), key=lambda end: end[1])
     states = [Moves.on(target, x, space) for x in distinct]
     for moves in states:
         settle(moves, *limits)
-    best = max(states, key=lambda moves: moves.value)
+    top = max(moves.value for moves in states)
+    best = next(moves for moves in states if moves.value >= top - moves.tolerance)
     shake(best, *limits, _KICKS_PER_TRY * tries, generator)
     return best.x, best.value

@@ -11,6 +11,7 @@ from pmle.spaces import Finite, Interval
 
 _NEGLIGIBLE = 1e-11  # of the largest row total
 _SWAP_CANDIDATES = 3
+_LARGEST_KICK = 12
 _MAX_CLIMB_STEPS = 500
 
 
@@ -62,11 +63,16 @@ def settle(moves: Moves, fixed_size: bool, deadline: float) -> None:
         gains = moves.gains()
         resizes = ((moves.choices == 0) != (moves.x == 0)) & fixed_size
         allowed = np.where(resizes, -np.inf, gains)
-        choice, row = np.unravel_index(allowed.argmax(), allowed.shape)
+        choice, row = _first_best(allowed, moves.tolerance)
         if allowed[choice, row] > moves.tolerance:
-            moves.move(int(row), moves.choices[choice, row])
+            moves.move(row, moves.choices[choice, row])
         elif not (fixed_size and _swap(moves, np.where(resizes, gains, -np.inf).max(axis=0))):
             return
+
+
+def _first_best(gains: FloatArray, tolerance: float) -> tuple[int, int]:
+    """Round-off does not choose between equal gains."""
+    return divmod(int(np.argmax(gains >= gains.max() - tolerance)), gains.shape[1])
 
 
 def _swap(moves: Moves, resize_gains: FloatArray) -> bool:
@@ -76,9 +82,9 @@ def _swap(moves: Moves, resize_gains: FloatArray) -> bool:
         held = moves.x[leaver]
         moves.move(leaver, 0.0)
         gains = np.where(moves.x == 0, moves.gains(), -np.inf)
-        choice, row = np.unravel_index(gains.argmax(), gains.shape)
+        choice, row = _first_best(gains, moves.tolerance)
         if moves.value + gains[choice, row] > before + moves.tolerance:
-            moves.move(int(row), moves.choices[choice, row])
+            moves.move(row, moves.choices[choice, row])
             return True
         moves.move(leaver, held)
     return False
@@ -91,7 +97,7 @@ def shake(
     n = len(moves.x)
     for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(kicks)):
         best, before = moves.x.copy(), moves.value
-        rows = generator.choice(n, generator.integers(2, max(n // 3, 2) + 1), replace=False)
+        rows = generator.choice(n, generator.integers(2, max(min(n // 2, _LARGEST_KICK), 2) + 1), replace=False)
         fresh = best[rows[::-1]] if fixed_size else generator.choice(moves.choices[:, 0], len(rows))
         for row, value in zip(rows, fresh, strict=True):
             moves.move(row, value)

@@ -86,7 +86,8 @@ def fit_robustly(
     plain = PseudoLikelihood(data, loss, largest_w(space, matrix.n))
     # The regression has fitted the offset together with x, so there is no mean left to remove.
     target = with_null(plain, None if joint else null_name, alpha)
-    found = find_maximum(target, search.also_from(x, only_near=True))
+    unit = -float(loss(width, 0.0))
+    found = find_maximum(target, search.also_from(x, only_near=True).settling_ties(unit))
     status = "time_limit" if search.expired else "heuristic"
     return found._replace(status=status, restarts=restarts)
 

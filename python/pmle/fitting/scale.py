@@ -8,6 +8,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
+from pmle.estimation import Status
 from pmle.fitting.expansion import one_modulus
 from pmle.fitting.likelihood import Residuals, SquaredError, fitted_residuals, largest_w
 from pmle.fitting.maximum import Maximum, Search, find_maximum
@@ -24,6 +25,7 @@ _MAX_REFITS = 50
 _SAME_SCALE = 1.25  # a smaller change of scale is followed by local moves alone
 _LANCZOS_DEPTH = 24
 _ROUNDINGS = 24
+_ENVELOPE_ROWS, _ENVELOPE_SEARCHES = 64, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,17 +93,25 @@ def fit_scale(family: ScaleFamily, search: Search, sign: float) -> Maximum:
     space = search.space
     if not isinstance(space, Finite):
         return find_maximum(family.at(_interval_strength(family, sign)), search)
+    search = search.settling_ties()
     strength = sign * _FIRST_STRENGTH / (max(-space.low, space.high) ** 2 or 1.0)
+    ridge = family.at(strength).ridge
     if search.options.method == "exact":
-        return _proven(family, search, strength)
-    if one_modulus(space):
-        return _alternate(family, search, strength)
-    # The scale decides how sparse the estimate is, so one first guess is not enough.
+        if ridge:
+            raise ValueError("method='exact' with a ridge needs a loss, such as Gaussian(snr)")
+        return _along_envelope(family, search, strength, math.inf)
     ends = [_alternate(family, search, strength)]
-    start = _rounded_eigenvector(family, search, sign)
-    guess = family.best_strength(start, sign)
-    if guess is not None and not search.expired:
-        ends.append(_alternate(family, search.also_from(start), guess))
+    if one_modulus(space) and not family.joint and not ridge:
+        return ends[0]  # x does not depend on the strength
+    # Elsewhere the strength decides how sparse or uneven x is, so one first guess is not enough.
+    if family.residuals.data.n <= _ENVELOPE_ROWS and not ridge and not search.expired:
+        traced = _along_envelope(family, search, strength, _ENVELOPE_SEARCHES)
+        ends.append(_refitted(family, search, traced, sign))
+    if not one_modulus(space) and not search.expired:
+        start = _rounded_eigenvector(family, search, sign)
+        guess = family.best_strength(start, sign)
+        if guess is not None:
+            ends.append(_alternate(family, search.also_from(start), guess))
     return best_of(ends)
 
 
@@ -116,7 +126,6 @@ def best_of(ends: list[Maximum]) -> Maximum:
 def _alternate(family: ScaleFamily, search: Search, strength: float) -> Maximum:
     """Search at a strength, regress the strength on the estimate, and repeat. Each step gains."""
     sign, space = math.copysign(1.0, strength), search.space
-    assert isinstance(space, Finite)
     found = find_maximum(family.at(strength), search)
     for _ in range(_MAX_SEARCHES):
         # An estimate that explains nothing, such as x = 0, means that the strength was too high.
@@ -128,26 +137,31 @@ def _alternate(family: ScaleFamily, search: Search, strength: float) -> Maximum:
         if immaterial or search.expired or 1 / _SAME_SCALE < strength / previous < _SAME_SCALE:
             break
         found = find_maximum(family.at(strength), search.also_from(found.x))
-    x = found.x
+    return _refitted(family, search, found, sign)
+
+
+def _refitted(family: ScaleFamily, search: Search, found: Maximum, sign: float) -> Maximum:
+    """Regress the strength and make local moves, in turn, until neither changes anything."""
+    assert isinstance(search.space, Finite)
+    target, x = found.target, found.x
     for _ in range(_MAX_REFITS):
-        strength = family.best_strength(x, sign) or strength
-        moves = Moves.on(family.at(strength), x, space)
+        strength = family.best_strength(x, sign)
+        target = target if strength is None else family.at(strength)
+        moves = Moves.on(target, x, search.space)
         settle(moves, search.fixed_size, search.deadline)
-        x, previous_x = moves.x, x
-        if np.array_equal(x, previous_x):
+        x, previous = moves.x, x
+        if np.array_equal(x, previous):
             break
-    status = "time_limit" if found.status == "time_limit" else "heuristic"
-    return Maximum(family.at(strength), x, moves.value, status, found.restarts)
+    status: Status = "time_limit" if found.status == "time_limit" else "heuristic"
+    return Maximum(target, x, moves.value, status, found.restarts)
 
 
-def _proven(family: ScaleFamily, search: Search, strength: float) -> Maximum:
-    """The best pair of x and strength, from exact searches at several strengths.
+def _along_envelope(family: ScaleFamily, search: Search, strength: float, most: float) -> Maximum:
+    """The best x and strength together, from at most so many searches. Exact ones prove it.
 
     The objective over the strength is the upper envelope of lines, one for each x. Searching
     where two known lines cross either finds a new one or shows that there is none between.
     """
-    if family.at(strength).ridge:
-        raise ValueError("method='exact' with a ridge needs a loss, such as pmle.Gaussian(snr)")
     sign = math.copysign(1.0, strength)
     ends: list[Maximum] = []
 
@@ -159,8 +173,8 @@ def _proven(family: ScaleFamily, search: Search, strength: float) -> Maximum:
         return sign * float(slope), float(bend) / 2
 
     gaps = [(line_at(1e-6 * abs(strength)), line_at(1e6 * abs(strength)))]
-    while gaps:
-        weak, strong = gaps.pop()
+    while gaps and len(ends) < most:
+        weak, strong = gaps.pop(0)
         if weak[0] > strong[0] and weak[1] > strong[1] * (1 + 1e-9):
             crossing = (weak[0] - strong[0]) / (weak[1] - strong[1])
             # Lines in this gap have a smaller slope than `weak`, and more bend than `strong`.
@@ -168,7 +182,7 @@ def _proven(family: ScaleFamily, search: Search, strength: float) -> Maximum:
                 continue
             middle = line_at(crossing)
             excess = middle[0] - weak[0] - crossing * (middle[1] - weak[1])
-            if excess > 1e-9 * abs(weak[0]) and ends[-1].status == "optimal":
+            if excess > 1e-9 * abs(weak[0]) and ends[-1].status != "time_limit":
                 gaps += [(middle, strong), (weak, middle)]
     return best_of(ends)
 

@@ -63,7 +63,8 @@ def _layout(sample: list[Row]) -> _Layout:
     if len(top.cells) == width - 1 and _could_be_names(top.cells):  # R leaves out the corner
         return _Layout(top.line + 1, 1, True, top.cells)
     if not header or not _is_header(corner, header, body, margin, named_rows):
-        return _Layout(top.line, margin + 1 if named_rows else 0, named_rows, None)
+        below_titles = max((row.line for row in sample[: -len(rows)]), default=0) + 1
+        return _Layout(below_titles, margin + 1 if named_rows else 0, named_rows, None)
     first_cells = {row.cells[margin].strip() for row in body}
     repeats_header = len(first_cells) == len(body) and first_cells <= set(map(str.strip, header))
     if named_rows or not corner.strip() or repeats_header:

@@ -1,0 +1,175 @@
+"""With no loss given, the fit chooses its own scale."""
+
+import tracemalloc
+
+import networkx as nx
+import numpy as np
+import pytest
+from fitting.samples import (
+    BINARY,
+    BOX,
+    SIGNS,
+    TERNARY,
+    all_states,
+    mirrored,
+    spiked,
+    two_groups,
+    with_holes,
+)
+
+import pmle
+
+SPACES = [SIGNS, BINARY, TERNARY, pmle.Finite([1, 2, 3]), BOX, pmle.Interval(0, 1)]
+
+
+def drawn_from(space, n):
+    generator = np.random.default_rng(1)
+    if isinstance(space, pmle.Finite):
+        return generator.choice(space.values, n)
+    return generator.uniform(space.low, space.high, n)
+
+
+@pytest.mark.parametrize("space", SPACES, ids=str)
+@pytest.mark.parametrize("loss", [None, "huber"])
+def test_units_and_origin_change_no_label(space, loss):
+    Y = spiked(drawn_from(space, 110), 4)
+    found = pmle.fit(Y, loss, space)
+    for changed in (1000 * Y, Y + 1e4, 1e-100 * Y, 1e100 * (Y - 3)):
+        assert pmle.fit(changed, loss, space).x == pytest.approx(found.x, abs=1e-3)
+
+
+@pytest.mark.parametrize("space", SPACES[:3], ids=str)
+@pytest.mark.parametrize("seed", range(6))
+def test_round_off_does_not_break_ties_in_a_graph(space, seed):
+    Y = nx.to_numpy_array(nx.gnp_random_graph(40, 0.12, seed))
+    found = pmle.fit(Y, space=space)
+    for changed in (1000 * Y, Y / 3, Y + 0.1):
+        assert pmle.fit(changed, space=space).x.tolist() == found.x.tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_finds_groups_of_ninety_to_ten(seed):
+    x0 = two_groups(800, 0.9)
+    assert pmle.fit(spiked(x0, 2, seed) + 5).errors(x0) < 0.08 * 800
+
+
+@pytest.mark.parametrize("space", [BINARY, TERNARY], ids=str)
+@pytest.mark.parametrize("size", [None, 25])
+def test_finds_a_small_support(space, size):
+    x0 = np.zeros(400)
+    x0[:25] = np.resize([value for value in space.values if value], 25)
+    found = pmle.fit(spiked(x0, 45), space=space, size=size)
+    assert found.errors(x0) == 0
+    assert found.loss.snr == pytest.approx(45, rel=0.1)
+    assert found.margins.min() > 0
+
+
+@pytest.mark.parametrize("space", [SIGNS, BINARY, TERNARY, pmle.Finite([1, 2])], ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_scale_offset_and_x_are_the_joint_least_squares_fit(space, seed):
+    n = 8 if space is TERNARY else 12
+    Y = spiked(drawn_from(space, n), 2, seed) + 1
+    i, j = np.triu_indices(n, 1)
+    states = all_states(space, n)
+    products = states[:, i] * states[:, j]
+    products = products[products.std(axis=1) > 0]
+    correlations = (products - products.mean(axis=1, keepdims=True)) @ Y[i, j] / len(i)
+    correlations /= products.std(axis=1) * Y[i, j].std()
+    best = len(i) * correlations.max() ** 2 / (2 * n)
+    proven = pmle.fit(Y, space=space, method="exact")
+    assert (proven.value, proven.status) == (pytest.approx(best, rel=1e-9), "optimal")
+    assert pmle.fit(Y, space=space).value == pytest.approx(best, rel=1e-9)
+
+
+@pytest.mark.parametrize("space", [SIGNS, BINARY, TERNARY], ids=str)
+def test_data_without_noise_are_recovered(space):
+    x0 = drawn_from(space, 30)
+    assert pmle.fit(np.outer(x0, x0), space=space).errors(x0) == 0
+
+
+def test_an_interval_is_filled_but_not_undone():
+    x0 = drawn_from(BOX, 400)
+    found = pmle.fit(spiked(x0, 15), space=BOX)
+    assert found.loss.snr == pytest.approx(15, rel=0.15)
+    assert 0.01 < np.mean(np.abs(found.x) == 1) < 0.3
+    assert found.cosine(x0) > 0.97
+
+
+def test_missing_pairs_are_masked_and_the_diagonal_is_ignored():
+    x0, generator = two_groups(120), np.random.default_rng(0)
+    chances = generator.uniform(0.2, 1, 120)
+    hidden = mirrored(generator.random((120, 120)) > np.outer(chances, chances))
+    Y = np.where(hidden, np.nan, spiked(x0, 9) + 50)
+    found = pmle.fit(Y)
+    assert found.errors(x0) <= 1
+    assert pmle.fit(np.nan_to_num(Y)).errors(x0) > 30
+    np.fill_diagonal(Y, np.resize([np.inf, np.nan, 1e300], 120))
+    assert pmle.fit(Y).value == found.value
+
+
+@pytest.mark.parametrize("loss", ["huber", "cauchy"])
+@pytest.mark.parametrize("null", ["mean", "rows"])
+def test_robust_losses_survive_cauchy_noise(loss, null):
+    x0 = two_groups(200)
+    Y = 7 + 0.01 * spiked(x0, 6, noise="standard_cauchy")
+    assert pmle.fit(Y, loss, null=null).errors(x0) <= 1
+    assert pmle.fit(Y, null=null).errors(x0) > 50
+
+
+@pytest.mark.parametrize("loss", [None, "huber"])
+@pytest.mark.parametrize("space", [SIGNS, TERNARY, BOX], ids=str)
+def test_groups_may_repel(loss, space):
+    x0 = two_groups(120)
+    Y = spiked(x0, -8)
+    for groups in ("repel", "either"):
+        found = pmle.fit(Y, loss, space, groups=groups)
+        assert found.errors(x0) == 0
+        assert "repel" in found.summary()
+    assert pmle.fit(-Y, loss, space, groups="either").errors(x0) == 0
+    assert pmle.fit(Y, loss, space).errors(x0) > 30
+
+
+def test_one_seed_gives_one_answer_on_any_number_of_threads():
+    Y = spiked(two_groups(200), 0)
+    assert np.array_equal(pmle.fit(Y, threads=1).x, pmle.fit(Y, threads=2).x)
+
+
+@pytest.mark.parametrize("holes", [0, 0.3])
+def test_least_squares_makes_no_large_temporaries(holes):
+    Y = with_holes(spiked(two_groups(2000), 3), holes)
+    tracemalloc.start()  # it sees NumPy's memory; the search adds an eighth of the matrix
+    pmle.fit(Y, effort=0.05)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (0.375 if holes else 0.1) * Y.nbytes
+
+
+def test_a_time_limit_is_reported():
+    found = pmle.fit(spiked(two_groups(200), 0), space=TERNARY, effort=1e4, time_limit=0.05)
+    assert found.status == "time_limit"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"null": "median"}, "null must be"),
+        ({"null": np.zeros((3, 3))}, "null has 3 rows"),
+        ({"null": "degree"}, "row sums of one sign"),
+        ({"loss": "l1"}, "loss must be"),
+        ({"groups": "both"}, "groups must be"),
+        ({"loss": pmle.Gaussian(1), "groups": "repel"}, "negative snr"),
+        ({"starts": np.ones(3)}, "must have 20 entries"),
+        ({"starts": np.full(20, np.nan)}, "finite"),
+        ({"size": 3}, "needs 0 in the space"),
+        ({"size": 30, "space": BINARY}, "at most"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        pmle.fit(spiked(two_groups(20), 1), **options)
+
+
+@pytest.mark.parametrize("loss", [None, "huber"])
+def test_a_constant_matrix_is_refused(loss):
+    with pytest.raises(ValueError, match="no information"):
+        pmle.fit(np.full((9, 9), 0.1), loss)

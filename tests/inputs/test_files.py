@@ -1,0 +1,180 @@
+"""Files as people and programs really save them."""
+
+import gzip
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from fitting.samples import spiked, two_groups
+from scipy import io, sparse
+
+from pmle.inputs import MAX_ROWS, read_matrix, write_csv
+
+Y = spiked(two_groups(6), 2).round(3) + np.eye(6)
+Y[0, 4] = Y[4, 0] = np.nan
+NAMES = ("Smith, J", "NA", "Zoë", "#4", "O'Neil", "e f")
+FRAME = pd.DataFrame(Y, NAMES, NAMES)
+NUMBERS = tuple(range(6))
+IDS = (40, 7, 12, 3, 99, 5)
+
+
+def read(tmp_path, text, **options):
+    (tmp_path / "data.txt").write_bytes(text.encode())
+    return read_matrix(tmp_path / "data.txt", **options)
+
+
+TABLES = {
+    "names": (FRAME.to_csv(), NAMES),
+    "tabs": (FRAME.to_csv(sep="\t", na_rep="NA"), NAMES),
+    "decimal commas": (FRAME.to_csv(sep=";", decimal=","), NAMES),
+    "Windows": ("\ufeff" + FRAME.to_csv(lineterminator="\r\n"), NAMES),
+    "a corner": (FRAME.to_csv(index_label="name"), NAMES),
+    "as R writes": (FRAME.to_csv(index_label=False, sep=" ", na_rep="NA"), NAMES),
+    "header only": (FRAME.to_csv(index=False), NAMES),
+    "row names only": (FRAME.to_csv(header=False), NAMES),
+    "shuffled columns": (FRAME.iloc[:, ::-1].to_csv(), NAMES),
+    "titles": ("Votes, 2005\nBy pair,,,,,,\n,,,,,,\n\n" + FRAME.to_csv(), NAMES),
+    "a note below": (FRAME.to_csv() + ",,,,,,\nSource: the clerk,,,,,,\n", NAMES),
+    "padding": ("".join(f",{line},,\n\n" for line in FRAME.to_csv().splitlines()), NAMES),
+    "no names": (FRAME.to_csv(header=False, index=False), None),
+    "no names, padded": (FRAME.to_csv(header=False, index=False).replace("\n", ",\n,,,,,,\n"), None),
+    "spaces": ("# comment\n" + FRAME.to_string(header=False, index=False), None),
+    "numbered": (pd.DataFrame(Y).to_csv(), NUMBERS),
+    "numbered header": (pd.DataFrame(Y).to_csv(index=False), NUMBERS),
+    "numbered rows": (pd.DataFrame(Y).to_csv(header=False), NUMBERS),
+    "default index": (pd.DataFrame(Y, columns=NAMES).to_csv(), NAMES),
+    "identifiers": (pd.DataFrame(Y, IDS, IDS).to_csv(index_label="id"), IDS),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_tables(form, tmp_path):
+    text, labels = TABLES[form]
+    matrix = read(tmp_path, text)
+    np.testing.assert_array_equal(matrix.values, Y)
+    assert (matrix.labels, matrix.missing) == (labels, 1)
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("row", [0, 2, 5])
+def test_an_empty_diagonal_and_an_empty_row_are_kept(named, row, tmp_path):
+    holed = np.where(np.eye(6), np.nan, Y)
+    holed[row] = holed[:, row] = np.nan
+    text = pd.DataFrame(holed, NAMES, NAMES).to_csv(header=named, index=named)
+    np.testing.assert_array_equal(read(tmp_path, text).values, holed)
+
+
+EDGES = [(1, 2, 1.5), (1, 3, -1), (2, 3, 2), (3, 10, 4), (2, 10, 1)]
+ADJACENCY = [[0, 1.5, -1, 0], [1.5, 0, 2, 1], [-1, 2, 0, 4], [0, 1, 4, 0]]
+
+
+def listed(line):
+    return "".join(line.format(*edge) + "\n" for edge in EDGES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        listed("{} {} {}"),
+        "% sym signed\n% 5 4 4\n" + listed("{}\t{}\t{}"),
+        "4 5\n" + listed("{}  {} {}"),
+        "Links\n\nu,v,strength\n" + listed("{},{},{}\n,,"),
+        "Weight;Type;Target;Source\n" + listed("{2};Undirected;{1};{0}").replace(".", ","),
+        listed("{} {} {{'weight': {}}}"),
+        listed("{0},{1},{2}\n{1},{0},{2}"),
+    ],
+)
+def test_edge_lists(text, tmp_path):
+    matrix = read(tmp_path, text)
+    assert matrix.values.tolist() == ADJACENCY
+    assert (matrix.labels, matrix.duplicates) == ((1, 2, 3, 10), 0)
+
+
+def test_repeated_edges_add_up_and_loops_are_counted(tmp_path):
+    matrix = read(tmp_path, "from,to\nb,a\na,b\nc,c\nb,c\n")
+    assert matrix.labels == ("b", "a", "c")
+    assert matrix.values.tolist() == [[0, 2, 1], [2, 0, 0], [1, 0, 1]]
+    assert (matrix.duplicates, matrix.loops) == (1, 1)
+
+
+def test_what_networkx_writes_is_read_back(tmp_path):
+    graph = nx.les_miserables_graph()
+    nx.write_edgelist(graph, tmp_path / "edges.gz")
+    matrix = read_matrix(tmp_path / "edges.gz")
+    assert np.array_equal(matrix.values, nx.to_numpy_array(graph, matrix.labels))
+
+
+def test_binary_formats_and_matrix_market(tmp_path):
+    full = np.nan_to_num(Y)
+    np.save(tmp_path / "a.npy", np.asfortranarray(full))
+    np.savez_compressed(tmp_path / "b.npz", votes=full, labels=NAMES)
+    sparse.save_npz(tmp_path / "c.npz", sparse.csc_array(full))
+    io.mmwrite(tmp_path / "d.mtx", full)
+    io.mmwrite(tmp_path / "e.mtx", sparse.coo_array(full), symmetry="symmetric")
+    (tmp_path / "f.mtx.gz").write_bytes(gzip.compress((tmp_path / "e.mtx").read_bytes()))
+    for path in tmp_path.iterdir():
+        assert np.array_equal(read_matrix(path).values, full)
+    assert read_matrix(tmp_path / "b.npz").labels == NAMES
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n# nothing\n", "empty"),
+        (FRAME.iloc[:5].to_csv(), "not square"),
+        (FRAME.iloc[:, :2].to_csv(), "not square"),
+        (FRAME.iloc[:, :3].to_csv(header=False, index=False), "not square"),
+        ("1\n.2,1\n.3,.4,1\n.5,.6,.7,1\n", "single triangle"),
+        (FRAME.where(np.tri(6) > 0).to_csv(), "lower triangle"),
+        (FRAME.to_csv().replace(str(Y[2, 3]), "high"), "line 4: 'high' is not a number"),
+        (FRAME.to_csv().replace("Zoë", "e f"), "duplicate label"),
+        ("a;b\n0;1,234\n1,234;0\n", "decimals or thousands"),
+        (listed("{} {} {}") + "7 8\n" + listed("{} {} {}"), "line 6"),
+        ("1 2\n" + listed("{} {} {}"), "line 1"),
+        (listed("{0} {1} {2}\n{1} {0} 9"), "not symmetric"),
+        ("source,target,year,km\n" + listed("{},{},1999,{}"), "cannot tell"),
+        (",".join(["1"] * (MAX_ROWS + 1)), "too large"),
+    ],
+    ids=lambda item: item[:20],
+)
+def test_bad_text_is_refused_by_cause(text, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text)
+
+
+def test_another_encoding_must_be_named(tmp_path):
+    FRAME.to_csv(tmp_path / "old.csv", encoding="cp1252")
+    with pytest.raises(ValueError, match="encoding"):
+        read_matrix(tmp_path / "old.csv")
+    assert read_matrix(tmp_path / "old.csv", encoding="cp1252").labels == NAMES
+
+
+def test_size_is_refused_from_the_header(tmp_path):
+    with open(tmp_path / "huge.npy", "wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    banner = "%%MatrixMarket matrix array real general\n"
+    (tmp_path / "huge.mtx").write_text(banner + "1000000 1000000\n1\n")
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="too large"):
+            read_matrix(path)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mtx", "a.csv.gz", "a.xlsx"])
+@pytest.mark.parametrize("content", [b"", b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8',", b"PK\x03\x04.."])
+def test_damaged_files_are_named(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=name):
+        read_matrix(tmp_path / name)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def rows():
+        yield ["a", 1.0]
+        raise OSError("disk full")
+
+    (tmp_path / "out.csv").write_text("old")
+    with pytest.raises(OSError, match="disk full"):
+        write_csv(tmp_path / "out.csv", ["label", "estimate"], rows())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
