@@ -26,6 +26,7 @@ _STENCILS = np.array(
     ]
 )
 _FIRST_EXPONENT = -8.0
+_FLAT_EXPONENT = 40.0  # a function that has not moved by such a step is taken as constant
 _TOLERANCE = {1: 1e-9, 2: 1e-7}
 _ROUNDS = 14
 _BLOCK = 4096
@@ -81,13 +82,13 @@ def _search(
         shrink = ~(truncation <= 4 * rounding)
         too_large = np.where(shrink, exponent, too_large)
         too_small = np.where(shrink, too_small, exponent)
-        # Flat at a moderate step means flat: a longer one would only reach some far feature.
-        flat = (values == values[3]).all(axis=0) & (rounding <= 1e-12 * step)
+        flat = (values == values[3]).all(axis=0)
         done = truncation + rounding <= _TOLERANCE[order] * np.abs(sums[order - 1])
-        going = ~(done | flat) & (too_large - too_small > 1) & np.isfinite(values[3])
+        done = np.where(flat, exponent >= _FLAT_EXPONENT, done)
+        going = ~done & (too_large - too_small > 1) & np.isfinite(values[3])
         if not going.any():
             break
-        stride = min(3.0 + 2 * attempt, 12.0)
+        stride = np.where(flat, 24.0, min(3.0 + 2 * attempt, 12.0))
         middle = np.floor((too_small + too_large) / 2)
         exponent = np.where(
             np.isfinite(middle), middle, exponent + np.where(shrink, -stride, stride)

@@ -10,7 +10,9 @@ support moves, so a few steps that halve can be extrapolated to 0.
 """
 
 import math
+from dataclasses import is_dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +37,22 @@ class Divergence(ValueError):
 
 def integrated_information(model: Model, loss: Model) -> tuple[Beta, Beta]:
     """The parameters, and bounds on their errors."""
-    return _Pair(model, loss).limits(everything=True)
+    ratio = _snr_ratio(model, loss)
+    beta, error = _Pair(model, loss).limits(everything=ratio is None)
+    if ratio is None:
+        return beta, error
+    # The model's own likelihood obeys the information identity, and its mean score is 0.
+    b1, e1 = beta.b1, error.b1
+    return Beta(b1, ratio * b1, b1, 0.0), Beta(e1, abs(ratio) * e1, e1, 0.0)
+
+
+def _snr_ratio(model: Any, loss: Any) -> float | None:
+    """The model's snr over the loss's, if the two differ in nothing else."""
+    if model == loss:
+        return 1.0
+    if type(model) is type(loss) and getattr(loss, "snr", 0) and is_dataclass(loss):
+        return model.snr / loss.snr if replace(model, snr=loss.snr) == loss else None
+    return None
 
 
 def integrated_fisher_information(model: Model) -> float:
@@ -43,6 +60,14 @@ def integrated_fisher_information(model: Model) -> float:
         return _Pair(model, model).limits(everything=False)[0].b1
     except Divergence:
         return math.inf
+
+
+class _Scores(NamedTuple):
+    """One row a step."""
+
+    value: FloatArray  # D less a typical score; 0 where it is lost
+    size: FloatArray  # what its rounding error follows
+    lost: np.ndarray  # where g is not finite
 
 
 class _Pair:
@@ -94,8 +119,9 @@ class _Pair:
             settled = (error <= _TARGET * sizes) | (error <= 16 * noises[:, -1])
             if settled[wanted].all():
                 break
-        for index in np.flatnonzero(~(error <= _WORST * sizes)[wanted]):
-            raise self._unsettled(int(index), np.isinf(noises[index]).any())
+        failed = ~(error <= _WORST * sizes)[wanted]
+        if failed.any():
+            raise self._unsettled(int(failed.argmax()), in_a_tail=bool(np.isinf(noises[0]).any()))
         # The regime hangs on this bound, so it gets a wide margin.
         error[3] = 4 * error[3] + (1e-13 if self.loss.analytic else 1e-11) * math.sqrt(beta[0])
         return Beta(*beta.tolist()), Beta(*error.tolist())
@@ -118,27 +144,29 @@ class _Pair:
         integrand = partial(self._integrand, steps, shares if with_slopes else None)
         value, error = self.outcomes.measure.expect(integrand, far=self.loss.analytic)
         check_normalised(value[0] if np.isfinite(error[0]) else math.inf, 0.0)
-        cuts = np.cumsum([1, 1, *[len(steps)] * 4])
-        _, undefined, lost, mean, square, bend, slope = np.split(value / value[0], cuts)
-        mass_error, _, _, mean_error, square_error, bend_error, slope_error = np.split(error, cuts)
-        self._check_defined(undefined[0], lost - undefined)
+        cuts = np.cumsum([1, 1, *[len(steps)] * 4, len(shares)])
+        _, undefined, lost, mean, square, bend, slope, moved_out = np.split(value / value[0], cuts)
+        mass_error, _, _, mean_error, square_error, bend_error, slope_error, _ = np.split(
+            error, cuts
+        )
+        self._check_defined(undefined[0], lost)
         if self.ratio is not None:
             slope, slope_error = self.ratio * bend, abs(self.ratio) * bend_error
         elif not everything:
             slope = slope_error = np.zeros(1)
         elif isinstance(self.outcomes, Varying):
-            slope, slope_error = self._slopes_between_laws(self.outcomes, shares)
-        values = np.broadcast_arrays(square - mean**2, slope, bend, self.centre + mean, shares.T[0])
-        errors = np.broadcast_arrays(
-            square_error + 2 * np.abs(mean) * mean_error,
-            slope_error,
-            bend_error,
-            mean_error,
-            shares.T[0],
+            slope, slope_error, moved_out = self._slopes_between_laws(self.outcomes, shares)
+        self._check_defined(undefined[0], moved_out)
+
+        def rows(*parts: FloatArray) -> FloatArray:
+            return np.array([np.broadcast_to(part, len(shares)) for part in parts])
+
+        bounds = rows(
+            square_error + 2 * np.abs(mean) * mean_error, slope_error, bend_error, mean_error
         )
-        sizes = np.abs(np.broadcast_arrays(square, slope, bend, np.sqrt(square), shares.T[0]))
-        bounds = np.array(errors) + (mass_error + 4 * undefined) * sizes
-        return Estimate(np.array(values[:4]), np.nan_to_num(bounds[:4], nan=np.inf, posinf=np.inf))
+        bounds += (mass_error + 4 * undefined) * np.abs(rows(square, slope, bend, np.sqrt(square)))
+        bounds[np.isnan(bounds)] = np.inf
+        return Estimate(rows(square - mean**2, slope, bend, self.centre + mean), bounds)
 
     def _integrand(
         self, steps: FloatArray, shares: FloatArray | None, z: FloatArray
@@ -146,14 +174,13 @@ class _Pair:
         """Rows: 1; where g is undefined at 0, and at each step; D; D^2; -g''; and b2's terms."""
         y = self.transform(z)
         if self.loss.analytic:
-            score, size = self._scores(y, steps)
+            score, size, lost = self._scores(y, steps)
             bend = self.loss.curvature(y)[None]
-            bend_size, lost = np.abs(bend), ~np.isfinite(bend)
-            undefined = lost
+            bend_size, undefined = np.abs(bend), lost
         else:
             table = self.loss(y, np.r_[[[0.0]], steps, -steps])
             at_zero, up, down = table[:1], *np.split(table[1:], 2)
-            score, size = self._differences(up, down, steps)
+            score, size, _ = self._differences(up, down, steps)
             bend = ((at_zero - up) + (at_zero - down)) / steps**2
             bend_size, lost, undefined = 4 * size / steps, ~np.isfinite(bend), ~np.isfinite(at_zero)
         if lost.any():
@@ -167,55 +194,50 @@ class _Pair:
             values.append(score * true_score)
             sizes.append(size * np.abs(true_score))
         elif shares is not None and isinstance(self.outcomes, Shifted):
-            t = self.model_step * shares
-            ahead, size = self._scores(y + self.outcomes.snr * t, self.step * shares)
-            behind, other = self._scores(y - self.outcomes.snr * t, self.step * shares)
-            values.append((ahead - behind) / (2 * t))
-            sizes.append((size + other) / t)
+            t, shift = self.model_step * shares, self.outcomes.snr * self.model_step * shares
+            ahead, behind = (self._scores(y + by, self.step * shares) for by in (shift, -shift))
+            values += [(ahead.value - behind.value) / (2 * t), ahead.lost | behind.lost]
+            sizes += [(ahead.size + behind.size) / t, values[-1]]
         return np.concatenate(values), np.concatenate(sizes)
 
-    def _scores(self, y: FloatArray, steps: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """D less the centre, one row a step, and the size that its rounding follows."""
+    def _scores(self, y: FloatArray, steps: FloatArray) -> _Scores:
         with np.errstate(all="ignore"):
             if self.loss.analytic:
                 score = np.atleast_2d(self.loss.score(y))
                 return self._centred(score, np.abs(score))
             return self._differences(self.loss(y, steps), self.loss(y, -steps), steps)
 
-    def _differences(
-        self, up: FloatArray, down: FloatArray, steps: FloatArray
-    ) -> tuple[FloatArray, FloatArray]:
+    def _differences(self, up: FloatArray, down: FloatArray, steps: FloatArray) -> _Scores:
         size = (np.maximum(np.abs(up), np.abs(down)) + self.floor) / steps
         return self._centred((up - down) / (2 * steps), size)
 
-    def _centred(self, score: FloatArray, size: FloatArray) -> tuple[FloatArray, FloatArray]:
-        score, defined = score - self.centre, np.isfinite(score)
-        if defined.all():
-            return score, size
-        return np.where(defined, score, 0.0), np.where(defined, size, 0.0)
+    def _centred(self, score: FloatArray, size: FloatArray) -> _Scores:
+        score, lost = score - self.centre, ~np.isfinite(score)
+        if lost.any():
+            score[lost] = size[lost] = 0.0
+        return _Scores(score, size, lost)
 
-    def _slopes_between_laws(self, outcomes: Varying, shares: FloatArray) -> Estimate:
-        def mean_score(t: float, step: FloatArray) -> tuple[float, float]:
+    def _slopes_between_laws(self, outcomes: Varying, shares: FloatArray) -> FloatArray:
+        """Rows: b2 at each share, its error, and the probability on which g is undefined."""
+
+        def means(t: float, step: FloatArray) -> FloatArray:
             def integrand(y: FloatArray) -> tuple[FloatArray, FloatArray]:
-                score, size = self._scores(y, step)
-                return np.r_[np.ones_like(score), score], np.r_[np.ones_like(score), size]
+                score, size, lost = self._scores(y, step)
+                ones = np.ones_like(score)
+                return np.concatenate([ones, score, lost]), np.concatenate([ones, size, lost])
 
-            (mass, total), (mass_error, error) = outcomes.at(t).expect(
-                integrand, self.loss.analytic
+            (mass, total, lost), error = outcomes.at(t).expect(integrand, self.loss.analytic)
+            return np.array(
+                [total / mass / (2 * t), (error[1] + abs(total) * error[0]) / abs(t), lost]
             )
-            check_normalised(mass if np.isfinite(mass_error) else math.inf, t)
-            return total / mass, error + abs(total) * mass_error
 
-        slopes = []
-        for share in shares:
-            t, step = outcomes.step * share[0], self.step * share[None]
-            (ahead, error), (behind, other) = mean_score(t, step), mean_score(-t, step)
-            slopes.append([(ahead - behind) / (2 * t), (error + other) / (2 * t)])
-        return Estimate(*np.transpose(slopes))
+        steps = zip(outcomes.step * shares[:, 0], self.step * shares[:, None], strict=True)
+        return np.transpose([means(t, step) + means(-t, step) for t, step in steps])
 
     def _check_defined(self, undefined: float, lost: FloatArray) -> None:
         if undefined > _NEGLIGIBLE_LOSS:
             raise self._undefined()
+        lost = lost - undefined
         # Of N^2 pairs with w near 1/sqrt(N), fewer than N may meet a wall of the loss.
         if len(lost) > 1 and lost[-1] > 1e-9 and lost[-1] > 0.24 * lost[-2]:
             raise Divergence(

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_vector
 from pmle.models.base import Model, Sampler, check_fields, floats
-from pmle.models.user_function import UserModel
 from pmle.models.outcomes import (
     FLAT_LIKELIHOOD,
     NORMALISATION_TOLERANCE,
@@ -23,6 +22,7 @@ from pmle.models.outcomes import (
 from pmle.models.steps import is_even, model_step
 from pmle.models.sums import Atoms, Measure, Quantiles, total_mass
 from pmle.models.survey import find_density
+from pmle.models.user_function import UserModel
 
 ModelLike: TypeAlias = Model | Callable[[Any, Any], Any]
 
@@ -73,6 +73,8 @@ class Likelihood(UserModel):
         step = model_step(self, null.typical, self._discrete)
         if is_even(self, null.typical, step):
             raise ValueError(FLAT_LIKELIHOOD)
+        for w in (step, -step, step / 8):
+            check_normalised(total_mass(self._law(w, near=null)), w)
         return Varying(null, partial(self._law, near=null), step)
 
     @property

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from pmle._arguments import FloatArray, finite_number, positive_number
 from pmle.models.base import LossOnly, Model, Moments, check_fields, floats
 from pmle.models.noise import Noise
-from pmle.models.quadrature import normal
 from pmle.models.outcomes import Outcomes, Scored, Shifted
+from pmle.models.quadrature import normal
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ LEVELS = np.array([0.002, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.9
 _NODES = 16
 _TOLERANCE = 2e-14  # for one panel, relative to the integral of the absolute value
 _ROUNDS = 40
-_MOST_PANELS = 4096
+_MOST_PANELS = 6000  # in all rounds
 _CELLS = 128
 _GROWTH = 3.0
 # Where tails end, in units of the bulk's width. Differences of a loss are lost to rounding
@@ -104,17 +104,19 @@ class Density:
         edges = self._edges(far)
         left, right, origin = edges[:-1], edges[1:], np.arange(edges.size - 1)
         kept: list[tuple[FloatArray, ...]] = []
+        spent = 0
         settled = parents = np.zeros((1, 1))
         with np.errstate(all="ignore"):
             for attempt in range(_ROUNDS):
                 value, error, noise = self._panels(integrand, left, right)
+                spent += left.size
                 scale = settled + np.abs(value).sum(axis=1, keepdims=True)
                 rough = error > np.maximum(_TOLERANCE * scale, 4 * noise)
                 if attempt:
                     rough &= ~_stagnant(rough, error, parents, scale)
                 split = rough.any(axis=0)
                 split &= right - left > 64 * np.spacing(np.abs(left))
-                if attempt == _ROUNDS - 1 or split.sum() > _MOST_PANELS // 4:
+                if attempt == _ROUNDS - 1 or spent + 4 * split.sum() > _MOST_PANELS:
                     split[:] = False
                 done = ~split
                 kept.append(

@@ -1,0 +1,1 @@
+"""The papers' table and figures, and the experiments that check the theory."""
