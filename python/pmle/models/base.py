@@ -14,6 +14,8 @@ from pmle.models.outcomes import Outcomes
 
 Sampler: TypeAlias = Callable[[FloatArray, np.random.Generator], FloatArray]
 
+MOST_LEVELS = 33  #: of w, for which a sampler prepares
+
 
 class Moments(NamedTuple):
     """The mean and variance of an outcome at w = 0, and the slope of that mean in w."""

@@ -39,7 +39,8 @@ class InformationEstimate:
             else "There is no evidence that the loss is ill-scored (p = {:.2g})."
         )
         return (
-            f"b1 = {self.b1:.5g} +- {self.b1_error:.2g}, b3 = {self.b3:.5g} +- {self.b3_error:.2g}, "
+            f"b1 = {self.b1:.5g} +- {self.b1_error:.2g}, "
+            f"b3 = {self.b3:.5g} +- {self.b3_error:.2g}, "
             f"b4 = {self.b4:.5g} +- {self.b4_error:.2g}\n{verdict.format(self.p_value)}"
         )
 
@@ -94,7 +95,7 @@ def _sums(
     with Progress("Scoring") as progress, np.errstate(all="ignore"):
         for rows in row_blocks(n):
             block = matrix.block(rows, slice(rows.start, None))
-            observed = ~(np.isnan(block) | np.tri(*block.shape, dtype=bool))
+            observed = ~(np.isnan(block) | np.tri(*block.shape, dtype=np.bool_))
             y = block[observed]
             if y.size == 0:
                 continue

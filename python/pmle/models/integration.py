@@ -10,7 +10,7 @@ support moves, so a few steps that halve can be extrapolated to 0.
 """
 
 import math
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -50,8 +50,9 @@ def _snr_ratio(model: Any, loss: Any) -> float | None:
     """The model's snr over the loss's, if the two differ in nothing else."""
     if model == loss:
         return 1.0
-    if type(model) is type(loss) and getattr(loss, "snr", 0) and is_dataclass(loss):
-        return model.snr / loss.snr if replace(model, snr=loss.snr) == loss else None
+    snr = getattr(loss, "snr", None)
+    if type(model) is type(loss) and snr and replace(model, snr=snr) == loss:
+        return model.snr / snr
     return None
 
 
@@ -142,7 +143,7 @@ class _Pair:
         steps = self.step * (shares[:1] if self.loss.analytic else shares)
         with_slopes = everything and self.ratio is None
         integrand = partial(self._integrand, steps, shares if with_slopes else None)
-        value, error = self.outcomes.measure.expect(integrand, far=self.loss.analytic)
+        value, error = self.outcomes.measure.expect(integrand, exact=self.loss.analytic)
         check_normalised(value[0] if np.isfinite(error[0]) else math.inf, 0.0)
         cuts = np.cumsum([1, 1, *[len(steps)] * 4, len(shares)])
         _, undefined, lost, mean, square, bend, slope, moved_out = np.split(value / value[0], cuts)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_vector
-from pmle.models.base import Model, Sampler, check_fields, floats
+from pmle.models.base import MOST_LEVELS, Model, Sampler, check_fields, floats
+from pmle.models.inversion import atom_sampler, density_sampler
 from pmle.models.outcomes import (
     FLAT_LIKELIHOOD,
     NORMALISATION_TOLERANCE,
@@ -20,13 +21,11 @@ from pmle.models.outcomes import (
     check_normalised,
 )
 from pmle.models.steps import is_even, model_step
-from pmle.models.sums import Atoms, Measure, Quantiles, total_mass
+from pmle.models.sums import Atoms, Measure, total_mass
 from pmle.models.survey import find_density
 from pmle.models.user_function import UserModel
 
 ModelLike: TypeAlias = Model | Callable[[Any, Any], Any]
-
-_MOST_LEVELS = 33
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,20 +50,19 @@ class Likelihood(UserModel):
     def sample(self, w: ArrayLike, generator: np.random.Generator) -> FloatArray:
         w = floats(w)
         levels = np.unique(w)
-        if levels.size > _MOST_LEVELS:
-            levels = np.linspace(levels[0], levels[-1], _MOST_LEVELS)
+        if levels.size > MOST_LEVELS:
+            levels = np.linspace(levels[0], levels[-1], MOST_LEVELS)
         return self.sampler(levels)(w, generator) if w.size else w
 
     def sampler(self, levels: FloatArray) -> Sampler:
-        """Inverts the distribution function at each level, and interpolates between levels."""
-        tables = []
+        laws = []
         for level in levels.tolist():
             law = self._law(level)
             check_normalised(total_mass(law), level)
-            tables.append(law.quantile_function())
+            laws.append(law.quantile_function())
         if self._discrete:
-            return partial(self._sample_atoms, levels, tables)
-        return partial(_sample_density, levels, tables)
+            return atom_sampler(self, self.support, levels, laws)
+        return density_sampler(levels, laws)
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -107,53 +105,6 @@ class Likelihood(UserModel):
                 "not a number. Since w = x_i x_j / sqrt(N), a larger N or a smaller snr may help"
             )
         return masses
-
-    def _sample_atoms(
-        self,
-        levels: FloatArray,
-        tables: list[Quantiles],
-        w: FloatArray,
-        generator: np.random.Generator,
-    ) -> FloatArray:
-        uniform, (index, share) = generator.random(w.shape), _place(levels, w)
-        if not share.any():
-            return _look_up(tables, index, uniform)
-        # Between levels, walk through the values with each entry's own probabilities.
-        y = _look_up(tables, index, np.ones(w.shape))
-        waiting = np.arange(w.size)
-        at, left = w.ravel(), uniform.ravel()
-        for value in self.support:
-            left = left - np.nan_to_num(np.exp(self(value, at)))
-            y.ravel()[waiting[left < 0]] = value
-            waiting, at, left = waiting[left >= 0], at[left >= 0], left[left >= 0]
-            if not waiting.size:
-                break
-        return y
-
-
-def _sample_density(
-    levels: FloatArray, tables: list[Quantiles], w: FloatArray, generator: np.random.Generator
-) -> FloatArray:
-    """Quantiles are interpolated in w, which is exact when w shifts or stretches the law."""
-    uniform, (index, share) = generator.random(w.shape), _place(levels, w)
-    y = _look_up(tables, index, uniform)
-    if share.any():
-        y += share * (_look_up(tables, np.minimum(index + 1, levels.size - 1), uniform) - y)
-    return y
-
-
-def _place(levels: FloatArray, w: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The level at or below each w, and how far w has gone towards the next."""
-    share, index = np.modf(np.interp(w, levels, np.arange(levels.size)))
-    return index, share
-
-
-def _look_up(tables: list[Quantiles], index: FloatArray, uniform: FloatArray) -> FloatArray:
-    y = np.empty(uniform.shape)
-    for level, quantiles in enumerate(tables):
-        chosen = np.flatnonzero(index == level)
-        y.ravel()[chosen] = quantiles(uniform.ravel()[chosen])
-    return y
 
 
 def _checked_support(name: str, support: Any) -> Any:

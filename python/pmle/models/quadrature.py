@@ -9,7 +9,7 @@ power-law tails and singular edges, and shows when an integral diverges.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from pmle.models.sums import Estimate, Integrand, Quantiles, bulk_width, ones, t
 LEVELS = np.array([0.002, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.998])
 
 _NODES = 16
-_TOLERANCE = 2e-14  # for one panel, relative to the integral of the absolute value
+# For one panel, relative to the integral of the absolute value: for formulas, and for differences.
+_FINE, _COARSE = 2e-14, 2e-12
 _ROUNDS = 40
 _MOST_PANELS = 6000  # in all rounds
 _CELLS = 128
@@ -39,7 +40,7 @@ def _rule() -> tuple[FloatArray, FloatArray]:
     legendre = np.polynomial.legendre
     top = legendre.Legendre.basis(_NODES - 1)
     inner = top.deriv().roots()
-    inner -= top.deriv()(inner) / top.deriv(2)(inner)
+    inner = inner - top.deriv()(inner) / top.deriv(2)(inner)
     nodes = np.r_[-1.0, inner, 1.0]
     coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
     weights = 1 / (_NODES * (_NODES - 1) * top(nodes) ** 2)
@@ -56,8 +57,8 @@ class Density:
     high: float
     marks: FloatArray | None = None
 
-    def expect(self, integrand: Integrand, far: bool = False) -> Estimate:
-        return self._integrate(integrand, far)[0]
+    def expect(self, integrand: Integrand, exact: bool = False) -> Estimate:
+        return self._integrate(integrand, exact)[0]
 
     def quantile_function(self) -> Quantiles:
         """Linear between the ends of small cells, into which the adapted mesh is cut."""
@@ -68,13 +69,14 @@ class Density:
         with np.errstate(all="ignore"):
             masses = sum(self._weights(middles + side * widths / math.sqrt(12)) for side in (-1, 1))
         levels = np.r_[0.0, np.cumsum(masses * widths)]
-        return partial(np.interp, xp=levels / levels[-1], fp=points)
+        levels /= levels[-1]
+        return lambda uniform: np.interp(uniform, levels, points)
 
     def _weights(self, z: FloatArray) -> FloatArray:
         logs = self.log_density(z)
         return np.where((logs > _LOG_NEGLIGIBLE) & (logs < np.inf), np.exp(logs), 0.0)
 
-    def _edges(self, far: bool) -> FloatArray:
+    def _edges(self, exact: bool) -> FloatArray:
         """The first mesh: the bulk, and a geometric progression towards each end."""
         bulk = self.typical if self.marks is None else np.r_[self.typical, self.marks]
         margin = [2.0**-20 * abs(end) if math.isfinite(end) else 0 for end in (self.low, self.high)]
@@ -87,7 +89,7 @@ class Density:
         for start, end in ((bulk[0], self.low), (bulk[-1], self.high)):
             outwards = math.copysign(1.0, end - start)
             distance = max(abs(start - centre), width)
-            reach = math.log((_FAR_TAIL if far else _NEAR_TAIL) * width / distance, _GROWTH)
+            reach = math.log((_FAR_TAIL if exact else _NEAR_TAIL) * width / distance, _GROWTH)
             powers = np.r_[0.25, 0.5, 0.75, 1 : max(reach, 6)]
             side = centre + outwards * distance * _GROWTH**powers
             side = side[np.abs(side - start) < abs(end - start) / 2]
@@ -100,8 +102,8 @@ class Density:
             sides.append(side)
         return np.r_[sides[0][::-1], bulk, sides[1]]
 
-    def _integrate(self, integrand: Integrand, far: bool) -> tuple[Estimate, FloatArray]:
-        edges = self._edges(far)
+    def _integrate(self, integrand: Integrand, exact: bool) -> tuple[Estimate, FloatArray]:
+        edges = self._edges(exact)
         left, right, origin = edges[:-1], edges[1:], np.arange(edges.size - 1)
         kept: list[tuple[FloatArray, ...]] = []
         spent = 0
@@ -111,7 +113,7 @@ class Density:
                 value, error, noise = self._panels(integrand, left, right)
                 spent += left.size
                 scale = settled + np.abs(value).sum(axis=1, keepdims=True)
-                rough = error > np.maximum(_TOLERANCE * scale, 4 * noise)
+                rough = error > np.maximum((_FINE if exact else _COARSE) * scale, 4 * noise)
                 if attempt:
                     rough &= ~_stagnant(rough, error, parents, scale)
                 split = rough.any(axis=0)

@@ -32,8 +32,8 @@ class Measure(Protocol):
     def typical(self) -> FloatArray:
         """A few sorted points that span the bulk of the law."""
 
-    def expect(self, integrand: Integrand, far: bool = False) -> Estimate:
-        """The integrals of k functions. With `far` they can be trusted deep into a tail."""
+    def expect(self, integrand: Integrand, exact: bool = False) -> Estimate:
+        """The integrals of k functions. `exact` ones keep their digits, even deep in a tail."""
 
     def quantile_function(self) -> Quantiles:
         """The inverse of the distribution function."""
@@ -89,7 +89,7 @@ class Atoms:
         likeliest = np.argpartition(self.masses, -4)[-4:]
         return np.unique(self.points[np.r_[order[spread], likeliest[self.masses[likeliest] > 0]]])
 
-    def expect(self, integrand: Integrand, far: bool = False) -> Estimate:
+    def expect(self, integrand: Integrand, exact: bool = False) -> Estimate:
         value, error = self._sum(integrand, slice(None))
         for blocks in self.tails:
             sums = [self._sum(integrand, block) for block in blocks]

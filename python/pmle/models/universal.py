@@ -14,7 +14,7 @@ from pmle.models.sums import Atoms
 
 @dataclass(frozen=True)
 class Quadratic(LossOnly):
-    """The loss -(y - w)^2 / 2 - (b3 - 1) w^2 / 2: least squares with any b3, even a negative one."""
+    """The loss -(y - w)^2 / 2 - (b3 - 1) w^2 / 2: least squares with a b3 of either sign."""
 
     b3: float
 

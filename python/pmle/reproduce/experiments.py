@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pmle._progress import Progress
+from pmle.beta import Alpha
 from pmle.models import Bernoulli, Gaussian, Signs, SparseRademacher
 from pmle.reproduce.table import markdown_table
 from pmle.signals import Signal
@@ -21,6 +22,13 @@ _SETTINGS = (
     (Finite([-1, 0, 1]), Signal([-1, 0, 1], [0.2, 0.4, 0.4]), 3.0),
     (Interval(-1, 1), Signal.uniform(-0.5, 1), 7.0),
 )
+_REGIMES: tuple[tuple[str, float, Alpha], ...] = (
+    ("well scored", 0.0, None),
+    ("b4 > 0", 1.0, None),
+    ("b4 < 0", -1.0, None),
+    ("corrected, alpha = 0", 1.0, 0.0),
+    ("corrected, fitted offset", 1.0, "auto"),
+)
 _SK_TRIALS = {16: 4000, 32: 3000, 64: 2000, 128: 1200, 256: 800, 512: 400}
 
 
@@ -32,13 +40,7 @@ class Experiment(NamedTuple):
 def regimes() -> Iterator[Experiment]:
     """Least squares on a spiked matrix whose noise has mean 0, 1 or -1."""
     for space, signal, snr in _SETTINGS:
-        for regime, mean, alpha in (
-            ("well scored", 0.0, None),
-            ("b4 > 0", 1.0, None),
-            ("b4 < 0", -1.0, None),
-            ("corrected, alpha = 0", 1.0, 0.0),
-            ("corrected, fitted offset", 1.0, "auto"),
-        ):
+        for regime, mean, alpha in _REGIMES:
             task = Task(Gaussian(snr, mean), Gaussian(snr), signal, space, alpha)
             yield Experiment(f"{space}, {regime}", task)
 
@@ -74,7 +76,12 @@ def report_experiments(
                     "cosine": cosine._asdict(),
                 }
             )
-            found = [run.predicted_value, value, run.prediction.cosine, cosine]
+            found: list[float | Average] = [
+                run.predicted_value,
+                value,
+                run.prediction.cosine,
+                cosine,
+            ]
             cells.append([name, *map(_cell, found)])
             progress((index + 1) / len(experiments))
     header = ["Task", "Value, theory", "Value, simulated", "Cosine, theory", "Cosine, simulated"]

@@ -62,9 +62,9 @@ class LeastSquares:
                 "Use the model's own likelihood, or transform Y by its score."
             )
         verdict = (
-            f"At scale {self.rao_scale:.6g}, least squares acts as maximum likelihood on a Gaussian "
-            f"matrix of snr {abs(self.b_ls):.6g}, which is {self.efficiency:.1%} of the model's "
-            "Fisher information."
+            f"At scale {self.rao_scale:.6g}, least squares acts as maximum likelihood on a "
+            f"Gaussian matrix of snr {abs(self.b_ls):.6g}, which is {self.efficiency:.1%} of the "
+            "model's Fisher information."
         )
         if self.mean:
             verdict += f" It needs the correction, since the null mean of Y is {self.mean:.6g}."

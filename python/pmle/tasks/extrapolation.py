@@ -76,7 +76,7 @@ def extrapolate(
 def fit_limit(
     sizes: FloatArray, averages: FloatArray, powers: FloatArray
 ) -> tuple[float, float, float]:
-    """Weighted least squares on rows of (mean, standard error): the limit, its error, the misfit."""
+    """The limit, its error and the misfit, by least squares on rows of (mean, error)."""
     if not np.isfinite(averages).all():
         return math.nan, math.nan, math.nan
     means, errors = averages.T

@@ -10,7 +10,7 @@ import numpy as np
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
 from pmle._progress import Progress
 from pmle.inputs import MAX_ROWS
-from pmle.models import Model
+from pmle.models.base import MOST_LEVELS, Model
 from pmle.signals import Signal
 
 T = TypeVar("T")
@@ -102,4 +102,4 @@ def _levels(planted: FloatArray, scaled: FloatArray) -> FloatArray:
     places = np.r_[firsts, firsts + 1] if few else np.array([0, 1, order.size - 2, order.size - 1])
     sites = order[np.unique(places[places < order.size])]
     products = (planted[sites, None] * scaled[sites])[~np.eye(sites.size, dtype=bool)]
-    return np.unique(products) if few else np.linspace(products.min(), products.max(), 33)
+    return np.unique(products) if few else np.linspace(products.min(), products.max(), MOST_LEVELS)

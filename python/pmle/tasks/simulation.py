@@ -80,7 +80,7 @@ class Simulation:
 
     @property
     def out_of_reach(self) -> int:
-        """The trials in which the truth led to a better and more accurate estimate than the search."""
+        """In how many trials only the truth led to a better and more accurate estimate."""
         if self.blind is None:
             return 0
         gain = np.nan_to_num(self.cosine) - np.nan_to_num(self.blind.cosine)
