@@ -3,7 +3,6 @@
 
 #include "search/dynamics.hpp"
 #include "search/forces.hpp"
-#include "search/tune.hpp"
 
 namespace pmle::search {
 namespace {
@@ -36,7 +35,7 @@ float common_quantum(std::span<const double> values) {
 
 class Annealing {
  public:
-  Annealing(const Terrain& terrain, std::span<const double> values, std::span<const double> start,
+  Annealing(const Terrain& terrain, std::span<const double> values, const Draft& start,
             Random& random)
       : terrain_(terrain),
         model_(terrain.model),
@@ -51,14 +50,15 @@ class Annealing {
         level_(x_.size()) {
     Aligned<float> squares(x_.size());
     for (int i = 0; i < model_.n; ++i) {
-      auto above = std::lower_bound(values.begin() + 1, values.end() - 1, start[i]);
-      if (start[i] - above[-1] < *above - start[i]) --above;
+      auto above = std::lower_bound(values.begin() + 1, values.end() - 1, start.x[i]);
+      if (start.x[i] - above[-1] < *above - start.x[i]) --above;
       level_[i] = static_cast<int>(above - values.begin());
       x_[i] = values_[level_[i]];
       squares[i] = x_[i] * x_[i];
       totals_ = totals_ + site_totals(x_[i], terrain.truth[i]);
     }
     fields_.start_at(x_, squares, 0);
+    forces_.multiplier = start.multipliers;
   }
 
   void run(double heat, Schedule& schedule) {
@@ -74,11 +74,12 @@ class Annealing {
           visit<false>(first, count);
         }
       }
-      forces_.learn(TUNE(SETA, 0.3));
+      if (collective_) learn();
     }
   }
 
   [[nodiscard]] int level(int i) const { return level_[i]; }
+  [[nodiscard]] const Totals& multipliers() const { return forces_.multiplier; }
 
  private:
   /// A glass freezes near (row norm) (spread of x) (size of a move). The spread is that of the
@@ -87,14 +88,41 @@ class Annealing {
     const double mean = totals_[kSum] / model_.n;
     const double variance = totals_[kNorm] / model_.n - mean * mean;
     const double spread = std::sqrt(std::max(variance, 0.0) + gap_ * gap_ / model_.n);
-    const double hot = TUNE(HOT, 0.9) * terrain_.large_norm * std::max(spread, gap_ / 2);
-    const double cold = TUNE(COLD, 0.13) * terrain_.small_norm * gap_ / 2;
-    temperature_ = spread * cold * std::pow(hot / cold, heat);
+    // On an interval this runs only for a support size, where a move adds or drops a whole entry.
+    const double entry = model_.interval ? std::sqrt(totals_[kNorm] / (totals_[kCount] + 1)) : 0;
+    const double move = std::max({2 * spread, gap_, entry});
+    const double hot = 0.37 * terrain_.large_norm * move;
+    const double cold = 0.09 * terrain_.small_norm * move;
+    // The last part of the run settles the moves between neighbouring values.
+    constexpr double kSettling = 0.15;
+    temperature_ = spread * cold *
+                   (heat > kSettling ? std::pow(hot / cold, (heat - kSettling) / (1 - kSettling))
+                                     : std::pow(gap_ / move / 2, 1 - heat / kSettling));
     // The springs let each total stray by a move or two.
-    const double stiffness = TUNE(SRHO, 0.5) * temperature_;
-    const double move = std::max(gap_, spread);
-    forces_.stiffness = {stiffness / (move * move), stiffness / (move * move * move * move),
-                         stiffness, stiffness / (move * move * terrain_.truth_square + 1e-30)};
+    const double stiffness = 0.7 * temperature_;
+    const double square = move * move;
+    forces_.stiffness = {stiffness / square, stiffness / (square * square), stiffness,
+                         stiffness / (square * terrain_.truth_square + 1e-30)};
+    for (int k = 0; k < kTotals; ++k) forces_.stiffness[k] *= insistence_[k];
+  }
+
+  /// A spring that stays stretched one way faces a force far above the temperature, and stiffens.
+  void learn() {
+    for (int k = 0; k < kTotals; ++k) {
+      const double stretch = forces_.stretch[k];
+      const bool stuck =
+          stretch * last_stretch_[k] > 0 && std::abs(stretch) > 0.9 * std::abs(last_stretch_[k]);
+      insistence_[k] = clip(insistence_[k] * (stuck ? 1.5 : 0.5), 1.0, 1e12);
+      last_stretch_[k] = stretch;
+    }
+    forces_.learn(0.3);
+  }
+
+  /// How many values away a proposal may lie. Among many values, near ones come up more often.
+  int draw_reach() {
+    const int choices = static_cast<int>(values_.size());
+    if (choices <= 4 || random_.below(4) == 0) return choices / 2;
+    return random_.below(2) == 0 ? 1 : std::max(1, choices / 8);
   }
 
   /// Draws each site's move, and sets `credit_` to all of its gain that other moves leave alone,
@@ -108,8 +136,8 @@ class Annealing {
     const float* __restrict truth = &terrain_.truth[first];
     const float* __restrict values = values_.data();
     const int choices = static_cast<int>(values_.size());
-    // Among many values, near ones are proposed more often. Going round the ends keeps it symmetric.
-    const float reach = choices > 4 && random_.below(4) != 0 ? (choices > 8 && random_.below(2) ? choices / 8 : 1) : choices / 2;
+    // Going round the ends keeps the proposal symmetric.
+    const auto reach = static_cast<float>(draw_reach());
 #pragma omp simd
     for (int j = 0; j < count; ++j) {
       const int draw = static_cast<int>(uniform[j] * 2 * reach);
@@ -177,8 +205,8 @@ class Annealing {
       model_.couplings.compact.add_part(change, first + rest, count - rest, linear + rest);
       if constexpr (Forced) {
         if (model_.quartics && square_[j] != 0) {
-          const Change square = square_changes[square_moves++] = {
-              i, fields_.square_weight * square_[j]};
+          const Change square =
+              square_changes[square_moves++] = {i, fields_.square_weight * square_[j]};
           model_.quartics->compact.add_part(square, first + rest, count - rest, quadratic + rest);
         }
         forces_.evaluate(totals_);
@@ -205,6 +233,7 @@ class Annealing {
   Aligned<int> level_;
   Totals totals_ = {};
   double temperature_ = 0;
+  Totals insistence_ = {1, 1, 1, 1}, last_stretch_ = {};
   // The proposals of one block.
   alignas(kLine) int next_level_[kBlock];
   alignas(kLine) float next_[kBlock], shift_[kBlock], square_[kBlock], entered_[kBlock],
@@ -214,10 +243,11 @@ class Annealing {
 }  // namespace
 
 void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
-            Random& random, std::vector<double>& x) {
-  Annealing dynamics(terrain, values, x, random);
+            Random& random, Draft& draft) {
+  Annealing dynamics(terrain, values, draft, random);
   dynamics.run(heat, schedule);
-  for (int i = 0; i < terrain.model.n; ++i) x[i] = values[dynamics.level(i)];
+  for (int i = 0; i < terrain.model.n; ++i) draft.x[i] = values[dynamics.level(i)];
+  draft.multipliers = dynamics.multipliers();
 }
 
 }  // namespace pmle::search

@@ -93,8 +93,10 @@ class Climber {
 
   /// Gains below this may be round-off, and taking them could go round in circles.
   [[nodiscard]] double noise(const Move& move) const {
-    const double relative = model_.interval ? 1e-7 : 1e-13;
-    return relative * std::abs(move.step[kSum]) * model_.couplings.compact.row_norms()[move.site] +
+    // On an interval the small moves are left to relax(), which makes them far more cheaply.
+    const double least = model_.interval ? 1e-2 * state_.totals()[kNorm] / model_.n : 0;
+    return (least + 1e-13 * std::abs(move.step[kSum])) *
+               model_.couplings.compact.row_norms()[move.site] +
            1e-13 * (std::abs(move.local_gain) + std::abs(move.gain - move.local_gain));
   }
 
@@ -115,8 +117,6 @@ class Climber {
       const auto here = std::ranges::lower_bound(values, x);
       if (here != values.begin()) offer(here[-1]);
       if (here + 1 != values.end()) offer(here[1]);
-    } else if (x != 0 || !model_.collective.windows[kCount].bounded()) {
-      return;  // relax() makes the small moves
     }
     // The objective is quadratic in one x_i, so two gains locate its vertex.
     const double up = state_.consider(i, x + 1).gain;
@@ -172,7 +172,8 @@ void climb(State& state, bool pairs, Monitor& monitor) {
     monitor.poll();
     if (--rounds < 0 || !(climber.repair() || climber.move_pair())) return;
   }
-  while (--rounds >= 0 && (climber.sweep() || climber.reflect() || (pairs && climber.move_pair()))) {
+  while (--rounds >= 0 &&
+         (climber.sweep() || climber.reflect() || (pairs && climber.move_pair()))) {
     monitor.poll();
     if (monitor.out_of_time()) return;
   }

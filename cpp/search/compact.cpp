@@ -21,7 +21,7 @@ constexpr float kWideLimit = 0x1p50F;  // sums of squares must not overflow a fl
 bool bytes_serve(const auto& reports) {
   std::size_t coarse = 0;
   for (const auto& report : reports) {
-    if (!(report.error <= 0.02F * report.energy && report.energy < kWideLimit)) return false;
+    if (!(report.error <= 0.02F * report.energy)) return false;
     coarse += report.error > 1e-3F * report.energy;
   }
   return 20 * coarse <= reports.size();
@@ -67,11 +67,12 @@ void CompactMatrix::allocate(int bytes_per_entry) {
   const std::size_t bytes = stride_ * n_;
   const std::size_t alignment = 2 * bytes > kHugePage / 2 ? kHugePage : kLine;
   const std::size_t rounded = (bytes + alignment - 1) / alignment * alignment;
-  data_.reset();
-  data_.reset(static_cast<std::uint8_t*>(std::aligned_alloc(alignment, rounded)));
-  if (!data_) throw std::bad_alloc();
+  // Unlike an aligned allocation, a plain one reuses its pages from one call to the next.
+  storage_.reset();
+  storage_ = std::make_unique_for_overwrite<std::uint8_t[]>(rounded + alignment);
+  data_ = storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % alignment;
 #ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(data_.get(), rounded, MADV_HUGEPAGE);
+  if (alignment == kHugePage) madvise(data_, rounded, MADV_HUGEPAGE);
 #endif
 }
 
@@ -85,53 +86,56 @@ std::vector<CompactMatrix::RowReport> CompactMatrix::encode(const Couplings& cou
   for (auto& key : keys) key = static_cast<std::uint32_t>(random.bits());
 
   std::vector<RowReport> reports(n_);
-  const auto encode_piece = [&](int i, const double* entries, int first, int count) {
-    Code* __restrict codes = reinterpret_cast<Code*>(row(i)) + first;
-    const std::uint32_t* column_keys = &keys[first];
+  const auto encode_row = [&](int i) {
+    alignas(kLine) float energy[kLine] = {}, error[kLine] = {};
+    alignas(kLine) std::uint32_t hash[kLine] = {};
     const std::uint32_t row_key = keys[i];
     const float per_step = 1 / step_;
-    float energy = 0;
-    float error = 0;
-    std::uint32_t hash = 0;
-#pragma omp simd reduction(+ : energy, error) reduction(^ : hash)
-    for (int j = 0; j < count; ++j) {
-      const float entry = static_cast<float>(entries[j]) + 0.0F;  // -0 must hash like 0
-      const auto bits = std::bit_cast<std::uint32_t>(entry);
-      hash ^= (bits ^ (bits >> 16)) * ((row_key ^ column_keys[j]) | 1);
-      const float scaled = entry * per_step;
-      float kept = 0;
-      if constexpr (Wide) {
-        kept = clip(scaled, -kWideLimit, kWideLimit);
-        codes[j] = to_bfloat(kept);
-        energy += kept * kept;
-      } else {
-        kept = nearest_whole(clip<float>(scaled, -kByteLimit, kByteLimit));
-        codes[j] = static_cast<Code>(static_cast<int>(kept) + kByteBias);
-        energy += scaled * scaled;
+    couplings.visit_row(i, false, [&](const Piece piece) {
+      Code* __restrict codes = reinterpret_cast<Code*>(row(i)) + piece.first;
+      const std::uint32_t* column_keys = &keys[piece.first];
+      piece.for_each_line([&](int line) {
+#pragma omp simd
+        for (int lane = 0; lane < kLine; ++lane) {
+          const int j = line + lane;
+          const float entry = static_cast<float>(piece[j]) + 0.0F;  // -0 must hash like 0
+          const auto bits = std::bit_cast<std::uint32_t>(entry);
+          hash[lane] ^= (bits ^ (bits >> 16)) * ((row_key ^ column_keys[j]) | 1);
+          const float scaled = entry * per_step;
+          float kept = limit_size(scaled, Wide ? kWideLimit : kByteLimit);
+          if constexpr (Wide) {
+            codes[j] = to_bfloat(kept);
+          } else {
+            codes[j] = to_byte(kept);
+            kept = nearest_whole(kept);
+          }
+          energy[lane] += kept * kept;
+          error[lane] += (scaled - kept) * (scaled - kept);
+        }
+      });
+    });
+    for (int width = kLine / 2; width > 0; width /= 2) {
+#pragma omp simd
+      for (int lane = 0; lane < width; ++lane) {
+        energy[lane] += energy[lane + width];
+        error[lane] += error[lane + width];
+        hash[lane] ^= hash[lane + width];
       }
-      error += (scaled - kept) * (scaled - kept);
     }
-    reports[i].energy += energy;
-    reports[i].error += error;
-    reports[i].hash ^= hash;
+    reports[i] = {energy[0], error[0], hash[0]};
   };
 
   const int rows_per_task = std::max(1, (1 << 19) / n_);
   const int tasks = (n_ + rows_per_task - 1) / rows_per_task;
   parallel_for(tasks, threads, monitor, [&](std::int64_t task, int) {
     const int begin = static_cast<int>(task) * rows_per_task;
-    for (int i = begin; i < std::min(n_, begin + rows_per_task); ++i) {
-      couplings.visit_row(i, 0, [&](double* entries, int first, int count) {
-        std::fill(entries + count, entries + padded(count), 0.0);
-        encode_piece(i, entries, first, padded(count));
-      });
-    }
+    for (int i = begin; i < std::min(n_, begin + rows_per_task); ++i) encode_row(i);
   });
   return reports;
 }
 
 void CompactMatrix::add_rows(std::span<const Change> changes, float quantum, float* field) const {
-  const Rows rows{data_.get(), stride_, padded(n_)};
+  const Rows rows{data_, stride_, padded(n_)};
   constexpr std::size_t kWorthWholeSums = 4;
   if (wide_) {
     add_bfloat_rows(rows, changes, field);

@@ -1,6 +1,5 @@
 #pragma once
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <span>
 #include <vector>
@@ -32,25 +31,23 @@ class CompactMatrix {
 
  private:
   struct RowReport {
-    float energy = 0;         // the sum of squares
-    float error = 0;          // the same, of what was lost
+    float energy = 0;        // the sum of squares
+    float error = 0;         // the same, of what was lost
     std::uint32_t hash = 0;  // over all rows, mirrored entries cancel
-  };
-  struct Free {
-    void operator()(std::uint8_t* data) const { std::free(data); }
   };
 
   template <bool Wide>
   std::vector<RowReport> encode(const Couplings& couplings, int threads, Monitor& monitor);
   void allocate(int bytes_per_entry);
-  [[nodiscard]] std::uint8_t* row(int i) const { return data_.get() + i * stride_; }
+  [[nodiscard]] std::uint8_t* row(int i) const { return data_ + i * stride_; }
 
   int n_;
   bool wide_ = false;
   bool mirrored_ = true;
   float step_ = 1;  // the value of one unit of a byte
   std::ptrdiff_t stride_ = 0;
-  std::unique_ptr<std::uint8_t, Free> data_;
+  std::unique_ptr<std::uint8_t[]> storage_;
+  std::uint8_t* data_ = nullptr;  // aligned, within storage_
   std::vector<float> row_norms_;
 };
 

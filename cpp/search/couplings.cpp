@@ -1,6 +1,7 @@
 #include "search/couplings.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -28,19 +29,11 @@ void convert(const char* source, std::ptrdiff_t stride, int count, double scale,
   }
 }
 
-/// out = scale * matrix[i, first : first + count] - shift.
-void read_affine(const MatrixView& matrix, int i, int first, int count, double scale, double shift,
-                 double* out) {
-  // In the order of Element.
-  static constexpr std::array kConverters = {
-      convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>, convert<std::uint64_t>,
-      convert<std::int8_t>,  convert<std::int16_t>,  convert<std::int32_t>,  convert<std::int64_t>,
-      convert<float>,        convert<double>};
-  const char* source =
-      static_cast<const char*>(matrix.data) + i * matrix.row_stride + first * matrix.column_stride;
-  kConverters[static_cast<int>(matrix.element)](source, matrix.column_stride, count, scale, shift,
-                                                out);
-}
+// In the order of Element.
+constexpr std::array kConverters = {
+    convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>, convert<std::uint64_t>,
+    convert<std::int8_t>,  convert<std::int16_t>,  convert<std::int32_t>,  convert<std::int64_t>,
+    convert<float>,        convert<double>};
 
 }  // namespace
 
@@ -53,16 +46,21 @@ Couplings::Couplings(const MatrixView& matrix, std::string name, double scale, d
       null_vectors_(null_vectors),
       null_weights_(null_weights.begin(), null_weights.end()) {
   if (transposed_) std::swap(matrix_.row_stride, matrix_.column_stride);
+  in_place_ = matrix_.element == Element::f64 && matrix_.column_stride == sizeof(double) &&
+              null_weights.empty();
   if (size() > 1) normalise(offset);
 }
 
 double Couplings::centre() const { return std::ldexp(centre_, exponent_); }
 
 void Couplings::read(int i, int first, int count, double* out) const {
-  read_affine(matrix_, i, first, count, scale_, centre_, out);
+  kConverters[static_cast<int>(matrix_.element)](address(i, first), matrix_.column_stride, count,
+                                                 scale_, centre_, out);
   for (std::size_t k = 0; k < null_weights_.size(); ++k) {
     const double* vector = null_vectors_.data() + k * size();
-    add_scaled(-null_weights_[k] * vector[i], vector + first, count, out);
+    const double weight = null_weights_[k] * vector[i];
+#pragma omp simd
+    for (int j = 0; j < count; ++j) out[j] -= weight * vector[first + j];
   }
   if (i >= first && i < first + count) out[i - first] = 0;
 }
@@ -75,47 +73,61 @@ double Couplings::at(int i, int j) const {
 
 double Couplings::raw(int i, int j) const {
   double entry = 0;
-  read_affine(matrix_, i, j, 1, 1, 0, &entry);
+  kConverters[static_cast<int>(matrix_.element)](address(i, j), 0, 1, 1, 0, &entry);
   return entry;
 }
 
 void Couplings::add_row(int i, double multiplier, std::span<double> field) const {
-  visit_row(i, 0, [&](const double* entries, int first, int count) {
-    add_scaled(multiplier, entries, count, &field[first]);
+  visit_row(i, false, [&](const Piece piece) {
+    double* __restrict sums = &field[piece.first];
+#pragma omp simd
+    for (int j = 0; j < piece.count; ++j) sums[j] += multiplier * piece[j];
   });
 }
 
 std::vector<double> Couplings::multiply(std::span<const double> x, Monitor& monitor) const {
-  std::vector<double> product(size());
+  Aligned<double> product(padded(size())), factors(padded(size()));
+  std::ranges::copy(x, factors.begin());
   for (int i = 0; i < size(); ++i) {
     if (i % 256 == 255) monitor.poll();
-    visit_row(i, i + 1, [&](const double* entries, int first, int count) {
-      product[i] += dot(entries, &x[first], count);
-      if (x[i] != 0) add_scaled(x[i], entries, count, &product[first]);
+    constexpr int kLanes = 16;
+    alignas(kLine) double lanes[kLanes] = {};
+    visit_row(i, true, [&](const Piece piece) {
+      double* __restrict sums = &product[piece.first];
+      const double* others = &factors[piece.first];
+      const double own = x[i];
+      piece.for_each_line([&](int line) {
+        for (int start = line; start < line + kLine; start += kLanes) {
+#pragma omp simd
+          for (int lane = 0; lane < kLanes; ++lane) {
+            const double entry = piece[start + lane];
+            lanes[lane] += entry * others[start + lane];
+            sums[start + lane] += entry * own;
+          }
+        }
+      });
     });
+    product[i] += std::reduce(lanes, lanes + kLanes);
   }
-  return product;
+  return {product.begin(), product.begin() + size()};
 }
 
 std::vector<Couplings::RowSummary> Couplings::summarise(int rows) const {
   std::vector<RowSummary> summaries;
+  std::vector<double> entries(size());
   for (std::int64_t sample = 0; sample < rows; ++sample) {
     const int i = static_cast<int>((2 * sample + 1) * size() / (2 * rows));
-    // The diagonal repeats another entry, so that it cannot widen the range.
-    const double stand_in = at(i, i == 0 ? 1 : 0);
-    const double share = 1.0 / (size() - 1);
-    double least = stand_in;
-    double greatest = stand_in;
-    double mean = -stand_in * share;
-    visit_row(i, 0, [&](double* entries, int first, int count) {
-      if (i >= first && i < first + count) entries[i - first] = stand_in;
+    read(i, 0, size(), entries.data());
+    entries[i] = entries.back();  // the diagonal drops out
+    const int count = size() - 1;
+    const double share = 1.0 / count;
+    double least = entries[0], greatest = entries[0], mean = 0;
 #pragma omp simd reduction(min : least) reduction(max : greatest) reduction(+ : mean)
-      for (int j = 0; j < count; ++j) {
-        least = entries[j] < least ? entries[j] : least;
-        greatest = entries[j] > greatest ? entries[j] : greatest;
-        mean += entries[j] * share;
-      }
-    });
+    for (int j = 0; j < count; ++j) {
+      least = entries[j] < least ? entries[j] : least;
+      greatest = entries[j] > greatest ? entries[j] : greatest;
+      mean += entries[j] * share;
+    }
     if (!std::isfinite(mean)) require_finite(i);
     summaries.push_back({least, least == greatest ? least : mean, greatest});
   }
@@ -141,9 +153,8 @@ void Couplings::normalise(double offset) {
   if (std::abs(centre) * std::sqrt(rows.size()) < 5 * scatter) centre = 0;
   if (size() < kLeastSampledSize) centre = offset;
 
-  std::vector<double> peaks = column([&](const RowSummary& row) {
-    return std::max(row.greatest - centre, centre - row.least);
-  });
+  std::vector<double> peaks = column(
+      [&](const RowSummary& row) { return std::max(row.greatest - centre, centre - row.least); });
   std::erase(peaks, 0.0);
   centre_ = centre;
   if (peaks.empty()) return;
@@ -166,9 +177,10 @@ std::string Couplings::describe(int i, int j) const {
 }
 
 void Couplings::require_finite(int row) const {
-  visit_row(row, 0, [&](const double* entries, int first, int count) {
-    for (int j = 0; j < count; ++j) {
-      if (std::isfinite(entries[j])) continue;
+  visit_row(row, false, [&](const Piece piece) {
+    const int first = piece.first;
+    for (int j = 0; j < piece.count; ++j) {
+      if (std::isfinite(piece[j])) continue;
       const char* fault = std::isfinite(raw(row, first + j))
                               ? " spans more than float64 can hold once scaled: "
                               : " must be finite off the diagonal, but ";

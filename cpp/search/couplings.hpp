@@ -4,9 +4,34 @@
 #include <string>
 #include <vector>
 
+#include "search/numeric.hpp"
 #include "search/search.hpp"
 
 namespace pmle::search {
+
+/// The columns [first, first + count) of a row of R. Entries up to padded(count) may be read,
+/// and are zero.
+struct Piece {
+  const double* source;
+  double scale, shift;
+  int first, count;
+  std::ptrdiff_t ahead;  // from an entry to one that will be wanted soon, in bytes
+
+  double operator[](int j) const { return scale * source[j] - shift; }
+
+  /// Calls use(j) for j = 0, kLine, 2 kLine and so on, and keeps memory busy meanwhile.
+  template <class Use>
+  void for_each_line(const Use& use) const {
+    for (int j = 0; j < count; j += kLine) {
+      for (int part = 0; part < kLine; part += kLine / sizeof(double)) {
+        const auto wanted = reinterpret_cast<std::uintptr_t>(source + j + part) + ahead;
+        __builtin_prefetch(reinterpret_cast<const void*>(wanted), 0,
+                           2);  // NOLINT(performance-no-int-to-ptr)
+      }
+      use(j);
+    }
+  }
+};
 
 /// The caller's matrix, read in place and in float64, as
 ///   scale A_ij - sum_k c_k u_ki u_kj = centre + 2^exponent R_ij,    R_ii = 0.
@@ -14,9 +39,6 @@ namespace pmle::search {
 /// entry of a typical row is near 1. Both are dyadic, so integers still add without rounding.
 class Couplings {
  public:
-  /// A row is read in pieces that stay in the first-level cache.
-  static constexpr int kPiece = 512;
-
   /// `name` is for error messages. `offset` is the centre of a matrix too small to sample.
   Couplings(const MatrixView& matrix, std::string name, double scale, double offset = 0,
             std::span<const double> null_vectors = {}, std::span<const double> null_weights = {});
@@ -29,14 +51,25 @@ class Couplings {
 
   [[nodiscard]] double at(int i, int j) const;
 
-  /// Calls use(entries, first column, count) on the pieces of row i, from column `from`.
+  /// Calls use(piece) on the pieces of row i, or only on its entries above the diagonal.
+  /// Plain float64 rows are used where they lie, so that arithmetic overlaps the wait for memory.
   template <class Use>
-  void visit_row(int i, int from, const Use& use) const {
-    alignas(64) double piece[kPiece];
-    for (int first = from; first < size(); first += kPiece) {
-      const int count = std::min(kPiece, size() - first);
-      read(i, first, count, piece);
-      use(piece, first, count);
+  void visit_row(int i, bool upper, const Use& use) const {
+    constexpr int kBuffer = 512;
+    alignas(kLine) double buffer[kBuffer];
+    for (int first = upper ? i / kLine * kLine : 0, count = 0; first < size(); first += count) {
+      count = in_place_ ? ((first > i ? size() : i) - first) / kLine * kLine : 0;
+      if (count > 0) {
+        use(Piece{reinterpret_cast<const double*>(address(i, first)), scale_, centre_, first, count,
+                  matrix_.row_stride});
+        continue;
+      }
+      count = std::min(in_place_ ? kLine : kBuffer, size() - first);
+      read(i, first, count, buffer);
+      std::fill(buffer + count, buffer + padded(count), 0.0);
+      if (upper && first < i) std::fill(buffer, buffer + (i - first), 0.0);
+      use(Piece{buffer, 1, 0, first, count,
+                in_place_ ? address(i + 1, first) - reinterpret_cast<const char*>(buffer) : 0});
     }
   }
 
@@ -55,6 +88,10 @@ class Couplings {
     double least, mean, greatest;
   };
 
+  [[nodiscard]] const char* address(int i, int j) const {
+    return static_cast<const char*>(matrix_.data) + i * matrix_.row_stride +
+           j * matrix_.column_stride;
+  }
   void read(int i, int first, int count, double* out) const;
   [[nodiscard]] double raw(int i, int j) const;
   [[nodiscard]] std::string describe(int i, int j) const;
@@ -63,6 +100,7 @@ class Couplings {
 
   MatrixView matrix_;
   bool transposed_;
+  bool in_place_ = false;
   std::string name_;
   double scale_;
   double centre_ = 0;  // in units of 2^exponent, like scale_ and null_weights_

@@ -56,8 +56,8 @@ bool Schedule::advance() {
   if (step_ % steps_per_poll_ == 0) {
     monitor_.poll();
     if (deadline_ < Monitor::kNoLimit) {
-      time_used_ = deadline_ > start_ ? (monitor_.elapsed_seconds() - start_) / (deadline_ - start_)
-                                      : 1;
+      time_used_ =
+          deadline_ > start_ ? (monitor_.elapsed_seconds() - start_) / (deadline_ - start_) : 1;
     }
   }
   // A pause early on must not change a run that has time to spare.

@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -56,15 +57,37 @@ class Schedule {
   bool hurried_ = false;
 };
 
-/// Damped simulated bifurcation over the hull of the space, which ignores a support size unless
-/// the space has two values. On two values it moves between `levels` positions.
-/// Returns a point of the space.
-std::vector<double> bifurcate(const Terrain& terrain, int levels, Schedule& schedule,
-                              Random& random);
+/// A point of the space, with the multipliers of `Forces` that were learnt on the way to it.
+struct Draft {
+  std::vector<double> x;
+  Totals multipliers = {};
+};
 
-/// Metropolis annealing of x on the sorted `values`, to which it is first rounded.
+/// The constants of a bifurcation, in units of the norm of a site's row.
+struct Style {
+  double step;
+  double inertia;
+  double first_spring, last_spring;
+  double fading;  // the spring's excess falls as this power of the time left
+  double margin;  // how far the walls stand beyond the ends, as a share of the spread
+  bool signs;     // whether forces see only the nearer of two values, rather than five levels
+};
+
+/// Damped and nearly deterministic: the quickest way to a good state.
+constexpr Style kSmooth = {0.45, 0.935, 1.8, 0.1, 1.05, 0.39, false};
+/// Undamped and noisy: slower, but it does not end in the same valley every time.
+constexpr Style kLively = {0.65, 1, 1.7, 0, 1, 0, true};
+/// For more than two values, where the state need not end on the walls.
+constexpr Style kInterior = {0.445, 0.92, 1.8, 0, 1.6, 0.5, false};
+
+/// Simulated bifurcation over the hull of the space, which ignores a support size unless the
+/// space has two values. On a finite space it gives up if the matrix makes it unstable.
+std::optional<Draft> bifurcate(const Terrain& terrain, const Style& style, Schedule& schedule,
+                               Random& random);
+
+/// Metropolis annealing on the sorted `values`, to which the draft is first rounded.
 /// `heat` is the first temperature: 1 melts the state, and near 0 only settles it.
 void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
-            Random& random, std::vector<double>& x);
+            Random& random, Draft& draft);
 
 }  // namespace pmle::search

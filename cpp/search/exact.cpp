@@ -40,7 +40,8 @@ struct Tables {
       for (int j = 0; j < n; ++j) {
         pair[i * n + j] = coupling(model.couplings, i, j) + (terms.pair + terms.ridge - on_sum);
         square[i * n + j] = -terms.quartic;
-        if (model.quartics) square[i * n + j] -= model.quartic_weight * coupling(*model.quartics, i, j);
+        if (model.quartics)
+          square[i * n + j] -= model.quartic_weight * coupling(*model.quartics, i, j);
       }
     }
     reach.resize(n + 1);
@@ -81,7 +82,7 @@ class Tree {
         n_(model.n),
         first_(first),
         whole_(whole),
-        collective_(whole && !model.collective.trivial()),
+        collective_(whole && (tables.on_sum != 0 || !model.collective.trivial())),
         curved_(model.quartics || model.collective.quartic != 0),
         most_nonzero_(model.collective.windows[kCount].high),
         x_(n_),

@@ -21,6 +21,8 @@ class Forces {
   }
 
   Totals stiffness = {1, 1, 1, 1};  // of the springs; the dynamics sets it
+  Totals multiplier = {};
+  Totals stretch = {};
   Totals slope = {};
   Totals curvature = {};  // of the springs, and of the quadratic in the sum
 
@@ -29,16 +31,19 @@ class Forces {
       const double weight = k == kSum ? concave_ : 0;
       const double linear = k == kSum ? linear_ : 0;
       const Range& window = terms_.windows[k];
-      pull_[k] = curvature[k] = 0;
+      // A convex term would snap a softer spring from one side of its window to the other.
+      const double spring = stiffness[k] + (k == kSum ? convex_ : 0);
+      pull_[k] = curvature[k] = stretch[k] = 0;
       if (weight == 0 && !window.bounded()) {
         pull_[k] = -linear;
       } else {
         // The spring's far end rests where the true term would balance it.
-        const double give = 1 / (stiffness[k] - weight);
-        const double free_end = (multiplier_[k] + linear + stiffness[k] * totals[k]) * give;
+        const double give = 1 / (spring - weight);
+        const double free_end = (multiplier[k] + linear + spring * totals[k]) * give;
         const double end = std::clamp(free_end, window.low, window.high);
-        pull_[k] = multiplier_[k] + stiffness[k] * (totals[k] - end);
-        curvature[k] = end == free_end ? stiffness[k] * weight * give : -stiffness[k];
+        stretch[k] = totals[k] - end;
+        pull_[k] = multiplier[k] + spring * stretch[k];
+        curvature[k] = end == free_end ? spring * weight * give : -spring;
       }
       slope[k] = -pull_[k];
     }
@@ -51,7 +56,7 @@ class Forces {
 
   /// Moves the multipliers this share of the way to the forces last evaluated.
   void learn(double share) {
-    for (int k = 0; k < kTotals; ++k) multiplier_[k] += share * (pull_[k] - multiplier_[k]);
+    for (int k = 0; k < kTotals; ++k) multiplier[k] += share * (pull_[k] - multiplier[k]);
   }
 
   /// The weight of the terms that slope[] leaves out: quartic (x_i^4 - (change in norm)^2) / 2.
@@ -65,8 +70,8 @@ class Forces {
     const Totals at_low = site_totals(low, 0);
     const Totals rise = totals_change(low, high, 0);
     chord_ = low + high;
-    linear_ = chord_ * (terms_.quartic * (n * low * high + (low * low + high * high) / 2) -
-                        terms_.pair / 2);
+    linear_ = chord_ *
+              (terms_.quartic * (n * low * high + (low * low + high * high) / 2) - terms_.pair / 2);
     for (const int k : {kNorm, kCount}) {
       Range& window = terms_.windows[k];
       if (window.bounded() && rise[k] != 0) {
@@ -88,7 +93,6 @@ class Forces {
   double linear_ = 0;  // the terms in the sum: linear_ sum + (concave_ + convex_) sum^2 / 2
   double concave_ = 0;
   double convex_ = 0;
-  Totals multiplier_ = {};
   Totals pull_ = {};
 };
 

@@ -13,9 +13,7 @@ double peak(std::span<const double> values) {
 }
 
 /// The least e with size <= 2^e.
-int exponent_above(double size) {
-  return size > 0 ? std::ilogb(std::nextafter(size, 0.0)) + 1 : 0;
-}
+int exponent_above(double size) { return size > 0 ? std::ilogb(std::nextafter(size, 0.0)) + 1 : 0; }
 
 std::vector<double> shifted(std::span<const double> values, int exponent, std::size_t count) {
   std::vector<double> result(count);

@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <new>
 #include <vector>
@@ -36,17 +38,17 @@ T clip(T value, T low, T high) {
   return value < high ? value : high;
 }
 
+/// Clips to [-most, most], NaN included. On the bits it is one vector minimum, with no branches.
+inline float limit_size(float value, float most) {
+  const auto size = std::min(std::bit_cast<int>(std::abs(value)), std::bit_cast<int>(most));
+  return std::copysign(std::bit_cast<float>(size), value);
+}
+
 /// The nearest whole number to a value below 2^22, in two additions on any instruction set.
 inline float nearest_whole(float value) { return (value + 0x1.8p23F) - 0x1.8p23F; }
 
 /// A float that can be multiplied by another like it without overflow.
 inline float tame(double value) { return static_cast<float>(clip(value, -1e15, 1e15)); }
-
-inline void add_scaled(double multiplier, const double* __restrict source, int count,
-                       double* __restrict target) {
-#pragma omp simd
-  for (int j = 0; j < count; ++j) target[j] += multiplier * source[j];
-}
 
 inline double dot(const double* first, const double* second, int count) {
   double sum = 0;

@@ -10,7 +10,7 @@ void climb(State& state, bool pairs, Monitor& monitor);
 
 /// On an interval: over-relaxed coordinate ascent for at most `sweeps`, which ends inside the
 /// windows if it can. With a support size, only the non-zero entries move.
-/// Returns whether it converged.
-bool relax(const Terrain& terrain, State& state, std::int64_t sweeps, Monitor& monitor);
+void relax(const Terrain& terrain, State& state, Totals& multipliers, std::int64_t sweeps,
+           Monitor& monitor);
 
 }  // namespace pmle::search

@@ -4,7 +4,6 @@
 
 #include "search/forces.hpp"
 #include "search/polish.hpp"
-#include "search/tune.hpp"
 
 namespace pmle::search {
 namespace {
@@ -52,19 +51,22 @@ void enter_windows(State& state, Monitor& monitor) {
 
 }  // namespace
 
-bool relax(const Terrain& terrain, State& state, std::int64_t sweeps, Monitor& monitor) {
+void relax(const Terrain& terrain, State& state, Totals& multipliers, std::int64_t sweeps,
+           Monitor& monitor) {
+  constexpr double kOverRelaxation = 1.6;
   constexpr double kTolerance = 1e-7;  // on the relative length of a sweep's step
   const Model& model = state.model();
   const bool fixed_support = model.collective.windows[kCount].bounded();
   trim_support(state);
   Forces forces(model.collective, model.n, {});
-  const double over_relaxation = TUNE(OMEGA, 1.6);
+  forces.multiplier = multipliers;
+  forces.multiplier[kCount] = 0;
   bool converged = false;
   for (std::int64_t sweep = 0; sweep < sweeps && !converged && !monitor.out_of_time(); ++sweep) {
     monitor.poll();
     const double sites = fixed_support ? std::max(state.totals()[kCount], 1.0) : model.n;
     const double norm = state.totals()[kNorm];
-    const double stiffness = TUNE(RRHO, 10) * terrain.large_norm / sites;
+    const double stiffness = 10 * terrain.large_norm / sites;
     forces.stiffness = {stiffness, stiffness * sites / (4 * norm + 1e-30), stiffness,
                         stiffness / (terrain.truth_square + 1e-30)};
     forces.evaluate(state.totals());
@@ -73,28 +75,30 @@ bool relax(const Terrain& terrain, State& state, std::int64_t sweeps, Monitor& m
       const double x = state.x()[i];
       if (fixed_support && x == 0) continue;
       const double truth = model.truth[i];
-      const double weight = state.quadratic(i) + forces.slope[kNorm] + forces.site_quartic() * x * x;
+      const double weight =
+          state.quadratic(i) + forces.slope[kNorm] + forces.site_quartic() * x * x;
       const double slope =
           state.linear(i) + forces.slope[kSum] + forces.slope[kOverlap] * truth + 2 * weight * x;
       const double curvature = 2 * weight + forces.curvature[kSum] +
                                forces.curvature[kOverlap] * truth * truth +
                                forces.curvature[kNorm] * 4 * x * x;
       double to = slope > 0 ? model.high() : slope < 0 ? model.low() : x;
-      if (curvature < 0) to = model.nearest(x - over_relaxation * slope / curvature);
+      if (curvature < 0) to = model.nearest(x - kOverRelaxation * slope / curvature);
       if (to == x) continue;
       travelled += (to - x) * (to - x);
       state.move(i, to);
       forces.evaluate(state.totals());
     }
     const Totals before = forces.slope;
-    forces.learn(TUNE(RETA, 0.5));
+    forces.learn(0.5);
     forces.evaluate(state.totals());
     double drift = 0;
     for (int k = 0; k < kTotals; ++k) drift += std::abs(forces.slope[k] - before[k]);
-    converged = travelled <= kTolerance * kTolerance * norm && drift <= kTolerance * terrain.large_norm;
+    converged =
+        travelled <= kTolerance * kTolerance * norm && drift <= kTolerance * terrain.large_norm;
   }
   if (state.violation() > 0) enter_windows(state, monitor);
-  return converged;
+  multipliers = forces.multiplier;
 }
 
 }  // namespace pmle::search

@@ -21,9 +21,9 @@ void State::reset(std::vector<double> x) {
 }
 
 double State::joint_gain(const Move& first, const Move& second) const {
-  double gain = first.local_gain + second.local_gain +
-                first.step[kSum] * second.step[kSum] *
-                    model_.couplings.exact.at(first.site, second.site);
+  double gain =
+      first.local_gain + second.local_gain +
+      first.step[kSum] * second.step[kSum] * model_.couplings.exact.at(first.site, second.site);
   if (model_.quartics) {
     gain -= model_.quartic_weight * first.step[kNorm] * second.step[kNorm] *
             model_.quartics->exact.at(first.site, second.site);

@@ -10,6 +10,7 @@ struct Candidate {
   std::vector<double> x;
   double value = 0;
   double violation = 0;
+  Totals multipliers = {};  // from which a search on an interval can go on
 
   [[nodiscard]] bool beats(const Candidate& other) const {
     return violation != other.violation ? violation < other.violation : value > other.value;

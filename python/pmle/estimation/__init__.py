@@ -1,9 +1,10 @@
 """Search for the vector that maximises a quadratic or quartic form over a space."""
 
+from pmle.estimation._problem import MAX_SITES
 from pmle.estimation.objective import Objective
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult, Status
-from pmle.estimation.search import MAX_SITES, ground_state, maximize
+from pmle.estimation.search import ground_state, maximize
 
 __all__ = [
     "MAX_SITES",

@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import checked_time_limit, finite_number, thread_count
 from pmle._progress import Progress
-from pmle.estimation._problem import MAX_SITES, Problem, checked_problem, checked_starts
+from pmle.estimation._problem import Problem, checked_problem, checked_starts
+from pmle.estimation.bound import upper_bound
 from pmle.estimation.objective import Objective
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
 
-__all__ = ["MAX_SITES", "ground_state", "maximize"]
-
 _MAX_EXACT_BITS = 64
 _MAX_EXACT_SITES = 1000
+_MAX_BOUND_SITES = 20_000
 
 
 def ground_state(
@@ -86,6 +86,10 @@ def maximize(
     starts = checked_starts(options.starts, space, len(problem.matrix))
     if options.method == "exact":
         _check_provable(problem, options)
+    if options.bound and len(problem.matrix) > _MAX_BOUND_SITES:
+        raise ValueError(
+            f"bound=True takes at most {_MAX_BOUND_SITES} sites, not {len(problem.matrix)}"
+        )
     with Progress("Searching") as progress:
         x, value, status, states, values = search.maximize(
             problem,
@@ -100,8 +104,6 @@ def maximize(
         )
     bound = value if status == "optimal" else None
     if options.bound and bound is None:
-        from pmle.estimation.bound import upper_bound
-
         bound = upper_bound(problem, x, value)
     return SearchResult(x, value, status, states.reshape(-1, x.size), values, bound)
 
