@@ -5,6 +5,8 @@ import tracemalloc
 import networkx as nx
 import numpy as np
 import pytest
+
+import pmle
 from fitting.samples import (
     BINARY,
     BOX,
@@ -16,8 +18,6 @@ from fitting.samples import (
     two_groups,
     with_holes,
 )
-
-import pmle
 
 SPACES = [SIGNS, BINARY, TERNARY, pmle.Finite([1, 2, 3]), BOX, pmle.Interval(0, 1)]
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitting.samples import mirrored, spiked, two_groups, with_holes
 
 import pmle
+from fitting.samples import mirrored, spiked, two_groups, with_holes
 from pmle.fitting.likelihood import fitted_residuals
 from pmle.inputs import as_matrix
 
@@ -15,7 +15,9 @@ def uneven_graph():
     generator = np.random.default_rng(0)
     activity = np.exp(generator.normal(0, 0.8, 300))
     expected = np.minimum(0.1 * np.outer(activity, activity), 0.6)
-    return mirrored(generator.random((300, 300)) < expected * (1 + 0.6 * np.outer(X0, X0))), expected
+    return mirrored(
+        generator.random((300, 300)) < expected * (1 + 0.6 * np.outer(X0, X0))
+    ), expected
 
 
 @pytest.mark.parametrize("null", ["degree", "rows"])

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import optimize, stats
+
+import pmle
 from fitting.samples import (
     BINARY,
     BOX,
@@ -14,9 +17,6 @@ from fitting.samples import (
     two_groups,
     with_holes,
 )
-from scipy import optimize, stats
-
-import pmle
 from pmle.fitting import maximum
 from pmle.models import as_model
 
@@ -46,7 +46,17 @@ def case(name, n, seed=0):
     }[name]
 
 
-LOSSES = ["gaussian", "huber", "student", "function", "kink", "bernoulli", "signs", "poisson", "sparse"]
+LOSSES = [
+    "gaussian",
+    "huber",
+    "student",
+    "function",
+    "kink",
+    "bernoulli",
+    "signs",
+    "poisson",
+    "sparse",
+]
 UNEVEN = pmle.Finite([-1, 0.5, 2])
 
 
@@ -95,7 +105,9 @@ def test_interval_fit_is_no_worse_than_restarted_scipy(name, space):
     assert found.value == pytest.approx(objective(Y, loss, found.x, "mean", 0.3), abs=1e-8)
     for start in np.random.default_rng(0).uniform(space.low, space.high, (3, 10)):
         rival = optimize.minimize(
-            lambda x: -objective(Y, loss, x, "mean", 0.3), start, bounds=[(space.low, space.high)] * 10
+            lambda x: -objective(Y, loss, x, "mean", 0.3),
+            start,
+            bounds=[(space.low, space.high)] * 10,
         )
         assert found.value >= -rival.fun - 1e-7
 
@@ -134,6 +146,16 @@ def test_margins_are_what_one_row_would_lose(space):
         assert drop >= 0
 
 
+@pytest.mark.parametrize(("name", "space"), [("huber", SIGNS), ("signs", TERNARY)], ids=str)
+def test_the_bound_covers_the_proven_maximum(name, space):
+    Y, loss = case(name, 14)
+    proven = pmle.fit(Y, loss, space, method="exact")
+    assert proven.bound == proven.value
+    assert proven.value - 1e-12 <= pmle.fit(Y, loss, space, bound=True).bound < 2 * proven.value
+    with pytest.raises(ValueError, match="bound=True needs"):
+        pmle.fit(Y, loss, BOX, bound=True)
+
+
 def test_exact_method_proves_or_refuses():
     Y, loss = case("huber", 12)
     assert pmle.fit(Y, loss, method="exact").status == "optimal"
@@ -157,7 +179,7 @@ def test_a_fit_is_no_worse_than_its_start(name, space):
 
 def test_a_loss_undefined_at_the_needed_w_is_named():
     Y, _ = case("bernoulli", 9)
-    with pytest.raises(ValueError, match="undefined or infinite.*smaller snr"):
+    with pytest.raises(ValueError, match=r"undefined or infinite.*smaller snr"):
         pmle.fit(Y, pmle.Bernoulli(3), null=None)
 
 

@@ -5,9 +5,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from fitting.samples import BINARY, BOX, SIGNS, TERNARY, spiked, two_groups
 
 import pmle
+from fitting.samples import BINARY, BOX, SIGNS, TERNARY, spiked, two_groups
 from pmle.fitting import gradient_ascent
 
 
@@ -42,7 +42,12 @@ def test_isolated_nodes_are_undetermined_and_oddities_are_counted(null):
     found = pmle.fit(graph, null=null)
     assert found.to_frame().query("undetermined").index.tolist() == ["alone"]
     assert (found.matrix.duplicates, found.matrix.loops) == (2, 1)
-    assert "duplicate edges added up: 2" in found.summary()
+    assert "2 duplicate edges" in found.summary()
+
+
+def test_the_summary_points_out_names_that_look_mistyped():
+    graph = nx.path_graph(["Medici", "Pazzi", "MEDICI", "Strozzi"])
+    assert "separate rows: Medici, MEDICI" in pmle.fit(graph).summary()
 
 
 def test_errors_take_any_names_for_two_classes():
@@ -106,5 +111,7 @@ def test_a_fixed_step_follows_the_gradient(loss, alpha):
     def path(x, steps):
         return gradient_ascent(Y, loss, BOX, alpha=alpha, steps=steps, step_size=0.01, start=x)
 
-    slopes = [(path(start + h, 0).value - path(start - h, 0).value) / 2e-6 for h in 1e-6 * np.eye(12)]
+    slopes = [
+        (path(start + h, 0).value - path(start - h, 0).value) / 2e-6 for h in 1e-6 * np.eye(12)
+    ]
     assert path(start, 1).trajectory[1] == pytest.approx(start + 0.12 * np.array(slopes), abs=1e-8)

@@ -6,9 +6,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from fitting.samples import spiked, two_groups
 from scipy import io, sparse
 
+from fitting.samples import spiked, two_groups
 from pmle.inputs import MAX_ROWS, read_matrix, write_csv
 
 Y = spiked(two_groups(6), 2).round(3) + np.eye(6)
@@ -31,6 +31,8 @@ TABLES = {
     "Windows": ("\ufeff" + FRAME.to_csv(lineterminator="\r\n"), NAMES),
     "a corner": (FRAME.to_csv(index_label="name"), NAMES),
     "as R writes": (FRAME.to_csv(index_label=False, sep=" ", na_rep="NA"), NAMES),
+    "header in capitals": (FRAME.rename(columns=str.upper).to_csv(), NAMES),
+    "decomposed accents": (FRAME.to_csv().replace("ë", "e\u0308"), NAMES),
     "header only": (FRAME.to_csv(index=False), NAMES),
     "row names only": (FRAME.to_csv(header=False), NAMES),
     "shuffled columns": (FRAME.iloc[:, ::-1].to_csv(), NAMES),
@@ -38,7 +40,10 @@ TABLES = {
     "a note below": (FRAME.to_csv() + ",,,,,,\nSource: the clerk,,,,,,\n", NAMES),
     "padding": ("".join(f",{line},,\n\n" for line in FRAME.to_csv().splitlines()), NAMES),
     "no names": (FRAME.to_csv(header=False, index=False), None),
-    "no names, padded": (FRAME.to_csv(header=False, index=False).replace("\n", ",\n,,,,,,\n"), None),
+    "no names, padded": (
+        FRAME.to_csv(header=False, index=False).replace("\n", ",\n,,,,,,\n"),
+        None,
+    ),
     "spaces": ("# comment\n" + FRAME.to_string(header=False, index=False), None),
     "numbered": (pd.DataFrame(Y).to_csv(), NUMBERS),
     "numbered header": (pd.DataFrame(Y).to_csv(index=False), NUMBERS),
@@ -162,7 +167,9 @@ def test_size_is_refused_from_the_header(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mtx", "a.csv.gz", "a.xlsx"])
-@pytest.mark.parametrize("content", [b"", b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8',", b"PK\x03\x04.."])
+@pytest.mark.parametrize(
+    "content", [b"", b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8',", b"PK\x03\x04.."]
+)
 def test_damaged_files_are_named(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=name):

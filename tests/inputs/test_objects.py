@@ -4,10 +4,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from fitting.samples import mirrored, spiked, two_groups, with_holes
 from scipy import sparse
 
 import pmle
+from fitting.samples import mirrored, spiked, two_groups, with_holes
 from pmle.inputs import MAX_ROWS, as_matrix
 
 N = 210  # more than one tile
@@ -96,6 +96,11 @@ def test_round_off_asymmetry_is_accepted(dtype, error):
     Y = spiked(two_groups(N), 3)
     rough = (Y + error * np.random.default_rng(0).standard_normal(Y.shape)).astype(dtype)
     assert np.array_equal(pmle.fit(rough).x, pmle.fit(Y).x)
+
+
+def test_asymmetry_in_the_sixth_digit_is_accepted():
+    Y = spiked(two_groups(N), 4) + 50
+    assert np.array_equal(pmle.fit(Y * (1 + 4e-6 * np.tri(N))).x, pmle.fit(Y).x)
 
 
 def changed(row, column, value, base=GRAPH):

@@ -94,7 +94,7 @@ def run_checks(
 
 
 def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float, float]:
-    """The scores in a unit that makes the row variances average 1; that unit; N times their mean."""
+    """Scores whose row variances average 1, their unit, and N times the mean taken off."""
     data = target.data
     mean = data.row_sums(target.scores).sum() / (2 * data.pairs)
     scores, sizes = np.empty((data.n, data.n), np.float32), np.empty(data.n)
@@ -126,7 +126,9 @@ def _about_noise(
             f"The noise is uneven: the middle 90% of row variances run from {low:.2g} to "
             f"{high:.2g} times their mean, as when rows differ in their {cause}."
         )
-    if n >= _FEWEST_ROWS and (fourth > _MOST_KURTOSIS + 6 / n or np.abs(noise).max() > _LARGEST_ENTRY):
+    if n >= _FEWEST_ROWS and (
+        fourth > _MOST_KURTOSIS + 6 / n or np.abs(noise).max() > _LARGEST_ENTRY
+    ):
         objections.append(
             f"A few entries carry much of the variance (kurtosis {n * fourth:.3g}): the matrix "
             'is too sparse, or its tails too heavy. For outliers, use loss="huber".'

@@ -19,7 +19,7 @@ from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_rows
 from pmle.models import as_model
-from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
+from pmle.spaces import PLUS_MINUS_ONE, Interval, Space, as_space
 
 GROUP_SIGNS = {"attract": (1.0,), "repel": (-1.0,), "either": (1.0, -1.0)}
 
@@ -37,6 +37,7 @@ def fit(
     starts: ArrayLike | None = None,
     restarts: int | None = None,
     method: Method = "heuristic",
+    bound: bool = False,
     effort: float = 1.0,
     threads: int | None = None,
     time_limit: float | None = None,
@@ -61,6 +62,7 @@ def fit(
         starts: One vector or several rows, to search from as well. A Series is aligned by name.
         restarts: The number of runs from random states. None lets `effort` decide.
         method: "exact" proves the maximum of a small problem on a finite space.
+        bound: With a given loss, also compute a certified upper bound, in O(N^3) time.
         effort: Scales the search's work in proportion, from about 0.01 upwards.
         threads: None uses every core.
         time_limit: Seconds. The passes that read the matrix and score x are always finished.
@@ -68,6 +70,10 @@ def fit(
     began = time.monotonic()
     space, alpha = as_space(space), as_alpha(alpha)
     loss = _checked_loss(loss, groups)
+    if bound and (loss is None or isinstance(loss, str)):
+        raise ValueError("bound=True needs a loss with a given scale, such as Gaussian(snr)")
+    if method == "exact" and isinstance(space, Interval):
+        raise ValueError("method='exact' needs a finite space")
     matrix = as_matrix(Y)
     null = checked_null(null, matrix)
     if starts is not None:
@@ -75,7 +81,15 @@ def fit(
         if not np.isfinite(starts).all():
             raise ValueError("starts must be finite; fill any undetermined entries first")
     options = SearchOptions(
-        effort, seed, threads, time_limit, method, size, starts=starts, restarts=restarts
+        effort,
+        seed,
+        threads,
+        time_limit,
+        method,
+        size,
+        starts=starts,
+        restarts=restarts,
+        bound=bound,
     )
     search = Search(space, options, began + (time_limit or math.inf))
 

@@ -27,16 +27,22 @@ class Expansion(NamedTuple):
     exact: bool  #: it differs from the pseudo-likelihood by a constant
 
 
-def expand(target: PseudoLikelihood, space: Space, around: FloatArray | None = None) -> Expansion:
-    """An estimate `around` sharpens what is not exact: the nodes, and a masked joint offset."""
+def expand(
+    target: PseudoLikelihood, space: Space, around: FloatArray | None = None, precise: bool = False
+) -> Expansion:
+    """An estimate `around` sharpens what is not exact: the nodes, and a masked joint offset.
+
+    Unless it must be `precise`, a large expansion is rounded, and the polish has the last word.
+    """
     data = target.data
-    if isinstance(target, SquaredError) and data.complete and data.baseline is None:
+    as_stored = data.complete and data.baseline is None and not data.matrix.rough
+    if isinstance(target, SquaredError) and as_stored:
         return Expansion(_in_place(target, space), True)
 
     joint = target.joint * (2 * data.pairs / (data.n * (data.n - 1))) ** 2
     tangent = 0.0
     if around is not None and not data.complete:
-        joint, tangent = 0.0, target.joint * (around @ data.partner_sums(around))
+        joint, tangent = 0.0, target.joint * float(around @ data.partner_sums(around))
     nodes, interpolates = _nodes(space, around)
     unit = np.abs(nodes).max() or 1.0
     weights = np.linalg.inv(np.vander(nodes / unit, increasing=True))
@@ -47,7 +53,8 @@ def expand(target: PseudoLikelihood, space: Space, around: FloatArray | None = N
         powers[0] += tangent * unit
         return block.hide(powers)
 
-    (matrix, scale), *square = _tabulate(data, coefficients, len(nodes) - 1)
+    precise = precise or data.n <= _DOUBLE_PRECISION_ROWS
+    (matrix, scale), *square = _tabulate(data, coefficients, len(nodes) - 1, precise)
     objective = Objective(
         matrix,
         scale / unit,
@@ -59,7 +66,7 @@ def expand(target: PseudoLikelihood, space: Space, around: FloatArray | None = N
     exact = (interpolates or isinstance(target, SquaredError)) and (
         data.complete or not target.joint
     )
-    return Expansion(objective, exact and matrix.dtype == np.float64)
+    return Expansion(objective, exact and precise)
 
 
 def one_modulus(space: Space) -> bool:
@@ -96,11 +103,11 @@ def _nodes(space: Space, around: FloatArray | None) -> tuple[FloatArray, bool]:
 
 
 def _tabulate(
-    data: Observations, coefficients: Callable[[Block], FloatArray], count: int
+    data: Observations, coefficients: Callable[[Block], FloatArray], count: int, precise: bool
 ) -> list[tuple[NDArray[Any], float]]:
-    """Matrices and their scales. Large ones are rounded, since the polish has the last word."""
+    """Matrices and their scales."""
     n = data.n
-    if n <= _DOUBLE_PRECISION_ROWS:
+    if precise:
         dtype, scales = np.dtype(np.float64), np.ones(count)
     else:
         dtype, scales = _storage(data, coefficients, count)

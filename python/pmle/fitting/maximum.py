@@ -44,8 +44,9 @@ class Search:
     def expired(self) -> bool:
         return time.monotonic() >= self.deadline
 
-    def also_from(self, x: FloatArray, *, only_near: bool = False) -> Self:
-        starts = x[None] if self.starts is None else np.vstack([self.starts, x])
+    def also_from(self, *states: FloatArray, only_near: bool = False) -> Self:
+        rows = [*(() if self.starts is None else self.starts), *states]
+        starts = np.array(rows) if rows else None
         restarts = 0 if only_near else self.options.restarts
         return replace(self, options=replace(self.options, starts=starts, restarts=restarts))
 
@@ -74,11 +75,18 @@ class Maximum(NamedTuple):
     value: float  #: the whole objective
     status: Status
     restarts: FloatArray  #: where the runs from random states ended
+    moves: Moves | None = None  #: at x, if the polish has worked them out already
+    gap: float | None = None  #: no x is better by more than this
 
 
 def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     space, n = search.space, target.data.n
-    expansion = expand(target, space)
+    expansion = expand(target, space, precise=search.options.bound)
+    if search.options.bound and not expansion.exact:
+        raise ValueError(
+            "bound=True needs least squares, a space of two points or {-a, 0, a}; with missing "
+            "pairs it also needs a numeric alpha"
+        )
     states = len(space.values) ** n if isinstance(space, Finite) else math.inf
     proof = search.options.method == "exact"
     if proof and not expansion.exact and isinstance(space, Finite):
@@ -92,7 +100,8 @@ def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     found = search.run(expansion)
     restarts = found.restart_states[0 if search.starts is None else len(search.starts) :]
     if expansion.exact:
-        return Maximum(target, found.x, target.value(found.x), found.status, restarts)
+        gap = None if found.bound is None else found.bound - found.value
+        return Maximum(target, found.x, target.value(found.x), found.status, restarts, gap=gap)
     del expansion  # its matrices are large
     if isinstance(space, Finite) and (proof or states <= _QUICK_STATES):
         x = enumerate_maximum(target, space, search.options.size)
@@ -108,8 +117,9 @@ def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     if search.starts is not None:  # the expansion may have led a start astray
         starts, size = space.project(search.starts), search.options.size
         candidates += [x for x in starts if size is None or np.count_nonzero(x) == size]
-    x, value = _polished(target, search, candidates, tries)
-    return Maximum(target, x, value, "time_limit" if search.expired else found.status, restarts)
+    x, value, moves = _polished(target, search, candidates, tries)
+    status = "time_limit" if search.expired else found.status
+    return Maximum(target, x, value, status, restarts, moves)
 
 
 def _far_inside(target: PseudoLikelihood, x: FloatArray) -> bool:
@@ -134,18 +144,19 @@ def _scrambled(x: FloatArray, search: Search, generator: np.random.Generator) ->
 
 def _polished(
     target: PseudoLikelihood, search: Search, candidates: list[FloatArray], tries: int
-) -> tuple[FloatArray, float]:
+) -> tuple[FloatArray, float, Moves | None]:
     space, limits = search.space, (search.fixed_size, search.deadline)
     generator = np.random.default_rng(search.options.seed)
     distinct = list({x.tobytes(): x for x in candidates}.values())
     if search.options.restarts != 0:
         distinct += [_scrambled(candidates[0], search, generator) for _ in range(tries // 2)]
     if not isinstance(space, Finite):
-        return max((climb(target, x, space, *limits) for x in distinct), key=lambda end: end[1])
+        ends = (climb(target, x, space, *limits) for x in distinct)
+        return *max(ends, key=lambda end: end[1]), None
     states = [Moves.on(target, x, space) for x in distinct]
     for moves in states:
         settle(moves, *limits)
     top = max(moves.value for moves in states)
     best = next(moves for moves in states if moves.value >= top - moves.tolerance)
     shake(best, *limits, _KICKS_PER_TRY * tries, generator)
-    return best.x, best.value
+    return best.x, best.value, best

@@ -27,7 +27,7 @@ class Null:
     weights: FloatArray | None = None
 
     def at(self, block: Block) -> FloatArray | float:
-        if self.vectors is None:
+        if self.vectors is None or self.weights is None:
             return self.offset
         left = self.vectors[:, block.rows].T * self.weights
         return np.dot(left, self.vectors[:, block.columns]) + self.offset

@@ -97,13 +97,15 @@ def shake(
     n = len(moves.x)
     for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(kicks)):
         best, before = moves.x.copy(), moves.value
-        rows = generator.choice(n, generator.integers(2, max(min(n // 2, _LARGEST_KICK), 2) + 1), replace=False)
+        rows = generator.choice(
+            n, generator.integers(2, max(min(n // 2, _LARGEST_KICK), 2) + 1), replace=False
+        )
         fresh = best[rows[::-1]] if fixed_size else generator.choice(moves.choices[:, 0], len(rows))
-        for row, value in zip(rows, fresh, strict=True):
+        for row, value in zip(rows.tolist(), fresh, strict=True):
             moves.move(row, value)
         settle(moves, fixed_size, deadline)
         if moves.value <= before + moves.tolerance:
-            for row in np.flatnonzero(moves.x != best):
+            for row in np.flatnonzero(moves.x != best).tolist():
                 moves.move(row, best[row])
 
 
@@ -129,7 +131,7 @@ def climb(
 
     if time.monotonic() >= deadline or not free.any():
         return x, value
-    found = minimize(
+    found = minimize(  # type: ignore[call-overload]
         descent,
         x / length,
         jac=True,

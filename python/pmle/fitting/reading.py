@@ -17,18 +17,21 @@ from pmle.spaces import Finite
 def read_estimate(found: Maximum, settings: Settings) -> Fit:
     target, space = found.target, settings.space
     undetermined = _without_information(target.data, settings)
-    x = _with_standard_sign(found.x, undetermined, settings)
-    if settings.size is None and not target.ridge:
-        x = np.where(target.data.counts == 0, space.project(0.0), x)
+    x = found.x
     if isinstance(space, Finite):
-        moves = Moves.on(target, x, space)
+        moves = found.moves or Moves.on(target, x, space)
     else:
         moves = Moves(target, x, np.array([x, space.project(space.low + space.high - x)]))
     margins = _margins(moves, settings)
+    x = _with_standard_sign(x, undetermined, settings)
+    if settings.size is None and not target.ridge:
+        x = np.where(target.data.counts == 0, space.project(0.0), x)
+    gap = 0.0 if found.status == "optimal" else found.gap
     return Fit(
         x=x,
         value=moves.value / len(x),
         status=found.status,
+        bound=None if gap is None else (moves.value + gap) / len(x),
         margins=np.where(undetermined | (np.abs(margins) <= moves.tolerance), 0.0, margins),
         undetermined=undetermined,
         agreement=_agreement(found.restarts, x, ~undetermined),

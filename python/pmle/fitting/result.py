@@ -44,6 +44,7 @@ class Fit:
     x: FloatArray  #: in the order of the matrix's rows; it has no meaning where `undetermined`
     value: float  #: (objective at x - objective at 0) / N
     status: Status
+    bound: float | None  #: no x has a larger value; None unless asked for or proven
     margins: FloatArray  #: what the objective loses if this row alone takes its next best value
     undetermined: NDArray[np.bool_]  #: rows of which the data say nothing
     agreement: float  #: the mean |cosine| between x and the ends of the random restarts

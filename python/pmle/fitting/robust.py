@@ -7,6 +7,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
+from pmle.estimation import Status
 from pmle.fitting.likelihood import PseudoLikelihood, largest_w, with_null
 from pmle.fitting.maximum import Maximum, Search, find_maximum
 from pmle.fitting.nulls import NullName
@@ -88,7 +89,7 @@ def fit_robustly(
     target = with_null(plain, None if joint else null_name, alpha)
     unit = -float(loss(width, 0.0))
     found = find_maximum(target, search.also_from(x, only_near=True).settling_ties(unit))
-    status = "time_limit" if search.expired else "heuristic"
+    status: Status = "time_limit" if search.expired else "heuristic"
     return found._replace(status=status, restarts=restarts)
 
 

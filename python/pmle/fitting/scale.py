@@ -59,7 +59,8 @@ class ScaleFamily:
             norms.append(largest * np.linalg.norm(terms))
             level = max(level, abs(block.y[0, -1]))
         spread = math.hypot(*norms) / math.sqrt(data.pairs)
-        if not spread > 1e-14 * level:
+        # Nulls with a term for each row are fitted by iteration, and less precisely.
+        if not spread > (1e-14 if self.residuals.null.vectors is None else 1e-10) * level:
             raise ValueError(
                 "the matrix holds no information: off the diagonal it is constant, or equal to "
                 "its null. Check the data, or choose another null"
@@ -153,7 +154,7 @@ def _refitted(family: ScaleFamily, search: Search, found: Maximum, sign: float) 
         if np.array_equal(x, previous):
             break
     status: Status = "time_limit" if found.status == "time_limit" else "heuristic"
-    return Maximum(target, x, moves.value, status, found.restarts)
+    return Maximum(target, x, moves.value, status, found.restarts, moves)
 
 
 def _along_envelope(family: ScaleFamily, search: Search, strength: float, most: float) -> Maximum:
@@ -166,9 +167,9 @@ def _along_envelope(family: ScaleFamily, search: Search, strength: float, most: 
     ends: list[Maximum] = []
 
     def line_at(size: float) -> tuple[float, float]:
-        found = find_maximum(family.at(sign * size), search)
+        found = find_maximum(family.at(sign * size), search.also_from(*(end.x for end in ends)))
         target = family.at(family.best_strength(found.x, sign) or sign * size)
-        ends.append(found._replace(target=target, value=target.value(found.x)))
+        ends.append(found._replace(target=target, value=target.value(found.x), moves=None))
         slope, bend = family.line(found.x, family.residuals.fields(found.x)[0])
         return sign * float(slope), float(bend) / 2
 

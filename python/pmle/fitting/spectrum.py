@@ -22,7 +22,7 @@ class Krylov(NamedTuple):
     @property
     def eigenvalues(self) -> FloatArray:
         """Ascending. Only those at either end have converged."""
-        return np.linalg.eigvalsh(self.projected)
+        return np.linalg.eigvalsh(self.projected).astype(np.float64)
 
 
 def krylov(times: Product, starts: FloatArray, depth: int | None = None) -> Krylov:

@@ -40,7 +40,7 @@ def remove_spike(
     # along 1, so putting that back changes one entry of the projected matrix.
     near = space.basis @ start / np.linalg.norm(start)
     balance = min(near[0] ** 2, 0.95)
-    offset = max(near @ space.projected @ near, 0.0) * balance / (1 - balance**2)
+    offset = max(float(near @ space.projected @ near), 0.0) * balance / (1 - balance**2)
     for _ in range(_MAX_ITERATIONS):
         restored = space.projected.copy()
         restored[0, 0] += offset

@@ -6,6 +6,7 @@ missing pairs, its outliers and each entry's size.
 """
 
 import math
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -48,7 +49,32 @@ def noise_p_value(
         return min((1 + both_ends) * _tail((scaled - _MEAN) / _DEVIATION), 1.0)
     # Evening out the rows keeps a few heavy ones from hiding the structure.
     weights = ((variances + 0.2 * np.median(variances[variances > 0])) ** -0.5).astype(np.float32)
-    return _by_random_signs(scores * weights * weights[:, None], both_ends, level, generator)
+    evened = scores * weights * weights[:, None]
+    # An outlier drags a fitted mean or row effect away from all other entries, which would pass
+    # for structure. That error lies along the weights.
+    ignored = weights / np.linalg.norm(weights) if largest > 1 else None
+    # A sparse graph's triangles all raise its top eigenvalue, but in a copy only half of them do.
+    skewed = abs(np.einsum("ij,ij,ij->i", scores, scores, scores).mean()) * math.sqrt(n) > 1
+
+    def copy() -> float:
+        flips = generator.integers(2, size=scores.shape, dtype=np.bool_)
+        signs = 1 - 2 * (flips ^ flips.T).view(np.int8)
+        return _extreme(
+            _without(np.multiply(evened, signs, dtype=np.float32), ignored),
+            both_ends or skewed,
+            generator,
+        )
+
+    return _monte_carlo(_extreme(_without(evened, ignored), both_ends, generator), copy, level)
+
+
+def _without(scores: Scores, direction: Scores | None) -> Scores:
+    """The matrix restricted to what is orthogonal to a unit vector."""
+    if direction is None:
+        return scores
+    image = scores @ direction
+    image -= (image @ direction) / 2 * direction
+    return scores - np.array([direction, image]).T @ np.array([image, direction])
 
 
 def _extreme(scores: Scores, both_ends: bool, generator: np.random.Generator) -> float:
@@ -66,17 +92,13 @@ def _tail(deviations: float) -> float:
     return float(gammaincc(shape, max(shape + math.sqrt(shape) * deviations, 0.0)))
 
 
-def _by_random_signs(
-    scores: Scores, both_ends: bool, level: float, generator: np.random.Generator
-) -> float:
+def _monte_carlo(observed: float, copy: Callable[[], float], level: float) -> float:
     """Besag and Clifford's sequential Monte Carlo test, which also stops on a clear outlier."""
-    observed, most = _extreme(scores, both_ends, generator), math.ceil(2 / level) - 1
+    most = math.ceil(2 / level) - 1
     copies: list[float] = []
     with Progress("Testing for structure") as progress:
         while len(copies) < most:
-            flips = generator.integers(2, size=scores.shape, dtype=np.bool_)
-            signs = 1 - 2 * (flips ^ flips.T).view(np.int8)
-            copies.append(_extreme(scores * signs, both_ends, generator))
+            copies.append(copy())
             exceedances = int(np.count_nonzero(np.array(copies) >= observed * (1 - 1e-5)))
             if exceedances == _ENOUGH_EXCEEDANCES:
                 return exceedances / len(copies)

@@ -2,6 +2,8 @@
 
 import math
 import textwrap
+import unicodedata
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
@@ -27,12 +29,14 @@ def summarise(fit: "Fit", names: int = 8) -> str:
     settings, matrix = fit.settings, fit.matrix
     loss = f"{_SCALED[settings.scaled]}, scale from the data" if settings.scaled else repr(fit.loss)
     entries = [
-        ("Data", f"{matrix.n} rows; missing pairs: {matrix.missing}; duplicate edges added up: "
-         f"{matrix.duplicates}; loops (diagonal entries) ignored: {matrix.loops}"),
+        ("Data", f"{matrix.n} rows; {matrix.missing} missing pairs; {matrix.duplicates} duplicate "
+         f"edges added up; {matrix.loops} loops (diagonal) ignored"),
         ("Fit", f"{loss}; space {settings.space}; null {settings.null or 'none'}"
-         + ("; the groups repel" if repels(fit) else "")),
+         + ("; the groups repel" if _repels(fit) else "")),
         ("Value", f"{fit.value:.6g} per row ({_STATUS[fit.status]})"),
     ]  # fmt: skip
+    if fit.bound is not None and fit.status != "optimal":
+        entries.append(("Bound", f"no estimate has a value above {fit.bound:.6g}"))
     if not math.isnan(fit.agreement):
         entries.append(
             ("Agreement", f"{fit.agreement:.3f} (mean cosine of {fit.restarts} restarts)")
@@ -51,10 +55,20 @@ def summarise(fit: "Fit", names: int = 8) -> str:
     if fit.undetermined.any():
         unknown = [labels[row] for row in np.flatnonzero(fit.undetermined)]
         entries.append(("Undetermined", _counted(unknown, names)))
+    if alike := _look_alikes(labels):
+        entries.append(("Similar names", f"kept as separate rows: {_listed(alike, names)}"))
     return two_columns(entries)
 
 
-def repels(fit: "Fit") -> bool:
+def _look_alikes(labels: Sequence[Hashable]) -> list[Hashable]:
+    """Names that differ only in case, width or a final full stop, as when one was mistyped."""
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[unicodedata.normalize("NFKC", str(label)).casefold().rstrip(". ")].append(label)
+    return [label for alike in spellings.values() if len(alike) > 1 for label in alike]
+
+
+def _repels(fit: "Fit") -> bool:
     return (fit.loss.location_snr or 0.0) < 0 or fit.settings.groups == "repel"
 
 

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -91,7 +92,7 @@ def is_fraction(cell: str) -> bool:
 
 def as_labels(cells: Iterable[str]) -> list[Hashable]:
     """Names as integers if all of them are written as such, and otherwise as text."""
-    names = [cell.strip() for cell in cells]
+    names = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
     return list(map(int, names)) if all(map(_INTEGER.fullmatch, names)) else list(names)
 
 

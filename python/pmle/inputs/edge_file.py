@@ -3,7 +3,7 @@
 import ast
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def read_edges(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
         raise ValueError("the edge list is empty; it needs a line with two names for each edge")
     ends = [_column(edges, columns.source), _column(edges, columns.target)]
     names = as_labels(itertools.chain.from_iterable(zip(*ends, strict=True)))
-    labels = list(dict.fromkeys(names))
+    labels: list[Any] = list(dict.fromkeys(names))
     check_size(len(labels))
     if isinstance(labels[0], int):
         labels.sort()

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pmle._arguments import FloatArray
 from pmle.inputs.matrix import DataMatrix, check_shape, checked_matrix
 
 
@@ -40,7 +39,7 @@ def matrix_from_edges(
     return checked_matrix(values, labels=labels, duplicates=int(duplicates))
 
 
-def _narrowest(totals: FloatArray) -> NDArray[Any]:
+def _narrowest(totals: NDArray[Any]) -> NDArray[Any]:
     """The same numbers in the smallest type that holds them, since the matrix will be dense."""
     with np.errstate(invalid="ignore", over="ignore"):
         for dtype in (np.int8, np.float32):

@@ -47,7 +47,13 @@ def read_matrix(
             f"{file} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name "
             "its encoding (--encoding cp1252 or utf-16, for instance)"
         ) from None
-    except (EOFError, tokenize.TokenError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error) as error:
+    except (
+        EOFError,
+        tokenize.TokenError,
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+        zlib.error,
+    ) as error:
         raise ValueError(f"{file} is damaged or cut short: {error}") from None
     except (ValueError, LookupError, OverflowError) as error:
         raise ValueError(f"{file}: {error}") from None

@@ -31,6 +31,7 @@ class DataMatrix:
     missing: int = 0  #: pairs i < j with no value
     duplicates: int = 0  #: edges that repeated a pair, and were added to it
     loops: int = 0  #: non-zero diagonal entries, all ignored
+    rough: bool = False  #: the triangles differ by more than double precision's round-off
 
     @property
     def n(self) -> int:
@@ -115,25 +116,26 @@ def checked_matrix(
     names = None if labels is None else distinct_labels(labels)
     unchecked = DataMatrix(values, hidden, names)
     n = unchecked.n
-    missing = sum(
-        _missing_in_tile(unchecked, slice(top, top + _TILE), slice(left, left + _TILE))
+    tiles = [
+        _compare_with_mirror(unchecked, slice(top, top + _TILE), slice(left, left + _TILE))
         for top in range(0, n, _TILE)
         for left in range(top, n, _TILE)
-    )
+    ]
+    missing, rough = sum(count for count, _ in tiles), any(rough for _, rough in tiles)
     if missing == n * (n - 1) // 2:
         raise ValueError("the matrix is empty: every entry off the diagonal is missing")
     loops = np.count_nonzero(np.abs(unchecked.block(np.arange(n), np.arange(n))) > 0)
     if values.flags.f_contiguous:  # it equals its transpose, whose rows are contiguous
         values, hidden = values.T, None if hidden is None else hidden.T
-    return DataMatrix(values, hidden, names, missing, duplicates, int(loops))
+    return DataMatrix(values, hidden, names, missing, duplicates, int(loops), rough)
 
 
-def _missing_in_tile(matrix: DataMatrix, rows: slice, columns: slice) -> int:
-    """Compare a tile with its mirror image."""
+def _compare_with_mirror(matrix: DataMatrix, rows: slice, columns: slice) -> tuple[int, bool]:
+    """The number of missing pairs in a tile, and whether it is rough."""
     if matrix.hidden is None and rows != columns:
         stored = matrix.values[rows, columns]
         if (stored == matrix.values[columns, rows].T).all() and np.isfinite(stored).all():
-            return 0
+            return 0, False
     tile, mirror = matrix.block(rows, columns), matrix.block(columns, rows).T
     if rows == columns:
         np.fill_diagonal(tile, 0)
@@ -148,11 +150,14 @@ def _missing_in_tile(matrix: DataMatrix, rows: slice, columns: slice) -> int:
     absent = np.isnan(tile)
     differs = absent != np.isnan(mirror)
     gap = np.abs(tile / 2 - mirror / 2)
+    rough = False
     if (gap > 0).any():
-        differs |= gap > _tolerance(matrix, tile[~absent], tile) / 2
+        allowed = _tolerance(matrix, tile[~absent], tile) / 2
+        differs |= gap > allowed
+        rough = bool((gap > 1e-4 * allowed).any())
     if differs.any():
         _refuse_asymmetry(matrix, *(np.argwhere(differs)[0] + (rows.start, columns.start)))
-    return int(np.count_nonzero(absent)) // (2 if rows == columns else 1)
+    return int(np.count_nonzero(absent)) // (2 if rows == columns else 1), rough
 
 
 def _tolerance(matrix: DataMatrix, observed: FloatArray, tile: FloatArray) -> FloatArray | float:

@@ -41,12 +41,16 @@ def read_table(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
         raise ValueError(
             f"the header has {len(columns)} names for {len(values)} columns; name each column"
         )
-    if names and columns and names != columns:
+    if names and columns and _folded(names) != _folded(columns):
         if type(names[0]) is not type(columns[0]) and any(map(_is_numbering, (names, columns))):
             names = columns if _is_numbering(names) else names  # one side was never named
         else:
             values = values[:, positions(distinct_labels(names), columns, "its columns")]
     return checked_matrix(values, labels=names or columns)
+
+
+def _folded(labels: list[Hashable]) -> list[str]:
+    return [str(label).casefold() for label in labels]
 
 
 def _layout(sample: list[Row]) -> _Layout:
