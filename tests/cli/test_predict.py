@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -38,6 +39,7 @@ def typed(line):
         ("--signal binom:3,0.5", "space", pmle.Finite([0, 1, 2, 3])),
         ("--space -1,0,1", "space", pmle.Finite([-1, 0, 1])),
         ("--space interval:-.5,high=2", "space", pmle.Interval(-0.5, 2)),
+        ("--model transformed:tanh", "model", pmle.models.Transformed(np.tanh, 2)),
         ("--alpha auto", "alpha", "auto"),
         ("--alpha -1e-3", "alpha", -1e-3),
     ],
@@ -53,6 +55,20 @@ def test_a_loss_can_come_from_a_file(tmp_path):
     assert "no model or function named 'h'" in refusal(
         f"predict --snr 1 --loss {tmp_path}/mine.py:h"
     )
+
+
+def test_a_family_of_losses_can_come_from_a_file(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def squares(snr, gain=1):\n    return lambda y, w: -gain * (y - snr * w) ** 2 / 2\n"
+    )
+    rows = data(f"sweep --snr 3 --loss {tmp_path}/mine.py:squares --vary loss.gain=1,2")["rows"]
+    assert [row["b2"] for row in rows] == pytest.approx([9, 18])
+
+
+def test_beta_can_stand_for_the_model_and_the_loss():
+    assert data("predict --beta 1,0,0,0")["value"] == pytest.approx(0.7631667265, abs=2e-7)
+    rows = data("sweep --beta b1=4,b3=4 --vary beta.b2=1,4")["rows"]
+    assert [row["cosine"] for row in rows] == pytest.approx([0, 0.9408506], abs=5e-6)
 
 
 def test_the_prediction_and_the_simulation_stand_side_by_side():
@@ -112,6 +128,9 @@ def test_help_lists_the_catalogue(command):
         ("--snr 1 --signal 0@0.5,1@0.6", "sum to 1"),
         ("--snr 1 --signal norm", "needs a --space"),
         ("--snr 1 --space ternary", "such as -1,0,1"),
+        ("--snr 1 --model transformed:add", "such as tanh"),
+        ("--snr 1 --beta 1,1,1,0", "takes the place of"),
+        ("--beta 1,1", "needs its b3"),
         ("--snr 1 --alpha best", "a number or 'auto'"),
         ("--snr 1 --simulate 10000000", "at most"),
     ],

@@ -24,6 +24,7 @@ examples:
   pmle predict --snr 2 --model t:df=3 --loss huber:delta=1
   pmle predict --snr 1 --model bernoulli:p=0.3 --loss gaussian --alpha auto
   pmle predict --snr 25 --signal sparse-rademacher:rho=0.04
+  pmle predict --beta 1,0,0,0 --tol 1e-10
 """
 
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pmle._files import replacing
+from pmle.cli.notation import parse_number
 from pmle.cli.report import Report
 from pmle.cli.simulation_options import add_simulation_arguments, simulation_arguments
-from pmle.cli.task_options import PARTS, TaskOptions, add_task_arguments, parse_number
+from pmle.cli.task_options import PARTS, TaskOptions, add_task_arguments
 from pmle.inputs import write_csv
 from pmle.sweeps import sweep
 from pmle.sweeps.grids import MAX_POINTS
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 _EXAMPLES = """\
 Predict, and optionally simulate, a task at every point of a grid.
 
-Each --vary adds an axis. Its NAME is snr, alpha, or an argument such as loss.delta or
-signal.rho. Its VALUES are a list (1,2,5), a range with both ends (LOW:HIGH:COUNT), or a
-geometric range (LOW:HIGH:COUNT:log). To compare whole models, losses, signals or spaces, repeat
-the option, as in --vary loss=gaussian --vary loss=huber:1.
+Each --vary adds an axis. Its NAME is snr, alpha, or an argument such as loss.delta,
+signal.rho or beta.b2. Its VALUES are a list (1,2,5), a range with both ends (LOW:HIGH:COUNT),
+or a geometric range (LOW:HIGH:COUNT:log). To compare whole models, losses, signals or spaces,
+repeat the option, as in --vary loss=gaussian --vary loss=huber:1.
 
 examples:
   pmle sweep --vary snr=0.5:3:26 --simulate 1000 --plot accuracy.png
@@ -106,6 +107,8 @@ def _grid(options: list[str]) -> dict[str, list[Any]]:
         name, equals, values = option.partition("=")
         if not (name and equals and values):
             raise ValueError(f"--vary {option}: expected NAME=VALUES, as in snr=0.5:3:26")
+        if name == "beta":
+            raise ValueError("--vary beta: name one of its numbers, as in beta.b2=1:3:5")
         grid.setdefault(name, []).extend([values] if name in PARTS else _numbers(name, values))
     return grid
 

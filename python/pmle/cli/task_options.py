@@ -1,7 +1,4 @@
-"""The options that describe a task, for every command that takes one.
-
-A model, loss, signal or space is written NAME or NAME:ARGUMENTS, as in `huber:delta=1.5`.
-"""
+"""The options that describe a task, for every command that takes one."""
 
 import argparse
 import functools
@@ -12,21 +9,31 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from pmle import models
-from pmle.beta import Alpha
+from pmle.beta import Alpha, Beta
+from pmle.cli.notation import (
+    arguments_of,
+    defaults_of,
+    frozen_law,
+    name_of,
+    parse_number,
+    scipy_law,
+)
 from pmle.signals import Signal
 from pmle.spaces import Finite, Interval, Space
-from pmle.tasks import Task
+from pmle.tasks import Task, universal_task
 
 PARTS = ("model", "loss", "signal", "space")
 
-_MODELS = {
-    "gaussian": "Gaussian",
-    "bernoulli": "Bernoulli",
-    "sparse-rademacher": "SparseRademacher",
-    "signs": "Signs",
-    "poisson": "Poisson",
-    "huber": "Huber",
+_MODELS: dict[str, Callable[..., models.Model]] = {
+    "gaussian": models.Gaussian,
+    "bernoulli": models.Bernoulli,
+    "sparse-rademacher": models.SparseRademacher,
+    "signs": models.Signs,
+    "poisson": models.Poisson,
+    "huber": models.Huber,
 }
 _SIGNALS: dict[str, Callable[..., Signal]] = {
     "rademacher": Signal.rademacher,
@@ -45,7 +52,9 @@ models and losses (each also takes snr=, which otherwise comes from --snr):
   poisson:rate=R             counts
   huber:delta=D              a loss only
   t:df=3, laplace, cauchy    additive noise from any continuous law in scipy.stats
-  FILE.py:NAME               run FILE.py and take NAME, a model or a function g(y, w)
+  transformed:tanh           a function of a spiked Gaussian matrix: NumPy's, or FILE.py:NAME
+  FILE.py:NAME               run FILE.py and take NAME: a model, a function g(y, w), or a
+                             function of snr that returns either
 
 signals:
   rademacher                 -1 or 1
@@ -69,8 +78,11 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = CATALOGUE
     task = parser.add_argument_group("the task")
     task.add_argument("--snr", type=float, help="the signal-to-noise ratio")
-    task.add_argument("--model", default="gaussian", help="the law of the data (default: gaussian)")
+    task.add_argument("--model", help="the law of the data (default: gaussian)")
     task.add_argument("--loss", help="what is maximised (default: the model's own likelihood)")
+    task.add_argument(
+        "--beta", metavar="B1,B2,B3,B4", help="the four numbers, in place of a model and a loss"
+    )
     task.add_argument(
         "--signal", default="rademacher", help="the law of the true entries (default: rademacher)"
     )
@@ -92,15 +104,16 @@ class TaskOptions:
     """A task as it was typed. Calling it builds the task, so it serves as a sweep's family."""
 
     snr: float | None
-    model: str
+    model: str | None
     loss: str | None
+    beta: str | None
     signal: str
     space: str | None
     alpha: Alpha
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> Self:
-        return cls(**{name: getattr(arguments, name) for name in ("snr", *PARTS, "alpha")})
+        return cls(**{name: getattr(arguments, name) for name in cls.__dataclass_fields__})
 
     def __call__(self, **changes: Any) -> Task:
         """The task, after `changes` to whole options or to PART.ARGUMENT, such as loss.delta."""
@@ -108,22 +121,15 @@ class TaskOptions:
         return replace(self, **whole)._task(changes)
 
     def _task(self, changes: Mapping[str, float]) -> Task:
-        of: dict[str, dict[str, float]] = {part: {} for part in PARTS}
+        of: dict[str, dict[str, float]] = {part: {} for part in (*PARTS, "beta")}
         for name, value in changes.items():
             part, _, argument = name.partition(".")
             if part not in of or not argument:
                 raise ValueError(
                     f"cannot vary {name!r}: use snr, alpha, or an argument of the model, loss, "
-                    "signal or space, such as loss.delta or signal.rho"
+                    "signal, space or beta, such as loss.delta or signal.rho"
                 )
             of[part][argument] = value
-        model = _model("--model", self.model, self.snr, of["model"])
-        if self.loss is not None:
-            loss = _model("--loss", self.loss, getattr(model, "snr", self.snr), of["loss"])
-        elif of["loss"]:
-            loss = _model("--loss", self.model, self.snr, of["model"] | of["loss"])
-        else:
-            loss = model
         signal, own_space = _signal(self.signal, of["signal"])
         if self.space is not None or of["space"]:
             space = parse_space(self.space or "interval", of["space"])
@@ -131,23 +137,31 @@ class TaskOptions:
             space = own_space
         else:
             raise ValueError(f"--signal {self.signal} needs a --space, such as interval:-3,3")
-        return Task(model, loss, signal, space, alpha=self.alpha)
+        if self.beta is None and not of["beta"]:
+            return Task(*self._model_and_loss(of["model"], of["loss"]), signal, space, self.alpha)
+        if self.snr is not None or self.model or self.loss or of["model"] or of["loss"]:
+            raise ValueError("--beta takes the place of --snr, --model and --loss; leave those out")
+        wanted = dict.fromkeys(Beta._fields) | {"b4": 0.0}
+        beta = arguments_of("--beta", f"beta:{self.beta or ''}", wanted, of["beta"])
+        return universal_task(beta.values(), signal, space, self.alpha)
+
+    def _model_and_loss(
+        self, of_model: dict[str, float], of_loss: dict[str, float]
+    ) -> tuple[models.Model, models.Model]:
+        text = self.model or "gaussian"
+        model = _model("--model", text, self.snr, of_model)
+        if self.loss is not None:
+            return model, _model("--loss", self.loss, getattr(model, "snr", self.snr), of_loss)
+        return model, _model("--loss", text, self.snr, of_model | of_loss) if of_loss else model
 
 
 def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
     """`-1,0,1` or `interval:-1,1`."""
-    if _name(text) == "interval":
-        return Interval(**_arguments("--space", text, _signature(Interval), changes or {}))
+    if name_of(text) == "interval":
+        return Interval(**arguments_of("--space", text, defaults_of(Interval), changes or {}))
     if changes or text[:1].isalpha():
         raise ValueError(f"--space {text}: expected values such as -1,0,1, or interval:LOW,HIGH")
     return Finite([parse_number("--space", word) for word in text.split(",")])
-
-
-def parse_number(option: str, word: str) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        raise ValueError(f"{option}: expected a number, not {word!r}") from None
 
 
 def _alpha(word: str) -> Alpha:
@@ -158,31 +172,50 @@ def _alpha(word: str) -> Alpha:
 
 
 def _model(option: str, text: str, snr: float | None, changes: Mapping[str, float]) -> models.Model:
-    path, _, variable = text.rpartition(":")
-    if path.endswith(".py"):
-        if changes:
-            raise ValueError(f"{option} {text} has no argument {next(iter(changes))!r} to vary")
-        return _defined_in(path, variable)
-    if _name(text) in _MODELS:
-        kind = getattr(models, _MODELS[_name(text)])
-        wanted = _signature(kind)
+    if name_of(text) == "transformed":
+        strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
+        return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)
+    if ".py:" in text:
+        defined, variable = _defined(text), text.rpartition(":")[2]
+        if inspect.isfunction(defined) and next(iter(defaults_of(defined)), "") == "snr":
+            wanted = defaults_of(defined) | ({} if snr is None else {"snr": snr})
+            defined = defined(**arguments_of(option, variable, wanted, changes))
+        else:
+            arguments_of(option, variable, {}, changes)
+        return models.as_model(f"{option} {text}", defined)
+    if name_of(text) in _MODELS:
+        kind = _MODELS[name_of(text)]
+        wanted = defaults_of(kind)
         wanted.pop("snr")
-        return kind(**_arguments(option, text, wanted | {"snr": snr}, changes))
-    law, wanted = _scipy_law(option, text, _MODELS)
-    given = _arguments(option, text, wanted | {"snr": snr}, changes)
+        return kind(**arguments_of(option, text, wanted | {"snr": snr}, changes))
+    law, wanted = scipy_law(option, text, _MODELS)
+    given = arguments_of(option, text, wanted | {"snr": snr}, changes)
     strength = given.pop("snr")
-    return models.Additive(_frozen(option, text, law, given), strength)
+    return models.Additive(frozen_law(option, text, law, given), strength)
+
+
+def _entrywise(option: str, text: str) -> Callable[[Any], Any]:
+    if ".py:" in text:
+        return _defined(text)
+    function = getattr(np, text, None)
+    if not isinstance(function, np.ufunc) or function.nin != 1:
+        raise ValueError(
+            f"{option} transformed:{text}: expected a NumPy function such as tanh, or FILE.py:NAME"
+        )
+    return function
 
 
 @functools.cache
-def _defined_in(path: str, variable: str) -> models.Model:
+def _defined(text: str) -> Any:
+    """The object that FILE.py:NAME refers to."""
+    path, _, variable = text.rpartition(":")
     try:
-        defined = runpy.run_path(path).get(variable)
+        namespace = runpy.run_path(path)
     except Exception as error:
         raise ValueError(f"cannot run {path}: {type(error).__name__}: {error}") from error
-    if defined is None:
+    if variable not in namespace:
         raise ValueError(f"{path} defines no model or function named {variable!r}")
-    return models.as_model(f"{variable} in {path}", defined)
+    return namespace[variable]
 
 
 def _signal(text: str, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:
@@ -194,80 +227,17 @@ def _signal(text: str, changes: Mapping[str, float]) -> tuple[Signal, Space | No
         atoms = [parse_number("--signal", atom) for atom, _, _ in pairs]
         weights = [parse_number("--signal", weight) for _, at, weight in pairs if at]
         signal, ends = Signal(atoms, weights or None), (min(atoms), max(atoms))
-    elif _name(text) in _SIGNALS:
-        build = _SIGNALS[_name(text)]
-        given = _arguments("--signal", text, _signature(build), changes)
+    elif name_of(text) in _SIGNALS:
+        build = _SIGNALS[name_of(text)]
+        given = arguments_of("--signal", text, defaults_of(build), changes)
         signal = build(**given)
         ends = (given.get("a", signal.atoms[0]), given.get("b", signal.atoms[-1]))
     else:
-        law, wanted = _scipy_law("--signal", text, _SIGNALS)
-        frozen = _frozen("--signal", text, law, _arguments("--signal", text, wanted, changes))
+        law, wanted = scipy_law("--signal", text, _SIGNALS)
+        frozen = frozen_law("--signal", text, law, arguments_of("--signal", text, wanted, changes))
         signal, ends = Signal.from_scipy(frozen), frozen.support()
     if ends[1] - ends[0] == float("inf"):
         return signal, None
     if signal.continuous:
         return signal, Interval(*ends)
     return signal, Finite(signal.atoms) if signal.atoms.size <= _MOST_IMPLIED_VALUES else None
-
-
-def _scipy_law(
-    option: str, text: str, catalogue: Mapping[str, object]
-) -> tuple[Any, dict[str, float | None]]:
-    from scipy import stats
-
-    law = getattr(stats, _name(text).replace("-", "_"), None)
-    if not isinstance(law, stats.rv_continuous | stats.rv_discrete):
-        raise ValueError(
-            f"{option} {text}: expected {', '.join(catalogue)} or a law in scipy.stats"
-        )
-    wanted: dict[str, float | None] = dict.fromkeys((law.shapes or "").replace(",", " ").split())
-    wanted["loc"] = 0.0
-    if isinstance(law, stats.rv_continuous):
-        wanted["scale"] = 1.0
-    return law, wanted
-
-
-def _frozen(option: str, text: str, law: Any, given: Mapping[str, float]) -> Any:
-    frozen = law(**given)
-    low, high = frozen.support()
-    if not low <= high:  # SciPy signals bad arguments by NaN
-        raise ValueError(f"{option} {text}: scipy.stats.{law.name} is not defined for {given}")
-    return frozen
-
-
-def _name(text: str) -> str:
-    return text.partition(":")[0].strip().lower().replace("_", "-")
-
-
-def _signature(build: Callable[..., object]) -> dict[str, float | None]:
-    """Each argument with its default, or None if it has none."""
-    return {
-        name: None if parameter.default is parameter.empty else parameter.default
-        for name, parameter in inspect.signature(build).parameters.items()
-    }
-
-
-def _arguments(
-    option: str, text: str, wanted: Mapping[str, float | None], changes: Mapping[str, float]
-) -> dict[str, float]:
-    """The defaults in `wanted`, overridden by what `text` gives and then by `changes`."""
-    listed = text.partition(":")[2]
-    takes = f"{option} {_name(text)} takes {', '.join(wanted) or 'no arguments'}"
-    typed: dict[str, float] = {}
-    for position, word in enumerate(listed.split(",") if listed else []):
-        name, equals, number = word.rpartition("=")
-        if not equals and position >= len(wanted):
-            raise ValueError(f"{takes}, but {text} gives more")
-        name = name.strip() if equals else list(wanted)[position]
-        if name in typed:
-            raise ValueError(f"{option} {text} gives {name} twice")
-        typed[name] = parse_number(option, number)
-    given = {}
-    for name, value in {**wanted, **typed, **changes}.items():
-        if name not in wanted:
-            raise ValueError(f"{takes}, not {name!r}")
-        if value is None:
-            cure = "--snr 1.5" if name == "snr" else f"{_name(text)}:{name}=..."
-            raise ValueError(f"{option} {text} needs its {name}, as in {cure}")
-        given[name] = value
-    return given
