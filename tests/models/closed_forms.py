@@ -175,6 +175,12 @@ CASES = {
     "rounded constant": (Likelihood(lambda y, w: squares(y, w) - 0.9189), squares, rao(1), SMOOTH),
     "user exponential": (Likelihood(_exponential), Gaussian(1, 1), rao(1), ROUGH),
     "user uniform": (Likelihood(_uniform), absolute, (1, 2, 2, 0), ROUGH),
+    "user uniform, far": (
+        Likelihood(lambda y, w: _uniform(y - 777.7, w)),
+        Gaussian(1, 777.7),
+        (1 / 12, 1, 1, 0),
+        ROUGH,
+    ),
     "user gamma": (Likelihood(_gamma(6)), _gamma(6), rao(0.25), ROUGH),
     "user singular edge": (Likelihood(_gamma(0.5)), Gaussian(1, 0.5), (0.5, 1, 1, 0), ROUGH),
     "user two bumps": (Likelihood(_two_bumps), Gaussian(1, 2), (36.90025, 1, 1, 0), ROUGH),

@@ -51,6 +51,33 @@ def test_redescending_losses_agree_with_quadpack(seed):
     np.testing.assert_allclose(information(Additive(law, snr), tukey), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_quantile_losses_at_random_scales_and_centres(seed):
+    generator = np.random.default_rng(seed)
+    scale, true_snr, snr = 10 ** generator.uniform([-7, -3, -3], [7, 3, 3])
+    centre = scale * generator.normal() * 10.0 ** generator.choice([0, 3, 5])
+    family = [stats.norm, stats.laplace, stats.cauchy, stats.expon][seed % 4]
+    law, level = family(centre, scale), generator.uniform(0.05, 0.95)
+    user = Likelihood(lambda y, w: law.logpdf(y - true_snr * w))
+    _check_quantile_loss(
+        user if seed % 3 == 0 else Additive(law, true_snr), law, true_snr, snr, level
+    )
+
+
+def test_steps_stop_before_the_rounding_of_a_far_centre_swallows_them():
+    law = stats.laplace(-11082531.610720025, 24.117272964852713)
+    level = law.cdf(-11082531.038471429)
+    _check_quantile_loss(Additive(law, 0.003), law, 0.003, 0.16862228052179043, level)
+
+
+def _check_quantile_loss(model, law, true_snr, snr, level):
+    cut = law.ppf(level)
+    beta = information(model, lambda y, w: (y - snr * w - cut) * ((y - snr * w < cut) - level))
+    density = law.pdf(cut)
+    expected = snr**2 * level * (1 - level), snr * true_snr * density, snr**2 * density, 0
+    np.testing.assert_allclose(beta, expected, rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     "law",
     [

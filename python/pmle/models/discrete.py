@@ -26,7 +26,10 @@ class Bernoulli(Model):
 
     def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
         y, chance = floats(y), self.p + self.snr * floats(w)
-        return _times_log(y, chance) + _times_log(1 - y, 1 - chance)
+        if not 0 < chance.min(initial=0.5) <= chance.max(initial=0.5) < 1:
+            return _times_log(y, chance) + _times_log(1 - y, 1 - chance)
+        absent = np.log(1 - chance)
+        return absent + y * (np.log(chance) - absent)
 
     def derivative(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
         y, chance = floats(y), self.p + self.snr * floats(w)

@@ -117,7 +117,7 @@ class _Pair:
             beta, error = np.array(list(map(limit_at_zero, values.tolist(), noises.tolist()))).T
             beta[0] = max(beta[0], 0.0)
             sizes = self._natural_sizes(Beta(*beta))
-            settled = (error <= _TARGET * sizes) | (error <= 16 * noises[:, -1])
+            settled = (error <= _TARGET * sizes) | (error <= 2 * noises[:, -1])
             if settled[wanted].all():
                 break
         failed = ~(error <= _WORST * sizes)[wanted]

@@ -3,8 +3,16 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 _DEEPEST_ORDER = 6
+_LIKELY_NOISE = 0.01  # of its bound, since rounding errors mostly cancel in an average
+
+
+class _Candidate(NamedTuple):
+    likely: float  # error
+    bound: float
+    value: float
 
 
 def limit_at_zero(values: list[float], noises: list[float]) -> tuple[float, float]:
@@ -13,22 +21,25 @@ def limit_at_zero(values: list[float], noises: list[float]) -> tuple[float, floa
     A smooth problem has even powers of the step in its error, one with kinks has all powers,
     and one with a singular edge has fractional powers. Each has its own table.
     """
-    best = [(math.inf, value) for value in values]
+    best = [_Candidate(math.inf, math.inf, value) for value in values]
     for column, earlier, gain in _columns(values):
         # Entry j of a column ends at the same step as entry j of any other, from the right.
         for j in range(-1, -len(column), -1):
-            error = max(abs(column[j] - column[j - 1]), abs(column[j] - earlier[j]))
-            error += gain * max(noises[j], noises[j - 1])
-            if error < best[j][0]:
-                best[j] = (error, column[j])
+            change = max(abs(column[j] - column[j - 1]), abs(column[j] - earlier[j]))
+            noise = gain * max(noises[j], noises[j - 1])
+            likely = change + _LIKELY_NOISE * noise
+            if likely < best[j].likely:
+                best[j] = _Candidate(likely, change + noise, column[j])
     # Long steps can agree with each other and yet straddle a feature that short steps resolve.
-    trusted = [
-        (error, value)
-        for index, (error, value) in enumerate(best)
-        if not any(abs(value - finer) > 3 * (error + slack) for slack, finer in best[index + 1 :])
-    ]
-    error, value = min(trusted)
-    return value, error
+    chosen = min(
+        candidate
+        for index, candidate in enumerate(best)
+        if not any(
+            abs(candidate.value - finer.value) > 3 * (candidate.bound + finer.bound)
+            for finer in best[index + 1 :]
+        )
+    )
+    return chosen.value, chosen.bound
 
 
 def _columns(values: list[float]) -> Iterator[tuple[list[float], list[float], float]]:

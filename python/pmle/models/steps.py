@@ -68,10 +68,14 @@ def is_even(g: Function, y: FloatArray, step: float) -> bool:
 def rounding_size(g: Function, y: FloatArray, step: float) -> float:
     """The size of the terms inside g, measured by the noise that their rounding leaves.
 
-    Over so short a range a sixth difference holds nothing else.
+    Over so short a range a cubic leaves nothing else. The points are uneven, since even ones can
+    all be rounded alike.
     """
+    offsets = np.sqrt([2.0, 7, 19, 37, 61, 89, 127, 167, 211, 263, 331, 397]) / 20
+    powers = np.vander(offsets, 4)
     with np.errstate(all="ignore"):
-        values = g(y, 1.37e-4 * step * np.arange(1.0, 12.0)[:, None])
-        noise = np.abs(np.diff(values, 6, axis=0)).max(axis=0) / 30
+        values = g(y, 1e-4 * step * offsets[:, None])
+        values = values - values[0]
+        noise = np.abs(values - powers @ (np.linalg.pinv(powers) @ values)).max(axis=0)
     noise = noise[np.isfinite(noise)]
     return float(np.sort(noise)[2 * noise.size // 3]) / EPSILON if noise.size else 0.0

@@ -37,6 +37,12 @@ def find_density(
     else:
         grid = _first_grid(low, high)
         values = logs(grid)
+        if not np.isfinite(values).any():  # a support that is narrow for its distance from 0
+            fine = np.exp2(np.arange(-30, 40, 2.0**-12))
+            fine = _within(np.r_[-fine, fine], low, high)
+            found = fine[np.isfinite(logs(fine))]
+            grid = np.unique(np.r_[grid, found[:: found.size // 256 + 1]])
+            values = logs(grid)
     if not np.isfinite(values).any():
         return None
     if not isinstance(near, Density):
