@@ -1,4 +1,4 @@
-"""What the Parisi solver returns."""
+"""The parts of the Parisi solver's answers."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray
+from pmle._arguments import FloatArray, finite_number, finite_vector
 
 Regime: TypeAlias = Literal["well-scored", "positive score", "negative score", "corrected"]
 
 
 class Multipliers(NamedTuple):
-    """Lagrange multipliers of the norm S, the overlap M and the mean v, with no atom in gamma."""
+    """Lagrange multipliers of the norm S, the overlap M and the mean v."""
 
     mu: float
     lam: float
@@ -23,13 +23,28 @@ class Multipliers(NamedTuple):
 class OrderParameter:
     """gamma = m(t) dt + atom delta_S, where m is `heights[k]` from `breaks[k]` to `breaks[k+1]`.
 
-    `breaks` runs from 0 to S. At inverse temperature L, m is L times the overlap's
-    distribution function.
+    `breaks` runs from 0 to S. The atom acts only as mu + b1 atom / 2; a solver's is
+    E phi_yy(S, .). At inverse temperature L, m is L times the overlap's distribution function.
     """
 
     breaks: FloatArray
     heights: FloatArray
     atom: float = 0.0
+
+    def __post_init__(self) -> None:
+        breaks = finite_vector("breaks", self.breaks)
+        heights = finite_vector("heights", self.heights)
+        if breaks.size != heights.size + 1:
+            raise ValueError(f"{heights.size} heights need {heights.size + 1} breaks")
+        if breaks[0] != 0 or (breaks[1:] < breaks[:-1]).any():
+            raise ValueError(f"breaks must increase from 0 to S, not {breaks.tolist()}")
+        if heights[0] < 0 or (heights[1:] < heights[:-1]).any():
+            raise ValueError(f"m must be non-negative and non-decreasing, not {heights.tolist()}")
+        if finite_number("atom", self.atom) < 0:
+            raise ValueError(f"gamma is a measure, so its atom cannot be {self.atom}")
+        for name, array in (("breaks", breaks), ("heights", heights)):
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
 
     def __call__(self, t: ArrayLike) -> FloatArray:
         """m(t)."""
@@ -48,6 +63,11 @@ class Maximizer:
     multipliers: Multipliers
     order_parameter: OrderParameter
     symmetry_broken: bool
+    error: float = 0.0  #: bounds the error of `value`
+    cosine_error: float = 0.0
+    scale: float = 0.0  #: the largest term of `value`, to which `tol` is relative
+    entropy: float = 0.0  #: per site; 0 at zero temperature
+    entropy_error: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

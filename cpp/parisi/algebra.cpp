@@ -1,0 +1,63 @@
+#include "parisi/algebra.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <cmath>
+
+namespace pmle::parisi {
+
+Spectrum eigen_decomposition(const Matrix& symmetric) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
+  return {solver.eigenvalues(), solver.eigenvectors()};
+}
+
+std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& right) {
+  const Eigen::LLT<Matrix> factor(symmetric);
+  if (factor.info() != Eigen::Success) return std::nullopt;
+  Matrix solution = right;
+  for (Index column = 0; column < right.cols(); ++column) {
+    factor.solveInPlace(solution.col(column));
+  }
+  return solution;
+}
+
+Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift) {
+  for (double relative = 1e-15; relative < 1e30; relative *= 10, shift *= 10) {
+    symmetric.diagonal().array() += shift + std::min(relative, 1e-9) * symmetric.diagonal().array().abs();
+    if (auto solution = solve_positive(symmetric, right)) return *solution;
+  }
+  return Matrix::Zero(right.rows(), right.cols());
+}
+
+Matrix inner_products(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<const Matrix>& right) {
+  return left.transpose() * right;
+}
+
+TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radius, double floor) {
+  if (gradient.size() == 0) return {};
+  Matrix lifted = hessian;
+  lifted.diagonal().array() += floor;
+  if (const auto newton = solve_positive(lifted, -gradient); newton && newton->norm() <= radius) {
+    return {*newton, -gradient.dot(newton->col(0)) / 2, 0};
+  }
+  const Spectrum spectrum = eigen_decomposition(lifted);
+  const Eigen::ArrayXd slopes = inner_products(spectrum.vectors, gradient).array();
+  // Measuring curvature from the lowest keeps the smallest denominator exact.
+  const double least = std::max(-spectrum.values[0], 0.0);
+  const Eigen::ArrayXd curvatures = spectrum.values.array() + least;
+  double damping = std::max(1e-3 * floor, (slopes.abs() / radius - curvatures).maxCoeff());
+  Eigen::ArrayXd step = -slopes / (curvatures + damping);
+  for (int iteration = 0; iteration < 30 && step.matrix().norm() > 1.01 * radius; ++iteration) {
+    const double length = step.matrix().norm();
+    damping += (length / radius - 1) * length * length / (step.square() / (curvatures + damping)).sum();
+    step = -slopes / (curvatures + damping);
+  }
+  if (least > 0) {  // at a saddle the slope gives no direction, but the curvature does
+    const double spare = radius * radius - step.tail(step.size() - 1).square().sum();
+    step[0] = std::copysign(std::sqrt(std::max(spare, step[0] * step[0])), step[0]);
+  }
+  const double gain = -(step * (slopes + spectrum.values.array() * step / 2)).sum();
+  return {inner_products(spectrum.vectors.transpose(), step.matrix()), gain, damping + least};
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,38 @@
+#pragma once
+#include <Eigen/Core>
+#include <optional>
+
+// The few dense factorisations that the solver needs, compiled once.
+namespace pmle::parisi {
+
+using Index = Eigen::Index;
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;
+
+struct Spectrum {
+  Vector values;  // increasing
+  Matrix vectors;
+};
+
+Spectrum eigen_decomposition(const Matrix& symmetric);
+
+/// The solution of symmetric x = right, or nothing if the matrix is not positive definite.
+std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& right);
+
+/// The same with the least shift of the diagonal, from `shift` upwards, that makes it definite.
+Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift);
+
+/// left' right.
+Matrix inner_products(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<const Matrix>& right);
+
+struct TrustStep {
+  Vector step;
+  double gain = 0;  // how far the model falls
+  double damping = 0;  // added to the diagonal; 0 for a plain Newton step
+};
+
+/// Minimises gradient.s + s'(hessian)s / 2 over |s| <= radius. Curvature and slope below `floor`
+/// count as rounding.
+TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radius, double floor);
+
+}  // namespace pmle::parisi

@@ -1,0 +1,115 @@
+#include "parisi/expectation.hpp"
+
+#include <cmath>
+
+namespace pmle::parisi {
+namespace {
+
+Eigen::Map<const Vector> on_nodes(const Level& level, const std::vector<double>& array) {
+  return {array.data(), level.size()};
+}
+
+}  // namespace
+
+/// Everything that involves lam or the shift, which only move the starting fields.
+void Expectation::add_start(const Law& law, Cell cell) {
+  Level& start = recursion_.levels()[0];
+  const Level& next = recursion_.levels()[1];
+  start.mass = law.weights;
+  const auto mass = on_nodes(start, start.mass);
+  const auto slope = on_nodes(start, start.slope);
+  jet_.value = mass.dot(on_nodes(start, start.value));
+  jet_.gradient.head(start.columns) = inner_products(start.tangents(), mass);
+  observables_.least_overlap = mass.dot(slope.cwiseAbs2());
+
+  Matrix directions(start.size(), 2);
+  for (Index i = 0; i < start.size(); ++i) {
+    const double sign = recursion_.mirrored() && starts_[i] < 0 ? -1 : 1;
+    directions.row(i) << sign * law.atoms[i], sign;
+  }
+  for (Index which = 0; which < 2; ++which) {
+    const Index row = start.columns + which;
+    const Vector weights = mass.cwiseProduct(directions.col(which));
+    jet_.gradient[row] = weights.dot(slope);
+    const Vector response = shift_response(cell, start, next, {weights.data(), law.atoms.size()});
+    jet_.hessian.col(row).head(next.columns) = inner_products(next.tangents(), response);
+    jet_.hessian(start.columns - 1, row) = response.dot(on_nodes(next, next.curvature)) / 2;
+    jet_.hessian.col(row).tail(2) =
+        inner_products(directions, weights.cwiseProduct(on_nodes(start, start.curvature)));
+  }
+}
+
+/// Adds to the upper triangle. A step's second variation is m Cov(u, u) in the tangents u of later
+/// cells; the covariance is the mean square after the step less the square of the mean before it.
+void Expectation::add_cell(std::span<const Cell> cells, Index index) {
+  const Level& level = recursion_.levels()[index];
+  Level& next = recursion_.levels()[index + 1];
+  const Index height = next.columns;
+  const Index variance = height + 1;
+  Matrix& hessian = jet_.hessian;
+  for (const Index j : level.settled) settled_norm_ += level.mass[j] * level.slope[j] * level.slope[j];
+  hessian(height, variance) += settled_norm_ / 2;
+  for (const Block& block : level.blocks) {
+    for (Index lane = 0; lane < block.count; ++lane) {
+      const double mass = level.mass[block.first + lane];
+      hessian(height, height) += mass * block.height_height[lane];
+      hessian(height, variance) += mass * block.height_variance[lane];
+      hessian(variance, variance) += mass * block.variance_variance[lane];
+    }
+  }
+  step_forward(cells[index], level, next, scratch_, responses_);
+
+  const Index rows = next.size() - next.mirrored;
+  const auto tangents = next.tangents().bottomRows(rows);
+  const Vector arrived = cells[index].height * on_nodes(next, next.mass).tail(rows);
+  Vector net = arrived;
+  for (const Block& block : next.blocks) {
+    net.segment(block.first - next.mirrored, block.count) -=
+        cells[index + 1].height * on_nodes(next, next.mass).segment(block.first, block.count);
+  }
+  Matrix weighted(rows, next.columns + 2);
+  for (Index column = 0; column < next.columns; ++column) {
+    weighted.col(column) = tangents.col(column).cwiseProduct(column + 2 < next.columns ? net : arrived);
+  }
+  weighted.rightCols(2) = responses_.bottomRows(rows);
+  hessian.topLeftCorner(next.columns, next.columns + 2) += inner_products(tangents, weighted);
+}
+
+void Expectation::add_terminal(double mu) {
+  const Level& level = recursion_.levels().back();
+  for (Index j = level.mirrored; j < level.size(); ++j) {
+    const Response& site = recursion_.terminal()[j];
+    const double mass = level.mass[j];
+    jet_.hessian(kMu, kMu) += mass * site.stiffness;
+    observables_.susceptibility += mass * site.curvature;
+    observables_.replicon += mass * site.curvature * site.curvature;
+    observables_.entropy += mass * (site.value - level.mesh.nodes[j] * site.slope - mu * site.square);
+  }
+  for (const auto& [node, kink] : recursion_.kink_nodes()) {
+    observables_.kink_strength += level.mass[node] * level.curvature[node] * kink.jump;
+    observables_.replicon = kInfinity;
+  }
+}
+
+const Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
+                                 const Resolution& resolution) {
+  // The first cell smooths phi on the scale of its deviation, whatever follows it.
+  const double panel = 60 / resolution.depth * std::sqrt(cells[0].variance) / std::abs(lam);
+  const Law& law = signal_.at(panel);
+  starts_.clear();
+  for (const double atom : law.atoms) starts_.push_back(lam * atom + shift);
+  recursion_.solve(cells, mu, starts_, resolution);
+
+  const Index size = shift_index(std::ssize(cells)) + 1;
+  jet_.gradient.setZero(size);
+  jet_.hessian.setZero(size, size);
+  observables_ = {};
+  settled_norm_ = 0;
+  add_start(law, cells[0]);
+  for (Index index = 0; index < std::ssize(cells); ++index) add_cell(cells, index);
+  add_terminal(mu);
+  jet_.hessian.triangularView<Eigen::StrictlyLower>() = jet_.hessian.transpose();
+  return jet_;
+}
+
+}  // namespace pmle::parisi

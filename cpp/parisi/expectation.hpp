@@ -1,0 +1,54 @@
+#pragma once
+#include "parisi/quadrature.hpp"
+#include "parisi/recursion.hpp"
+
+namespace pmle::parisi {
+
+/// A function to second order.
+struct Jet {
+  double value = 0;
+  Vector gradient;
+  Matrix hessian;
+};
+
+/// Averages over the end of the process.
+struct Observables {
+  double susceptibility = 0;  // E phi_yy
+  double replicon = 0;        // E phi_yy^2, which is infinite at a kink
+  double kink_strength = 0;   // the sum over kinks of density times the squared jump
+  double entropy = 0;         // of one site, over L
+  double least_overlap = 0;   // E phi_y^2 at time 0
+};
+
+/// E_Q phi(0, lam x0 + shift), with its exact derivatives in mu, each cell's m and d, lam and shift.
+class Expectation {
+ public:
+  Expectation(const Site& site, const Law& signal) : recursion_(site), signal_(signal) {}
+
+  static constexpr Index kMu = 0;
+  static Index height_index(Index cell, Index cells) { return 2 * (cells - cell) - 1; }
+  static Index variance_index(Index cell, Index cells) { return 2 * (cells - cell); }
+  static Index lam_index(Index cells) { return 2 * cells + 1; }
+  static Index shift_index(Index cells) { return 2 * cells + 2; }
+
+  /// The first cell's height must be 0, and its derivatives are left incomplete.
+  const Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
+                      const Resolution& resolution);
+  [[nodiscard]] const Observables& observables() const { return observables_; }
+
+ private:
+  void add_start(const Law& law, Cell cell);
+  void add_cell(std::span<const Cell> cells, Index index);
+  void add_terminal(double mu);
+
+  Recursion recursion_;
+  CoarseLaw signal_;
+  std::vector<double> starts_;
+  std::vector<Pack> scratch_;
+  Matrix responses_;
+  double settled_norm_ = 0;  // E x^2 over the mass that has reached an exact zone
+  Jet jet_;
+  Observables observables_;
+};
+
+}  // namespace pmle::parisi

@@ -1,0 +1,163 @@
+#include "parisi/grid.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pmle::parisi {
+namespace {
+
+constexpr double kLeastNorm = 1e-40;
+constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstHandle + kOverlapOuter,
+                                     Expansion::kFirstHandle + kMeanOuter};
+
+/// Bounds the terms in M and v at every norm up to this one.
+double signal_bound(const Functional& functional, double norm) {
+  const Problem& problem = functional.problem();
+  const auto bound = [&](const Term& term, int handle, double field) {
+    const double z = std::max(-functional.extreme(handle, norm, -1), functional.extreme(handle, norm, 1));
+    return Term{std::max(term.quadratic, 0.0), std::max(term.quartic, 0.0), {}}(z) + std::abs(field) * z;
+  };
+  return bound(problem.overlap, kOverlapOuter, 0) + bound(problem.mean, kMeanOuter, problem.field);
+}
+
+/// Bounds the noise's share of the value at every norm up to this one.
+double noise_bound(const Functional& functional, double norm) {
+  const Problem& problem = functional.problem();
+  const double occupied = norm / std::pow(functional.site().least_modulus(), 2);
+  const double spherical = problem.covariance.energy(norm);
+  if (problem.space.interval || occupied >= 1) return spherical;
+  const double entropy = occupied * std::log(M_E * static_cast<double>(problem.space.values.size()) / occupied);
+  return std::min(spherical, std::sqrt(2 * problem.covariance.at(0, norm) * entropy));
+}
+
+double value_bound(const Functional& functional, double norm) {
+  const double temperature = 1 / functional.problem().inverse_temperature;
+  double entropy = kInfinity;
+  for (const double mu : {0.0, -0.5 / norm, -4 / norm, -4.0, -16.0, -64.0}) {
+    entropy = std::min(entropy, functional.site().respond(0, mu * temperature).value - mu * temperature * norm);
+  }
+  return noise_bound(functional, norm) + signal_bound(functional, norm) + entropy +
+         std::max(-functional.problem().b3, 0.0) * norm * norm / 4;
+}
+
+/// Above this norm the quartic penalty grows faster than everything else.
+double highest_norm(const Functional& functional) {
+  const Problem& problem = functional.problem();
+  const auto gains = [&](double norm) {
+    return 2 * (noise_bound(functional, norm) + signal_bound(functional, norm)) + 3 / problem.inverse_temperature;
+  };
+  const double lowest = std::max(2 * functional.site().least_norm(), kLeastNorm);
+  double norm = 1;
+  while (norm > 2 * lowest && problem.b3 * norm * norm / 8 > gains(norm / 2)) norm /= 2;
+  return norm;
+}
+
+/// The multiplier that would be right on a sphere.
+double first_mu(const Functional& functional, double norm) {
+  const double energy = noise_bound(functional, norm) + functional.signal_energy(norm) / 2 + 1 / functional.problem().inverse_temperature;
+  return functional.site().least_norm() < 1 ? -energy / (2 * norm) : 0;
+}
+
+}  // namespace
+
+std::vector<Reflection> reflections(const Functional& functional) {
+  const Problem& problem = functional.problem();
+  const bool overlap_flips = problem.overlap.fixed.value_or(0) == 0;
+  const bool mean_flips = functional.site().symmetric() && problem.mean.fixed.value_or(0) == 0 && problem.field == 0;
+  std::vector<Reflection> all{{1, 1}};
+  if (mean_flips && overlap_flips) all.push_back({-1, -1});
+  if (problem.symmetric_signal && overlap_flips) all.push_back({-1, 1});
+  if (problem.symmetric_signal && mean_flips) all.push_back({1, -1});
+  return all;
+}
+
+std::vector<double> Grid::ticks(int handle, double norm) const {
+  if (!functional_.uses(handle)) return {0};
+  const bool overlap = handle == kOverlapOuter;
+  const bool folded = std::ranges::any_of(reflections(functional_), [&](Reflection signs) {
+    return overlap ? signs[0] < 0 : signs[1] < 0 && (signs[0] > 0 || !functional_.uses(kOverlapOuter));
+  });
+  const double low = folded ? 0 : functional_.extreme(handle, norm, -1);
+  const double high = functional_.extreme(handle, norm, 1);
+  const bool two_sided = functional_.extreme(handle, 1, -1) < 0 && functional_.extreme(handle, 1, 1) > 0 && !folded;
+  const int gaps = (overlap ? 6 : 3) * (two_sided ? 2 : 1) * (thorough_ ? 2 : 1);
+  std::vector<double> points;
+  for (int i = 0; i <= gaps; ++i) points.push_back(low + (high - low) * i / gaps);
+  return points;
+}
+
+void Grid::add_row(int row, double norm) {
+  const std::vector<double> overlaps = ticks(kOverlapOuter, norm);
+  const std::vector<double> means = ticks(kMeanOuter, norm);
+  Point point{.norm = norm, .mu = first_mu(functional_, norm), .path = {}};
+  for (int i = 0; i < std::ssize(overlaps); ++i) {
+    for (int turn = 0; turn < std::ssize(means); ++turn) {
+      const int j = i % 2 == 0 ? turn : static_cast<int>(means.size()) - 1 - turn;  // stay next to the last point
+      point.handles[kOverlapOuter] = overlaps[i];
+      point.handles[kMeanOuter] = means[j];
+      Saddle saddle = replica_symmetric(functional_, point, kAccuracy);
+      if (!std::isfinite(saddle.value)) return;
+      point = saddle.point();
+      nodes_.push_back({{-row, i, j}, std::move(saddle)});
+    }
+  }
+}
+
+Grid::Grid(Functional& functional, bool thorough) : functional_(functional), thorough_(thorough) {
+  if (!functional.norm_varies()) {
+    add_row(0, functional.problem().norm.value_or(1));
+    return;
+  }
+  const double highest = highest_norm(functional);
+  const double lowest = std::max(functional.site().least_norm(), kLeastNorm);
+  const double ratio = std::min(thorough ? 1.3 : 1.6, std::pow(highest / lowest, 0.25));
+  double norm = highest;
+  for (int row = 0; norm > lowest * 0.999; ++row, norm /= ratio) {
+    add_row(row, norm);
+    if (nodes_.empty()) continue;
+    const Saddle& best = std::ranges::max_element(nodes_, {}, [](const Node& node) { return node.saddle.value; })->saddle;
+    // Without steps the noise's share is too high, by up to a half.
+    const double assured = best.value - std::abs(best.at.disorder) / 2 - best.at.imbalance;
+    if (value_bound(functional, norm) < assured - (thorough ? 0.99 * std::abs(assured) : 0)) break;
+  }
+}
+
+void Grid::refine(int steps, double least) {
+  std::erase_if(nodes_, [&](const Node& node) { return node.saddle.value < least; });
+  for (Node& node : nodes_) {
+    Saddle& saddle = node.saddle;
+    const double negligible = kAccuracy.tolerance * saddle.at.scale;
+    while (step_count(saddle.at) < steps && saddle.value >= least) {
+      const Survey found = survey(functional_, saddle, kAccuracy.depth, negligible);
+      if (!found.split || found.gain < negligible) break;
+      saddle = minimise(functional_, *found.split, kAccuracy);
+    }
+  }
+}
+
+std::vector<const Saddle*> Grid::peaks() const {
+  std::vector<const Saddle*> found;
+  for (const Node& node : nodes_) {
+    const Expansion& at = node.saddle.at;
+    const Vector gradient = at.gradient + at.hessian.lazyProduct(node.saddle.step);
+    const auto leads_up = [&](const Node& other) {
+      for (std::size_t axis = 0; axis < kAxes.size(); ++axis) {
+        if (std::abs(other.place[axis] - node.place[axis]) > 1) return false;
+      }
+      if (other.saddle.value <= node.saddle.value) return false;
+      // A higher neighbour that lies downhill is on the other side of a valley.
+      const Point& to = other.saddle.at.point;
+      double slope = gradient[kAxes[0]] * std::log(to.norm / at.point.norm);
+      for (const Index axis : {kAxes[1], kAxes[2]}) {
+        const Index handle = axis - Expansion::kFirstHandle;
+        if (at.units[axis] > 0) slope += gradient[axis] * (to.handles[handle] - at.point.handles[handle]) / at.units[axis];
+      }
+      return slope > kAccuracy.tolerance * at.scale;
+    };
+    if (std::ranges::none_of(nodes_, leads_up)) found.push_back(&node.saddle);
+  }
+  std::ranges::stable_sort(found, std::greater(), &Saddle::value);
+  return found;
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,44 @@
+#pragma once
+#include <array>
+#include <vector>
+
+#include "parisi/steps.hpp"
+
+namespace pmle::parisi {
+
+/// A sign change of (M, v) that leaves the problem as it is.
+using Reflection = std::array<double, 2>;
+
+/// All of them, the identity first.
+std::vector<Reflection> reflections(const Functional& functional);
+
+/// Coarse values over the outer variables, from which to climb. At any number of steps a value is
+/// an upper bound, so only the points that could still win need more steps.
+class Grid {
+ public:
+  /// Solves each point with no steps. A `thorough` grid is finer, and reaches lower values.
+  Grid(Functional& functional, bool thorough);
+
+  /// Gives this many steps to the points with values above `least`, and forgets the others.
+  void refine(int steps, double least);
+
+  /// The points from which no neighbour lies uphill, the highest first.
+  [[nodiscard]] std::vector<const Saddle*> peaks() const;
+
+  static constexpr Accuracy kAccuracy{16, 1e-5};
+
+ private:
+  struct Node {
+    std::array<int, 3> place;  // along S, M and v
+    Saddle saddle;
+  };
+
+  [[nodiscard]] std::vector<double> ticks(int handle, double norm) const;
+  void add_row(int row, double norm);
+
+  Functional& functional_;
+  bool thorough_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace pmle::parisi

@@ -1,0 +1,54 @@
+#pragma once
+#include <vector>
+
+#include "parisi/extrapolation.hpp"
+#include "parisi/steps.hpp"
+
+namespace pmle::parisi {
+
+/// Positions in Readings.
+enum Reading { kValue, kNormReading, kOverlapReading, kMeanReading, kEntropyReading };
+
+Readings readings_of(const Saddle& saddle);
+
+/// Follows one local maximum as m gains steps, and estimates its limit.
+class Ladder {
+ public:
+  /// Starts from a saddle. With `most_steps`, the answer is the value at that many steps.
+  Ladder(Functional& functional, const Saddle& start, double tolerance, std::optional<int> most_steps);
+
+  /// Adds steps until the error is below `tolerance` times the scale, or cannot be made to fall.
+  /// It stops early if the value, an upper bound, falls below `rival`.
+  void climb(double tolerance, double rival);
+
+  [[nodiscard]] const Saddle& top() const { return top_; }
+  [[nodiscard]] const Limit& limit() const { return limit_; }
+  [[nodiscard]] bool symmetry_broken() const { return unstable_ || step_count(top_.at) > 0; }
+  [[nodiscard]] double lower_bound() const { return limit_.estimate[kValue] - limit_.error[kValue]; }
+  /// The readings on the way, if the ladder passed through this many steps.
+  [[nodiscard]] const Readings* at_steps(int steps) const;
+  /// Adds the integration's measured error to the bounds.
+  void check_integration();
+
+ private:
+  [[nodiscard]] Saddle solve_from(const Point& point);
+  void push(Saddle saddle);
+  const Survey& surveyed();
+  bool settle(double allowed);
+  bool add_step();
+
+  Functional* functional_;
+  Accuracy accuracy_;
+  double tolerance_;
+  std::optional<int> most_steps_;
+  Saddle top_;
+  Point below_;                    // the optimum with one step fewer
+  std::vector<Readings> history_;  // at consecutive numbers of steps, up to the top's
+  std::optional<Survey> survey_;   // of the top
+  Limit limit_;
+  bool unstable_ = false;
+  bool exhausted_ = false;
+  int additions_ = 0;
+};
+
+}  // namespace pmle::parisi

@@ -1,0 +1,190 @@
+#include "parisi/level.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace pmle::parisi {
+namespace {
+
+/// Below this m^2 Var(phi), dividing a logarithm by m would magnify the quadrature's error.
+constexpr double kWeakTilt = 1e-3;
+
+Pack block_weights(const Block& block, std::span<const double> weights) {
+  Pack pack{};
+  for (Index lane = 0; lane < block.count; ++lane) pack[lane] = weights[block.first + lane];
+  return pack;
+}
+
+/// E[e^(-m u) - 1 + m u - (m u)^2 / 2] / m^3, for u = phi less its mean.
+Pack third_order(double height, const Level& next, const Block& block, const Pack* weights) {
+  Pack sum{};
+  for (Index j = block.begin; j < block.end; ++j) {
+    const Pack fall = block.mean_value - next.value[j];
+    const Pack t = height * fall;
+    Pack term = fall * fall * fall * exp_remainder(t);
+    if (height > 0) {
+      const Pack whole = exponential(t < 200 ? t : broadcast(200)) - 1 - t * (1 + t / 2);
+      term = t * t < 0.12 ? term : whole * (1 / (height * height * height));
+    }
+    sum += weights[j - block.begin] * term;
+  }
+  return sum;
+}
+
+template <int kCount>
+void average_some(const Pack* weights, Index length, const double* source, Index source_stride,
+                  double* target, Index target_stride) {
+  std::array<Pack, kCount> sums{};
+  for (Index j = 0; j < length; ++j) {
+    for (int column = 0; column < kCount; ++column) {
+      sums[column] += weights[j] * source[column * source_stride + j];
+    }
+  }
+  for (int column = 0; column < kCount; ++column) store(target + column * target_stride, sums[column]);
+}
+
+}  // namespace
+
+void average_columns(const Level& level, const Block& block, const double* source,
+                     Index source_stride, Index count, double* target) {
+  const auto take = [&]<int kCount>(Index& column) {
+    for (; column + kCount <= count; column += kCount) {
+      average_some<kCount>(&level.transitions[block.offset], block.end - block.begin,
+                           source + column * source_stride + block.begin, source_stride,
+                           target + column * level.stride() + block.first, level.stride());
+    }
+  };
+  Index column = 0;
+  take.operator()<8>(column);
+  take.operator()<4>(column);
+  take.operator()<3>(column);
+  take.operator()<1>(column);
+}
+
+void step_back(Cell cell, const Level& next, Block& block, Level& level) {
+  const double m = cell.height;
+  const double precision = 1 / std::sqrt(cell.variance);
+  const Index length = block.end - block.begin;
+  const double* nodes = &next.mesh.nodes[block.begin];
+  const double* log_weights = &next.mesh.log_weights[block.begin];
+  const double* values = &next.value[block.begin];
+  const double* slopes = &next.slope[block.begin];
+  const double* curvatures = &next.curvature[block.begin];
+  Pack* weights = &level.transitions[block.offset];
+  const Pack y = block.y;
+  const double base = values[length / 2];
+
+  Pack peak = broadcast(-kInfinity);
+  for (Index j = 0; j < length; ++j) {
+    const Pack z = (nodes[j] - y) * precision;
+    weights[j] = (log_weights[j] + m * (values[j] - base)) - 0.5 * z * z;
+    peak = larger(peak, weights[j]);
+  }
+  Pack sum{}, value{}, slope{}, curvature{}, step{}, square_step{};
+  for (Index j = 0; j < length; ++j) {
+    const Pack weight = exponential(weights[j] - peak);
+    const Pack z = (nodes[j] - y) * precision;
+    weights[j] = weight;
+    sum += weight;
+    value += weight * values[j];
+    slope += weight * slopes[j];
+    curvature += weight * curvatures[j];
+    step += weight * z;
+    square_step += weight * z * z;
+  }
+  const Pack normaliser = 1 / sum;
+  for (Pack* mean : {&value, &slope, &curvature, &step, &square_step}) *mean *= normaliser;
+  block.mean_value = value;
+  block.mean_step = step;
+  block.mean_square_step = square_step;
+
+  // The PDE gives d phi / d variance = E[drive] / 2, with drive = phi_yy + m phi_y^2.
+  Pack value_variance{}, slope_variance{}, value_with_drive{}, step_with_drive{};
+  for (Index j = 0; j < length; ++j) {
+    const Pack weight = weights[j] *= normaliser;
+    const Pack z = (nodes[j] - y) * precision;
+    const Pack deviation = values[j] - value;
+    const Pack slope_deviation = slopes[j] - slope;
+    const Pack drive = weight * (curvatures[j] + m * slopes[j] * slopes[j]);
+    value_variance += weight * deviation * deviation;
+    slope_variance += weight * slope_deviation * slope_deviation;
+    value_with_drive += drive * deviation;
+    step_with_drive += drive * (z * z - square_step);
+  }
+  curvature += m * slope_variance;
+  block.height_variance = (slope_variance + slope * slope + value_with_drive) / 2;
+  block.variance_variance = step_with_drive / (4 * cell.variance);
+
+  const Pack tilt = m * m * value_variance;
+  bool any_weak = false;
+  for (Index lane = 0; lane < block.count; ++lane) any_weak = any_weak || tilt[lane] < kWeakTilt;
+  const Pack third = any_weak ? third_order(m, next, block, weights) : Pack{};
+  Pack by_height{};
+  for (Index lane = 0; lane < block.count; ++lane) {
+    if (tilt[lane] < kWeakTilt) {
+      const double second = value_variance[lane] / 2 + m * third[lane];
+      const double t = m * m * second;
+      const double shortfall = 0.5 - t * (1.0 / 3 - t * (0.25 - t / 5));  // (t - log(1 + t)) / t^2
+      by_height[lane] = second * (1 - t * shortfall);
+      block.height_height[lane] = 2 * (m * second * second * shortfall - third[lane]);
+    } else {
+      const double log_mean = peak[lane] + std::log(sum[lane] * precision / std::sqrt(2 * M_PI));
+      by_height[lane] = (value[lane] - base - log_mean / m) / m;
+      block.height_height[lane] = (value_variance[lane] - 2 * by_height[lane]) / m;
+    }
+  }
+  store(&level.value[block.first], value - m * by_height);
+  store(&level.slope[block.first], slope);
+  store(&level.curvature[block.first], curvature);
+  store(level.tangent(next.columns) + block.first, by_height);
+  store(level.tangent(next.columns + 1) + block.first, (curvature + m * slope * slope) / 2);
+  average_columns(level, block, next.tangent(0), next.stride(), next.columns, level.tangent(0));
+}
+
+void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch,
+                  Matrix& responses) {
+  const double precision = 1 / std::sqrt(cell.variance);
+  scratch.assign(3 * next.size(), Pack{});
+  for (const Block& block : level.blocks) {
+    const Pack mass = block_weights(block, level.mass);
+    const Pack* weights = &level.transitions[block.offset];
+    const Pack y = block.y;
+    const Pack mean_value = block.mean_value;
+    const Pack mean_square_step = block.mean_square_step;
+    for (Index j = block.begin; j < block.end; ++j) {
+      const Pack flow = mass * weights[j - block.begin];
+      const Pack z = (next.mesh.nodes[j] - y) * precision;
+      scratch[3 * j] += flow;
+      scratch[3 * j + 1] += flow * (next.value[j] - mean_value);
+      scratch[3 * j + 2] += flow * (z * z - mean_square_step);
+    }
+  }
+  next.mass.assign(next.size(), 0);
+  responses.setZero(next.size(), 2);
+  for (Index j = 0; j < next.mirrored; ++j) {
+    for (Index part = 0; part < 3; ++part) {
+      scratch[3 * (2 * next.mirrored - 1 - j) + part] += scratch[3 * j + part];
+    }
+  }
+  for (Index j = next.mirrored; j < next.size(); ++j) {
+    next.mass[j] = total(scratch[3 * j]);
+    responses(j, 0) = total(scratch[3 * j + 1]);
+    responses(j, 1) = total(scratch[3 * j + 2]) * (precision * precision / 2);
+  }
+}
+
+Vector shift_response(Cell cell, const Level& level, const Level& next,
+                      std::span<const double> weights) {
+  const double precision = 1 / std::sqrt(cell.variance);
+  Vector response = Vector::Zero(next.size());
+  for (const Block& block : level.blocks) {
+    const Pack scaled = block_weights(block, weights) * precision;
+    for (Index j = block.begin; j < block.end; ++j) {
+      const Pack z = (next.mesh.nodes[j] - block.y) * precision;
+      response[j] += total(scaled * level.transitions[block.offset + j - block.begin] * (z - block.mean_step));
+    }
+  }
+  return response;
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,266 @@
+#include "parisi/recursion.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pmle::parisi {
+namespace {
+
+constexpr Index kMaxTransitions = 60'000'000 / kLanes;
+constexpr double kKinkWeight = 1e-40;
+
+/// The trapezoid spacing for a Gaussian of deviation sigma times a function analytic in a strip.
+double spacing_for(double sigma, double strip, double depth) {
+  const double shift = std::min(strip, sigma * std::sqrt(2 * depth));
+  return 2 * M_PI * shift / (depth + shift * shift / (2 * sigma * sigma));
+}
+
+const Zone* zone_at(const std::vector<Zone>& zones, double y) {
+  const auto zone = std::ranges::lower_bound(zones, y, {}, &Zone::high);
+  return zone->low < y ? &*zone : nullptr;
+}
+
+/// Puts the images of the nodes up to `extent` in front.
+void prepend_images(Level& level, double extent) {
+  auto& [nodes, log_weights] = level.mesh;
+  level.mirrored = std::ranges::upper_bound(nodes, extent) - nodes.begin();
+  nodes.insert(nodes.begin(), level.mirrored, 0);
+  log_weights.insert(log_weights.begin(), level.mirrored, 0);
+  for (Index j = 0; j < level.mirrored; ++j) {
+    nodes[j] = -nodes[2 * level.mirrored - 1 - j];
+    log_weights[j] = log_weights[2 * level.mirrored - 1 - j];
+  }
+}
+
+void fill_images(Level& level) {
+  const auto reflect = [&](double* column, double sign) {
+    for (Index j = 0; j < level.mirrored; ++j) column[j] = sign * column[2 * level.mirrored - 1 - j];
+  };
+  reflect(level.value.data(), 1);
+  reflect(level.slope.data(), -1);
+  reflect(level.curvature.data(), 1);
+  for (Index column = 0; column < level.columns; ++column) reflect(level.tangent(column), 1);
+}
+
+void allocate(Level& level, Index columns) {
+  level.columns = columns;
+  for (auto* array : {&level.value, &level.slope, &level.curvature}) array->resize(level.stride());
+  level.tangent_storage.resize(level.stride() * columns);
+}
+
+/// The largest phi_yy. Secants show a shock that falls between nodes.
+double peak_curvature(const Level& level) {
+  double peak = 0;
+  for (Index j = 1; j < level.size(); ++j) {
+    const double rise = level.slope[j] - level.slope[j - 1];
+    const double run = level.mesh.nodes[j] - level.mesh.nodes[j - 1];
+    if (rise > peak * run && rise > 1e-6) peak = rise / run;
+  }
+  return peak;
+}
+
+}  // namespace
+
+Range Recursion::reach(std::size_t cell, Range from) const {
+  const auto [variance, height] = cells_[cell];
+  const auto edge = [&](double y, double side) {
+    const double slope = site_.slope_bound(y, mu_, levels_[cell].future, side);
+    return y + height * variance * slope + side * sigmas_ * std::sqrt(variance);
+  };
+  return {edge(from.low, -1), edge(from.high, 1)};
+}
+
+bool Recursion::settles(std::size_t level, const Zone& zone) const {
+  return zone.exact && level >= resolution_.whole;
+}
+
+void Recursion::plan_demand() {
+  const auto& starts = levels_[0].mesh.nodes;
+  levels_[0].demand.clear();
+  for (const double y : starts) levels_[0].demand.push_back({y, y});
+  merge_ranges(levels_[0].demand);
+  // Cut-offs add up faster than variances do, so the total spread also bounds the demand.
+  Range hull{levels_[0].demand.front().low, levels_[0].demand.back().high};
+  double variance = 0;
+  for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
+    const double excess = sigmas_ * (std::sqrt(variance) + std::sqrt(cells_[cell].variance) -
+                                     std::sqrt(variance + cells_[cell].variance));
+    variance += cells_[cell].variance;
+    hull = reach(cell, hull);
+    hull = {hull.low + excess, hull.high - excess};
+    if (mirror_) hull.high = std::max(hull.high, -hull.low);
+    auto& demand = levels_[cell + 1].demand;
+    demand.clear();
+    const auto request = [&](double from, double to) {
+      const Range reached = reach(cell, {from, to});
+      demand.push_back({std::max(reached.low, hull.low), std::min(reached.high, hull.high)});
+    };
+    for (Range range : levels_[cell].demand) {
+      if (mirror_) range = {std::max(range.low, 0.0), std::max(range.high, -range.low)};
+      for (const Zone& zone : levels_[cell].zones) {
+        if (!settles(cell, zone) || zone.high < range.low || zone.low >= range.high) continue;
+        if (range.low <= zone.low) request(range.low, zone.low);
+        range.low = zone.high > range.high ? kInfinity : zone.high;
+      }
+      if (range.low <= range.high) request(range.low, range.high);
+    }
+    merge_ranges(demand);
+  }
+}
+
+void Recursion::place_nodes(std::size_t index, double strip) {
+  Level& level = levels_[index];
+  const bool last = index == cells_.size();
+  std::vector<Range> ranges = level.demand;
+  const double extent = mirror_ && !ranges.empty() ? -ranges.front().low : -kInfinity;
+  if (extent > 0) {
+    ranges.front() = {0, std::max(ranges.front().high, extent)};
+    merge_ranges(ranges);
+  }
+  const double sigma = std::sqrt(cells_[index - 1].variance);
+  const Texture texture{spacing_for(sigma, kInfinity, resolution_.depth),
+                        spacing_for(sigma, strip, resolution_.depth), level.zones,
+                        last ? resolution_.cuts : std::span<const double>()};
+  build_mesh(ranges, texture, level.mesh);
+  auto& [nodes, log_weights] = level.mesh;
+  if (last) {
+    kink_nodes_.clear();
+    for (const Kink& kink : kinks_) {
+      if (mirror_ && kink.field < 0) continue;
+      const Index at = std::ranges::upper_bound(nodes, kink.field) - nodes.begin();
+      const bool own_image = mirror_ && kink.field == 0;
+      nodes.insert(nodes.begin() + at, kink.field);
+      log_weights.insert(log_weights.begin() + at, std::log(kKinkWeight * sigma / (own_image ? 2 : 1)));
+      kink_nodes_.emplace_back(at, kink);
+    }
+  }
+  prepend_images(level, extent);
+}
+
+void Recursion::fill_terminal() {
+  Level& level = levels_[cells_.size()];
+  allocate(level, 1);
+  level.blocks.clear();
+  level.settled.clear();
+  terminal_.assign(level.size(), {});
+  for (Index j = level.mirrored; j < level.size(); ++j) terminal_[j] = site_.respond(level.mesh.nodes[j], mu_);
+  for (auto& [node, kink] : kink_nodes_) {
+    node += level.mirrored;
+    terminal_[node].curvature = kink.jump / (kKinkWeight * std::sqrt(cells_.back().variance));
+    terminal_[node].stiffness = 4 * kink.middle * kink.middle * terminal_[node].curvature;
+  }
+  for (Index j = level.mirrored; j < level.size(); ++j) {
+    level.value[j] = terminal_[j].value;
+    level.slope[j] = terminal_[j].slope;
+    level.curvature[j] = terminal_[j].curvature;
+    level.tangent(0)[j] = terminal_[j].square;
+  }
+  fill_images(level);
+}
+
+void Recursion::group_nodes(std::size_t index) {
+  Level& level = levels_[index];
+  const auto& nodes = level.mesh.nodes;
+  const auto& sources = levels_[index + 1].mesh.nodes;
+  const double widest = 1.5 * sigmas_ * std::sqrt(cells_[index].variance);
+  const auto settled = [&](Index j) {
+    const Zone* zone = zone_at(level.zones, nodes[j]);
+    return zone != nullptr && settles(index, *zone);
+  };
+  level.blocks.clear();
+  level.settled.clear();
+  Index offset = 0;
+  for (Index first = level.mirrored; first < level.size();) {
+    if (settled(first)) {
+      level.settled.push_back(first++);
+      continue;
+    }
+    Range span{nodes[first], nodes[first]};
+    Pack y = broadcast(nodes[first]);
+    Index count = 1;
+    for (; count < kLanes && first + count < level.size() && !settled(first + count); ++count) {
+      const double node = nodes[first + count];
+      const Range wider{std::min(span.low, node), std::max(span.high, node)};
+      if (wider.high - wider.low > widest) break;
+      span = wider;
+      y[count] = node;
+    }
+    const Range reached = reach(index, span);
+    const Index begin = std::ranges::lower_bound(sources, reached.low) - sources.begin();
+    const Index end = std::ranges::upper_bound(sources, reached.high) - sources.begin();
+    if (begin >= end) throw TooFine();  // the step is lost in the rounding of the field
+    level.blocks.push_back({first, count, begin, end, offset, y});
+    offset += end - begin;
+    first += count;
+  }
+  if (offset > kMaxTransitions) throw TooFine();
+  if (offset > std::ssize(level.transitions)) level.transitions.resize(offset);
+}
+
+void Recursion::fill_level(std::size_t index) {
+  Level& level = levels_[index];
+  const Level& next = levels_[index + 1];
+  allocate(level, next.columns + 2);
+  group_nodes(index);
+  for (Block& block : level.blocks) step_back(cells_[index], next, block, level);
+  for (const Index j : level.settled) {
+    const double x = zone_at(level.zones, level.mesh.nodes[j])->slope;
+    level.value[j] = x * (level.mesh.nodes[j] + x * (mu_ + level.future.drift / 2));
+    level.slope[j] = x;
+    level.curvature[j] = 0;
+    level.tangent(0)[j] = x * x;
+    for (Index column = 1; column < level.columns; column += 2) {
+      const Cell& cell = cells_[cells_.size() - 1 - column / 2];
+      level.tangent(column)[j] = x * x * cell.variance / 2;
+      level.tangent(column + 1)[j] = x * x * cell.height / 2;
+    }
+  }
+  fill_images(level);
+}
+
+void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const double> starts,
+                      const Resolution& resolution) {
+  cells_.assign(cells.begin(), cells.end());
+  mu_ = mu;
+  resolution_ = resolution;
+  mirror_ = resolution.mirror && site_.symmetric();
+  const double tail_depth = resolution.depth - std::log(resolution.rarity);
+  sigmas_ = std::sqrt(2 * tail_depth);
+  const std::size_t last = cells.size();
+  if (levels_.size() <= last) levels_.resize(last + 1);
+
+  double variance = 0;
+  double drift = 0;
+  for (std::size_t index = last + 1; index-- > 0;) {
+    if (index < last) {
+      variance += cells[index].variance;
+      drift += cells[index].variance * cells[index].height;
+    }
+    levels_[index].future = {drift, sigmas_ * std::sqrt(variance)};
+    site_.find_zones(mu, levels_[index].future, tail_depth, levels_[index].zones);
+  }
+  site_.find_kinks(mu, kinks_);
+  levels_[0].mesh.nodes.assign(starts.begin(), starts.end());
+  if (mirror_) {
+    for (double& y : levels_[0].mesh.nodes) y = std::abs(y);
+  }
+  plan_demand();
+
+  double strip = site_.strip(mu);
+  place_nodes(last, strip);
+  fill_terminal();
+  for (std::size_t index = last - 1; index > 0; --index) {
+    // Noise smooths phi, but a large m sharpens it into shocks, which show only once computed.
+    strip = std::sqrt(strip * strip + 4 * cells[index].variance);
+    for (bool resolved = false; !resolved;) {
+      place_nodes(index, strip);
+      fill_level(index);
+      const double shock = M_PI / (2 * std::sqrt(cells[index].height * peak_curvature(levels_[index])));
+      resolved = !(shock < 0.75 * strip);
+      if (!resolved) strip = shock;
+    }
+  }
+  fill_level(0);
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,56 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "parisi/level.hpp"
+
+namespace pmle::parisi {
+
+/// How carefully to integrate.
+struct Resolution {
+  double depth = 30;       // aim at relative errors of e^-depth
+  double rarity = 1;       // probabilities this small still matter
+  std::size_t whole = 0;   // keep every node's mass moving through this many cells
+  bool mirror = true;      // use y -> -y where the space allows
+  std::span<const double> cuts = {};  // terminal fields at which a later average may jump
+};
+
+/// Solves the PDE backwards through cells of constant m, on the fields that matter.
+/// Level 0 holds the starting fields, and level c + 1 the end of cell c.
+class Recursion {
+ public:
+  explicit Recursion(const Site& site) : site_(site) {}
+
+  void solve(std::span<const Cell> cells, double mu, std::span<const double> starts,
+             const Resolution& resolution);
+
+  [[nodiscard]] std::span<Level> levels() { return {levels_.data(), cells_.size() + 1}; }
+  /// Whether level 0 holds the moduli of the starting fields.
+  [[nodiscard]] bool mirrored() const { return mirror_; }
+  /// The terminal condition on the last level's nodes.
+  [[nodiscard]] std::span<const Response> terminal() const { return terminal_; }
+  /// Nodes of no weight on the last level, whose curvature stands for a kink's delta function.
+  [[nodiscard]] std::span<const std::pair<Index, Kink>> kink_nodes() const { return kink_nodes_; }
+
+ private:
+  [[nodiscard]] Range reach(std::size_t cell, Range from) const;
+  [[nodiscard]] bool settles(std::size_t level, const Zone& zone) const;
+  void plan_demand();
+  void place_nodes(std::size_t level, double strip);
+  void fill_terminal();
+  void group_nodes(std::size_t level);
+  void fill_level(std::size_t level);
+
+  const Site& site_;
+  std::vector<Cell> cells_;
+  double mu_ = 0;
+  Resolution resolution_;
+  double sigmas_ = 0;  // where a Gaussian is cut off
+  bool mirror_ = false;
+  std::vector<Level> levels_;  // never shrinks, so that its storage is reused
+  std::vector<Response> terminal_;
+  std::vector<Kink> kinks_;
+  std::vector<std::pair<Index, Kink>> kink_nodes_;
+};
+
+}  // namespace pmle::parisi

@@ -1,0 +1,162 @@
+#include "parisi/saddle.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace pmle::parisi {
+namespace {
+
+constexpr int kMaxIterations = 400;
+constexpr int kBlindSteps = 4;  // taken on the gradient's word once the value is all rounding
+constexpr double kInnerRadius = 1.5;
+constexpr double kOuterRadius = 0.3;
+
+double goal_for(const Functional& functional, const Expansion& at, Accuracy accuracy) {
+  // Kinks are as narrow as the noise is weak, and inside one Newton's gain is as small.
+  return accuracy.tolerance * std::min(at.scale, functional.problem().covariance.energy(at.point.norm));
+}
+
+double curvature_floor(const Expansion& at) { return 1e-15 * at.scale; }
+
+Vector spread(const Expansion& at, const std::vector<Index>& variables, const Vector& step) {
+  Vector whole = Vector::Zero(at.gradient.size());
+  whole(variables) = step;
+  return whole;
+}
+
+std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth) {
+  try {
+    Expansion expansion = functional.expand(point, depth);
+    if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
+  } catch (const TooFine&) {
+    return std::nullopt;  // a step that went too far, like any other
+  }
+  return std::nullopt;
+}
+
+/// Outside C the minimum is -infinity. Inside, noise and a counted entropy are never negative.
+bool infeasible(const Functional& functional, const Expansion& at) {
+  const Problem& problem = functional.problem();
+  if (!problem.norm && !problem.overlap.fixed && !problem.mean.fixed) return false;
+  const bool counted = functional.site().frozen() || !problem.space.interval;
+  const bool tangents = functional.uses(kOverlapOuter) || functional.uses(kMeanOuter) || functional.norm_varies();
+  if (counted && !tangents && at.disorder < -1e3 * at.scale) return true;
+  return at.value < -1e6 * (problem.covariance.energy(1) + functional.signal_energy(1) + std::abs(problem.b3) +
+                            1 / problem.inverse_temperature);
+}
+
+/// The first cell closes up where the overlap can be 0, and then its logarithm cannot feel that it
+/// should open again. Its width must be at least E phi_y^2 at time 0.
+bool reopen(const Expansion& at, Point& point) {
+  auto& shares = point.path.shares;
+  if (shares.size() < 2) return false;
+  const double wanted = std::min(at.observables.least_overlap / point.norm, shares[1] / 2);
+  if (wanted < 1e-12 || wanted < 10 * shares[0]) return false;
+  shares[1] -= wanted - shares[0];
+  shares[0] = wanted;
+  return true;
+}
+
+double next_radius(double radius, double length, double ratio, double largest) {
+  if (!(ratio > 0.05)) return length * (ratio < -4 ? 0.25 : 0.5);
+  return ratio > 0.6 ? std::min(std::max(radius, 2 * length), largest) : radius;
+}
+
+Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double slack) {
+  double radius = kInnerRadius;
+  int blind_steps = 0;
+  for (int iteration = 0;; ++iteration) {
+    if (infeasible(functional, here)) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
+    if (Point point = here.point; iteration < 100 && reopen(here, point)) {
+      auto reopened = try_expand(functional, point, accuracy.depth);
+      if (reopened && reopened->value < here.value) here = std::move(*reopened);
+    }
+    const Vector gradient = here.gradient(here.inner);
+    const Matrix hessian = here.hessian(here.inner, here.inner);
+    const double floor = curvature_floor(here);
+    TrustStep trust = trust_step(gradient, hessian, radius, floor);
+    const bool unhindered = trust.damping == 0 || radius >= kInnerRadius;
+    if (getenv("TRACE")) fprintf(stderr, "    in %d K=%zu v=%.15g gain=%.2e r=%.2e |s|=%.2e damp=%.1e mu=%g s0=%.2e\n", iteration, here.point.path.rises.size(), here.value, trust.gain, radius, trust.step.norm(), trust.damping, here.point.mu, here.point.path.shares[0]);
+    if ((unhindered && trust.gain < std::max(slack, goal_for(functional, here, accuracy))) ||
+        (trust.gain < here.noise && ++blind_steps > kBlindSteps) || iteration == kMaxIterations) {
+      if (!unhindered) trust = trust_step(gradient, hessian, kInnerRadius, floor);
+      const bool newton = trust.damping == 0 && trust.step.norm() < 0.3;
+      const Vector step = spread(here, here.inner, newton ? trust.step : 0 * trust.step);
+      const double value = here.value - (newton ? trust.gain : 0);
+      return {std::move(here), step, value, trust.gain * (newton ? 0.5 : 4)};
+    }
+    const double length = trust.step.norm();
+    auto trial = try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
+    const auto ratio = [&] { return trial ? (here.value - trial->value + here.noise) / trust.gain : -kInfinity; };
+    if (trial && ratio() < 0.3 && here.point.path.shares.size() > 1) {
+      // The valley is narrow and curved: step back to its floor before judging.
+      Vector back = solve_shifted(hessian, -trial->gradient(here.inner), trust.damping + floor);
+      back *= std::min(1.0, length / back.norm());
+      auto corrected = try_expand(functional, here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
+      if (corrected && corrected->value < trial->value) trial = std::move(corrected);
+    }
+    radius = next_radius(radius, length, ratio(), 4);
+    if (trial && ratio() > 0.01) here = std::move(*trial);
+  }
+}
+
+}  // namespace
+
+Saddle minimise(Functional& functional, const Point& start, Accuracy accuracy) {
+  return descend(functional, functional.expand(start, accuracy.depth), accuracy, 0);
+}
+
+Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
+  double radius = kOuterRadius;
+  int blind_steps = 0;
+  bool tight = true;
+  for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
+    const Expansion& at = here.at;
+    const Matrix coupling = at.hessian(at.inner, at.outer);
+    const Matrix following = solve_shifted(at.hessian(at.inner, at.inner), -coupling, curvature_floor(at));
+    const Vector gradient = at.gradient(at.outer) + inner_products(following, at.gradient(at.inner));
+    const Matrix hessian = at.hessian(at.outer, at.outer) + inner_products(coupling, following);
+    const TrustStep trust = trust_step(-gradient, -hessian, radius, curvature_floor(at));
+    Vector step = here.step + spread(at, at.outer, trust.step) + spread(at, at.inner, following.lazyProduct(trust.step));
+    auto shape = step.tail(step.size() - Expansion::kFirstShare);
+    shape *= std::min(1.0, kInnerRadius / shape.lpNorm<Eigen::Infinity>());
+    if (getenv("TRACE")) fprintf(stderr, "  OUT %d v=%.15g gain=%.2e r=%.2e damp=%.1e S=%g M^=%g v^=%g\n", iteration, here.value, trust.gain, radius, trust.damping, at.point.norm, at.point.handles[0], at.point.handles[2]);
+
+    if (trust.gain < goal_for(functional, at, accuracy) ||
+        (trust.gain < at.noise && ++blind_steps > kBlindSteps) || iteration >= kMaxIterations) {
+      if (!tight) {
+        here = descend(functional, std::move(here.at), accuracy, 0);
+        tight = true;
+        continue;
+      }
+      if (trust.damping == 0 && shape.norm() < 0.3) {
+        here.step = step;
+        here.value += trust.gain;
+      }
+      // A collapsed radius must not pass for a maximum.
+      const bool stuck = radius < 1e-4 || iteration >= kMaxIterations;
+      here.residual += stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
+      break;
+    }
+    std::optional<Saddle> trial;
+    if (auto moved = try_expand(functional, at.moved(step), accuracy.depth)) {
+      trial = descend(functional, std::move(*moved), accuracy, 0.02 * trust.gain);
+    }
+    if (trial && !tight && here.residual > 0.1 * trust.gain && trial->value < here.value + 0.1 * trust.gain) {
+      // An inner problem that is not fully minimised looks like a better maximum.
+      here = descend(functional, std::move(here.at), accuracy, 0);
+      tight = true;
+      continue;
+    }
+    const double ratio = trial ? (trial->value - trial->residual - here.value + here.residual + at.noise) / trust.gain : -kInfinity;
+    radius = next_radius(radius, trust.step.norm(), ratio, 0.7);
+    if (trial && ratio > 0.01) {
+      here = std::move(*trial);
+      tight = false;
+    }
+  }
+  return here;
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,31 @@
+#pragma once
+#include "parisi/functional.hpp"
+
+namespace pmle::parisi {
+
+/// How well to solve at a fixed number of steps.
+struct Accuracy {
+  double depth;      // of the integration
+  double tolerance;  // on the gain that Newton's method may leave, relative to the value's scale
+};
+
+/// A solved point. `step` is the last Newton step, which the value includes but `at` does not.
+struct Saddle {
+  Expansion at;
+  Vector step;
+  double value = 0;     // -infinity if the constraints cannot be met
+  double residual = 0;  // a bound on what further iterations could change
+
+  [[nodiscard]] Point point() const { return at.moved(step); }
+  [[nodiscard]] Eigen::Vector3d moments() const {
+    return at.moments + at.moment_gradients.transpose().lazyProduct(step);
+  }
+};
+
+/// Minimises over the multipliers and the path, by Newton's method in a trust region.
+Saddle minimise(Functional& functional, const Point& start, Accuracy accuracy);
+
+/// Climbs to a local maximum, over the outer variables, of that minimum.
+Saddle ascend(Functional& functional, Saddle start, Accuracy accuracy);
+
+}  // namespace pmle::parisi

@@ -1,0 +1,73 @@
+#pragma once
+#include <vector>
+
+#include "parisi/problem.hpp"
+
+namespace pmle::parisi {
+
+/// The terminal condition phi(S, y) and its derivatives at one field y.
+struct Response {
+  double value;
+  double slope;      // <x>
+  double curvature;  // phi_yy
+  double square;     // <x^2>, the derivative in mu
+  double stiffness;  // the second derivative in mu
+};
+
+/// What remains of the process after some time.
+struct Future {
+  double drift = 0;   // the integral of m over the remaining variance
+  double spread = 0;  // how far the remaining noise can move the field
+};
+
+/// Fields from which no kink can be reached. If `exact`, x ends at `slope` and phi is linear.
+struct Zone {
+  double low;
+  double high;
+  double slope;
+  bool exact;
+};
+
+struct Kink {
+  double field;
+  double jump;    // of x
+  double middle;  // of the two values of x
+};
+
+/// One entry x in a field y: phi = max_x (y x + mu x^2), or its soft form at finite temperature.
+class Site {
+ public:
+  Site(Space space, double inverse_temperature);
+
+  [[nodiscard]] double low() const { return space_.values.front(); }
+  [[nodiscard]] double high() const { return space_.values.back(); }
+  [[nodiscard]] bool symmetric() const { return symmetric_; }
+  [[nodiscard]] bool frozen() const { return inverse_temperature_ == kInfinity; }
+  /// The least x^2.
+  [[nodiscard]] double least_norm() const { return least_norm_; }
+  /// The least |x| but 0, which is 0 if an interval reaches it.
+  [[nodiscard]] double least_modulus() const { return least_modulus_; }
+
+  [[nodiscard]] Response respond(double y, double mu) const;
+  /// Where phi_y jumps, in increasing order.
+  void find_kinks(double mu, std::vector<Kink>& kinks) const;
+  /// The zones in increasing order, up to probabilities of e^-depth.
+  void find_zones(double mu, Future future, double depth, std::vector<Zone>& zones) const;
+  /// A bound on the slopes met from y onwards: the upper for side = 1, the lower for side = -1.
+  [[nodiscard]] double slope_bound(double y, double mu, Future future, double side) const;
+  /// The distance from the real line to the nearest singularity of phi.
+  [[nodiscard]] double strip(double mu) const;
+
+ private:
+  [[nodiscard]] double best(double y, double mu) const;
+  [[nodiscard]] Response respond_warm(double y, double mu) const;
+
+  Space space_;
+  double inverse_temperature_;
+  double widest_gap_ = 0;
+  double least_norm_ = kInfinity;
+  double least_modulus_ = kInfinity;
+  bool symmetric_ = true;
+};
+
+}  // namespace pmle::parisi

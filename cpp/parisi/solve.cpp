@@ -1,0 +1,149 @@
+#include "parisi/solve.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "parisi/grid.hpp"
+#include "parisi/ladder.hpp"
+
+namespace pmle::parisi {
+namespace {
+
+constexpr double kRoughTolerance = 3e-3;
+constexpr Accuracy kAscent{18, 1e-7};
+
+/// Whether two sets of readings are one maximum, given how far each may be off.
+bool same_place(const Readings& a, const Readings& b, Reflection signs, double allowance) {
+  const double norm = std::max(a[kNormReading], b[kNormReading]);
+  return std::abs(a[kNormReading] - b[kNormReading]) <= allowance * norm &&
+         std::abs(a[kOverlapReading] - signs[0] * b[kOverlapReading]) <= allowance * std::sqrt(norm) &&
+         std::abs(a[kMeanReading] - signs[1] * b[kMeanReading]) <= allowance * std::sqrt(norm);
+}
+
+/// The local maxima, each followed up its own ladder.
+class Candidates {
+ public:
+  Candidates(Functional& functional, const Options& options)
+      : functional_(functional), options_(options), reflections_(reflections(functional)) {}
+
+  /// A value that the global maximum surely reaches.
+  [[nodiscard]] double assured() const {
+    double value = -kInfinity;
+    for (const Ladder& ladder : ladders_) value = std::max(value, ladder.lower_bound());
+    return value;
+  }
+
+  void climb_from(const Saddle& peak) {
+    const Saddle saddle = ascend(functional_, peak, kAscent);
+    if (!std::isfinite(saddle.value) || saddle.value + 1e-4 * saddle.at.scale < rival()) return;
+    if (known(readings_of(saddle), step_count(saddle.at), ladders_.size())) return;
+    ladders_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
+    ladders_.back().climb(std::max(kRoughTolerance, options_.tolerance), rival());
+  }
+
+  std::vector<Ladder>& finish() {
+    const auto value = [](const Ladder& ladder) { return ladder.limit().estimate[kValue]; };
+    std::ranges::stable_sort(ladders_, std::greater(), value);
+    for (std::size_t i = 0; i < ladders_.size();) {
+      Ladder& ladder = ladders_[i];
+      if (!repeats(i)) ladder.climb(options_.tolerance, rival());
+      if (repeats(i) || !std::isfinite(ladder.top().value)) {
+        ladders_.erase(ladders_.begin() + static_cast<Index>(i));
+      } else {
+        ladders_[i++].check_integration();
+      }
+    }
+    std::ranges::stable_sort(ladders_, std::greater(), value);
+    return ladders_;
+  }
+
+ private:
+  [[nodiscard]] double rival() const { return options_.thorough ? -kInfinity : assured(); }
+
+  /// Whether one of the first `count` ladders passed through this point.
+  [[nodiscard]] bool known(const Readings& readings, int steps, std::size_t count) const {
+    return std::any_of(ladders_.begin(), ladders_.begin() + static_cast<Index>(count), [&](const Ladder& ladder) {
+      const Readings* passed = ladder.at_steps(std::min(steps, step_count(ladder.top().at)));
+      return passed != nullptr && std::ranges::any_of(reflections_, [&](Reflection signs) {
+        return same_place(readings, *passed, signs, 2e-3);
+      });
+    });
+  }
+
+  [[nodiscard]] bool repeats(std::size_t index) const {
+    const Saddle& top = ladders_[index].top();
+    return known(readings_of(top), step_count(top.at), index);
+  }
+
+  Functional& functional_;
+  Options options_;
+  std::vector<Reflection> reflections_;
+  std::vector<Ladder> ladders_;
+};
+
+Maximum describe(const Problem& problem, const Ladder& ladder) {
+  const Expansion& at = ladder.top().at;
+  const Point& point = at.point;
+  Maximum maximum{ladder.limit().estimate, ladder.limit().error, at.scale, point.mu, at.lam, at.rho, {}, {0},
+                  at.observables.susceptibility, ladder.symmetry_broken()};
+  for (const double share : point.path.shares) maximum.widths.push_back(share * point.norm);
+  for (const double rise : point.path.rises) maximum.heights.push_back(maximum.heights.back() + rise);
+  if (at.warm) {
+    const double inverse = maximum.heights.back() = problem.inverse_temperature;
+    const double width = maximum.widths.back();
+    maximum.mu -= inverse * problem.covariance.increment(1, point.norm - width, width) / 2;
+    maximum.readings[kEntropyReading] *= inverse;
+    maximum.errors[kEntropyReading] *= inverse;
+  }
+  return maximum;
+}
+
+/// Appends the maximum and its distinct images. What a reflection cannot tell from 0 is 0.
+void append_images(const Functional& functional, Maximum maximum, std::vector<Maximum>& maxima) {
+  const std::vector<Reflection> all = reflections(functional);
+  const std::array readings{kOverlapReading, kMeanReading};
+  const auto flip = [&](Maximum& image, std::size_t axis, double factor) {
+    image.readings[readings[axis]] = image.readings[readings[axis]] * factor + 0.0;
+    (axis == 0 ? image.lam : image.rho) *= factor;
+  };
+  for (const Reflection& signs : all) {
+    if (!same_place(maximum.readings, maximum.readings, signs, 1e-7)) continue;
+    for (std::size_t axis = 0; axis < 2; ++axis) flip(maximum, axis, signs[axis] < 0 ? 0 : 1);
+  }
+  std::vector<Maximum> images;
+  for (const Reflection& signs : all) {
+    Maximum image = maximum;
+    for (std::size_t axis = 0; axis < 2; ++axis) flip(image, axis, signs[axis]);
+    if (std::ranges::count(images, image.readings, &Maximum::readings) == 0) images.push_back(image);
+  }
+  std::ranges::sort(images, std::greater(), &Maximum::readings);
+  maxima.insert(maxima.end(), images.begin(), images.end());
+}
+
+}  // namespace
+
+std::vector<Maximum> solve(const Problem& problem, const Options& options, Monitor& monitor) {
+  Functional functional(problem, monitor);
+  Candidates candidates(functional, options);
+  Grid grid(functional, options.thorough);
+  double scale = 0;
+  // Steps change the landscape, and can raise a maximum that was not there without them.
+  for (const auto& [steps, margin] : {std::pair{0, 0.0}, {1, 0.02}, {3, 0.001}}) {
+    if (steps > 0) {
+      const double least = candidates.assured() - scale * margin * (options.thorough ? 100 : 1);
+      grid.refine(std::min(steps, options.steps.value_or(steps)), least);
+    }
+    if (getenv("LADDER")) fprintf(stderr, "grid %d evals=%ld peaks=%zu\n", steps, functional.evaluations(), grid.peaks().size());
+    for (const Saddle* peak : grid.peaks()) {
+      if (scale == 0) scale = peak->at.scale;
+      candidates.climb_from(*peak);
+    }
+    if (!functional.norm_varies() && !functional.uses(kOverlapOuter) && !functional.uses(kMeanOuter)) break;
+  }
+  std::vector<Maximum> maxima;
+  for (const Ladder& ladder : candidates.finish()) append_images(functional, describe(problem, ladder), maxima);
+  return maxima;
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,29 @@
+#pragma once
+#include "parisi/saddle.hpp"
+
+// Where to put the next step of m.
+namespace pmle::parisi {
+
+/// What the first-order condition says over all of [0, S].
+struct Survey {
+  double gain = 0;             // from one more step in every cell, to second order
+  std::optional<Point> split;  // the path with the best single step added
+  bool unstable = false;       // whether any step would gain, however little
+};
+
+/// Tries a new step at many times. Gains below `negligible` need not be looked for.
+Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible);
+
+/// The path with one step more than `latest`, by extrapolation from two consecutive optima.
+Point continued(const Point& earlier, const Point& latest, bool warm);
+
+/// Drops steps that have collapsed, as they do when the outer variables travel far.
+Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy);
+
+/// The best path with no step at these outer variables.
+Saddle replica_symmetric(Functional& functional, Point point, Accuracy accuracy);
+
+/// How many steps m has, apart from the one up to L.
+int step_count(const Expansion& at);
+
+}  // namespace pmle::parisi

@@ -1,0 +1,169 @@
+"""The Parisi functional, phi(t, y) and the local-field law for a given gamma."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pmle._arguments import FloatArray, finite_number, finite_vector, whole_number
+from pmle._native import parisi
+from pmle.beta import Alpha
+from pmle.signals import Signal
+from pmle.spaces import Interval, Space
+from pmle.theory.problem import LEAST_NOISE, Problem
+from pmle.theory.results import JointLaw, Multipliers, OrderParameter
+
+#: A first cell narrower than this share of the variance changes nothing in float64.
+_NEGLIGIBLE_SHARE = 1e-17
+
+
+class FieldLaw(NamedTuple):
+    """A law on quadrature nodes: `masses` sum to 1, and `density` is None where it has atoms."""
+
+    fields: FloatArray
+    masses: FloatArray
+    density: FloatArray | None
+
+
+@dataclass(frozen=True, eq=False)
+class ParisiFunctional:
+    """The bracket of the Parisi formula at one gamma and one set of multipliers."""
+
+    _problem: Problem = field(repr=False)
+    gamma: OrderParameter
+    multipliers: Multipliers
+    overlap: float
+    mean: float
+
+    @property
+    def norm(self) -> float:
+        return float(self.gamma.breaks[-1])
+
+    @cached_property
+    def expected_phi(self) -> float:
+        """E_Q phi(0, lam x0 + rho + field)."""
+        start = self._process(self._cells(0.0, self.norm, opening=True)).phi(self._starts)[::3]
+        return float(self._problem.signal.weights @ start)
+
+    @cached_property
+    def value(self) -> float:
+        """The whole functional. It bounds psi(S, M, v) from above."""
+        mu, lam, rho = self.multipliers
+        breaks, norm = self.gamma.breaks, self.norm
+        theta = breaks * self._xi(1, breaks) - self._xi(0, breaks)
+        penalty = self.gamma.heights @ np.diff(theta) + self.gamma.atom * norm * self._xi(2, norm)
+        constraints = mu * norm + lam * self.overlap + (rho + self._problem.field) * self.mean
+        explicit = self._problem.explicit_terms(norm, self.overlap, self.mean)
+        return float(self.expected_phi - penalty / 2 - constraints + explicit)
+
+    def phi(self, t: float, y: ArrayLike, derivative: int = 0) -> FloatArray:
+        """phi(t, y), or its first or second `derivative` in y."""
+        order = whole_number("derivative", derivative, 0, 2)
+        fields = finite_vector("y", np.ravel(y))
+        process = self._process(self._cells(self._time(t), self.norm))
+        return process.phi(fields)[order::3].reshape(np.shape(y))[()]
+
+    def local_field_law(self, t: float | None = None) -> FieldLaw:
+        """The law at time t, by default S, of the field with drift b1 m phi_y and variance b1."""
+        t = self.norm if t is None else self._time(t)
+        before = self._cells(0.0, t, opening=True)
+        weights = self._problem.signal.weights
+        if not before:
+            fields, index = np.unique(self._starts, return_inverse=True)
+            return FieldLaw(fields, np.bincount(index, weights).astype(np.float64), None)
+        process = self._process(before + self._cells(t, self.norm))
+        fields, masses, density = process.field_law(self._starts, weights, len(before))
+        kept = masses > 1e-25
+        return FieldLaw(fields[kept], masses[kept], density[kept])
+
+    def joint_law(self, bins: int) -> JointLaw:
+        """The joint law of x0 and the x at which the process ends, at zero temperature."""
+        problem = self._problem
+        estimates = np.array(problem.points)
+        edges = estimates[:-1] / 2 + estimates[1:] / 2
+        if isinstance(problem.space, Interval):
+            low, high = problem.points
+            # Bins go where the mass is, which on a wide interval is far from its ends.
+            reach = 7 * math.sqrt(self.norm) + float(np.abs(self.phi(0, self._starts, 1)).max())
+            inner = np.linspace(max(low, -reach), min(high, reach), bins + 1)
+            inner[np.abs(inner) < 1e-12 * reach] = 0
+            edges = np.union1d(inner, np.clip([low, 0, high], low, high))
+            estimates = np.r_[low, edges[:-1] / 2 + edges[1:] / 2, high]
+            edges[0] = np.nextafter(low, high)
+        least = LEAST_NOISE * (np.abs(self._starts).max() + abs(self._mu) * problem.radius) or 1.0
+        cells = self._cells(0.0, self.norm, opening=True) or [(least**2, 0.0)]
+        rows = self._process(cells).ending_law(self._starts, edges).reshape(-1, estimates.size)
+        return JointLaw(problem.signal.atoms, estimates, problem.signal.weights[:, None] * rows)
+
+    @property
+    def _starts(self) -> FloatArray:
+        _, lam, rho = self.multipliers
+        return lam * self._problem.signal.atoms + (rho + self._problem.field)
+
+    @property
+    def _mu(self) -> float:
+        return self.multipliers.mu + float(self._xi(2, self.norm)) * self.gamma.atom / 2
+
+    def _xi(self, order: int, t: ArrayLike) -> FloatArray:
+        terms = (
+            weight * math.perm(power, order) * np.power(t, max(power - order, 0))
+            for power, weight in self._problem.covariance
+        )
+        return self._problem.beta.b1 * np.sum(list(terms), axis=0)
+
+    def _time(self, t: float) -> float:
+        if not 0 <= finite_number("t", t) <= self.norm * (1 + 1e-12):
+            raise ValueError(f"t must lie between 0 and S = {self.norm:g}, not {t}")
+        return min(float(t), self.norm)
+
+    def _cells(self, start: float, end: float, opening: bool = False) -> list[tuple[float, float]]:
+        """(variance, m) between two times. The opening adds the random field of a power 1."""
+        clock = self._xi(1, np.clip(self.gamma.breaks, start, end)).tolist()
+        variances = [later - earlier for earlier, later in pairwise(clock)]
+        cells = list(zip(variances, self.gamma.heights.tolist(), strict=True))
+        least = _NEGLIGIBLE_SHARE * float(self._xi(1, self.norm))
+        return [cell for cell in [(clock[0] * opening, 0.0), *cells] if cell[0] > least]
+
+    def _process(self, cells: list[tuple[float, float]]) -> parisi.Process:
+        problem = self._problem
+        interval = isinstance(problem.space, Interval)
+        return parisi.Process(
+            problem.points, interval, problem.inverse_temperature, self._mu, cells
+        )
+
+
+def parisi_functional(
+    gamma: OrderParameter,
+    beta: Iterable[float],
+    signal: Signal,
+    space: Space,
+    *,
+    multipliers: Iterable[float] = (0.0, 0.0, 0.0),
+    overlap: float = 0.0,
+    mean: float = 0.0,
+    alpha: Alpha = None,
+    inverse_temperature: float | None = None,
+    field: float = 0.0,
+    covariance: Mapping[int, float] | None = None,
+) -> ParisiFunctional:
+    """The functional at `gamma`, whose last break is S, and `multipliers` (mu, lam, rho)."""
+    if not isinstance(gamma, OrderParameter):
+        raise TypeError(f"gamma must be a pmle.OrderParameter, not {gamma!r}")
+    problem = Problem.checked(beta, signal, space, alpha, inverse_temperature, field, covariance)
+    if gamma.heights[-1] > problem.inverse_temperature * (1 + 1e-12):
+        raise ValueError(f"m cannot exceed the inverse temperature, but reaches {gamma.heights[-1]}")
+    given = tuple(multipliers)
+    if len(given) != len(Multipliers._fields):
+        raise ValueError(f"multipliers must be three numbers (mu, lam, rho), not {given}")
+    return ParisiFunctional(
+        problem,
+        gamma,
+        Multipliers(*map(finite_number, Multipliers._fields, given)),
+        finite_number("overlap", overlap),
+        finite_number("mean", mean),
+    )

@@ -1,0 +1,105 @@
+"""The Parisi formula's public calls."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from pmle._arguments import positive_number, whole_number
+from pmle.beta import Alpha
+from pmle.signals import Signal
+from pmle.spaces import Space
+from pmle.theory.predictions import FreeEnergy, Prediction
+from pmle.theory.problem import Problem
+from pmle.theory.regimes import solve_regime
+
+DEFAULT_TOLERANCE = 1e-7
+_MAX_STEPS = 40
+
+_Result = TypeVar("_Result", bound=Prediction)
+
+
+def solve(
+    beta: Iterable[float],
+    signal: Signal,
+    space: Space,
+    alpha: Alpha = None,
+    tol: float = DEFAULT_TOLERANCE,
+    *,
+    steps: int | None = None,
+    field: float = 0.0,
+    covariance: Mapping[int, float] | None = None,
+) -> Prediction:
+    """The large-N value and accuracy of the estimator with these information parameters.
+
+    `alpha` is None for the plain estimator, the ridge of a score-corrected one, or "auto" for an
+    offset fitted jointly with x. The result is converged when its error bound is at most `tol`
+    times its `scale`.
+
+    `steps` limits m to that many steps of replica symmetry breaking, which gives an upper bound.
+    `field` adds field * sum(x). `covariance` maps powers p to weights in xi(q) / b1, so that the
+    noise has covariance N xi(x.x' / N); a matrix has {2: 0.5}.
+    """
+    problem = Problem.checked(beta, signal, space, alpha, None, field, covariance)
+    return predict(Prediction, problem, tol, steps)
+
+
+def psi(
+    beta: Iterable[float],
+    signal: Signal,
+    space: Space,
+    norm: float | None = None,
+    overlap: float | None = None,
+    mean: float | None = None,
+    alpha: Alpha = None,
+    tol: float = DEFAULT_TOLERANCE,
+    *,
+    steps: int | None = None,
+    field: float = 0.0,
+    covariance: Mapping[int, float] | None = None,
+) -> Prediction:
+    """`solve` over the vectors with S = `norm`, M = `overlap` and v = `mean`.
+
+    Any of the three that is None is maximised over. The value is -inf outside the domain C.
+    """
+    problem = Problem.checked(
+        beta, signal, space, alpha, None, field, covariance, norm, overlap, mean
+    )
+    return predict(Prediction, problem, tol, steps)
+
+
+def free_energy(
+    beta: Iterable[float],
+    signal: Signal,
+    space: Space,
+    inverse_temperature: float,
+    alpha: Alpha = None,
+    tol: float = DEFAULT_TOLERANCE,
+    *,
+    norm: float | None = None,
+    overlap: float | None = None,
+    mean: float | None = None,
+    steps: int | None = None,
+    field: float = 0.0,
+    covariance: Mapping[int, float] | None = None,
+) -> FreeEnergy:
+    """The limit of E log sum_x exp(L H(x)) / (L N) at L = `inverse_temperature`.
+
+    The sum counts the points of a finite space, and averages over an interval. The other
+    arguments are those of `solve` and `psi`.
+    """
+    inverse = positive_number("inverse_temperature", inverse_temperature)
+    problem = Problem.checked(
+        beta, signal, space, alpha, inverse, field, covariance, norm, overlap, mean
+    )
+    return predict(FreeEnergy, problem, tol, steps)
+
+
+def predict(
+    kind: type[_Result],
+    problem: Problem,
+    tol: float,
+    steps: int | None = None,
+    thorough: bool = False,
+) -> _Result:
+    tol = positive_number("tol", tol)
+    steps = None if steps is None else whole_number("steps", steps, 0, _MAX_STEPS)
+    return kind._from(problem, solve_regime(problem, tol, steps, thorough), tol)
