@@ -68,7 +68,7 @@ class Annealing {
         const int count = std::min(kBlock, padded(model_.n) - first);
         if (collective_) forces_.evaluate(totals_);
         propose(first, count);
-        if (collective_ || model_.quartics) {
+        if (!model_.plain()) {
           visit<true>(first, count);
         } else {
           visit<false>(first, count);
@@ -110,8 +110,8 @@ class Annealing {
   void learn() {
     for (int k = 0; k < kTotals; ++k) {
       const double stretch = forces_.stretch[k];
-      const bool stuck =
-          stretch * last_stretch_[k] > 0 && std::abs(stretch) > 0.9 * std::abs(last_stretch_[k]);
+      const double strain = forces_.stiffness[k] / insistence_[k] * stretch * last_stretch_[k];
+      const bool stuck = strain > 3 * temperature_;  // about two moves
       insistence_[k] = clip(insistence_[k] * (stuck ? 1.5 : 0.5), 1.0, 1e12);
       last_stretch_[k] = stretch;
     }

@@ -1,234 +1,138 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstring>
 
-#include "search/dynamics.hpp"
-#include "search/forces.hpp"
+#include "search/layer.hpp"
 
 namespace pmle::search {
 namespace {
 
-/// Each site is a particle between two walls, held towards an anchor by a spring that fades:
-///   velocity <- inertia velocity + step (mobility force - spring (position - anchor)).
-/// Forces come from `shown`, a coarse copy of the positions, of which few change in one step.
-/// After Goto et al., "High-performance combinatorial optimization based on classical mechanics".
+/// x is the sum of its layers: one for each gap of a space with few values, or else a single
+/// curved one. As the springs fade, the particles part towards the walls. After Goto et al.,
+/// "High-performance combinatorial optimization based on classical mechanics".
 class Bifurcation {
  public:
   Bifurcation(const Terrain& terrain, const Style& style, Random& random)
       : terrain_(terrain),
         model_(terrain.model),
-        style_(style),
-        curved_(!model_.two_valued()),
-        forced_(curved_ || model_.quartics || !model_.collective.trivial()),
+        curved_(!model_.few_valued()),
         forces_(model_.collective, model_.n, curved_ ? std::span<const double>() : model_.values),
         fields_(terrain),
-        low_(model_.low()),
-        high_(model_.high()),
-        anchor_(curved_ ? clip(0.0F, low_, high_) : (low_ + high_) / 2),
-        quantum_((high_ - low_) / (style.signs ? 1 : 4)),
-        spread_(expected_amplitude()),
-        position_(terrain.field.size(), anchor_),
-        shown_(position_.size(), style.signs ? low_ : anchor_),
-        velocity_(position_.size()),
-        aim_(position_.size()),
-        drag_(position_.size()),
-        jump_(position_.size()),
-        moved_(position_.size()),
-        changes_(position_.size()) {
+        least_step_(model_.interval ? 0 : style.step / 3),
+        step_(style.step),
+        squares_(terrain.field.size()) {
+    if (curved_) {
+      layers_.emplace_back(terrain, style, model_.low(), model_.high(), true, amplitude(), random);
+    }
+    for (std::size_t k = 1; !curved_ && k < model_.values.size(); ++k) {
+      const float low = model_.values[k - 1], high = model_.values[k];
+      layers_.emplace_back(terrain, style, low, high, false, (high - low) / 2, random);
+    }
+    forces_.soft_quartic = layers_.size() > 1;
+
+    Totals site = site_totals(curved_ ? 0 : model_.low(), 0);
+    for (std::size_t k = 0; k < layers_.size(); ++k) {
+      site = site + layers_[k].rise(curved_ ? 0 : model_.values[k], layers_[k].shown(0), 0);
+    }
+    std::ranges::fill(squares_, site[kNorm]);
+    fields_.start_at(Aligned<float>(model_.n, site[kSum]), squares_, std::abs(site[kSum]));
     for (int i = 0; i < model_.n; ++i) {
-      position_[i] += 0.5 * spread_ * static_cast<float>(2 * random.uniform() - 1);
+      site[kOverlap] = site[kSum] * terrain.truth[i];
+      totals_ = totals_ + site;
       mobility_sum_ += terrain.mobility[i];
     }
-    const float start = shown_[0];
-    fields_.start_at(shown_, Aligned<float>(shown_.size(), square(start)), std::abs(start));
-    totals_ = model_.totals(std::vector<double>(model_.n, start));
-    totals_[kNorm] = model_.n * square(start);
     previous_ = totals_;
   }
 
   /// False if the step had to be cut so far that annealing would do better.
   bool run(Schedule& schedule) {
-    while (schedule.advance()) {
-      const double left = 1 - schedule.progress();
-      if (forced_) update_forces();
-      accelerate(style_.last_spring +
-                 (style_.first_spring - style_.last_spring) * std::pow(left, style_.fading));
-      if (curved_) {
-        apply_drag();
-        refine_quantum(left);
+    while (step_ >= least_step_ && schedule.advance()) {
+      if (!model_.plain()) update_forces();
+      const float step = calm_step();
+      for (Layer& layer : layers_) {
+        const std::span<const Change> changes =
+            layer.advance(fields_, forces_, squares_.data(), step, 1 - schedule.progress());
+        if (schedule.step() % 8 == 3) {
+          apply_and_check_step(layer, changes);
+        } else {
+          apply(layer, changes);
+        }
       }
-      move();
-      const std::span<const Change> changes = collect();
-      if (schedule.step() % 8 == 3) {
-        apply_and_check_step(changes);
-      } else {
-        apply(changes);
-      }
-      if (stable_step_ < style_.step / 3 && !model_.interval) return false;
     }
-    return true;
+    return step_ >= least_step_;
   }
 
   [[nodiscard]] Draft draft() const {
     std::vector<double> x(model_.n);
-    for (int i = 0; i < model_.n; ++i) x[i] = model_.nearest(position_[i]);
-    return {x, forces_.multiplier};
+    for (int i = 0; i < model_.n; ++i) {
+      double sum = curved_ ? layers_[0].position(i) : model_.low();
+      for (std::size_t k = 0; !curved_ && k < layers_.size(); ++k) {
+        const double gap = model_.values[k + 1] - model_.values[k];
+        sum += layers_[k].position(i) > model_.values[k] + gap / 2 ? gap : 0;
+      }
+      x[i] = model_.nearest(sum);
+    }
+    Totals multipliers = forces_.multiplier;
+    // Annealing keeps the quartic term whole, so its share of the multiplier is handed back.
+    if (forces_.soft_quartic)
+      multipliers[kNorm] -= std::max(model_.collective.quartic, 0.0) * totals_[kNorm];
+    return {x, multipliers};
   }
 
  private:
-  /// A position between two values stands for a mixture of them, whose mean square is the chord.
-  [[nodiscard]] float square(float x) const {
-    return curved_ ? x * x : (low_ + high_) * x - low_ * high_;
-  }
-
   /// A quartic term or a window can hold x far inside a wide space.
-  [[nodiscard]] float expected_amplitude() const {
-    const double radius = (high_ - low_) / 2;
-    if (!curved_) return radius;
+  [[nodiscard]] float amplitude() const {
     const Collective& terms = model_.collective;
     double norm = std::max(terms.windows[kNorm].high, 0.0);
     if (terms.quartic > 0) norm = std::min(norm, terrain_.large_norm / terms.quartic);
-    return clip(std::sqrt(norm / model_.n), 1e-12, radius);
+    return std::min(std::max(std::sqrt(norm / model_.n), 1e-12),
+                    (model_.high() - model_.low()) / 2);
   }
 
-  void update_forces() {
+  /// On a curved layer the norm swings faster, the more the quartic term weighs.
+  [[nodiscard]] float calm_step() const {
     constexpr double kMostSwing = 0.7;
+    if (!curved_) return step_;
+    const double swing = forces_.site_quartic() * totals_[kNorm] * mobility_sum_ / model_.n;
+    return step_ / std::max(1.0, swing * step_ / kMostSwing);
+  }
+
+  /// Each spring is as stiff as the step allows, and looking ahead damps it.
+  void update_forces() {
+    constexpr double kStiffness = 0.8;
     constexpr double kLookAhead = 0.7;
     constexpr double kLearning = 0.1;
-    // The norm swings faster the more the quartic term weighs.
-    const double swing = forces_.site_quartic() * totals_[kNorm] * mobility_sum_ / model_.n;
-    step_ = stable_step_ / std::max(1.0, swing * stable_step_ / kMostSwing);
-    // Each spring is as stiff as the step allows. Looking ahead damps it.
-    const double stiffness = 0.5 / (stable_step_ * mobility_sum_);
-    const double mean_square = std::max(totals_[kNorm] / model_.n, 0.1 * spread_ * spread_);
-    forces_.stiffness = {stiffness, stiffness / (4 * mean_square), stiffness,
-                         stiffness / (terrain_.truth_square + 1e-30)};
-    Totals ahead = totals_;
-    for (const int k : {kSum, kNorm, kOverlap})
-      ahead[k] += kLookAhead * (totals_[k] - previous_[k]);
+    Totals leverage = {};  // the squared slopes of a site's totals in its particles
+    for (const Layer& layer : layers_) {
+      const Totals slopes = layer.rise(0, 1, 1);
+      for (int k = 0; k < kTotals; ++k) leverage[k] += slopes[k] * slopes[k];
+    }
+    leverage[kOverlap] *= terrain_.truth_square;
+    if (curved_) {
+      leverage[kNorm] =
+          4 * std::max(totals_[kNorm] / model_.n, 0.1 * std::pow(layers_[0].spread(), 2));
+    }
+    Totals ahead;
+    for (int k = 0; k < kTotals; ++k) {
+      forces_.stiffness[k] = kStiffness / (step_ * mobility_sum_ * (leverage[k] + 1e-30));
+      ahead[k] = totals_[k] + kLookAhead * (totals_[k] - previous_[k]);
+    }
     previous_ = totals_;
     forces_.evaluate(ahead);
     forces_.learn(kLearning);
   }
 
-  /// Sets where each site would go, and how much a concave x^2 term drags on it.
-  void accelerate(float spring) {
-    float* __restrict aim = aim_.data();
-    float* __restrict drag = drag_.data();
-    const float* position = position_.data();
-    const float* velocity = velocity_.data();
-    const float* linear = fields_.linear.data();
-    const float* quadratic = fields_.quadratic.data();
-    const float* mobility = terrain_.mobility.data();
-    const float* truth = terrain_.truth.data();
-    const float chord = low_ + high_, anchor = anchor_, step = step_;
-    const float inertia = style_.inertia;
-    const float on_sum = tame(forces_.slope[kSum]);
-    const float on_overlap = tame(forces_.slope[kOverlap]);
-    const float on_norm = tame(forces_.slope[kNorm]);
-    const float site_quartic = tame(forces_.site_quartic());
-    const float concavity = curved_ ? 0.5F : 0;
-    const std::ptrdiff_t count = std::ssize(position_);
-    const auto aim_at = [=](std::ptrdiff_t i, float force) {
-      const float push = mobility[i] * force - spring * (position[i] - anchor);
-      aim[i] = position[i] + inertia * velocity[i] + step * push;
-    };
-    if (!forced_) {
-#pragma omp simd
-      for (std::ptrdiff_t i = 0; i < count; ++i) aim_at(i, linear[i]);
-      return;
-    }
-    const float* shown = shown_.data();
-#pragma omp simd
-    for (std::ptrdiff_t i = 0; i < count; ++i) {
-      // A convex x^2 term acts through the chord between the ends.
-      const float weight = quadratic[i] + on_norm + site_quartic * shown[i] * shown[i];
-      const float concave = concavity * (weight - std::abs(weight));
-      aim_at(i, linear[i] + on_sum + on_overlap * truth[i] + (weight - concave) * chord);
-      drag[i] = -step * mobility[i] * concave;
-    }
-  }
-
-  /// The proximal step for drag x^2. It is stable at any drag.
-  void apply_drag() {
-    float* __restrict aim = aim_.data();
-    const float* drag = drag_.data();
-    const std::ptrdiff_t count = std::ssize(position_);
-#pragma omp simd
-    for (std::ptrdiff_t i = 0; i < count; ++i) aim[i] /= 1 + 2 * drag[i];
-  }
-
-  /// The quantum follows the spread of the positions down, by halves, which keeps the ends on it.
-  void refine_quantum(double left) {
-    const float* position = position_.data();
-    const float anchor = anchor_;
-    const std::ptrdiff_t count = model_.n;
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (std::ptrdiff_t i = 0; i < count; ++i)
-      sum += (position[i] - anchor) * (position[i] - anchor);
-    spread_ = std::max({std::sqrt(sum / model_.n), 0.95F * spread_, 1e-12F});
-    const double reach = std::max(high_ - anchor, anchor - low_);
-    const double share = 0.07 + 0.3 * left;
-    quantum_ = std::ldexp(reach, std::ilogb(std::min(share * spread_ / reach, 0.5)));
-  }
-
-  void move() {
-    float* __restrict position = position_.data();
-    float* __restrict velocity = velocity_.data();
-    float* __restrict jump = jump_.data();
-    std::uint8_t* __restrict moved = moved_.data();
-    const float* aim = aim_.data();
-    const float* shown = shown_.data();
-    // Walls beyond the ends make a site slow to leave an end, which keeps most of them still.
-    const float margin = style_.margin * std::min((high_ - low_) / 2, spread_);
-    const float low = low_, high = high_, low_wall = low - margin, high_wall = high + margin;
-    const float quantum = quantum_, per_quantum = 1 / quantum;
-    const std::ptrdiff_t count = std::ssize(position_);
-#pragma omp simd
-    for (std::ptrdiff_t i = 0; i < count; ++i) {
-      const float next = clip(aim[i], low_wall, high_wall);
-      velocity[i] = next == aim[i] ? next - position[i] : 0;
-      position[i] = next;
-      const float distance = (clip(next, low, high) - shown[i]) * per_quantum;
-      const float quanta = nearest_whole(limit_size(distance, kMostQuanta));
-      jump[i] = quanta * quantum;
-      moved[i] = quanta != 0;
-    }
-    std::fill(moved_.begin() + model_.n, moved_.end(), 0);
-  }
-
-  /// The sites that moved. A multiplication packs eight flags into a byte.
-  std::span<const Change> collect() {
-    Change* next = changes_.data();
-    for (int first = 0; first < model_.n; first += kLine) {
-      std::uint64_t mask = 0;
-      for (int part = 0; part < kLine; part += 8) {
-        std::uint64_t flags = 0;
-        std::memcpy(&flags, &moved_[first + part], 8);
-        mask |= (flags * 0x0102040810204080 >> 56) << part;
-      }
-      for (; mask != 0; mask &= mask - 1) {
-        const int i = first + std::countr_zero(mask);
-        *next++ = {i, jump_[i]};
-        shown_[i] += jump_[i];
-      }
-    }
-    return {changes_.data(), next};
-  }
-
-  void apply(std::span<const Change> changes) {
-    model_.couplings.compact.add_rows(changes, quantum_, fields_.linear.data());
-    if (!forced_) return;
+  void apply(const Layer& layer, std::span<const Change> changes) {
+    model_.couplings.compact.add_rows(changes, layer.quantum(), fields_.linear.data());
+    if (model_.plain()) return;
     square_changes_.clear();
     Totals totals = totals_;
     for (const auto [i, amount] : changes) {
-      const float squares = square(shown_[i]) - square(shown_[i] - amount);
-      totals = totals + Totals{amount, squares, 0, amount * terrain_.truth[i]};
-      if (model_.quartics && squares != 0) {
-        square_changes_.push_back({i, fields_.square_weight * squares});
-      }
+      const Totals rise = layer.rise(layer.shown(i) - amount, layer.shown(i), terrain_.truth[i]);
+      const auto square = static_cast<float>(rise[kNorm]);
+      totals = totals + rise;
+      squares_[i] += square;
+      if (model_.quartics && square != 0)
+        square_changes_.push_back({i, fields_.square_weight * square});
     }
     totals_ = totals;
     if (model_.quartics) {
@@ -238,7 +142,7 @@ class Bifurcation {
 
   /// A large negative eigenvalue makes the sites swing together. Its mode then fills the changes,
   /// so the curvature along them reveals it, and the step is cut to match.
-  void apply_and_check_step(std::span<const Change> changes) {
+  void apply_and_check_step(const Layer& layer, std::span<const Change> changes) {
     const auto work = [&] {
       float sum = 0;
       for (const auto [i, amount] : changes) sum += amount * fields_.linear[i];
@@ -247,27 +151,21 @@ class Bifurcation {
     float length = 0;
     for (const auto [i, amount] : changes) length += amount * amount / terrain_.mobility[i];
     const float before = work();
-    apply(changes);
+    apply(layer, changes);
     const float resistance = before - work();
-    if (resistance * stable_step_ > 2 * length && length > 0)
-      step_ = stable_step_ = length / resistance;
+    if (resistance * step_ > 2 * length && length > 0) step_ = length / resistance;
   }
 
   const Terrain& terrain_;
   const Model& model_;
-  Style style_;
-  bool curved_;  // whether x^2 is more than an affine function of x
-  bool forced_;  // whether anything acts but the couplings and the field
+  bool curved_;
   Forces forces_;
   Fields fields_;
-  float low_, high_, anchor_;
-  float quantum_;  // every change in `shown` is a multiple of it
-  float spread_;   // the root mean square of position - anchor
-  float step_ = style_.step, stable_step_ = step_;
+  float least_step_, step_;
   double mobility_sum_ = 0;
-  Aligned<float> position_, shown_, velocity_, aim_, drag_, jump_;
-  Aligned<std::uint8_t> moved_;
-  std::vector<Change> changes_, square_changes_;
+  std::vector<Layer> layers_;
+  Aligned<float> squares_;
+  std::vector<Change> square_changes_;
   Totals totals_ = {}, previous_ = {};
 };
 

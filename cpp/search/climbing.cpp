@@ -51,30 +51,34 @@ class Climber {
   /// Makes the best pair of moves from a shortlist, by violation first and then by gain.
   bool move_pair() {
     const std::vector<Move> moves = shortlist();
-    double least_violation = state_.violation() * (1 - kLeastMended);
-    double best_gain = least_violation > 0 ? -Range().high : 0;
-    std::optional<std::pair<Move, Move>> best;
+    Choice choice;
+    choice.violation = state_.violation() * (1 - kLeastMended);
+    if (choice.violation > 0) choice.gain = Range().low;
     for (auto first = moves.begin(); first != moves.end(); ++first) {
-      for (auto second = moves.begin(); second != first; ++second) {
-        const double violation = violation_after(first->step + second->step);
-        if (first->site == second->site || violation > least_violation) continue;
-        const double gain = state_.joint_gain(*first, *second) - noise(*first) - noise(*second);
-        if (violation == least_violation && gain <= best_gain) continue;
-        least_violation = violation;
-        best_gain = gain;
-        best = {*first, *second};
-      }
+      for (auto second = moves.begin(); second != first; ++second) weigh(*first, *second, choice);
     }
-    if (!best) return false;
-    state_.move(best->first.site, best->first.to);
-    state_.move(best->second.site, best->second.to);
-    return true;
+    return make(choice);
+  }
+
+  /// Moves each site together with its partner. A strong bond makes either move alone a loss.
+  bool sweep_bonds() {
+    const std::span<const int> partners = model_.couplings.compact.partners();
+    bool moved = false;
+    for (int i = 0; i < std::ssize(partners); ++i) {
+      if (partners[i] == i) continue;
+      Choice choice;
+      for_each_move(i, [&](const Move& first) {
+        for_each_move(partners[i], [&](const Move& second) { weigh(first, second, choice); });
+      });
+      moved = make(choice) || moved;
+    }
+    return moved;
   }
 
   /// A field or a window can tell x from -x, which no path of small moves need join.
   bool reflect() {
     const std::vector<double>& x = state_.x();
-    if (dot(x.data(), model_.field.data(), model_.n) >= 0) return false;
+    if (dot(x, model_.field) >= 0) return false;
     Totals totals = state_.totals();
     totals[kSum] = -totals[kSum];
     totals[kOverlap] = -totals[kOverlap];
@@ -86,6 +90,28 @@ class Climber {
 
  private:
   static constexpr double kLeastMended = 1e-9;
+
+  /// The best pair of moves so far, and the mark that another must beat.
+  struct Choice {
+    double violation = 0;
+    double gain = 0;
+    std::optional<std::array<Move, 2>> moves;
+  };
+
+  void weigh(const Move& first, const Move& second, Choice& choice) const {
+    const double violation = violation_after(first.step + second.step);
+    if (first.site == second.site || violation > choice.violation) return;
+    const double gain = state_.joint_gain(first, second) - noise(first) - noise(second);
+    if (violation < choice.violation || gain > choice.gain) {
+      choice = {violation, gain, std::array{first, second}};
+    }
+  }
+
+  bool make(const Choice& choice) {
+    if (!choice.moves) return false;
+    for (const Move& move : *choice.moves) state_.move(move.site, move.to);
+    return true;
+  }
 
   [[nodiscard]] double violation_after(const Totals& step) const {
     return model_.collective.violation(state_.totals() + step);
@@ -172,8 +198,8 @@ void climb(State& state, bool pairs, Monitor& monitor) {
     monitor.poll();
     if (--rounds < 0 || !(climber.repair() || climber.move_pair())) return;
   }
-  while (--rounds >= 0 &&
-         (climber.sweep() || climber.reflect() || (pairs && climber.move_pair()))) {
+  while (--rounds >= 0 && (climber.sweep() || climber.sweep_bonds() || climber.reflect() ||
+                           (pairs && climber.move_pair()))) {
     monitor.poll();
     if (monitor.out_of_time()) return;
   }

@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <cmath>
-#include <cstring>
+#include <functional>
 
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
@@ -27,6 +27,13 @@ bool bytes_serve(const auto& reports) {
   return 20 * coarse <= reports.size();
 }
 
+/// Sizes order as their codes do, so one integer maximum finds the size and the column together.
+int largest_column(const std::uint16_t* codes, int count) {
+  int largest = 0;
+  for (int j = 0; j < count; ++j) largest = std::max(largest, (codes[j] & 0x7fff) << 16 | j);
+  return largest & 0xffff;
+}
+
 }  // namespace
 
 CompactMatrix::CompactMatrix(const Couplings& couplings, int threads, Monitor& monitor)
@@ -43,6 +50,7 @@ CompactMatrix::CompactMatrix(const Couplings& couplings, int threads, Monitor& m
   }
   if (wide_) {
     step_ = 1;
+    partners_.resize(n_);
     reports = encode<true>(couplings, threads, monitor);
   }
 
@@ -114,21 +122,15 @@ std::vector<CompactMatrix::RowReport> CompactMatrix::encode(const Couplings& cou
         }
       });
     });
-    for (int width = kLine / 2; width > 0; width /= 2) {
-#pragma omp simd
-      for (int lane = 0; lane < width; ++lane) {
-        energy[lane] += energy[lane + width];
-        error[lane] += error[lane + width];
-        hash[lane] ^= hash[lane + width];
-      }
-    }
-    reports[i] = {energy[0], error[0], hash[0]};
+    reports[i] = {fold(energy, std::plus()), fold(error, std::plus()), fold(hash, std::bit_xor())};
+    if constexpr (Wide) partners_[i] = largest_column(reinterpret_cast<const Code*>(row(i)), n_);
   };
 
   const int rows_per_task = std::max(1, (1 << 19) / n_);
   const int tasks = (n_ + rows_per_task - 1) / rows_per_task;
   parallel_for(tasks, threads, monitor, [&](std::int64_t task, int) {
-    const int begin = static_cast<int>(task) * rows_per_task;
+    // Ending at the top leaves the long rows of the upper triangle in cache, for scoring.
+    const int begin = static_cast<int>(tasks - 1 - task) * rows_per_task;
     for (int i = begin; i < std::min(n_, begin + rows_per_task); ++i) encode_row(i);
   });
   return reports;

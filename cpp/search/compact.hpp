@@ -23,6 +23,9 @@ class CompactMatrix {
   [[nodiscard]] bool mirrored() const { return mirrored_; }
   [[nodiscard]] std::span<const float> row_norms() const { return row_norms_; }
 
+  /// For each site of a wide matrix, the one it is most strongly coupled to. Otherwise empty.
+  [[nodiscard]] std::span<const int> partners() const { return partners_; }
+
   /// Adds the rows to a field of padded(n) entries. Pass a `quantum` of which every amount is a
   /// small whole multiple, to sum in 16-bit integers; or else zero.
   void add_rows(std::span<const Change> changes, float quantum, float* field) const;
@@ -49,6 +52,7 @@ class CompactMatrix {
   std::unique_ptr<std::uint8_t[]> storage_;
   std::uint8_t* data_ = nullptr;  // aligned, within storage_
   std::vector<float> row_norms_;
+  std::vector<int> partners_;
 };
 
 }  // namespace pmle::search

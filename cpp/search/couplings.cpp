@@ -1,7 +1,7 @@
 #include "search/couplings.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <functional>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -90,24 +90,21 @@ std::vector<double> Couplings::multiply(std::span<const double> x, Monitor& moni
   std::ranges::copy(x, factors.begin());
   for (int i = 0; i < size(); ++i) {
     if (i % 256 == 255) monitor.poll();
-    constexpr int kLanes = 16;
-    alignas(kLine) double lanes[kLanes] = {};
+    alignas(kLine) double lanes[kLine] = {};
     visit_row(i, true, [&](const Piece piece) {
       double* __restrict sums = &product[piece.first];
       const double* others = &factors[piece.first];
       const double own = x[i];
       piece.for_each_line([&](int line) {
-        for (int start = line; start < line + kLine; start += kLanes) {
 #pragma omp simd
-          for (int lane = 0; lane < kLanes; ++lane) {
-            const double entry = piece[start + lane];
-            lanes[lane] += entry * others[start + lane];
-            sums[start + lane] += entry * own;
-          }
+        for (int lane = 0; lane < kLine; ++lane) {
+          const double entry = piece[line + lane];
+          lanes[lane] += entry * others[line + lane];
+          sums[line + lane] += entry * own;
         }
       });
     });
-    product[i] += std::reduce(lanes, lanes + kLanes);
+    product[i] += fold(lanes, std::plus());
   }
   return {product.begin(), product.begin() + size()};
 }

@@ -77,11 +77,13 @@ struct Style {
 constexpr Style kSmooth = {0.45, 0.935, 1.8, 0.1, 1.05, 0.39, false};
 /// Undamped and noisy: slower, but it does not end in the same valley every time.
 constexpr Style kLively = {0.65, 1, 1.7, 0, 1, 0, true};
-/// For more than two values, where the state need not end on the walls.
+/// For a few values, whose particles share a site and push on each other.
+constexpr Style kLayered = {0.26, 0.95, 2.1, 0.15, 1.15, 0.25, false};
+/// For many values, where the state need not end on the walls.
 constexpr Style kInterior = {0.445, 0.92, 1.8, 0, 1.6, 0.5, false};
 
-/// Simulated bifurcation over the hull of the space, which ignores a support size unless the
-/// space has two values. On a finite space it gives up if the matrix makes it unstable.
+/// Simulated bifurcation. It treats many values as an interval, and there ignores a support size.
+/// On a finite space it gives up if the matrix makes it unstable.
 std::optional<Draft> bifurcate(const Terrain& terrain, const Style& style, Schedule& schedule,
                                Random& random);
 

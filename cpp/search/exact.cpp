@@ -11,6 +11,8 @@ namespace pmle::search {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// A lead below this share of the value is a tie. Ties can be too many to visit.
+constexpr double kRoundOff = 4e-15;
 
 /// The model as dense tables, with the strongest sites first:
 ///   sum_{i<j} (pair_ij x_i x_j + square_ij x_i^2 x_j^2) + sum_i (linear_i x_i + diagonal x_i^2)
@@ -131,7 +133,7 @@ class Tree {
       const double collective = collective_ ? collective_bound(depth + 1, next) : 0;
       if (collective == -kInfinity) return;
       const double bound = fixed + collective + assign(depth, x, most_nonzero_ - next[kCount]);
-      if (!(bound > best_->value)) return;
+      if (!(bound - kRoundOff * (std::abs(fixed) + std::abs(collective)) > best_->value)) return;
       x_[depth] = x;
       if (depth + 1 == n_) {
         *best_ = {bound, x_};

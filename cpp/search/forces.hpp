@@ -21,14 +21,16 @@ class Forces {
   }
 
   Totals stiffness = {1, 1, 1, 1};  // of the springs; the dynamics sets it
+  bool soft_quartic = false;        // whether the quartic term acts through the norm's spring
   Totals multiplier = {};
   Totals stretch = {};
   Totals slope = {};
   Totals curvature = {};  // of the springs, and of the quadratic in the sum
 
   void evaluate(const Totals& totals) {
+    const double softened = soft_quartic ? std::max(terms_.quartic, 0.0) : 0;
     for (int k = 0; k < kTotals; ++k) {
-      const double weight = k == kSum ? concave_ : 0;
+      const double weight = k == kSum ? concave_ : k == kNorm ? -softened : 0;
       const double linear = k == kSum ? linear_ : 0;
       const Range& window = terms_.windows[k];
       // A convex term would snap a softer spring from one side of its window to the other.
@@ -51,7 +53,8 @@ class Forces {
     const double per_pair = 2 * terms_.pair_square * Collective::pairs(totals);
     slope[kSum] += (convex_ + per_pair) * sum - per_pair * chord_ / 2;
     curvature[kSum] += convex_ + per_pair + 2 * terms_.pair_square * sum * sum;
-    if (!two_valued_) slope[kNorm] -= (terms_.pair + per_pair) / 2 + terms_.quartic * totals[kNorm];
+    if (two_valued_) return;
+    slope[kNorm] -= (terms_.pair + per_pair) / 2 + (terms_.quartic - softened) * totals[kNorm];
   }
 
   /// Moves the multipliers this share of the way to the forces last evaluated.

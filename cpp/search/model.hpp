@@ -26,6 +26,9 @@ struct Model {
   [[nodiscard]] double low() const { return values.front(); }
   [[nodiscard]] double high() const { return values.back(); }
   [[nodiscard]] bool two_valued() const { return !interval && values.size() == 2; }
+  [[nodiscard]] bool few_valued() const { return !interval && values.size() <= 7; }
+  /// Whether the couplings and the field are all there is.
+  [[nodiscard]] bool plain() const { return !quartics && collective.trivial(); }
   /// The point of the space that is nearest to x.
   [[nodiscard]] double nearest(double x) const;
   [[nodiscard]] Totals totals(std::span<const double> x) const;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstddef>
 #include <new>
+#include <numeric>
+#include <span>
 #include <vector>
 
 namespace pmle::search {
@@ -50,11 +52,22 @@ inline float nearest_whole(float value) { return (value + 0x1.8p23F) - 0x1.8p23F
 /// A float that can be multiplied by another like it without overflow.
 inline float tame(double value) { return static_cast<float>(clip(value, -1e15, 1e15)); }
 
-inline double dot(const double* first, const double* second, int count) {
-  double sum = 0;
-#pragma omp simd simdlen(16) reduction(+ : sum)
-  for (int j = 0; j < count; ++j) sum += first[j] * second[j];
-  return sum;
+/// Combines the lanes by halves, in place.
+template <int Width = kLine, class T, class Combine>
+T fold(T* lanes, Combine combine) {
+  if constexpr (Width == 1) {
+    return lanes[0];
+  } else {
+#pragma omp simd
+    for (int lane = 0; lane < Width / 2; ++lane) {
+      lanes[lane] = combine(lanes[lane], lanes[lane + Width / 2]);
+    }
+    return fold<Width / 2>(lanes, combine);
+  }
+}
+
+inline double dot(std::span<const double> first, std::span<const double> second) {
+  return std::transform_reduce(first.begin(), first.end(), second.begin(), 0.0);
 }
 
 /// `values` must not be empty.

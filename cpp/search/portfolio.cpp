@@ -15,7 +15,7 @@ struct Plan {
     constexpr double kSteps = 1000;  // of a run at the default effort
     constexpr double kMostRuns = 4096;
     // Small problems are cheap, and their users expect the very best state.
-    const double default_runs = clip(std::round(1024.0 / n), 4.0, 16.0) * 2;
+    const double default_runs = clip(std::round(4096.0 / n), 4.0, 16.0) * 2;
     const double default_steps = std::min(kSteps, 50 + 4.0 * n);
     const double wanted = default_runs * std::min(options.effort, std::sqrt(options.effort));
     const double most = std::min(kMostRuns, std::max(default_runs, 0x1p22 / n));
@@ -109,10 +109,12 @@ class Portfolio {
   }
 
   [[nodiscard]] Style style_of(int index, Random& random) const {
-    if (model_.two_valued() && index > 0 && index % 4 != 2) return kLively;
-    Style style = model_.two_valued() ? kSmooth : kInterior;
+    const bool long_run = plan_.steps >= std::min(2500, 4 * model_.n);
+    const bool lively = long_run ? index > 0 && index % 4 != 2 : index % 8 == 7;
+    if (model_.two_valued() && lively) return kLively;
+    Style style = model_.two_valued() ? kSmooth : model_.few_valued() ? kLayered : kInterior;
     // A strong first spring leaves only the top eigenvectors, so such runs all end much alike.
-    if (index > 0) style.first_spring *= 1 - (model_.two_valued() ? 0.4 : 0.85) * random.uniform();
+    if (index > 0) style.first_spring *= 1 - (model_.few_valued() ? 0.35 : 0.8) * random.uniform();
     return style;
   }
 
@@ -121,7 +123,6 @@ class Portfolio {
     const Range& size = model_.collective.windows[kCount];
     const bool sparse =
         size.bounded() && std::min(size.high, model_.n - size.high) < model_.n / 6.0;
-    const bool fine = model_.interval || model_.values.size() > 8;
     std::optional<Draft> draft;
     const auto bifurcate_for = [&](double fraction) {
       const Style style = style_of(index, random);
@@ -130,11 +131,14 @@ class Portfolio {
     if (model_.interval) {
       bifurcate_for(size.bounded() ? 0.125 : 1);
       if (draft && size.bounded()) cool(*draft, 1, 0.75, random);
-    } else if (model_.two_valued()) {
-      if (!sparse && index % 4 != 1) bifurcate_for(1);
-    } else if (!size.bounded() && (fine || index % 4 != 1)) {
+    } else if (model_.few_valued()) {
+      // Among several non-zero values, the layers' count of the support can be wrong.
+      const bool miscounts = size.bounded() && model_.values.size() > 3;
+      if (!sparse && (miscounts ? index % 2 == 1 : index % 4 != 1)) bifurcate_for(1);
+    } else if (!size.bounded()) {
       bifurcate_for(0.6);
-      if (draft) cool(*draft, fine ? 0.05 : 0.3, fine ? 0.05 : 0.25, random);
+      if (draft)
+        cool(*draft, model_.values.size() < 16 ? 0.3 : 0.05, 2.0 / model_.values.size(), random);
     }
     if (draft) return *std::move(draft);
     Draft melted = {std::vector<double>(model_.n)};
@@ -187,7 +191,7 @@ class Portfolio {
       state.move(i, up ? model_.high() : model_.low());
     }
     if (model_.interval) relax(terrain_, state, draft.multipliers, plan_.steps / 200, monitor_);
-    climb(state, plan_.thorough || !model_.collective.trivial(), monitor_);
+    climb(state, plan_.thorough || model_.collective.constrained(), monitor_);
     Candidate found = state.score();
     found.multipliers = draft.multipliers;
     return found;

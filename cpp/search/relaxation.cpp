@@ -41,7 +41,7 @@ void enter_windows(State& state, Monitor& monitor) {
         const bool blocked = x[i] == (slope * wanted > 0 ? model.high() : model.low());
         direction[i] = blocked || (fixed_support && x[i] == 0) ? 0 : slope;
       }
-      const double length = dot(direction.data(), direction.data(), model.n);
+      const double length = dot(direction, direction);
       if (length == 0) continue;
       for (int i = 0; i < model.n; ++i) x[i] = model.nearest(x[i] + wanted / length * direction[i]);
     }

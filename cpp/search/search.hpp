@@ -12,7 +12,8 @@ namespace pmle::search {
 
 enum class Element { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
 
-/// The caller's n x n matrix. Strides are in bytes, and the diagonal may hold anything.
+/// The caller's n x n matrix, with n < 2^16. Strides are in bytes, and the diagonal may hold
+/// anything.
 struct MatrixView {
   const void* data = nullptr;
   int n = 0;

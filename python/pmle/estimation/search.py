@@ -14,7 +14,7 @@ from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
 
-_MAX_EXACT_BITS = 64
+_MAX_EXACT_BITS = 80
 _MAX_EXACT_SITES = 1000
 _MAX_BOUND_SITES = 20_000
 
