@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--n",
         type=int,
-        help="the matrix size of the two figures (default: 2500) and the experiments (1000)",
+        help="the matrix size of the two figures (default: 2500) and the experiments (2000)",
     )
 
 

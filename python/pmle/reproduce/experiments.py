@@ -13,7 +13,7 @@ from pmle.spaces import PLUS_MINUS_ONE, Finite, Interval
 from pmle.tasks import Average, Task, universal_task
 from pmle.tasks.sampling import derived_seed
 
-SIZE, TRIALS = 1000, 16
+SIZE, TRIALS = 2000, 12
 
 # Each signal has a non-zero mean, so that the four regimes give four different answers.
 _SETTINGS = (

@@ -74,9 +74,12 @@ class Simulation:
 
     @property
     def predicted_value(self) -> float:
-        """The limit with its term in sqrt(n) put back; that term alone when b4 > 0."""
-        limit = self.prediction.value
-        return self.prediction.leading * math.sqrt(self.n) + (0.0 if math.isnan(limit) else limit)
+        """The limit, with an ill-scored task's term in sqrt(n) put back."""
+        prediction, beta = self.prediction, self.task.beta
+        rest = prediction.value
+        if prediction.regime == "positive score":  # a constant vector, on which the noise cancels
+            rest = beta.b2 * prediction.overlap**2 / 2 - beta.b3 * prediction.norm**2 / 4
+        return prediction.leading * math.sqrt(self.n) + rest
 
     @property
     def out_of_reach(self) -> int:
