@@ -60,7 +60,7 @@ void time_posterior(const char* name, Size size, double amplitude_factor) {
   const Weights weights = reduced(size);
   report(name, size, [&](int threads, Monitor& monitor) {
     const double amplitude = amplitude_factor * std::sqrt(critical_power(size));
-    return posterior(weights, amplitude, threads, monitor).probability;
+    return posterior(weights, amplitude, threads, monitor).largest;
   });
 }
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import Case, command, report
 
+from harness import Case, command, report
 from pmle import tensor
 
 
@@ -51,7 +51,9 @@ def threaded(name: str, call: Callable[..., object], **others: Any) -> Case:
 
 
 def whole_posterior(y: np.ndarray, k: int, threads: int) -> object:
-    return tensor.posterior(y, k, relative_power=1, threads=threads).top_s  # needs the mean too
+    return tensor.posterior(
+        y, k, relative_power=1, threads=threads
+    ).top_s_indices  # needs the mean too
 
 
 def _estimates() -> Iterator[Case]:
@@ -70,7 +72,7 @@ def _estimates() -> Iterator[Case]:
         (100, 12, 2),
         (100, 6, 3),
         (40, 6, 4),
-        (100, 16, 2),
+        (1000, 9, 2),
         (100, 11, 3),
     ]:
         yield threaded(f"tensor.mle {p, k, d}", partial(tensor.mle, observed(p, k, d), k))

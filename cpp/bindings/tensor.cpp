@@ -38,7 +38,7 @@ auto run_posterior(const Array<double>& y, int k, double amplitude, int threads,
   const Posterior law = run_released(progress, std::nullopt, [&](Monitor& monitor) {
     return posterior(weights_of(y, k, monitor), amplitude, threads, monitor);
   });
-  return std::tuple(to_array(law.inclusion), law.support, law.value, law.probability);
+  return std::tuple(to_array(law.inclusion), law.largest, law.log_sum);
 }
 
 void run_expand(const Array<double>& inclusion, int k,

@@ -92,7 +92,7 @@ class DensityExplorer final : public Explorer {
   void enter(int size, int vertex, Index total, Walk& walk) {
     members_[size] = vertex;
     if (size + 1 == k_) return incumbent_.offer(members_);
-    if (walk.paused()) return walk.defer(SetView(members_.data(), size + 1));
+    if (walk.paused()) return walk.defer(SetView(members_.data(), size + 1), total);
     join(size, vertex);
     visit(size + 1, total, walk);
     toggle(vertex);

@@ -1,22 +1,46 @@
 #include "tensor/frontier.hpp"
 
+#include <cmath>
 #include <iterator>
 #include <mutex>
 
 #include "common/parallel.hpp"
+#include "common/random.hpp"
 
 namespace pmle::tensor {
 
-void Walk::defer(SetView members, const Candidates& candidates) {
-  Index slot = children_++;
-  if (random_ != nullptr && slot >= sample_size_) {
-    slot = static_cast<Index>(random_->uniform() * static_cast<double>(children_));
-    if (slot >= sample_size_) return;
-  } else {
-    deferred_.emplace_back();
+namespace {
+
+struct Sampled {
+  Node node;
+  double weight;  // the number of nodes that it stands for
+};
+
+/// Keeps about `size` nodes, without bias. The few most promising nodes of a level have most of the
+/// descendants, so each tenfold range of rank gets an equal part of the sample.
+std::vector<Sampled> thinned(std::vector<Sampled> level, double size, Random& random) {
+  if (static_cast<double>(level.size()) <= size) return level;
+  std::stable_sort(level.begin(), level.end(), [](const Sampled& one, const Sampled& other) {
+    return one.node.promise > other.node.promise;
+  });
+  const double start = 10 * level.front().weight;
+  double total = start;
+  for (const Sampled& entry : level) total += entry.weight;
+  const double rate = size / std::log(total / start);
+  std::vector<Sampled> kept;
+  double rank = start;
+  double due = random.uniform();
+  for (Sampled& entry : level) {
+    const double chance = std::min(rate * std::log1p(entry.weight / rank), 1.0);
+    rank += entry.weight;
+    if ((due -= chance) > 0) continue;
+    due += 1;
+    kept.push_back({std::move(entry.node), entry.weight / chance});
   }
-  deferred_[slot] = {Set(members.begin(), members.end()), candidates};
+  return kept;
 }
+
+}  // namespace
 
 void Frontier::advance(double seconds, int threads, Monitor& monitor) {
   if (std::ssize(explorers_) < threads) explorers_.resize(threads);
@@ -41,28 +65,31 @@ void Frontier::advance(double seconds, int threads, Monitor& monitor) {
 }
 
 double Frontier::forecast_seconds(Monitor& monitor) {
+  constexpr double kLargestSample = 400;
+  constexpr double kSmallestSample = 8;
   constexpr double kSecondsPerLevel = 0.002;
-  constexpr double kEndless = 1e30;
+  constexpr double kEndless = 1e12;  // seconds
   const double pace = seconds_ / static_cast<double>(nodes_);
-  // A sampled node is rebuilt from the root, which costs some tens of ordinary nodes.
-  const auto sample_size = static_cast<Index>(std::clamp(kSecondsPerLevel / (20 * pace), 8.0, 2e3));
   Random random(nodes_);
-  std::vector<Node> sample = pending_;
-  double multiplicity = 1;
-  double nodes = 0;
-  while (!sample.empty() && nodes * pace < kEndless && !monitor.out_of_time()) {
-    nodes += multiplicity * static_cast<double>(sample.size());
-    Walk walk(monitor, random, sample_size);
-    const auto stride = std::max<std::size_t>(sample.size() / sample_size, 1);
-    const std::size_t first = random.below(static_cast<std::uint32_t>(stride));
-    for (std::size_t i = first; i < sample.size(); i += stride)
-      explorers_[0]->explore(sample[i], walk);
-    sample = std::move(walk.deferred());
-    multiplicity *=
-        static_cast<double>(stride) *
-        std::max(static_cast<double>(walk.children()) / static_cast<double>(sample_size), 1.0);
+  std::vector<Sampled> sample = {{root_, 1}};
+  double seconds = 0;
+  while (!sample.empty() && seconds < kEndless && !monitor.out_of_time()) {
+    const double start = monitor.elapsed_seconds();
+    std::vector<Sampled> children;
+    for (const auto& [node, weight] : sample) {
+      seconds += pace * weight;
+      Walk walk(monitor, 0);
+      explorers_[0]->explore(node, walk);
+      for (Node& child : walk.deferred()) children.push_back({std::move(child), weight});
+    }
+    monitor.poll();
+    const double affordable =
+        static_cast<double>(sample.size()) * kSecondsPerLevel / (monitor.elapsed_seconds() - start);
+    sample = thinned(std::move(children), std::clamp(affordable, kSmallestSample, kLargestSample),
+                     random);
   }
-  return nodes * pace;
+  // The part already searched may have been larger, under a worse incumbent.
+  return std::max(seconds - seconds_, seconds / 10);
 }
 
 }  // namespace pmle::tensor

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "common/monitor.hpp"
-#include "common/random.hpp"
 #include "tensor/subsets.hpp"
 
 namespace pmle::tensor {
@@ -18,17 +17,16 @@ struct Candidates {
 /// The root of a subtree that is still to be searched.
 struct Node {
   Set members;
+  Index promise = 0;  // among nodes of one depth, a higher one tends to have a larger subtree
   Candidates candidates;
 };
 
 /// One thread's spell in a tree. Once it is paused, children are deferred and not entered.
 class Walk {
  public:
-  /// Pauses at `deadline` on the monitor's clock.
-  Walk(Monitor& monitor, double deadline) : monitor_(monitor), deadline_(deadline) {}
-  /// Is paused from the start, and keeps a uniform sample of the children.
-  Walk(Monitor& monitor, Random& random, Index sample_size)
-      : monitor_(monitor), paused_(true), random_(&random), sample_size_(sample_size) {}
+  /// Pauses at `deadline` on the monitor's clock, or at once if that is 0.
+  Walk(Monitor& monitor, double deadline)
+      : monitor_(monitor), deadline_(deadline), paused_(deadline == 0) {}
 
   /// Counts a node that took about this many nanoseconds, so that the clock is read seldom.
   void count(Index cost) {
@@ -38,23 +36,21 @@ class Walk {
     monitor_.poll();
     paused_ = paused_ || monitor_.elapsed_seconds() >= deadline_;
   }
-  void defer(SetView members, const Candidates& candidates = {});
+  void defer(SetView members, Index promise, const Candidates& candidates = {}) {
+    deferred_.push_back({Set(members.begin(), members.end()), promise, candidates});
+  }
 
   [[nodiscard]] bool paused() const { return paused_; }
   [[nodiscard]] Index nodes() const { return nodes_; }
-  [[nodiscard]] Index children() const { return children_; }
   std::vector<Node>& deferred() { return deferred_; }
 
  private:
   static constexpr Index kCostPerReading = 10'000;
 
   Monitor& monitor_;
-  double deadline_ = 0;
-  bool paused_ = false;
-  Random* random_ = nullptr;
-  Index sample_size_ = 0;
+  double deadline_;
+  bool paused_;
   Index nodes_ = 0;
-  Index children_ = 0;
   Index unclocked_ = 0;
   std::vector<Node> deferred_;
 };
@@ -73,18 +69,19 @@ class Frontier {
   using MakeExplorer = std::function<std::unique_ptr<Explorer>()>;
 
   explicit Frontier(MakeExplorer make, Node root = {})
-      : make_(std::move(make)), pending_{std::move(root)} {}
+      : make_(std::move(make)), root_(std::move(root)), pending_{root_} {}
 
   [[nodiscard]] bool exhausted() const { return pending_.empty(); }
   void advance(double seconds, int threads, Monitor& monitor);
 
-  /// The time that the rest would take at the pace so far, from a sample of each level of the tree
-  /// (stochastic enumeration). It is unbiased, and more often too low than too high.
+  /// The time that the rest would take at the pace so far. The size of the tree is estimated from
+  /// a weighted sample of each level.
   double forecast_seconds(Monitor& monitor);
 
  private:
   MakeExplorer make_;
   std::vector<std::unique_ptr<Explorer>> explorers_;
+  Node root_;
   std::vector<Node> pending_;
   Index nodes_ = 0;
   double seconds_ = 0;

@@ -24,15 +24,22 @@ std::vector<double> support_inclusion(const Weights& weights, const Problem& pro
 }
 
 Posterior posterior(const Weights& weights, double amplitude, int threads, Monitor& monitor) {
-  const double margin = amplitude > 0 ? kNegligibleLogMass / amplitude : 0;
-  const Maximum best = maximize(weights, {.threads = threads}, monitor, margin);
-  const Problem& problem = best.problem;
-  ChoiceLaw law = Enumerator(problem).law(problem, mass_rate(problem, amplitude),
-                                          best.verdict.bound, threads, monitor);
+  // Masses are taken relative to one support's. Any will do, unless the weights span a vast range.
+  const double margin = kNegligibleLogMass / (amplitude * weights.height);
+  Problem problem(weights);
+  Set support = consecutive(0, weights.k);
+  const auto score = [&] { return problem.score(problem.translate(support)); };
+  if (problem.is_coarse_for(problem.floor_for(0, margin)) ||
+      !Enumerator::accepts(mass_rate(problem, amplitude), score())) {
+    Maximum best = maximize(weights, {.threads = threads}, monitor, margin);
+    problem = std::move(best.problem);
+    support = std::move(best.support);
+  }
+  ChoiceLaw law =
+      Enumerator(problem).law(problem, mass_rate(problem, amplitude), score(), threads, monitor);
   return {.inclusion = support_inclusion(weights, problem, std::move(law.inclusion)),
-          .support = best.support,
-          .value = weights.height * weights.total(best.support),
-          .probability = law.largest};
+          .largest = law.largest,
+          .log_sum = law.log_sum + amplitude * weights.height * weights.total(support)};
 }
 
 }  // namespace pmle::tensor

@@ -8,10 +8,9 @@ namespace pmle::tensor {
 
 struct Posterior {
   std::vector<double>
-      inclusion;       // for each of the weights' subsets, its chance to be in the support
-  Set support;         // the likeliest
-  double value;        // <Y, x^(x)d> there
-  double probability;  // of that support
+      inclusion;   // for each of the weights' subsets, its chance to be in the support
+  double largest;  // the probability of the likeliest support
+  double log_sum;  // of exp(amplitude <Y, x^(x)d>) over the supports
 };
 
 /// The exact posterior of Y = amplitude x^(x)d + Z under the uniform prior on supports.

@@ -31,7 +31,7 @@ class Race {
     const double shares_cost =
         5e-9 * static_cast<double>(links_.problem().subsets().size()) + 1e-5 * links_.problem().p();
     double next_forecast = kFirstForecast;
-    bool may_refuse = true;
+    int verdicts = 0;
     for (; runs_ < kOpeningRuns; ++runs_) tabu_.run(runs_, incumbent_, monitor_);
     for (double spell = kShortestSpell; !decided(); spell = std::min(2 * spell, kLongestSpell)) {
       const double spent = monitor_.elapsed_seconds() - start;
@@ -39,9 +39,9 @@ class Race {
       if (monitor_.out_of_time()) break;
       if (shares_ && spent > next_forecast) {
         forecast(spent);
-        if (may_refuse && spent > kRefusalTime) {
-          if (finish_ > options_.patience) throw TooLong(finish_);
-          may_refuse = false;
+        if (spent > kEarliestRefusal && ++verdicts <= kRefusalChances &&
+            finish_ > options_.patience) {
+          throw TooLong(finish_);
         }
         next_forecast = 2 * spent;
       }
@@ -56,7 +56,8 @@ class Race {
   static constexpr double kShortestSpell = 0.0005;  // seconds, as are the next three
   static constexpr double kLongestSpell = 0.032;
   static constexpr double kFirstForecast = 0.15;
-  static constexpr double kRefusalTime = 0.3;
+  static constexpr double kEarliestRefusal = 0.5;
+  static constexpr int kRefusalChances = 3;       // later, too much work would be thrown away
   static constexpr double kMinorTurn = 1.0 / 16;  // of a spell
 
   [[nodiscard]] bool proven() const {
@@ -77,6 +78,7 @@ class Race {
     const double by_shares = by_shares_ ? by_shares_->forecast_seconds(monitor_) : by_density;
     shares_lead_ = by_shares < by_density;
     finish_ = spent + std::min(by_density, by_shares);
+    distant_ = finish_ > 100 * spent;
     hopeless_ = finish_ > 10 * options_.time_limit;
   }
 
@@ -88,10 +90,12 @@ class Race {
     by_density_.advance(turn(!hopeless_ && !shares_lead_), threads, monitor_);
     if (decided()) return;
     // Early on a better incumbent is worth most, since it prunes all that follows.
-    restart(turn(hopeless_ || spell < kLongestSpell / 8), threads);
+    restart(turn(distant_ || hopeless_ || spell < kLongestSpell / 8), threads);
     if (!by_shares_ || decided()) return;
     by_shares_->advance(turn(!hopeless_ && shares_lead_), threads, monitor_);
-    if (std::isfinite(options_.time_limit) && !decided()) lower_bound(turn(hopeless_), threads);
+    if ((distant_ || std::isfinite(options_.time_limit)) && !decided()) {
+      probe(turn(distant_ || hopeless_), threads);
+    }
   }
 
   void restart(double seconds, int threads) {
@@ -106,8 +110,9 @@ class Race {
     tabu_credit_ -= monitor_.elapsed_seconds() - start;
   }
 
-  /// A density tree with a goal above the incumbent is small, and exhausting it refutes the goal.
-  void lower_bound(double seconds, int threads) {
+  /// A density tree with a goal above the incumbent is small. Exhausting it either lowers the bound
+  /// or finds a choice that stands far out, such as a signal that the heuristic has missed.
+  void probe(double seconds, int threads) {
     constexpr Index kStepsPerGap = 12;
     const double deadline = monitor_.elapsed_seconds() + seconds;
     while (bound_ - incumbent_.score() >= kStepsPerGap && monitor_.elapsed_seconds() < deadline) {
@@ -138,7 +143,8 @@ class Race {
   Index bound_ = 0;
   double finish_ = Monitor::kNoLimit;  // the forecast length of the whole race, in seconds
   bool shares_lead_ = false;
-  bool hopeless_ = false;
+  bool distant_ = false;   // so far off that a better incumbent is the best hope
+  bool hopeless_ = false;  // of finishing within the time limit
 };
 
 void run_heuristic(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
@@ -181,8 +187,7 @@ Maximum maximize(const Weights& weights, const SearchOptions& options, Monitor& 
                  double margin) {
   Maximum best{Problem(weights), consecutive(0, weights.k), {}};
   const auto refined = [&] {
-    const double floor =
-        best.problem.floor_for(weights.total(best.support), margin / weights.height);
+    const double floor = best.problem.floor_for(weights.total(best.support), margin);
     if (!best.problem.is_coarse_for(floor)) return false;
     best.problem = Problem(weights, floor);
     return true;
@@ -193,7 +198,7 @@ Maximum maximize(const Weights& weights, const SearchOptions& options, Monitor& 
     best.support = best.problem.translate(incumbent.choice());
   };
   // If a support of value 0 would allow a higher floor, find a fair one before the real search.
-  if (best.problem.is_coarse_for(best.problem.floor_for(0, margin / weights.height))) {
+  if (best.problem.is_coarse_for(best.problem.floor_for(0, margin))) {
     do improve({.exact = false, .runs = 16});
     while (refined());
   }

@@ -41,7 +41,7 @@ struct Maximum {
 };
 
 /// Searches the weights. Hugely negative ones, such as a mask, would use up the integers' range,
-/// so they are raised as far as leaves alone every support within `margin` of the best's value.
+/// so they are raised as far as leaves alone every support within `margin` of the best's total.
 Maximum maximize(const Weights& weights, const SearchOptions& options, Monitor& monitor,
                  double margin = 0);
 

@@ -156,11 +156,11 @@ class ShareExplorer final : public Explorer {
     members_.pop_back();
   }
 
-  void enter(int vertex, const Candidates& rest, Index score, Walk& walk) {
+  void enter(int vertex, const Candidates& rest, Index score, Index bound, Walk& walk) {
     const std::size_t size = members_.size();
     members_.push_back(vertex);
     if (walk.paused()) {
-      walk.defer(members_, rest);
+      walk.defer(members_, bound, rest);
     } else {
       score += gains_[vertex];
       roles_[vertex] = Shares::kMember;
@@ -192,7 +192,7 @@ class ShareExplorer final : public Explorer {
       const Index bound = all_but_last + promises[i + picks - 1].first;
       const SetView viable = SetView(*ranking).subspan(i, end - i);
       if (!could_win(bound, viable)) return;
-      enter(viable.front(), {ranking, viable.subspan(1)}, score, walk);
+      enter(viable.front(), {ranking, viable.subspan(1)}, score, bound, walk);
       all_but_last = bound - promises[i].first;
     }
   }

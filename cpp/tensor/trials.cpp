@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cmath>
-#include <functional>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -88,12 +88,13 @@ Rounding round_to_top(const Weights& weights, const std::vector<double>& inclusi
       if (chance >= least) contenders.emplace_back(chance, shares[t]);
     }
   }
-  std::sort(contenders.begin(), contenders.end(), std::greater());
+  std::make_heap(contenders.begin(), contenders.end());
   top.overlap = 0;
-  double room = 1;
-  for (const auto& [chance, share] : contenders) {
+  for (double room = 1; room > 0 && !contenders.empty(); contenders.pop_back()) {
+    std::pop_heap(contenders.begin(), contenders.end());
+    const auto [chance, share] = contenders.back();
     top.overlap += chance * std::min(share, room);
-    if ((room -= share) <= 0) break;
+    room -= share;
   }
   return top;
 }
@@ -109,10 +110,8 @@ void write_losses(Sampler& sampler, double power, std::optional<Enumerator>& enu
   if (!enumerator) enumerator.emplace(problem);
   ChoiceLaw law = enumerator->law(problem, rate, reference, 1, monitor);
 
-  double mean_score = 0;
-  for (Index i = 0; i < problem.subsets().size(); ++i) {
-    mean_score += law.inclusion[i] * static_cast<double>(problem.weights()[i]);
-  }
+  const double mean_score = std::transform_reduce(law.inclusion.begin(), law.inclusion.end(),
+                                                  problem.weights().begin(), 0.0);
   const double entropy = law.log_sum - rate * (mean_score - static_cast<double>(reference));
 
   const std::vector<double> inclusion =
@@ -121,7 +120,7 @@ void write_losses(Sampler& sampler, double power, std::optional<Enumerator>& enu
   for (int t = 1; t <= weights.subsets.order(); ++t) {
     const auto layer = weights.subsets.layer(inclusion, t);
     squared_norm +=
-        sampler.shares()[t] * std::inner_product(layer.begin(), layer.end(), layer.begin(), 0.0);
+        sampler.shares()[t] * std::transform_reduce(layer.begin(), layer.end(), layer.begin(), 0.0);
   }
   const Rounding top = round_to_top(weights, inclusion, sampler.shares());
   const Index top_score = problem.score(problem.translate(top.support));
@@ -190,8 +189,8 @@ std::vector<double> run_trials(const Trials& trials, int losses, Monitor& monito
           const double share = static_cast<double>(++done) / count;
           monitor.set_progress(share);
           const double spent = monitor.elapsed_seconds();
-          if (early && spent > kPilotSeconds && done >= trials.threads &&
-              spent / share > trials.patience) {
+          const bool judged = share == 1 || (spent > kPilotSeconds && done >= trials.threads);
+          if (early && judged && spent / share > trials.patience) {
             refusal = spent / share;
             throw TooLong(refusal);
           }

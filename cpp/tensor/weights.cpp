@@ -5,57 +5,62 @@
 namespace pmle::tensor {
 namespace {
 
-/// Calls visit(entry, index of its set of indices) for the entries that `subsets` numbers.
-template <class Visit>
-class EntryWalk {
- public:
-  EntryWalk(const Subsets& subsets, Monitor& monitor, const Visit& visit)
-      : subsets_(subsets), monitor_(monitor), visit_(visit) {}
+/// The rows along the last axis whose other indices make up exactly `face`, cut to a tile of
+/// columns. Each column's entries all belong to one set, so they can be handled as one row.
+struct RowGroup {
+  const Subsets& subsets;
+  Monitor& monitor;
+  Index& rows_seen;
+  SetView face;
+  int d, begin, end;
 
-  void run(int d) {
-    for (begin_ = 0; begin_ < subsets_.p(); begin_ += kTileWidth) {
-      end_ = std::min(begin_ + kTileWidth, subsets_.p());
-      descend(d, 0, SmallSet{}, 0);
+  /// Calls visit(offset of the row in the tensor).
+  template <class Visit>
+  void for_each_row(const Visit& visit) const {
+    spell(d - 1, 0, (std::uint64_t{1} << face.size()) - 1, static_cast<int>(face.size()), visit);
+  }
+
+  /// Calls visit(column, index of its set), for the sets that are numbered.
+  template <class Visit>
+  void for_each_column(const Visit& visit) const {
+    const Index own = subsets.index(face);
+    for (const int v : face) {
+      if (begin <= v && v < end) visit(v, own);
     }
+    if (std::ssize(face) < subsets.order()) subsets.for_each_extension(face, begin, end, visit);
   }
 
  private:
-  static constexpr int kRowsPerPoll = 4096;
-
-  void descend(int axes, Index entry, const SmallSet& seen, int size) {
-    const SetView face(seen.data(), size);
-    entry *= subsets_.p();
-    if (axes == 1) return visit_row(entry, face);
-    SmallSet grown = seen;
-    for (int v = 0; v < subsets_.p(); ++v) {
-      if (std::find(face.begin(), face.end(), v) != face.end()) {
-        descend(axes - 1, entry + v, seen, size);
-      } else if (size < subsets_.order()) {
-        std::copy(face.begin(), face.end(), grown.begin());
-        insert_in_order(grown, size, v);
-        descend(axes - 1, entry + v, grown, size + 1);
+  /// Fills the remaining axes from the face, using each of the `missing` vertices in `unused`.
+  template <class Visit>
+  void spell(int axes, Index offset, std::uint64_t unused, int missing, const Visit& visit) const {
+    constexpr int kRowsPerPoll = 4096;
+    for (std::size_t i = 0; i < face.size(); ++i) {
+      const int still_missing = missing - static_cast<int>(unused >> i & 1);
+      if (still_missing >= axes) continue;
+      const Index row = (offset + face[i]) * subsets.p();
+      if (axes > 1) {
+        spell(axes - 1, row, unused & ~(std::uint64_t{1} << i), still_missing, visit);
+      } else {
+        if (++rows_seen % kRowsPerPoll == 0) monitor.poll();
+        visit(row);
       }
     }
   }
-
-  void visit_row(Index entry, SetView face) {
-    if (++rows_ % kRowsPerPoll == 0) monitor_.poll();
-    const Index own = subsets_.index(face);
-    for (const int v : face) {
-      if (begin_ <= v && v < end_) visit_(entry + v, own);
-    }
-    if (std::ssize(face) == subsets_.order()) return;
-    subsets_.for_each_extension(face, begin_, end_,
-                                [&](int v, Index index) { visit_(entry + v, index); });
-  }
-
-  const Subsets& subsets_;
-  Monitor& monitor_;
-  Visit visit_;
-  int begin_ = 0;
-  int end_ = 0;
-  Index rows_ = 0;
 };
+
+template <class Visit>
+void for_each_row_group(const Subsets& subsets, int d, Monitor& monitor, const Visit& visit) {
+  Index rows_seen = 0;
+  for (int begin = 0; begin < subsets.p(); begin += kTileWidth) {
+    const int end = std::min(begin + kTileWidth, subsets.p());
+    for (int size = 1; size <= std::min(subsets.order(), d - 1); ++size) {
+      for_each_subset(subsets.p(), size, [&](SetView face) {
+        visit(RowGroup{subsets, monitor, rows_seen, face, d, begin, end});
+      });
+    }
+  }
+}
 
 }  // namespace
 
@@ -68,9 +73,19 @@ double Weights::total(SetView support) const {
 Weights reduce(std::span<const double> tensor, int p, int k, int d, Monitor& monitor) {
   Weights weights(p, k, d);
   weights.height = std::pow(k, -0.5 * d);
-  EntryWalk(weights.subsets, monitor, [sums = weights.values.data(), tensor](Index entry, Index i) {
-    sums[i] += tensor[entry];
-  }).run(d);
+  std::vector<double> sums(p);
+  for_each_row_group(weights.subsets, d, monitor, [&](const RowGroup& group) {
+    const double* sum = nullptr;  // a lone row is read where it lies
+    group.for_each_row([&](Index offset) {
+      const double* row = &tensor[offset];
+      if (sum != nullptr) {
+#pragma omp simd
+        for (int v = group.begin; v < group.end; ++v) sums[v] = sum[v] + row[v];
+      }
+      sum = sum == nullptr ? row : sums.data();
+    });
+    group.for_each_column([sum, to = weights.values.data()](int v, Index i) { to[i] += sum[v]; });
+  });
   return weights;
 }
 
@@ -78,9 +93,18 @@ void expand(std::span<const double> table, int p, int k, int d, std::span<double
             Monitor& monitor) {
   const Subsets subsets(p, std::min(k, d));
   const double height = std::pow(k, -0.5 * d);
-  EntryWalk(subsets, monitor, [=](Index entry, Index index) {
-    tensor[entry] = height * table[index];
-  }).run(d);
+  for_each_row_group(subsets, d, monitor, [&](const RowGroup& group) {
+    const double* first = nullptr;
+    group.for_each_row([&](Index offset) {
+      double* row = &tensor[offset];
+      if (first != nullptr) {
+        std::copy(first + group.begin, first + group.end, row + group.begin);
+      } else {
+        group.for_each_column([=](int v, Index i) { row[v] = height * table[i]; });
+        first = row;
+      }
+    });
+  });
 }
 
 std::vector<double> entry_shares(int k, int d) {

@@ -26,7 +26,7 @@ struct Weights {
 Weights reduce(std::span<const double> tensor, int p, int k, int d, Monitor& monitor);
 
 /// Each entry of `tensor` becomes k^(-d/2) times the number that `table`
-/// holds for its set of indices. Entries with more than k distinct indices are left alone.
+/// holds for its set of indices. It must start as zeros, which is right for sets of more than k.
 void expand(std::span<const double> table, int p, int k, int d, std::span<double> tensor,
             Monitor& monitor);
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from tensor.oracles import best_support
 
 from pmle import tensor
+from tensor.oracles import best_support
 
 
 def noise(generator, p, d):
@@ -75,10 +75,10 @@ def test_no_support_is_missed_where_the_trees_take_turns(kind, p, k, d):
     y = KINDS[kind](np.random.default_rng([p, k]), p, d)
     found = tensor.mle(y, k, threads=1)
     law = tensor.posterior(y, k, power=1e16)
-    ties = 1 / law.probability
+    ties = 1 / law.mle_probability
     assert ties == pytest.approx(round(ties), rel=1e-12)
     assert ties >= 1
-    assert (law.marginals[found.support] >= law.probability * (1 - 1e-12)).all()
+    assert (law.marginals[found.support] >= law.mle_probability * (1 - 1e-12)).all()
     for threads, seed in [(2, 1), (3, 2)]:
         assert (tensor.mle(y, k, threads=threads, seed=seed).support == found.support).all()
 

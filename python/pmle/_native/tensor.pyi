@@ -25,8 +25,8 @@ def posterior(
     threads: int,
     progress: Callable[[float], None] | None,
     /,
-) -> tuple[FloatArray, list[int], float, float]:
-    """The chances of the small subsets, and the likeliest support, its value and its chance."""
+) -> tuple[FloatArray, float, float]:
+    """The chances of the small subsets, the likeliest support's, and the log of the total mass."""
 
 def expand(inclusion: FloatArray, k: int, mean: FloatArray, /) -> None:
     """Write the posterior mean into `mean`, which holds zeros."""

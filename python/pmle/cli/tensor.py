@@ -135,12 +135,12 @@ def _fit(arguments: argparse.Namespace) -> Report:
     if not found.proven:
         lines.append(f"bound    {found.bound:.10g}")
     if law is not None:
-        names = ("power", "support", "probability", "marginals", "log_evidence")
+        names = ("power", "mle_probability", "marginals", "log_evidence")
         data["posterior"] = {name: getattr(law, name) for name in names}
         likeliest = np.argsort(-law.marginals, kind="stable")[: arguments.k + 3]
         lines += [
             f"posterior at power {law.power:.6g}",
-            f"  probability of the MLE   {law.probability:.6g}",
+            f"  probability of the MLE   {law.mle_probability:.6g}",
             f"  log evidence over noise  {law.log_evidence:.6g}",
             "  largest marginals        "
             + ", ".join(f"{i}: {law.marginals[i]:.4g}" for i in likeliest),

@@ -63,6 +63,8 @@ def curves(
         return to_curves(relative, critical, 0, "integral", means, np.zeros_like(means))
 
     _check_weights(p, k, d)
+    # Each thread holds several tables of its own trial's weights.
+    threads = min(threads, int(2 * MAX_WEIGHTS // weight_count(p, k, d)))
     seconds = enumeration_seconds(p, k, d) * trials * powers.size
     if method == "auto":
         method = "posterior" if seconds <= _AUTO_ENUMERATION_SECONDS else "mle"
@@ -120,18 +122,21 @@ def _check_weights(p: int, k: int, d: int) -> None:
     if weight_count(p, k, d) <= MAX_WEIGHTS:
         return
     order = min(k, d)
-    largest = bisect.bisect(
-        range(MAX_WEIGHTS + 1), MAX_WEIGHTS, key=lambda n: weight_count(n, k, d)
+    too_large = bisect.bisect_left(
+        range(p),
+        True,
+        hi=min(p, MAX_WEIGHTS + 1),
+        key=lambda n: weight_count(n, k, d) > MAX_WEIGHTS,
     )
     raise ValueError(
         f"a trial at p = {p} draws a weight for each set of up to {order} indices, over "
         f"{count_text(log_supports(p, min(order, p // 2)))} in all, and the limit is "
-        f"{MAX_WEIGHTS:,}. Use p up to {largest - 1}, or k = 1, which by default is exact at any p"
+        f"{MAX_WEIGHTS:,}. Use p up to {too_large - 1}, or k = 1, which by default is exact at any p"
     )
 
 
 def _refusal(p: int, k: int, trials: int, seconds: float, alternative: str) -> ValueError:
-    feasible = math.floor(trials * MAX_SECONDS / seconds)
+    feasible = math.floor(trials * MAX_SECONDS / seconds / 2)  # a forecast is only rough
     fewer = f"at most {feasible:,} trials, " if feasible >= 2 else ""
     return ValueError(
         f"{trials:,} trials over C({p}, {k}) = {count_text(log_supports(p, k))} supports would "

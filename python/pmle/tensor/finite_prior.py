@@ -128,7 +128,7 @@ class FinitePrior:
         return np.maximum(losses, 0)
 
     def _constrained(self, mean: FloatArray) -> tuple[FloatArray, IndexArray, FloatArray]:
-        """The estimator's overlap with each mean, the row nearest to it, and 1 if it is that row."""
+        """The estimator's overlap with each mean, its nearest row, and 1 if it is that row."""
         if self.sparsity is None:
             overlaps = mean @ self.rows.T
             return overlaps.max(axis=1), overlaps.argmax(axis=1), np.ones(len(mean))
@@ -149,9 +149,8 @@ class FinitePrior:
         pairs = np.empty(math.comb(points, 2))
         for first in range(0, points, 256):
             block = self.rows[first : first + 256] @ self.rows[: first + 256].T
-            pairs[math.comb(first, 2) : math.comb(first + len(block), 2)] = block[
-                np.tri(*block.shape, first - 1, dtype=bool)
-            ]
+            earlier = np.tri(len(block), block.shape[1], first - 1, dtype=bool)
+            pairs[math.comb(first, 2) : math.comb(first + len(block), 2)] = block[earlier]
         pairs.sort()
         starts = np.flatnonzero(np.append(True, pairs[1:] != pairs[:-1]))
         # Each pair counts in both orders, and each row overlaps itself by 1.

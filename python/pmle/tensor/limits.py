@@ -35,7 +35,7 @@ def enumeration_seconds(p: int, k: int, d: int) -> float:
     if picks > 64 or (supports := math.comb(p, picks)) > _MAX_SUPPORTS:
         return math.inf
     # Supports are summed in rows of about p / picks, and each row has a fixed cost.
-    per_support = 1.5e-10 + 2e-9 * min(picks, d) * picks / p
+    per_support = 2e-10 + 1.2e-8 * min(picks, d) * (picks / p) ** 2
     return 2e-6 + supports * per_support + 1e-8 * weight_count(p, k, d)
 
 

@@ -28,7 +28,7 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
         )
     check_entries(array.shape[0], array.ndim)
     with np.errstate(over="ignore"):
-        entries = np.require(array.toarray() if is_sparse else array, np.float64, ["C", "A"])
+        entries = np.require(tensor.toarray() if is_sparse else array, np.float64, ["C", "A"])
     largest = max(entries.max(), -entries.min())
     if not math.isfinite(largest):
         where = tuple(map(int, np.unravel_index(np.isfinite(entries).argmin(), entries.shape)))

@@ -17,13 +17,13 @@ from pmle.tensor.observation import checked_tensor
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The law of the support given Y. The two dense tensors are built on first use."""
+    """The law of the support given Y. The mean and Top_s are built on first use."""
 
-    support: IndexArray  # the likeliest, which is the MLE
-    probability: float  # of that support
     marginals: FloatArray  # (p,), the chance that each index is in the support
     log_evidence: float  # log of the density of Y over its density under pure noise
+    mle_probability: float  # the chance of the likeliest support
     power: float
+    k: int
     d: int
     _inclusion: FloatArray = field(repr=False)  # the same chance for sets of up to d indices
 
@@ -31,21 +31,27 @@ class Posterior:
     def mean(self) -> FloatArray:
         """E[x^(x)d | Y], shaped like Y: the estimate with the least squared error."""
         mean = np.zeros((self.marginals.size,) * self.d)
-        core.expand(self._inclusion, self.support.size, mean)
+        core.expand(self._inclusion, self.k, mean)
         return mean
 
     @cached_property
-    def top_s(self) -> FloatArray:
-        """The mean with its s = k^d largest entries set to 1 / sqrt(s), and the rest to 0.
+    def top_s_indices(self) -> IndexArray:
+        """(s, d): where the s = k^d largest entries of the mean are, largest first.
 
-        Ties go to the first entries in row-major order. It need not be of the form x^(x)d.
+        Ties go to the first entries in row-major order.
         """
-        block = self.mean[np.ix_(*[self.support] * self.d)]
+        likeliest = np.argsort(-self.marginals)[: self.k]
+        block = self.mean[np.ix_(*[likeliest] * self.d)]
         # Any s entries bound the s-th largest from below, which leaves few to sort.
         contenders = np.flatnonzero(self.mean >= block.min())
-        ranking = np.argsort(-self.mean.flat[contenders], kind="stable")
+        ranking = np.argsort(-self.mean.flat[contenders], kind="stable")[: block.size]
+        return np.column_stack(np.unravel_index(contenders[ranking], self.mean.shape))
+
+    @cached_property
+    def top_s(self) -> FloatArray:
+        """The tensor that is 1 / sqrt(s) at those entries. It need not be of the form x^(x)d."""
         top = np.zeros(self.mean.shape)
-        top.flat[contenders[ranking[: block.size]]] = block.size**-0.5
+        top[tuple(self.top_s_indices.T)] = self.k ** (-self.d / 2)
         return top
 
 
@@ -71,15 +77,13 @@ def posterior(
     _check_size(p, k, d, threads)
     amplitude = math.sqrt(power) * scale
     with Progress("tensor posterior") as progress:
-        inclusion, support, value, probability = core.posterior(
-            entries, k, amplitude, threads, progress
-        )
+        inclusion, probability, log_sum = core.posterior(entries, k, amplitude, threads, progress)
     return Posterior(
-        support=np.array(support, dtype=np.intp),
-        probability=probability,
         marginals=inclusion[1 : p + 1].copy(),
-        log_evidence=amplitude * value - power / 2 - math.log(probability) - log_supports(p, k),
+        log_evidence=log_sum - power / 2 - log_supports(p, k),
+        mle_probability=probability,
         power=power,
+        k=k,
         d=d,
         _inclusion=inclusion,
     )
