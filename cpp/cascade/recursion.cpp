@@ -48,6 +48,9 @@ class Step {
         window_(window(level, terminal)),
         gentle_(std::max(-window_.low, window_.high) < kTail + 0.1) {}
 
+  /// The rounding error of log(.) / m, which stays however small X is.
+  [[nodiscard]] double rounding() const { return gentle_ ? 0 : kRelativeTolerance / height_; }
+
   double operator()(double y) const {
     const double centre = next_(next_.piece_at(y), y);
     double sum = 0;
@@ -119,27 +122,31 @@ Integral integrate(const Problem& problem, Monitor& monitor) {
     return total;
   }
   const auto [least, greatest] = std::ranges::minmax(fields);
-  std::vector<Range> ranges{{least, greatest}};
+  // The margin keeps a window inside its table when sigma is lost in the rounding of y.
+  const double margin = 1e-9 * std::max(-least, greatest);
+  std::vector<Range> ranges{{least - margin, greatest + margin}};
   for (const Level& level : levels) {
     const auto [low, high] = window(level, terminal);
     const double sigma = std::sqrt(level.variance);
     ranges.push_back({ranges.back().low + sigma * low, ranges.back().high + sigma * high});
   }
   const Range widest = ranges.back();
-  const double allowed = tolerance(terminal, widest);
+  double allowed = tolerance(terminal, widest);
 
   std::vector<double> edges{widest.low};
   for (const double kink : terminal.kinks()) edges.push_back(std::min(kink, widest.high));
   edges.push_back(widest.high);
   Table table([&](double y) { return terminal(y); }, edges, allowed, monitor);
+  total.error = table.error() + allowed;
   for (std::size_t p = levels.size() - 1; p > 0; --p) {
+    const Step step(levels[p], table, terminal);
+    allowed += step.rounding();
+    table = Table(step, {ranges[p].low, ranges[p].high}, allowed, monitor);
     total.error += table.error() + allowed;
-    table =
-        Table(Step(levels[p], table, terminal), {ranges[p].low, ranges[p].high}, allowed, monitor);
     monitor.set_progress(1 - static_cast<double>(p) / static_cast<double>(levels.size()));
   }
-  total.error += table.error() + allowed;
   const Step root(levels.front(), table, terminal);
+  total.error += root.rounding();
   for (std::size_t i = 0; i < fields.size(); ++i) {
     monitor.poll();
     total.value += weights[i] * root(fields[i]);

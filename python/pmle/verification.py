@@ -141,7 +141,7 @@ def _cascades(
         "cascade, quadrature",
         _bound_name(steps),
         bound.value,
-        integral.value + _correction(task, bound.mean),
+        integral.value,
         bound.error + integral.error,
         bound.converged,
     )
@@ -154,7 +154,7 @@ def _cascades(
         "cascade, sampled",
         _bound_name(steps),
         bound.value,
-        estimate.value + _correction(task, bound.mean),
+        estimate.value,
         bound.error + _DEVIATIONS * estimate.error + estimate.bias,
         bound.converged and estimate.converged,
     )
@@ -173,15 +173,8 @@ def _functional_arguments(task: Task, bound: Prediction) -> dict[str, Any]:
         "multipliers": bound.multipliers,
         "overlap": bound.overlap,
         "mean": bound.mean,
+        "alpha": task.alpha,
     }
-
-
-def _correction(task: Task, mean: float) -> float:
-    """What centring the score, and the ridge or the fitted offset, add to the functional."""
-    if task.alpha is None:
-        return 0.0
-    ridge = task.beta.b3 * mean**2 / 2 if task.alpha == "auto" else task.alpha
-    return (ridge - task.ideal_alpha) * mean**2 / 2
 
 
 def _gamma_limit(task: Task, prediction: Prediction) -> Iterator[Comparison]:

@@ -17,6 +17,7 @@ from theory import numpy_solver
 @pytest.mark.parametrize("seed", range(60))
 def test_agrees_with_the_compiled_solver(seed):
     arguments, options = random_problem(seed)
+    options["alpha"] = [None, 0.4, "auto"][seed // 20]
     found = cascade_functional(*arguments, **options)
     expected = theory.parisi_functional(*arguments, **options)
     assert found.value == pytest.approx(expected.value, abs=1e-9)
@@ -81,6 +82,23 @@ def test_scaling_law(factor):
     assert value(factor).value / factor == pytest.approx(value(1).value, abs=1e-12)
 
 
+@pytest.mark.parametrize("width", [1e-320, 1e-100, 1e-33, 1e-20])
+@pytest.mark.parametrize("field", [0, 0.7])
+def test_steps_narrower_than_rounding(width, field):
+    def expected_phi(*gamma):
+        options = {"multipliers": (0, 0, field)}
+        return cascade_functional(steps(*gamma), NOISE, SIGNS, SPINS, **options).expected_phi
+
+    assert expected_phi([0, width, 1], [1, 2]) == pytest.approx(expected_phi([0, 1], [2]), abs=1e-12)
+    assert expected_phi([0, width, 2 * width], [1, 2]) == pytest.approx(field, abs=2e-10)
+
+
+def test_a_function_that_vanishes_within_reach():
+    gamma, space = steps([0, 0.3, 0.5, 1], [0, 1e-3, 8]), Finite([0, 1])
+    found = cascade_functional(gamma, NOISE, SIGNS, space, multipliers=(-100, 1, 0))
+    assert abs(found.expected_phi) <= found.error < 1e-13
+
+
 def test_no_noise_and_one_point():
     gamma, options = steps([0, 1], [2]), {"multipliers": (0.5, 2, 0.25)}
     assert cascade_functional(gamma, (0, 0, 0, 0), SIGNS, SPINS, **options).expected_phi == 2.5
@@ -92,7 +110,6 @@ def test_no_noise_and_one_point():
 @pytest.mark.parametrize(
     ("gamma", "options", "message"),
     [
-        (steps([0, 0.5, 1], [2, 1]), {}, "non-decreasing"),
         (steps([0, 1], [3]), {"inverse_temperature": 2}, "inverse temperature"),
         (steps([0, 1], [1]), {"inverse_temperature": 0}, "positive"),
         (steps([0, 1], [1]), {"multipliers": (1, 2)}, "three numbers"),

@@ -4,6 +4,7 @@ A step function m at inverse temperature L defines a tree with one level for eac
 exponent zeta = m / L. At zero temperature only the states' energies log(weight) / L remain.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from pmle._arguments import (
 )
 from pmle._native import cascade as engine
 from pmle._progress import Progress
-from pmle.beta import as_beta
+from pmle.beta import Alpha, as_alpha, as_beta
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Finite, Space, as_space
 from pmle.theory.results import OrderParameter
@@ -95,10 +96,13 @@ def cascade_functional(
     multipliers: Iterable[float] = (0.0, 0.0, 0.0),
     overlap: float = 0.0,
     mean: float = 0.0,
+    alpha: Alpha = None,
     inverse_temperature: float | None = None,
 ) -> CascadeValue:
     """`parisi_functional`, from the cascade's recursion by nested quadrature."""
-    task = _functional(gamma, beta, signal, space, multipliers, overlap, mean, inverse_temperature)
+    task = _functional(
+        gamma, beta, signal, space, multipliers, overlap, mean, alpha, inverse_temperature
+    )
     if task.tilt > _MAX_TILT:
         raise ValueError(
             f"m is too high for quadrature: m sqrt(b1 dt) max|x| reaches {task.tilt:.3g} on one "
@@ -119,6 +123,7 @@ def sample_functional(
     multipliers: Iterable[float] = (0.0, 0.0, 0.0),
     overlap: float = 0.0,
     mean: float = 0.0,
+    alpha: Alpha = None,
     inverse_temperature: float | None = None,
     samples: int = 4000,
     states: int | None = None,
@@ -130,7 +135,9 @@ def sample_functional(
     Each level of a tree adds about `states` states. By default that number is raised, up to
     4096, until the bias is below half the standard error.
     """
-    task = _functional(gamma, beta, signal, space, multipliers, overlap, mean, inverse_temperature)
+    task = _functional(
+        gamma, beta, signal, space, multipliers, overlap, mean, alpha, inverse_temperature
+    )
     # The sum is decided by fields `tilt` deviations out. A tree that holds none looks converged.
     in_reach = [count for count in _AUTOMATIC_STATES if task.tilt <= math.sqrt(2 * math.log(count))]
     for count in [states] if states is not None else in_reach or _AUTOMATIC_STATES[:1]:
@@ -167,7 +174,7 @@ def sample_overlaps(
         means, errors = engine.sample_overlaps(
             shape.levels(np.diff(shape.breaks)), shape.cold, sampling, progress
         )
-    top = shape.cold if inverse_temperature is not None else shape.heights.max(initial=0) or 1.0
+    top = shape.cold if shape.cold < math.inf else shape.heights.max(initial=0) or 1.0
     expected = np.diff(np.r_[0, shape.heights, top]) / top
     possible = expected > 0
     return OverlapLaw(shape.breaks[possible], means[possible], errors[possible], expected[possible])
@@ -198,8 +205,7 @@ def sample_cascade(
     )
     order = np.argsort(-energies, kind="stable")
     energies = energies[order]
-    zero_temperature = inverse_temperature is None
-    weights = np.eye(1, order.size)[0] if zero_temperature else np.exp(shape.cold * energies)
+    weights = np.eye(1, order.size)[0] if shape.cold == math.inf else np.exp(shape.cold * energies)
     return Cascade(
         energies,
         weights,
@@ -225,15 +231,9 @@ class _Shape(NamedTuple):
 def _shape(gamma: OrderParameter, inverse_temperature: float | None) -> _Shape:
     if not isinstance(gamma, OrderParameter):
         raise TypeError(f"gamma must be an OrderParameter, not {gamma!r}")
-    breaks = finite_vector("gamma's breaks", gamma.breaks)
-    heights = finite_vector("gamma's heights", gamma.heights)
-    widths = np.diff(breaks)
-    if widths.size != heights.size or breaks[0] != 0 or (widths < 0).any():
-        raise ValueError("gamma's breaks must rise from 0, and number one more than its heights")
-    if (np.diff(heights, prepend=0) < 0).any() or finite_number("gamma's atom", gamma.atom) < 0:
-        raise ValueError("gamma must be non-negative, and its heights non-decreasing")
+    breaks, heights, widths = gamma.breaks, gamma.heights, np.diff(gamma.breaks)
     cold = math.inf
-    if inverse_temperature is not None:
+    if inverse_temperature is not None and inverse_temperature != math.inf:
         cold = positive_number("inverse_temperature", inverse_temperature)
     if heights[-1] > cold * (1 + 1e-12):
         raise ValueError(f"m cannot exceed the inverse temperature {cold}, but is {heights[-1]}")
@@ -260,6 +260,7 @@ def _functional(
     multipliers: Iterable[float],
     overlap: float,
     mean: float,
+    alpha: Alpha,
     inverse_temperature: float | None,
 ) -> _Functional:
     shape, (b1, b2, b3, _) = _shape(gamma, inverse_temperature), as_beta(beta)
@@ -271,17 +272,21 @@ def _functional(
     mu, lam, rho = given.tolist()
 
     variances = b1 * np.diff(shape.breaks)
-    levels = shape.levels(variances) if b1 > 0 else []
+    levels = list(itertools.compress(shape.levels(variances), variances > 0))
     finite = isinstance(space, Finite)
     values = space.values if isinstance(space, Finite) else (space.low, space.high)
     terminal = engine.Terminal(values, not finite, mu + b1 * shape.atom / 2, shape.cold)
     fields, index = np.unique(lam * signal.atoms + rho, return_inverse=True)
     problem = engine.Problem(levels, terminal, fields, np.bincount(index, signal.weights))
 
+    # Written apart from the PDE solver's terms, so that a wrong constant in either shows.
     norm = shape.norm
     moment = np.dot(gamma.heights, np.diff(np.square(gamma.breaks))) / 2 + gamma.atom * norm
     constraints = mu * norm + lam * overlap + rho * mean
     rest = b2 * overlap**2 / 2 - b3 * norm**2 / 4 - b1 * moment / 2 - constraints
+    if (alpha := as_alpha(alpha)) is not None:
+        ridge = b3 * mean**2 / 2 if alpha == "auto" else alpha
+        rest += (ridge - b2 * signal.mean**2) * mean**2 / 2
     tilt = (shape.heights * np.sqrt(variances)).max(initial=0) * max(-space.low, space.high)
     return _Functional(problem, float(rest), len(levels), float(tilt))
 

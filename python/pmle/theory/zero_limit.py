@@ -7,7 +7,7 @@ T (a log T + b) + c T^(3/2) and smaller terms. S, M and v follow the same laws.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +15,17 @@ from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, positive_number
 from pmle._progress import Progress
-from pmle.beta import Alpha, Beta, as_beta
-from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Space, as_space
-from pmle.theory import Prediction, free_energy
+from pmle.beta import Alpha
+from pmle.signals import Signal
+from pmle.spaces import Finite, Space
+from pmle.theory.predictions import FreeEnergy
+from pmle.theory.problem import Problem
 from pmle.theory.results import OrderParameter
+from pmle.theory.solver import predict
 
 _WINDOW = 6  # solves in one extrapolation; each doubles L
 _MAX_SOLVES = 24
-_FIRST = 8.0  # L times the energy of one site
+_FIRST = 32.0  # L times the energy of one site
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +45,9 @@ class GammaLimit:
     order_parameter: OrderParameter  #: m at the last L, with the limit of its mass at m = L as atom
     atom_error: float
     leading: float  #: the coefficient of sqrt N, as in `solve`
-    converged: bool  #: the solves converged, and `error` met the tolerance
+    converged: bool  #: whether `error`, which includes the solves' own, met the tolerance
     inverse_temperatures: FloatArray
-    solves: tuple[Prediction, ...]
+    solves: tuple[FreeEnergy, ...]
 
 
 class _Row(NamedTuple):
@@ -75,35 +77,32 @@ def gamma_limit(
     L doubles until the error is below `tol` times the problem's scale; by default `tol` is 1e-7
     on a finite set and 1e-5 on an interval. With `coldest`, six solves end at that L instead.
     """
-    beta, signal, space = as_beta(beta), as_signal(signal), as_space(space)
-    finite = isinstance(space, Finite)
+    problem = Problem.checked(beta, signal, space, alpha, norm=norm, overlap=overlap, mean=mean)
+    finite = isinstance(problem.space, Finite)
     tol = (1e-7 if finite else 1e-5) if tol is None else positive_number("tol", tol)
-    unit = _site_energy(beta, signal, space)
+    unit = _site_energy(problem)
     if coldest is None:
         ladder = _FIRST / unit * 2.0 ** np.arange(_MAX_SOLVES)
     else:
         ladder = positive_number("coldest", coldest) * 2.0 ** np.arange(1 - _WINDOW, 1)
-    options = {"alpha": alpha, "norm": norm, "overlap": overlap, "mean": mean}
-    options["tol"] = tol / (5 if finite else 200)  # extrapolation magnifies the solves' errors
-    extrapolate = _power_law if finite else _logarithmic_law
-    solves: list[Prediction] = []
+    # Extrapolation magnifies the errors of the solves, and more so on an interval.
+    solve_tol = tol / (4 if finite else 100)
+    solves: list[FreeEnergy] = []
     with Progress("Cooling") as progress:
-        for count, cold in enumerate(ladder, 1):
-            solves.append(free_energy(beta, signal, space, inverse_temperature=cold, **options))
-            progress(count / ladder.size)
-            if count < _WINDOW:
+        for cold in ladder:
+            last = predict(FreeEnergy, replace(problem, inverse_temperature=cold), solve_tol)
+            solves.append(last)
+            progress(len(solves) / ladder.size)
+            if not math.isfinite(last.value):
+                limit, errors, met = _at_any_temperature(problem, last), _Row(0, 0, 0, 0, 0), True
+            elif len(solves) >= _WINDOW:
+                limit, errors = (_power_law if finite else _logarithmic_law)(solves[-_WINDOW:])
+                # The floor serves when the estimate, and the scale with it, tends to 0.
+                met = errors.value <= tol * max(last.scale, 1e-4 * unit)
+            else:
                 continue
-            colds, window = ladder[count - _WINDOW : count], solves[-_WINDOW:]
-            rows = np.array([_row(*pair) for pair in zip(window, colds, strict=True)])
-            noise = np.max([_noise(solve, beta, signal, unit) for solve in window[-3:]], axis=0)
-            heats = np.array([solve.entropy for solve in window]) / colds
-            limit, errors = (_Row(*x.tolist()) for x in extrapolate(rows, noise, heats))
-            # Without a value, as when b4 > 0, the estimate does not depend on L.
-            met = not errors.value > tol * _scale(beta, limit.norm, limit.overlap, unit)
             if met:
                 break
-    last = solves[-1]
-    cosine, cosine_error = _cosine(limit, errors, signal)
     return GammaLimit(
         value=limit.value,
         error=errors.value,
@@ -113,99 +112,103 @@ def gamma_limit(
         overlap_error=errors.overlap,
         mean=limit.mean,
         mean_error=errors.mean,
-        cosine=cosine,
-        cosine_error=cosine_error,
-        order_parameter=_with_atom(last.order_parameter, cold, max(limit.atom, 0.0)),
+        cosine=problem.cosine(limit.norm, limit.overlap) if limit.norm > errors.norm else math.nan,
+        cosine_error=_cosine_error(problem, limit, errors),
+        order_parameter=_with_atom(last, max(limit.atom, 0.0)),
         atom_error=errors.atom,
         leading=last.leading,
-        converged=met and all(solve.converged for solve in window[-3:]),
+        converged=met,
         inverse_temperatures=ladder[: len(solves)],
         solves=tuple(solves),
     )
 
 
-def _site_energy(beta: Beta, signal: Signal, space: Space) -> float:
+def _site_energy(problem: Problem) -> float:
     """A rough size of H / N, which sets the first temperature."""
-    size = math.sqrt(signal.second_moment)
-    x = float(np.abs(space.project([-size, size])).max()) or max(-space.low, space.high)
-    return x * x * (math.sqrt(beta.b1) + abs(beta.b2) * size * size + abs(beta.b3) * x * x) or 1.0
+    (b1, b2, b3, _), size = problem.beta, math.sqrt(problem.signal.second_moment)
+    x = float(np.abs(problem.space.project([-size, size])).max()) or problem.radius
+    return x * x * (math.sqrt(b1) + abs(b2) * size * size + abs(b3) * x * x) or 1.0
 
 
-def _scale(beta: Beta, norm: float, overlap: float, unit: float) -> float:
-    """The size of the terms of the value. The floor serves when the estimate vanishes."""
-    squares = abs(beta.b2) * overlap**2 / 2 + abs(beta.b3) * norm**2 / 4
-    return max(math.sqrt(beta.b1) * norm + squares, 1e-4 * unit)
+def _at_any_temperature(problem: Problem, solve: FreeEnergy) -> _Row:
+    """Where b4 or the constraints leave no vector, or only one, L has no effect.
+
+    One point of an interval has no volume, so F is -infinity, but its energy is still the limit.
+    """
+    row = _row(solve)
+    if solve.maximizers and solve.value == -math.inf:
+        return row._replace(value=problem.explicit_terms(solve.norm, solve.overlap, solve.mean))
+    return row
 
 
-def _frozen(gamma: OrderParameter, cold: float) -> NDArray[np.bool_]:
+def _annealed(solve: FreeEnergy) -> NDArray[np.bool_]:
     """The steps on which m = L. Their mass L (S - q_EA) becomes gamma's atom."""
-    return gamma.heights >= cold * (1 - 1e-12)
+    return solve.order_parameter.heights >= solve.inverse_temperature * (1 - 1e-12)
 
 
-def _row(solve: Prediction, cold: float) -> _Row:
-    gamma = solve.order_parameter
-    atom = gamma.atom + cold * np.diff(gamma.breaks)[_frozen(gamma, cold)].sum()
+def _row(solve: FreeEnergy) -> _Row:
+    width = np.diff(solve.order_parameter.breaks)[_annealed(solve)].sum()
+    atom = float(solve.inverse_temperature * width)
     return _Row(solve.value, solve.norm, solve.overlap, solve.mean, atom)
 
 
-def _with_atom(gamma: OrderParameter, cold: float, atom: float) -> OrderParameter:
-    heights = np.where(_frozen(gamma, cold), 0.0, gamma.heights)
+def _with_atom(solve: FreeEnergy, atom: float) -> OrderParameter:
+    gamma = solve.order_parameter
+    heights = np.where(_annealed(solve), 0.0, gamma.heights)
     return OrderParameter(gamma.breaks, np.maximum.accumulate(heights), atom)
 
 
-def _noise(solve: Prediction, beta: Beta, signal: Signal, unit: float) -> _Row:
+def _noise(solve: FreeEnergy) -> _Row:
     """The errors of one solve. S, M and v are derivatives of the value, and share its error."""
-    scale, size = _scale(beta, solve.norm, solve.overlap, unit), math.sqrt(solve.norm)
+    scale, size = solve.scale or 1.0, math.sqrt(solve.norm)
     share = float(np.nanmax([solve.cosine_error, 30 * solve.error / scale, 1e-12]))
-    sizes = np.array([size, math.sqrt(signal.second_moment), 1.0, size / scale]) * size
-    return _Row(solve.error, *(share * sizes))
+    overlap = abs(solve.overlap) / solve.cosine if solve.cosine > 0 else 0.0
+    return _Row(solve.error, *(share * x for x in (size**2, overlap, size, size**2 / scale)))
 
 
-def _power_law(
-    rows: FloatArray, noise: FloatArray, heats: FloatArray
-) -> tuple[FloatArray, FloatArray]:
+def _power_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
     """F = f + A T^p, so the heat T s = T dF/dT is p (F - f), and two heats give p.
 
     The value's error bar does not rest on that law: no state has an energy above f, and the
     entropy s of a finite set is not negative, so F - T s <= f <= F.
     """
-    heat = abs(heats[-1])
-    power = np.clip(math.log2(abs(heats[-2]) / heat), 1, 3) if heat and heats[-2] else 3
-    changes = np.abs(np.diff(rows[-3:], axis=0))
-    limit = _Row(*(rows[-1] + (rows[-1] - rows[-2]) / (2**power - 1)))
-    errors = _Row(*(np.maximum(changes[1], changes[0] / 8) + 2 * noise))
-    # The mass at m = L is proportional to T only once the pseudo-gap has opened.
-    atom = _Row(*rows[-1]).atom
-    linear = min(max(2 * atom - _Row(*rows[-2]).atom, 0.0), atom)
+    before, last = solves[-2:]
+    warmer, heat = (solve.entropy / solve.inverse_temperature for solve in (before, last))
+    power = min(max(math.log2(warmer / heat), 1), 3) if heat and warmer else 3
+    changes = np.diff([_row(solve) for solve in solves[-3:]], axis=0)
+    noise = np.max([_noise(before), _noise(last)], axis=0)
+    limit = _Row(*np.add(_row(last), changes[1] / (2**power - 1)).tolist())
+    errors = _Row(*(np.maximum(abs(changes[1]), abs(changes[0]) / 8) + 2 * noise).tolist())
+    bracket = heat * max(1 / power, 1 - 1 / power) + last.entropy_error / last.inverse_temperature
+    # The mass at m = L falls in proportion to T, but only once the pseudo-gap has opened.
+    atom = _row(last).atom
     return (
-        np.array(limit._replace(value=rows[-1, 0] - heat / power, atom=linear)),
-        np.array(
-            errors._replace(value=heat * max(1 / power, 1 - 1 / power) + 2 * noise[0], atom=atom)
+        limit._replace(
+            value=last.value - heat / power, atom=min(2 * atom - _row(before).atom, atom)
         ),
+        errors._replace(value=bracket + last.error, atom=atom),
     )
 
 
-def _logarithmic_law(
-    rows: FloatArray, noise: FloatArray, heats: FloatArray
-) -> tuple[FloatArray, FloatArray]:
+def _logarithmic_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
     """Four solves fix f + T (a log T + b) + c T^(3/2); two earlier fits show what is left."""
     t = 2.0 ** -np.arange(4)
     weights = np.linalg.inv(np.c_[np.ones(4), t * np.log(t), t, t**1.5])[0]
-    fits = np.array([weights @ rows[first : first + 4] for first in range(_WINDOW - 3)])
+    rows = np.array([_row(solve) for solve in solves])
+    fits = np.array([weights @ rows[first : first + 4] for first in range(3)])
     changes = np.abs(np.diff(fits, axis=0))
-    return fits[-1], np.maximum(changes[1], changes[0] / 3) + np.abs(weights).sum() * noise
+    noise = np.abs(weights) @ [_noise(solve) for solve in solves[-4:]]
+    # At the edge of C the fits creep instead of falling fourfold, and the rest is a long tail.
+    creep = np.clip(changes[1] / np.maximum(changes[0], np.finfo(float).tiny + changes[1]), 0, 0.9)
+    tail = 2 * np.maximum(changes[1] - noise, 0) * creep / (1 - creep)
+    errors = np.max([changes[1], changes[0] / 3, tail], axis=0) + noise
+    return _Row(*fits[-1].tolist()), _Row(*errors.tolist())
 
 
-def _cosine(limit: _Row, errors: _Row, signal: Signal) -> tuple[float, float]:
+def _cosine_error(problem: Problem, limit: _Row, errors: _Row) -> float:
     """Not a number when S cannot be told from 0."""
-    if not (limit.norm - errors.norm) * signal.second_moment > 0:
-        return math.nan, math.nan
-    cosine, highest = (
-        min(
-            (abs(limit.overlap) + k * errors.overlap)
-            / math.sqrt((limit.norm - k * errors.norm) * signal.second_moment),
-            1 + k,
-        )
-        for k in (0, 1)
-    )
-    return cosine, highest - cosine
+    lengths = math.sqrt(max(limit.norm - errors.norm, 0) * problem.signal.second_moment)
+    if not lengths > 0:
+        return math.nan
+    highest = (abs(limit.overlap) + errors.overlap) / lengths
+    return abs(highest - problem.cosine(limit.norm, limit.overlap))
