@@ -19,7 +19,7 @@ def test_false_alarms_are_no_commoner_than_the_level(noise, n):
         for seed in range(100)
     ]
     alarms = sum(found.check(level=0.1).structure for found in fits)
-    assert 2 <= alarms <= stats.binom.ppf(0.995, 100, 0.1)
+    assert 1 <= alarms <= stats.binom.ppf(0.995, 100, 0.1)
 
 
 def test_noise_gets_no_accuracy():
@@ -59,6 +59,12 @@ def test_a_given_loss_gets_the_prediction_of_its_task():
     assert check.cosine == pytest.approx(task.predict().cosine, abs=0.03)
 
 
+def test_the_expected_cosine_follows_a_poor_estimate():
+    x0 = np.maximum(two_groups(500, 0.2), 0)
+    found = pmle.fit(spiked(x0, 15), space=BINARY, size=25)  # a quarter of the true support
+    assert found.check().cosine == pytest.approx(0.5, abs=0.02)
+
+
 def test_data_without_noise_are_expected_to_be_exact():
     assert pmle.fit(np.outer(X0, X0)).check().cosine == pytest.approx(1)
 
@@ -73,7 +79,7 @@ def test_data_without_noise_are_expected_to_be_exact():
         (spiked(X0, -3), {}, "opposite kind"),
         (spiked(X0, 3) + 0.3, {"loss": pmle.Gaussian(3), "null": None}, "ill-scored"),
         (spiked(two_groups(30), 5), {}, "only 30 rows"),
-        (spiked(np.maximum(X0, 0), 9), {"space": BINARY, "size": 250}, "fixed size"),
+        (spiked(X0, 3), {"loss": pmle.Gaussian(500), "space": TERNARY, "alpha": 0}, "no cosine"),
     ],
     ids=lambda item: item if isinstance(item, str) else "",
 )

@@ -1,4 +1,10 @@
-"""The cosine that the theory predicts, with beta and the signal's law taken from the data."""
+"""The cosine between an estimate and the unknown truth, as expected given the data.
+
+Under the theory's assumptions the scores behave like xi xi' / N + Gaussian noise, where xi is the
+truth in other units. Approximate message passing, which learns the law of xi as it goes, gives
+each entry's posterior. The cosine is averaged over that. Unlike the limit from `solve`, this
+follows the luck of one matrix and of one search.
+"""
 
 import math
 from statistics import NormalDist
@@ -7,94 +13,96 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.beta import Alpha
 from pmle.fitting.spike import Spike
-from pmle.signals import Signal
+from pmle.fitting.structure import Scores
 from pmle.spaces import Finite, Space
 
-_GRID = 41
-_EM_STEPS = 300
+_GRID = 61
+_EM_STEPS = 200
 _MISFIT = 10.0  # the log-likelihood by which a free law must beat one on the space's points
-_PARTS = 4
-_TOLERANCE = 1e-5
-# How far one matrix's cosine c strays from the limit, in units of sqrt((1 - c^2) / N).
-# bench/calibration.py measures the coverage that results.
-_SCATTER = 1.0
+_PASSES, _AVERAGED_PASSES = 40, 20
+# Correlated entries and the error in the law widen the posterior of the cosine, most of all near
+# the threshold. The factor, 1.1 / (1 - strength^-2), is empirical; bench/calibration.py tests it.
+_WIDENING = 1.1
 
 
-class Estimator(NamedTuple):
-    """In units where b1 = 1."""
-
-    b3: float
-    alpha: Alpha
-    space: Space
-
-
-class Accuracy(NamedTuple):
-    cosine: float
-    interval: tuple[float, float]
-    converged: bool
-
-
-def expected_accuracy(
-    spike: Spike, x: FloatArray, estimator: Estimator, coverage: float
-) -> Accuracy:
-    from pmle.theory import solve
-
-    n, strength = len(x), spike.strength
-    aligned = 1 - strength**-2
-    # Each entry of the eigenvector is the true entry, scaled, plus normal noise of known size.
-    entries = spike.vector * math.copysign(math.sqrt(n), spike.vector @ x)
-    deviation = max(1 / strength, float(np.ptp(entries)) / _GRID)
-    atoms = _support(entries, deviation, estimator.space)
-
-    def predict(sample: FloatArray, strength: float) -> tuple[float, bool]:
-        weights = _mixture(sample, atoms, deviation)[0]
-        kept = weights > 1e-5
-        signal = Signal(atoms.points[kept], weights[kept] / weights[kept].sum())
-        if signal.second_moment == 0:
-            return 0.0, True
-        beta = (1.0, strength / signal.second_moment, estimator.b3, 0.0)
-        found = solve(beta, signal, estimator.space, estimator.alpha, _TOLERANCE)
-        return float(np.nan_to_num(found.cosine)), found.converged
-
-    cosine, converged = predict(entries, strength)
-    strength_error = math.sqrt(2 / (n * max(aligned, n ** (-1 / 3))))
-    weaker = predict(entries, strength - strength_error)[0]
-    parts = [predict(entries[part::_PARTS], strength)[0] for part in range(_PARTS)]
-    variance = (cosine - weaker) ** 2 + np.var(parts, ddof=1) / _PARTS
-    variance += _SCATTER**2 * (1 - cosine**2 + 2 / n) / n
-    reach = NormalDist().inv_cdf((1 + coverage) / 2) * math.sqrt(variance)
-    return Accuracy(cosine, (max(cosine - reach, 0.0), min(cosine + reach, 1.0)), converged)
-
-
-class _Support(NamedTuple):
+class Law(NamedTuple):
     points: FloatArray
-    rescaled: bool  #: whether their scale is fitted with their weights
+    weights: FloatArray
+    on_grid: bool  #: otherwise the points are those of the space, times a fitted scale
+
+    def posterior(self, fields: FloatArray, precision: float) -> tuple[FloatArray, FloatArray]:
+        """For fields ~ N(precision xi, precision): each point's chance, and the log-evidence."""
+        logs = np.outer(fields, self.points) - precision / 2 * self.points**2
+        logs += np.log(self.weights + 1e-300)
+        top = logs.max(axis=1)
+        chances = np.exp(logs - top[:, None])
+        totals = chances.sum(axis=1)
+        return chances / totals[:, None], top + np.log(totals)
+
+    def refitted(self, fields: FloatArray, precision: float, masses: FloatArray) -> "Law":
+        """A step of expectation-maximisation. Each row of `masses` is a weighted posterior."""
+        totals, points = masses.sum(axis=0), self.points
+        if not self.on_grid:
+            points = points * (fields @ masses @ points) / (precision * totals @ points**2)
+        return Law(points, totals / totals.sum(), self.on_grid)
 
 
-def _support(entries: FloatArray, deviation: float, space: Space) -> _Support:
-    """The space's own points, unless the eigenvector shows that the truth lies elsewhere."""
-    spread = math.sqrt(max(1 - deviation**2, 0.01))
-    grid = _Support(np.linspace(entries.min(), entries.max(), _GRID) * spread, False)
-    if not isinstance(space, Finite) or not 1 < len(space.values) < _GRID:
-        return grid
-    own = _Support(np.array(space.values), True)
-    misfit = _mixture(entries, grid, deviation)[1] - _mixture(entries, own, deviation)[1]
-    return grid if misfit > _MISFIT else own
+def expected_cosine(
+    scores: Scores, spike: Spike, x: FloatArray, space: Space, coverage: float
+) -> tuple[float, tuple[float, float]]:
+    """The cosine and its interval. `scores` are centred, and their noise's spectrum ends at 2."""
+    n, strength = len(x), spike.strength
+    aligned = max(1 - strength**-2, n ** (-1 / 3))
+    # The eigenvector is a fixed point of linear message passing, so it can serve as the start.
+    precision = strength * aligned
+    fields = spike.vector * math.copysign(strength * math.sqrt(n * precision), spike.vector @ x)
+    means, law = fields / strength, _first_law(fields, precision, space)
+    direction = x / math.sqrt(np.mean(x**2))
+    estimates = []
+    for _ in range(_PASSES):
+        chances = law.posterior(fields, precision)[0]
+        estimates.append(_cosine(direction, law.points, chances))
+        previous, means = means, chances @ law.points
+        reaction = np.mean(chances @ law.points**2 - means**2)
+        law, precision = law.refitted(fields, precision, chances), float(np.mean(means**2))
+        # The last term puts back what centring took from the spike.
+        fields = scores @ means.astype(np.float32) - reaction * previous + means.mean() ** 3
+    cosines, variances = np.transpose(estimates[-_AVERAGED_PASSES:])
+    cosine = float(cosines.mean())
+    variance = (_WIDENING / aligned) ** 2 * variances.mean() + cosines.var()
+    reach = NormalDist().inv_cdf((1 + coverage) / 2) * math.sqrt(variance)
+    # Entries go wrong one at a time, and a grid blurs them.
+    reach += 1 / n + law.on_grid * (law.points[1] - law.points[0]) ** 2 / (12 * strength)
+    return cosine, (max(cosine - reach, 0.0), min(cosine + reach, 1.0))
 
 
-def _mixture(entries: FloatArray, support: _Support, deviation: float) -> tuple[FloatArray, float]:
-    """Weights of the points by expectation-maximisation, and the log-likelihood."""
-    counts, edges = np.histogram(entries, 200)
-    centres, points = (edges[1:] + edges[:-1])[:, None] / 2, support.points
-    weights = np.full(len(points), 1 / len(points))
-    scale = float(np.abs(entries).max() / np.abs(points).max()) if support.rescaled else 1.0
-    for _ in range(_EM_STEPS):
-        joint = weights * np.exp(-0.5 * ((centres - scale * points) / deviation) ** 2) + 1e-300
-        density = joint.sum(axis=1)
-        shares = joint * (counts / density)[:, None]
-        weights = shares.sum(axis=0) / len(entries)
-        if support.rescaled:
-            scale = (shares * centres * points).sum() / (shares * points**2).sum()
-    return weights, float(counts @ np.log(density))
+def _cosine(direction: FloatArray, points: FloatArray, chances: FloatArray) -> tuple[float, float]:
+    """Its posterior mean, and its variance to first order if the entries were independent."""
+    points = points / math.sqrt(np.mean(chances @ points**2))
+    cosine = float(np.mean(direction * (chances @ points)))
+    influence = np.outer(direction, points) - cosine * points**2 / 2
+    variances = (chances * influence**2).sum(axis=1) - (chances * influence).sum(axis=1) ** 2
+    return min(abs(cosine), 1.0), max(float(variances.mean()), 0.0) / len(direction)
+
+
+def _first_law(fields: FloatArray, precision: float, space: Space) -> Law:
+    """On the space's own points, unless the eigenvector shows that the truth lies elsewhere."""
+    counts, edges = np.histogram(fields, 400)
+    centres = np.histogram(fields, edges, weights=fields)[0][counts > 0] / counts[counts > 0]
+    counts = counts[counts > 0]
+
+    def fitted(points: FloatArray, on_grid: bool) -> tuple[float, Law]:
+        law = Law(points, np.full(len(points), 1 / len(points)), on_grid)
+        for _ in range(_EM_STEPS):
+            chances, evidence = law.posterior(centres, precision)
+            law = law.refitted(centres, precision, chances * counts[:, None])
+        return float(counts @ evidence), law
+
+    low, high = edges[[0, -1]] / precision
+    evidence, free = fitted(np.linspace(low, high, _GRID), True)
+    if not isinstance(space, Finite) or len(space.values) == 1:
+        return free
+    points = np.array(space.values)
+    own_evidence, own = fitted(points * max(-low, high) / np.abs(points).max(), False)
+    return free if evidence - own_evidence > _MISFIT else own

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, finite_number
-from pmle.fitting.accuracy import Estimator, expected_accuracy
+from pmle.fitting.accuracy import expected_cosine
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import Settings
-from pmle.fitting.spike import Spike, remove_spike
+from pmle.fitting.spike import Spike, split_off_spike
 from pmle.fitting.structure import Scores, lanczos, noise_p_value, row_variances
 from pmle.fitting.summary import two_columns
 from pmle.inputs.matrix import row_blocks
@@ -65,36 +65,26 @@ def run_checks(
         if not 1e-4 <= finite_number(name, share) < 1:
             raise ValueError(f"{name} must be at least 0.0001 and less than 1, not {share}")
     generator = np.random.default_rng(checked_seed(seed))
-    scores, unit, offset = _centred_scores(target)
-    if unit == 0:
+    centred = _centred_scores(target)
+    if centred is None:
         return Check(False, 1.0, level, ("The score is constant.",), None, None, None, coverage)
+    scores, offset = centred
     p_value = noise_p_value(scores, settings.groups == "either", level, generator)
     structure = p_value <= level
-    spike = remove_spike(scores, target.data, x, generator)
-    scores /= spike.noise
-    objections = _about_noise(scores, target, generator)
+    spike, rest = split_off_spike(scores, target.data, x, generator)
+    objections = _about_noise(rest, target, generator)
     objections += _about_estimator(spike, offset, settings, structure)
+    if not x.any():
+        objections.append("The estimate is 0, which has no cosine. Use a smaller snr, or no loss.")
     if objections or not structure:
         return Check(structure, p_value, level, tuple(objections), None, None, None, coverage)
-
-    n, alpha = len(x), settings.alpha
-    root_b1 = unit * spike.noise / math.sqrt(n)
-    b3 = target.mean_curvature() * 2 * target.data.pairs / (n * (n - 1)) / root_b1
-    if settings.null in (None, "matrix"):
-        alpha = None
-    elif settings.null != "mean" or alpha != "auto":
-        alpha = target.ridge / root_b1
-    cosine, interval, converged = expected_accuracy(
-        spike, x, Estimator(b3, alpha, settings.space), coverage
-    )
-    if not converged:
-        unsolved = ("The prediction for these data did not converge.",)
-        return Check(True, p_value, level, unsolved, None, None, None, coverage)
+    scores /= spike.noise
+    cosine, interval = expected_cosine(scores, spike, x, settings.space, coverage)
     return Check(True, p_value, level, (), spike.strength, cosine, interval, coverage)
 
 
-def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float, float]:
-    """Scores whose row variances average 1, their unit, and N times the mean taken off."""
+def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float] | None:
+    """Scaled so that the row variances average 1; and, in that unit, N times their mean."""
     data = target.data
     mean = data.row_sums(target.scores).sum() / (2 * data.pairs)
     scores, sizes = np.empty((data.n, data.n), np.float32), np.empty(data.n)
@@ -104,10 +94,10 @@ def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float, float]:
         scores[block.rows] = terms / (size or 1.0)
     largest = sizes.max()
     if largest <= 1e-13 * abs(mean):
-        return scores, 0.0, 0.0
+        return None
     unit = largest * math.sqrt(np.mean(row_variances(scores) * (sizes / largest) ** 2))
     scores *= (sizes / unit).astype(np.float32)[:, None]
-    return scores, unit, data.n * mean / unit * 2 * data.pairs / (data.n * (data.n - 1))
+    return scores, data.n * mean / unit * 2 * data.pairs / (data.n * (data.n - 1))
 
 
 def _about_noise(
@@ -161,13 +151,9 @@ def _about_estimator(spike: Spike, offset: float, settings: Settings, structure:
             "The loss is ill-scored on these data: its score has a mean that the signal does "
             'not explain, which drags the estimate to a constant. Use null="mean".'
         )
-    if uncentred and settings.alpha not in ("auto", None, 0):
-        objections.append("The theory covers a ridge only together with the mean null.")
     unbalanced = structure and spike.offset > _MOST_IMBALANCE * spike.eigenvalue
     if settings.null in ("degree", "rows") and unbalanced:
         objections.append(
             f"The theory covers the {settings.null} null only for a signal of mean 0."
         )
-    if settings.size is not None:
-        objections.append("The prediction does not cover a fixed size.")
     return objections

@@ -12,7 +12,7 @@ from pmle.fitting.structure import Scores, lanczos, row_variances
 from pmle.inputs.matrix import row_blocks
 
 _MAX_ITERATIONS = 60
-_LEAST_NOISE = 1e-4  # single precision resolves no less
+_LEAST_NOISE = 1e-4
 
 
 class Spike(NamedTuple):
@@ -29,10 +29,10 @@ class Spike(NamedTuple):
         return spike_strength(self.eigenvalue / self.noise)
 
 
-def remove_spike(
+def split_off_spike(
     scores: Scores, data: Observations, x: FloatArray, generator: np.random.Generator
-) -> Spike:
-    """Find the spike near the estimate x, and leave only the noise in `scores`."""
+) -> tuple[Spike, Scores]:
+    """The spike near the estimate x, and the rest, in units of the noise."""
     n = len(x)
     start = x / (np.abs(x).max() or 1.0) + 0.1 * generator.standard_normal(n)
     space = lanczos(scores, np.array([np.ones(n), start]))
@@ -51,8 +51,12 @@ def remove_spike(
             break
     vector = top @ space.basis
     share = 2 * data.pairs / (n * (n - 1))
+    rest = scores.copy()
     for rows in row_blocks(n):
         spike = np.outer(eigenvalue * vector[rows], vector) - offset / n
-        scores[rows] -= spike * data.seen(rows) / share
-    noise = math.sqrt(row_variances(scores).sum() / max(n - 3, 1))
-    return Spike(eigenvalue, vector, float(offset), max(noise, _LEAST_NOISE))
+        rest[rows] -= spike * data.seen(rows) / share
+    noise = math.sqrt(row_variances(rest).sum() / max(n - 3, 1))
+    # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
+    noise = max(noise, 3 * eigenvalue / n, _LEAST_NOISE)
+    rest /= noise
+    return Spike(eigenvalue, vector, float(offset), noise), rest
