@@ -47,17 +47,6 @@ void State::reflect() {
   totals_ = model_.totals(x_);
 }
 
-double State::value() const {
-  double local = 0;
-  double fourth = 0;
-  for (int i = 0; i < model_.n; ++i) {
-    const double square = x_[i] * x_[i];
-    local += x_[i] * (product_[i] / 2 + model_.field[i]) + square * quadratic(i) / 2;
-    fourth += square * square;
-  }
-  return local + model_.collective.gain({}, model_.totals(x_), fourth);
-}
-
 Candidate State::score() {
   const auto even = [](const Matrix& matrix) {
     return matrix.compact.mirrored() && !matrix.compact.wide();
@@ -65,7 +54,18 @@ Candidate State::score() {
   const bool clean =
       moves_ <= model_.n && even(model_.couplings) && (!model_.quartics || even(*model_.quartics));
   if (moves_ > 0 && !clean) reset(x_);
-  return {x_, value(), model_.collective.violation(model_.totals(x_))};
+
+  constexpr double kDominated = 0x1p30;
+  double bulk = 0, outlying = 0, fourth = 0;
+  for (int i = 0; i < model_.n; ++i) {
+    const double square = x_[i] * x_[i];
+    const double term = x_[i] * (product_[i] / 2 + model_.field[i]) + square * quadratic(i) / 2;
+    (std::abs(term) < kDominated ? bulk : outlying) += term;
+    fourth += square * square;
+  }
+  const Totals totals = model_.totals(x_);
+  bulk += model_.collective.gain({}, totals, fourth);
+  return {x_, bulk + outlying, bulk, model_.collective.violation(totals)};
 }
 
 }  // namespace pmle::search

@@ -9,11 +9,15 @@ namespace pmle::search {
 struct Candidate {
   std::vector<double> x;
   double value = 0;
+  double bulk = 0;  // the value without the sites that an outlier dominates
   double violation = 0;
   Totals multipliers = {};  // from which a search on an interval can go on
 
   [[nodiscard]] bool beats(const Candidate& other) const {
-    return violation != other.violation ? violation < other.violation : value > other.value;
+    if (violation != other.violation) return violation < other.violation;
+    // Beside a huge outlier, all else is lost in the value's round-off.
+    const bool tied = std::abs(value - other.value) <= 1e-14 * std::abs(value);
+    return tied ? bulk > other.bulk : value > other.value;
   }
 };
 
@@ -56,9 +60,7 @@ class State {
   /// Takes a new x, and computes its fields from nothing.
   void reset(std::vector<double> x);
 
-  /// The objective, from the running fields.
-  [[nodiscard]] double value() const;
-  /// The same, after recomputing the fields if moves could have left round-off in them.
+  /// Recomputes the fields first, if moves could have left round-off in them.
   [[nodiscard]] Candidate score();
 
  private:

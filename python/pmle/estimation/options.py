@@ -68,5 +68,3 @@ class SearchOptions:
             raise TypeError(f"windows must be pmle.Windows(...), not {self.windows!r}")
         if self.restarts is not None:
             whole_number("restarts", self.restarts, 0, _MAX_RESTARTS)
-        if self.restarts == 0 and self.starts is None:
-            raise ValueError("restarts=0 searches only near `starts`, but none were given")

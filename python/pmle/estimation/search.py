@@ -84,6 +84,8 @@ def maximize(
     space = as_space(space)
     problem = checked_problem(objective, space, options)
     starts = checked_starts(options.starts, space, len(problem.matrix))
+    if options.restarts == 0 and len(starts) == 0:
+        raise ValueError("restarts=0 searches only near `starts`, but none were given")
     if options.method == "exact":
         _check_provable(problem, options)
     if options.bound and len(problem.matrix) > _MAX_BOUND_SITES:

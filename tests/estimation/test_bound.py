@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from estimation.oracle import SPACES, enumerated_maximum, goe, random_constraints, random_objective
+from pmle import Interval, ground_state
+from pmle.estimation import SearchOptions, maximize
+from pmle.estimation._problem import checked_problem
+from pmle.estimation.bound import upper_bound
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_bound_holds_whatever_state_guides_it(seed):
+    random = np.random.default_rng(seed)
+    space, n = SPACES[seed % len(SPACES)], int(random.integers(1, 7))
+    objective, constraints = random_objective(n, random), random_constraints(n, space, random)
+    best = enumerated_maximum(objective, space, **constraints)
+    if seed % 5 == 0:
+        space, constraints = Interval(space.low, space.high), {}
+        best = maximize(objective, space).value
+    problem = checked_problem(objective, space, SearchOptions(**constraints))
+    assert upper_bound(problem, space.project(random.normal(size=n)), -np.inf) >= best - 1e-12
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+def test_the_bound_beats_the_top_eigenvalue(scale):
+    couplings = goe(300)
+    found = ground_state(scale * couplings, effort=0.1, bound=True)
+    assert found.status == "heuristic"
+    assert found.value < found.bound < scale * 150 * np.linalg.eigvalsh(couplings)[-1]
+
+
+def test_the_bound_is_tight_where_the_relaxation_is():
+    signal = np.random.default_rng(0).choice([-1, 1], 200)
+    planted = ground_state(goe(200) + 8 * np.outer(signal, signal) / 200, bound=True)
+    assert planted.bound == pytest.approx(planted.value, rel=1e-5)
+    spectral = ground_state(goe(200), Interval(-2, 2), quartic=2 / 200, bound=True)
+    assert spectral.bound == pytest.approx(spectral.value, rel=0.05)
