@@ -89,7 +89,7 @@ def gamma_limit(
     solve_tol = tol / (4 if finite else 100)
     solves: list[FreeEnergy] = []
     with Progress("Cooling") as progress:
-        for cold in ladder:
+        for cold in ladder.tolist():
             last = predict(FreeEnergy, replace(problem, inverse_temperature=cold), solve_tol)
             solves.append(last)
             progress(len(solves) / ladder.size)
@@ -198,10 +198,10 @@ def _logarithmic_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
     fits = np.array([weights @ rows[first : first + 4] for first in range(3)])
     changes = np.abs(np.diff(fits, axis=0))
     noise = np.abs(weights) @ [_noise(solve) for solve in solves[-4:]]
-    # At the edge of C the fits creep instead of falling fourfold, and the rest is a long tail.
-    creep = np.clip(changes[1] / np.maximum(changes[0], np.finfo(float).tiny + changes[1]), 0, 0.9)
-    tail = 2 * np.maximum(changes[1] - noise, 0) * creep / (1 - creep)
-    errors = np.max([changes[1], changes[0] / 3, tail], axis=0) + noise
+    errors = np.maximum(changes[1], changes[0] / 3) + noise
+    # Steps cannot tell the mass of the last one below L from the atom next to it.
+    gamma = solves[-1].order_parameter
+    errors[-1] += (gamma.heights * np.diff(gamma.breaks))[~_annealed(solves[-1])][-1:].sum()
     return _Row(*fits[-1].tolist()), _Row(*errors.tolist())
 
 
