@@ -27,5 +27,5 @@ for space in SPACES:
 curves = pmle.sweep(task, {"assumed_snr": np.geomspace(0.5, 32, 37), "space": list(SPACES)})
 ax = pmle.plots.accuracy(curves)
 ax.axvline(TRUE_SNR, color="grey", linewidth=0.6)
-ax.set(xlabel=f"assumed snr (the true one is {TRUE_SNR:g})", ylim=(0.5, 0.9))
+ax.set(xlabel=f"assumed snr (the true one is {TRUE_SNR:g})", ylim=(0, 0.9))
 plt.savefig("wrong_snr.png", dpi=130)

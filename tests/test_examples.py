@@ -11,7 +11,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 FINDINGS = {
     "accuracy": "0.941",
     "heavy_tails": "true likelihood",
-    "sparse_pca": "with a jump of 0.6",
+    "solution": "predicted to be 0.",
+    "sparse_pca": "with a jump of 0.55",
     "wrong_snr": "On [-1, 1]",
 }
 

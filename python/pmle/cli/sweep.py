@@ -144,8 +144,13 @@ def _check_outputs(arguments: argparse.Namespace, grid: dict[str, list[Any]]) ->
         from pmle.plots.canvas import check_picture_name
 
         check_picture_name(arguments.plot)
-        if len(grid) > 2 or set(grid) <= set(PARTS):
-            raise ValueError("--plot needs one or two --vary axes, at least one of them numbers")
+        if len(_axes(grid)) > 2 or set(_axes(grid)) <= set(PARTS):
+            raise ValueError("--plot needs one or two parameters that vary, one of them a number")
+
+
+def _axes(grid: dict[str, list[Any]]) -> dict[str, int]:
+    """The parameters that take several values, and how many."""
+    return {name: len(set(values)) for name, values in grid.items() if len(set(values)) > 1}
 
 
 def _draw(frame: "pd.DataFrame", grid: dict[str, list[Any]], path: Path) -> None:
@@ -154,10 +159,8 @@ def _draw(frame: "pd.DataFrame", grid: dict[str, list[Any]], path: Path) -> None
     from pmle import plots
 
     ax = Figure(figsize=(6.4, 4.4), layout="constrained").subplots()
-    if len(grid) == 2 and all(
-        name not in PARTS and len(values) > _MOST_CURVES for name, values in grid.items()
-    ):
-        plots.phase_diagram(frame, ax=ax)
+    if sum(name not in PARTS and count > _MOST_CURVES for name, count in _axes(grid).items()) == 2:
+        plots.phase_diagram(frame.drop_duplicates(list(grid)), ax=ax)
     else:
         plots.accuracy(frame, ax=ax)
     with replacing(path) as scratch:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from pmle._arguments import finite_number
 from pmle._progress import Progress
 from pmle.decisions.assessment import earned_cosine, is_informative
@@ -119,7 +121,9 @@ def _bisect(visit: Callable[[float], _Point], low: _Point, high: _Point) -> Thre
             break
         middle = visit(location)
         low, high = (middle, high) if middle.good == low.good else (low, middle)
-    jump = rises[-1] > max(_SMALLEST_JUMP, rises[-1 - _JUMP_HALVINGS] / 2)
+    # Each side's own maximum: the prediction's bound also covers the other one, which ties here.
+    noise = np.nansum([side.prediction.maximizers[0].cosine_error for side in (low, high)])
+    jump = bool(rises[-1] > max(_SMALLEST_JUMP, noise, rises[-1 - _JUMP_HALVINGS] / 2))
     return Threshold(
         location,
         jump=jump,

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,6 +51,13 @@ def natural_scale(values: ArrayLike) -> Literal["linear", "log"]:
         return "linear"
     linear, log = (gaps.max() / gaps.sum() for gaps in (np.diff(points), np.diff(np.log(points))))
     return "log" if log < linear else "linear"
+
+
+def legend_above(ax: "Axes", **style: Any) -> None:
+    """For a picture that fills its axes, where a legend inside would hide some of it."""
+    if labels := ax.get_legend_handles_labels()[1]:
+        style |= {"ncols": min(len(labels), 3), "fontsize": "small"}
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **style)
 
 
 def literal(text: object) -> str:

@@ -41,7 +41,7 @@ def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = No
     ax.figure.colorbar(image, ax=ax, label="entry" if len(means) == matrix.n else "mean entry")
     ax.set(facecolor="lightgrey", xlabel="columns, sorted by the estimate", ylabel="rows")
     borders = np.flatnonzero(np.diff(x[order])) + 1
-    for border in borders if borders.size < _MOST_GROUPS else ():
+    for border in borders.tolist() if borders.size < _MOST_GROUPS else ():
         ax.axhline(border, color="black", linewidth=0.8)
         ax.axvline(border, color="black", linewidth=0.8)
     if matrix.labels is not None and matrix.n <= _MOST_NAMED_ROWS:

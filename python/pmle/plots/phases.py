@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.plots.canvas import axes, literal, natural_scale, varied
+from pmle.plots.canvas import axes, legend_above, literal, natural_scale, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,8 +65,7 @@ def phase_diagram(
     loose = frame[~frame["converged"].astype(bool) & frame["regime"].notna()]
     if len(loose):
         ax.plot(loose[x], loose[y], "x", color="red", markersize=4, label="not converged")
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(title="informative beyond", loc="lower left", facecolor="0.7", framealpha=1)
+    legend_above(ax, title="the onset of being informative", facecolor="0.75")
     return ax
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pmle.plots.canvas import axes
+from pmle.plots.canvas import axes, legend_above
 from pmle.theory.results import OrderParameter
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ def landscape(surface: "Landscape", *, ax: "Axes | None" = None) -> "Axes":
             ax.plot(
                 *np.transpose(chosen), marker, markersize=size, label=label, clip_on=False, **style
             )
-    if peaks:
-        ax.legend(frameon=False)
+    legend_above(ax, frameon=False)
     return ax
 
 
@@ -52,7 +51,7 @@ def _draw_surface(ax: "Axes", surface: "Landscape") -> None:
         levels = levels[0] + np.array([-0.5, 0.5])
     colours = BoundaryNorm(levels, 256)
     bands = ax.contourf(surface.overlap, surface.norm, values, levels, norm=colours)
-    ax.figure.colorbar(bands, ax=ax, label=r"$\psi$", format="%.3g")
+    ax.figure.colorbar(bands, ax=ax, label=r"$\psi$", format="%.4g")
     norm, overlap = np.vstack([surface.domain.boundary, surface.domain.boundary[:1]]).T
     ax.plot(overlap, norm, color="black", linewidth=1)
     ax.set(xlabel="overlap M", ylabel="norm S")
