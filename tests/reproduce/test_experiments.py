@@ -17,10 +17,9 @@ def test_every_regime_meets_its_prediction(name, task):
     value, cosine = run.average_value, run.average_cosine
     # A ground state falls short by 0.7 sqrt(b1) S N^(-2/3), and the missing diagonal costs O(b/N).
     bias = 0.7 * math.sqrt(task.beta.b1) * run.prediction.norm * N ** (-2 / 3) + task.beta.b3 / N
-    # A negative b4 holds the mean at 0 only to O(N^(-1/2)), and the diagonal adds -b4 S / (2 sqrt N).
+    # A negative b4 holds the mean at 0 only to O(N^(-1/2)).
     soft = N**-0.5 if run.prediction.regime == "negative score" else 0.0
-    bias += soft * abs(task.beta.b4) * run.prediction.norm / 2
-    assert abs(value.mean - run.predicted_value) < 4 * value.error + bias
+    assert abs(value.mean - run.predicted_value) < 4 * value.error + bias + soft
     if run.prediction.norm == 0:
         assert run.norm.max() < 0.05
     else:

@@ -63,6 +63,7 @@ def test_an_estimate_out_of_reach_is_reported():
     assert (informed.value >= informed.blind.value).all()
     assert informed.out_of_reach > 0
     assert "out of the search's own reach" in str(informed)
+    assert 'start="truth" tells which' in informed.blind.message
 
 
 def test_a_start_at_the_truth_is_labelled_even_when_it_changes_nothing():
@@ -81,10 +82,19 @@ def test_the_error_bar_of_a_limit_has_its_coverage():
 
 
 def test_ground_states_extrapolate_to_the_sk_constant():
-    limit = universal_task((1, 0, 0, 0)).extrapolate([24, 64, 200], [150, 80, 40], powers=[2 / 3])
+    limit = universal_task((1, 0, 0, 0)).extrapolate(
+        [24, 64, 200], [150, 80, 40], powers=[2 / 3], effort=0.3
+    )
     assert limit.error < 0.005
     assert abs(limit.value - 0.7631667) < 3 * limit.error
     assert limit.value - limit.simulations[-1].average_value.mean > 0.01
+
+
+def test_an_ill_scored_task_extrapolates_to_its_limit():
+    task = universal_task((1, 2, 1, -1), Signal([-1, 1], [0.3, 0.7]))
+    limit = task.extrapolate([30, 60, 120, 300], 40, stratified=True, effort=0.2)
+    assert limit.error < 0.03
+    assert abs(limit.value - 0.5864207) < 3 * limit.error  # the reference value
 
 
 @pytest.mark.parametrize(

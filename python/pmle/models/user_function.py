@@ -65,7 +65,7 @@ class UserModel(Model):
         return hash(repr(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle
+        import cloudpickle  # type: ignore[import-untyped]
 
         return _restore, (type(self), cloudpickle.dumps(self._fields()), repr(self))
 

@@ -76,13 +76,8 @@ def report_experiments(
                     "cosine": cosine._asdict(),
                 }
             )
-            found: list[float | Average] = [
-                run.predicted_value,
-                value,
-                run.prediction.cosine,
-                cosine,
-            ]
-            cells.append([name, *map(_cell, found)])
+            found = Average(run.predicted_value), value, Average(run.prediction.cosine), cosine
+            cells.append([name, *map(str, found)])
             progress((index + 1) / len(experiments))
     header = ["Task", "Value, theory", "Value, simulated", "Cosine, theory", "Cosine, simulated"]
     title = f"Theory against {trials} trials at N = {n}, with standard errors"
@@ -102,9 +97,3 @@ def report_ground_state(seed: int) -> tuple[str, dict[str, Any]]:
     sizes = [{"n": n, "trials": trials, **value._asdict()} for n, trials, value in rows]
     data = {"value": limit.value, "error": limit.error, "predicted": predicted, "sizes": sizes}
     return f"Sherrington-Kirkpatrick ground states\n\n{table}", data
-
-
-def _cell(found: float | Average) -> str:
-    if isinstance(found, Average):
-        return "undefined" if math.isnan(found.mean) else str(found)
-    return _cell(Average(found, math.nan))

@@ -1,7 +1,7 @@
 """Figures 1 and 2 of the pseudo-likelihood paper: the cosine along projected gradient ascent.
 
-The ascent moves in [-1, 1]^N, so each dashed line is the prediction for that interval. The paper
-does not state its snr, so each figure has one near twice the threshold.
+The ascent moves in [-1, 1]^N, so each dashed line is the prediction for that interval. The
+captions do not state the snr, so each figure has one near twice the threshold.
 """
 
 from pathlib import Path
@@ -74,7 +74,7 @@ def _plot(curves: dict[str, dict[str, Any]], title: str, path: Path) -> None:
         # An ascent that has stopped stays where it is.
         cosines = list(curve["cosines"])
         cosines += cosines[-1:] * (_STEPS + 1 - len(cosines))
-        (line,) = ax.plot(cosines, linewidth=3 - rank, label=label)
+        (line,) = ax.plot(cosines, linewidth=3 if rank < 2 else 1, label=label)
         ax.axhline(
             curve["predicted"], color=line.get_color(), linestyle=(4 * rank, (4, 8)), linewidth=1.2
         )

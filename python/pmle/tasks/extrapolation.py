@@ -14,8 +14,9 @@ from pmle.tasks.simulation import MAX_TRIALS, Average, Simulation
 if TYPE_CHECKING:
     from pmle.tasks.task import Task
 
-#: A spin glass's ground state falls short by N^(-2/3), and the missing diagonal costs 1/N.
-POWERS = (2 / 3, 1.0)
+# A spin glass's ground state falls short by N^(-2/3), and the missing diagonal costs 1/N.
+# A score that is not corrected acts with a strength sqrt(N), so it leaves N^(-1/2).
+_POWERS, _ILL_SCORED_POWERS = (2 / 3, 1.0), (1 / 2, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,9 +42,12 @@ def extrapolate(
     sizes: Sequence[int],
     trials: int | Sequence[int],
     seed: int,
-    powers: Sequence[float],
+    powers: Sequence[float] | None,
     options: dict[str, Any],
 ) -> Extrapolation:
+    ill_scored = task.alpha is None and task.beta.b4 != 0
+    if powers is None:
+        powers = _ILL_SCORED_POWERS if ill_scored else _POWERS
     seed, exponents = checked_seed(seed), np.unique(finite_vector("powers", powers))
     if exponents[0] <= 0:
         raise ValueError(f"powers must be positive, not {powers!r}")
@@ -58,7 +62,7 @@ def extrapolate(
         counts *= len(sizes)
     if len(counts) != len(sizes):
         raise ValueError(f"there are {len(sizes)} sizes but {len(counts)} numbers of trials")
-    leading = task.predict().leading if task.alpha is None and task.beta.b4 else 0.0
+    leading = task.predict().leading if ill_scored else 0.0
     runs = tuple(
         task.simulate(n, count, derived_seed(seed, n), **options)
         for n, count in zip(sizes, counts, strict=True)

@@ -27,9 +27,11 @@ class Average(NamedTuple):
     """A mean over trials, and its standard error: not a number for a single trial."""
 
     mean: float
-    error: float
+    error: float = math.nan
 
     def __str__(self) -> str:
+        if math.isnan(self.mean):
+            return "undefined"
         return f"{self.mean:.4f}" + ("" if math.isnan(self.error) else f" +- {self.error:.4f}")
 
 
@@ -74,12 +76,13 @@ class Simulation:
 
     @property
     def predicted_value(self) -> float:
-        """The limit, with an ill-scored task's term in sqrt(n) put back."""
+        """The limit, with an ill-scored task's b4 sum_{i<j} x_i x_j / n^(3/2) put back."""
         prediction, beta = self.prediction, self.task.beta
         rest = prediction.value
         if prediction.regime == "positive score":  # a constant vector, on which the noise cancels
             rest = beta.b2 * prediction.overlap**2 / 2 - beta.b3 * prediction.norm**2 / 4
-        return prediction.leading * math.sqrt(self.n) + rest
+        diagonal = beta.b4 * prediction.norm / 2 if self.task.alpha is None else 0.0
+        return (prediction.leading * self.n - diagonal) / math.sqrt(self.n) + rest
 
     @property
     def out_of_reach(self) -> int:
@@ -101,11 +104,12 @@ class Simulation:
                 f"estimate, out of the search's own reach: alone, it had value "
                 f"{self.blind.average_value} and cosine {self.blind.average_cosine}."
             )
-        found = self.average_cosine
-        if self.prediction.cosine - found.mean > _COSINE_GAP + 3 * np.nan_to_num(found.error):
+        short = int(np.sum(np.nan_to_num(self.cosine) < self.prediction.cosine - 3 * _COSINE_GAP))
+        if short:
             return (
-                "The cosine falls well short of the prediction. Either n is too small, or the best "
-                'estimate is out of the search\'s reach; start="truth" tells which.'
+                f"In {short} of {self.trials} trials the cosine falls far short of the prediction. "
+                "Either n is too small, or the best estimate is out of the search's reach; "
+                'start="truth" tells which.'
             )
         return ""
 
@@ -113,7 +117,8 @@ class Simulation:
         """The trials' means beside the prediction."""
         heading = f"N = {self.n}, {self.trials} trial{'s' * (self.trials > 1)}"
         try:
-            predicted = [f"{x:.4f}" for x in (self.predicted_value, self.prediction.cosine)]
+            limits = self.predicted_value, self.prediction.cosine
+            predicted = [str(Average(limit)) for limit in limits]
             message = self.message
         except ValueError as error:  # a task outside the theory can still be simulated
             predicted, message = ["none", "none"], f"There is no prediction: {error}."

@@ -10,7 +10,7 @@ from pmle.beta import Alpha, Beta, as_alpha
 from pmle.models import Model, as_model, information
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Space, as_space
-from pmle.tasks.extrapolation import POWERS, Extrapolation, extrapolate
+from pmle.tasks.extrapolation import Extrapolation, extrapolate
 from pmle.tasks.sampling import sample_matrix
 from pmle.tasks.simulation import Simulation, Start, simulate
 
@@ -108,12 +108,13 @@ class Task:
         trials: int | Sequence[int],
         seed: int = 0,
         *,
-        powers: Sequence[float] = POWERS,
+        powers: Sequence[float] | None = None,
         **options: Any,
     ) -> Extrapolation:
         """Simulate at each size, and fit limit + sum_k a_k N^-powers[k] to the means.
 
-        `trials` is one number, or one for each size. `options` are those of `simulate`.
+        `trials` is one number, or one for each size. The powers default to 2/3 and 1, and to 1/2
+        and 1 for an ill-scored task. `options` are those of `simulate`.
         """
         return extrapolate(self, sizes, trials, seed, powers, options)
 
