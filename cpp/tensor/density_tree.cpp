@@ -121,7 +121,7 @@ class DensityExplorer final : public Explorer {
       for (int i = 0; i < count; ++i) {
         found |= (lanes_above(gains[first + i], too_little) &
                   ~lanes_above(earlier_gains[first + i], too_much))
-                 << (i * kLanes);
+                 << static_cast<unsigned>(i * kLanes);
       }
       for (found &= ~taken_[word]; found != 0; found &= found - 1) {
         const int vertex = word * kWord + std::countr_zero(found);

@@ -15,9 +15,9 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Table<T>& 
                         Monitor& monitor) {
   const Index choices = job.ranks.count(problem.k());
   // A chunk must be worth the clearing and adding of its table.
-  const Index chunk = std::max<Index>(1 << 22, 64 * job.layout.total());
+  const Index chunk = std::max<Index>(4'000'000, 64 * job.layout.total());
   const Index chunks = (choices + chunk - 1) / chunk;
-  const Index per_thread = std::clamp<Index>((1 << 21) / job.layout.total(), 1, 16);
+  const Index per_thread = std::clamp<Index>(2'000'000 / job.layout.total(), 1, 16);
   const Index wave = threads == 1 ? 1 : std::min(chunks, threads * per_thread);
   if (std::ssize(summers) < wave) summers.resize(wave);
 

@@ -33,7 +33,8 @@ std::vector<Sampled> thinned(std::vector<Sampled> level, double size, Random& ra
   for (Sampled& entry : level) {
     const double chance = std::min(rate * std::log1p(entry.weight / rank), 1.0);
     rank += entry.weight;
-    if ((due -= chance) > 0) continue;
+    due -= chance;
+    if (due > 0) continue;
     due += 1;
     kept.push_back({std::move(entry.node), entry.weight / chance});
   }

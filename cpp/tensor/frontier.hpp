@@ -31,7 +31,8 @@ class Walk {
   /// Counts a node that took about this many nanoseconds, so that the clock is read seldom.
   void count(Index cost) {
     ++nodes_;
-    if ((unclocked_ += cost) < kCostPerReading) return;
+    unclocked_ += cost;
+    if (unclocked_ < kCostPerReading) return;
     unclocked_ = 0;
     monitor_.poll();
     paused_ = paused_ || monitor_.elapsed_seconds() >= deadline_;

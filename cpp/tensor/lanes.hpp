@@ -38,7 +38,7 @@ inline std::uint64_t lanes_above(const Lanes& lanes, std::int32_t limit) {
     return _mm256_movemask_ps(
         _mm256_castsi256_ps(_mm256_cmpgt_epi32(values, _mm256_set1_epi32(limit))));
   };
-  return half(0) | half(1) << 8;
+  return half(0) | half(1) << 8U;
 #elif defined(__SSE2__)
   const auto quarter = [&](int i) {
     const __m128i values = _mm_load_si128(reinterpret_cast<const __m128i*>(lanes.at) + i);

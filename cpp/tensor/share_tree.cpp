@@ -29,7 +29,7 @@ Shares::Heaviest Shares::heaviest(int size, Monitor& monitor) const {
   const auto weights = subsets.layer(problem_.weights(), size);
   Index rank = 0;
   for_each_subset(p, size, [&](SetView set) {
-    if (rank % (1 << 16) == 0) monitor.poll();
+    if (rank % kSetsPerPoll == 0) monitor.poll();
     for (const int vertex : set) {
       if (weights[rank] <= cutoffs[vertex]) continue;
       kept[vertex].emplace_back(weights[rank], rank);

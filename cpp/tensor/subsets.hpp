@@ -168,4 +168,7 @@ class Subsets {
 /// Columns handled at a time where for_each_extension strides through a table, to stay in cache.
 inline constexpr int kTileWidth = 256;
 
+/// How often a pass over a table listens for an interruption.
+inline constexpr Index kSetsPerPoll = 65536;
+
 }  // namespace pmle::tensor

@@ -233,10 +233,10 @@ class Summer {
       const Index* pairs = level.terms[2] + row;
       const Index base = prefix + singles[u];
       // Padding may raise a false alarm, which only costs time.
-      Index signs = -1;
+      Index best = negligible - 1;
       for (Index v = 0; v < job_->layout.size(u, 1); ++v)
-        signs &= base + singles[v] + pairs[v] - negligible;
-      if (signs < 0) continue;
+        best = std::max(best, base + singles[v] + pairs[v]);
+      if (best < negligible) continue;
       for (int v = 0; v < u; ++v) {
         const Index score = base + singles[v] + pairs[v];
         if (score < negligible) continue;

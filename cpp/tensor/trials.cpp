@@ -33,7 +33,7 @@ class Sampler {
     for (int t = 1; t <= subsets.order(); ++t) {
       const double deviation = std::sqrt(shares_[t]);
       for (Index i = subsets.first(t); i < subsets.first(t + 1); ++i) {
-        if (i % (1 << 16) == 0) monitor.poll();
+        if (i % kSetsPerPoll == 0) monitor.poll();
         weights_.values[i] = deviation * random.normal();
       }
     }

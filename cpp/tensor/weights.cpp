@@ -36,7 +36,7 @@ struct RowGroup {
   void spell(int axes, Index offset, std::uint64_t unused, int missing, const Visit& visit) const {
     constexpr int kRowsPerPoll = 4096;
     for (std::size_t i = 0; i < face.size(); ++i) {
-      const int still_missing = missing - static_cast<int>(unused >> i & 1);
+      const int still_missing = missing - static_cast<int>(unused >> i & 1U);
       if (still_missing >= axes) continue;
       const Index row = (offset + face[i]) * subsets.p();
       if (axes > 1) {

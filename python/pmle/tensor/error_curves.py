@@ -131,7 +131,7 @@ def _check_weights(p: int, k: int, d: int) -> None:
     raise ValueError(
         f"a trial at p = {p} draws a weight for each set of up to {order} indices, over "
         f"{count_text(log_supports(p, min(order, p // 2)))} in all, and the limit is "
-        f"{MAX_WEIGHTS:,}. Use p up to {too_large - 1}, or k = 1, which by default is exact at any p"
+        f"{MAX_WEIGHTS:,}. Use p up to {too_large - 1}, or the exact integrals for k = 1"
     )
 
 
