@@ -45,14 +45,16 @@ TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radiu
   // Measuring curvature from the lowest keeps the smallest denominator exact.
   const double least = std::max(-spectrum.values[0], 0.0);
   const Eigen::ArrayXd curvatures = spectrum.values.array() + least;
-  double damping = std::max(1e-3 * floor, (slopes.abs() / radius - curvatures).maxCoeff());
+  // Off the floor of a curved valley the slope itself makes the curvature look negative.
+  const bool saddle = least > 3 * gradient.norm();
+  double damping = std::max(saddle ? 1e-3 * floor : least + 1e-3 * floor, (slopes.abs() / radius - curvatures).maxCoeff());
   Eigen::ArrayXd step = -slopes / (curvatures + damping);
   for (int iteration = 0; iteration < 30 && step.matrix().norm() > 1.01 * radius; ++iteration) {
     const double length = step.matrix().norm();
     damping += (length / radius - 1) * length * length / (step.square() / (curvatures + damping)).sum();
     step = -slopes / (curvatures + damping);
   }
-  if (least > 0) {  // at a saddle the slope gives no direction, but the curvature does
+  if (saddle) {  // the slope gives no direction, but the curvature does
     const double spare = radius * radius - step.tail(step.size() - 1).square().sum();
     step[0] = std::copysign(std::sqrt(std::max(spare, step[0] * step[0])), step[0]);
   }

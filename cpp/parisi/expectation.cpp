@@ -91,7 +91,7 @@ void Expectation::add_terminal(double mu) {
   }
 }
 
-const Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
+Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                                  const Resolution& resolution) {
   // The first cell smooths phi on the scale of its deviation, whatever follows it.
   const double panel = 60 / resolution.depth * std::sqrt(cells[0].variance) / std::abs(lam);

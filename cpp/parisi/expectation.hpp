@@ -32,7 +32,7 @@ class Expectation {
   static Index shift_index(Index cells) { return 2 * cells + 2; }
 
   /// The first cell's height must be 0, and its derivatives are left incomplete.
-  const Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
+  Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                       const Resolution& resolution);
   [[nodiscard]] const Observables& observables() const { return observables_; }
 

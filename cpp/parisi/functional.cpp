@@ -160,12 +160,27 @@ double Functional::compliance(double norm) const {
 /// psi has corners in S, and ends at the boundary of C; there mu is undetermined. Adding
 /// compliance times (dP/dS)^2 / 2 looks ahead to the best nearby S. It keeps every stationary
 /// point, and makes the inner minimum smooth and defined for all S.
-void Functional::penalise_norm_slope(Expansion& expansion) const {
+void Functional::penalise_norm_slope(Expansion& expansion, bool linear_rises) const {
   const double norm = expansion.point.norm;
-  const double slope = expansion.gradient[kNorm];
+  // m must fall as S grows, so that a narrow high cell keeps acting as the same shift of mu.
+  const double degree = 1 + norm * problem_.covariance.at(3, norm) / problem_.covariance.at(2, norm);
+  const Vector rises = to_vector(expansion.point.path.rises);
+  Index top = rises.size() - 1;
+  while (expansion.warm && rises[top] == 0) --top;
+  const double room = expansion.warm ? rises[top] / rises.sum() : 1;
+  Vector direction = Vector::Unit(expansion.gradient.size(), kNorm);
+  auto falls = direction.tail(rises.size());
+  falls = -degree * (linear_rises ? Vector(room * rises) : Vector::Ones(rises.size()));
+  if (expansion.warm) falls[top] = linear_rises ? falls[top] - falls.sum() : 0;
+
+  const double slope = expansion.gradient.dot(direction);
   const auto weight_at = [&](double at) { return compliance(at) / (at * at); };
   const double weight = weight_at(norm);
-  Vector change = expansion.hessian.col(kNorm);
+  Vector change = inner_products(expansion.hessian, direction);
+  if (linear_rises) {
+    const auto by_rise = expansion.gradient.tail(rises.size()).array();
+    change.tail(rises.size()).array() -= degree * room * (by_rise - (expansion.warm ? by_rise[top] : 0));
+  }
   change[kNorm] += slope * std::log(weight_at(norm * 1.0001) / weight_at(norm / 1.0001)) / (4 * std::log(1.0001));
   expansion.imbalance = weight * slope * slope / 2;
   expansion.value += expansion.imbalance;
@@ -203,20 +218,29 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
     tangents[handle] = tangent(parts_[handle], point.handles[handle]);
     (handle < kMeanOuter ? result.lam : result.rho) += tangents[handle].multiplier[0];
   }
-  const Jet& phi = expectation_.evaluate(cells, point.mu, result.lam, result.rho + problem_.field,
-                                         {.depth = depth, .rarity = std::min(norm, 1.0)});
+  result.mu = point.mu;
+  for (const Cell& cell : cells) result.mu -= cell.height * cell.variance / 2;
+  Jet& phi = expectation_.evaluate(cells, result.mu, result.lam, result.rho + problem_.field,
+                                   {.depth = depth, .rarity = std::min(norm, 1.0)});
   result.observables = expectation_.observables();
-  result.value = phi.value - point.mu * norm - problem_.b3 * norm * norm / 4;
+  result.value = phi.value - result.mu * norm - problem_.b3 * norm * norm / 4;
+  const double excess_norm = phi.gradient[Expectation::kMu] - norm;
   result.gradient.setZero(size);
   result.hessian.setZero(size, size);
 
   // Chain rule. `chain` holds the derivatives of phi's own variables in ours.
   Matrix chain = Matrix::Zero(phi.gradient.size(), size);
   chain(Expectation::kMu, kMu) = result.units[kMu];
-  result.gradient[kMu] = (phi.gradient[Expectation::kMu] - norm) * result.units[kMu];
-  result.gradient[kNorm] = -norm * (point.mu + problem_.b3 * norm / 2);
-  result.hessian(kNorm, kNorm) = -norm * (point.mu + problem_.b3 * norm);
-  result.hessian(kNorm, kMu) = result.hessian(kMu, kNorm) = -norm * result.units[kMu];
+  result.gradient[kMu] = excess_norm * result.units[kMu];
+  result.gradient[kNorm] = -norm * (result.mu + problem_.b3 * norm / 2);
+  result.hessian(kNorm, kNorm) = -norm * (result.mu + problem_.b3 * norm);
+  for (Index c = 1; c < count; ++c) {  // mu moves with each cell's m d
+    const Index height = Expectation::height_index(c, count);
+    const Index variance = Expectation::variance_index(c, count);
+    phi.gradient[height] -= excess_norm * cells[c].variance / 2;
+    phi.gradient[variance] -= excess_norm * cells[c].height / 2;
+    phi.hessian(variance, height) = phi.hessian(height, variance) -= excess_norm / 2;
+  }
   for (int handle = 0; handle < kHandles; ++handle) {
     const Index row = handle < kMeanOuter ? Expectation::lam_index(count) : Expectation::shift_index(count);
     const Index at = kFirstHandle + handle;
@@ -247,6 +271,7 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
       of_end.row(c) += of_end.row(c - 1);
       chain.row(variance) += xi.increment(2, ends[c - 1], widths.sizes[c]) * of_end.row(c - 1);
       chain.row(height) = chain.row(height + 2) + of_rise.row(c - 1);
+      chain.row(Expectation::kMu) -= (cells[c].variance * chain.row(height) + cells[c].height * chain.row(variance)) / 2;
       by_rise.head(c).array() += phi.gradient[height] - thetas[c] / 2;
     }
     // Moving a cell's end trades its variance and penalty for those of the next cell.
@@ -275,6 +300,8 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
     end_partner.row(count - 1) += (bend - half * width * xi.at(3, q)) / 2 * of_end.row(count - 1) + bend * of_width.row(count);
     end_partner.row(count) = half * xi.at(2, norm) / 2 * of_width.row(count);
   }
+  result.hessian.row(kNorm) -= norm * chain.row(Expectation::kMu);
+  result.hessian.col(kNorm) -= norm * chain.row(Expectation::kMu);
   widths.add(by_width, result);
   const auto by_share = result.gradient.segment(kFirstShare, widths.count());
   result.gradient[kNorm] += widths.sizes.dot(by_width);
@@ -304,11 +331,11 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
   const double least_scale = xi.energy(norm) * std::sqrt(std::min(norm, 1.0)) / 10;
   result.scale = std::max(std::abs(result.disorder), least_scale);
   for (const double term : terms) result.scale = std::max(result.scale, std::abs(term));
-  const double cancelled = std::abs(phi.value) + std::abs(point.mu) * norm + (std::abs(result.lam) + std::abs(result.rho)) * std::sqrt(norm);
+  const double cancelled = std::abs(phi.value) + std::abs(result.mu) * norm + (std::abs(result.lam) + std::abs(result.rho)) * std::sqrt(norm);
   result.noise = 10 * std::exp(-depth) * least_scale + 2e-15 * (result.scale + cancelled);
 
   if (norm_varies()) {
-    penalise_norm_slope(result);
+    penalise_norm_slope(result, linear_rises);
     result.outer.push_back(kNorm);
   }
   if (site_.least_norm() < 1) result.inner.push_back(kMu);

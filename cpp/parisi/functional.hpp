@@ -22,6 +22,8 @@ enum Handle { kOverlapOuter, kOverlapInner, kMeanOuter, kMeanInner, kHandles };
 
 struct Point {
   double norm = 1;
+  /// The terminal condition's mu plus half the integral of m over the variance. Holding this fixed
+  /// while m moves keeps E x^2 nearly fixed, which straightens the functional's valleys.
   double mu = 0;
   std::array<double, kHandles> handles{};
   Path path;
@@ -39,6 +41,7 @@ struct Expansion : Jet {
   Matrix moment_gradients;  // a column each
   Observables observables;
   bool warm = false;
+  double mu = 0;  // of the terminal condition
   double lam = 0;
   double rho = 0;
   double scale = 0;      // the largest term of the value
@@ -72,7 +75,7 @@ class Functional {
  private:
   [[nodiscard]] std::array<double, Expansion::kFirstShare> units_at(const Point& point) const;
   [[nodiscard]] double compliance(double norm) const;
-  void penalise_norm_slope(Expansion& expansion) const;
+  void penalise_norm_slope(Expansion& expansion, bool linear_rises) const;
 
   const Problem& problem_;
   Monitor& monitor_;

@@ -86,7 +86,8 @@ std::vector<double> Grid::ticks(int handle, double norm) const {
   return points;
 }
 
-void Grid::add_row(int row, double norm) {
+void Grid::add_row(double norm) {
+  const int row = rows_++;
   const std::vector<double> overlaps = ticks(kOverlapOuter, norm);
   const std::vector<double> means = ticks(kMeanOuter, norm);
   Point point{.norm = norm, .mu = first_mu(functional_, norm), .path = {}};
@@ -105,21 +106,27 @@ void Grid::add_row(int row, double norm) {
 
 Grid::Grid(Functional& functional, bool thorough) : functional_(functional), thorough_(thorough) {
   if (!functional.norm_varies()) {
-    add_row(0, functional.problem().norm.value_or(1));
+    add_row(functional.problem().norm.value_or(1));
     return;
   }
-  const double highest = highest_norm(functional);
-  const double lowest = std::max(functional.site().least_norm(), kLeastNorm);
-  const double ratio = std::min(thorough ? 1.3 : 1.6, std::pow(highest / lowest, 0.25));
-  double norm = highest;
-  for (int row = 0; norm > lowest * 0.999; ++row, norm /= ratio) {
-    add_row(row, norm);
-    if (nodes_.empty()) continue;
-    const Saddle& best = std::ranges::max_element(nodes_, {}, [](const Node& node) { return node.saddle.value; })->saddle;
-    // Without steps the noise's share is too high, by up to a half.
-    const double assured = best.value - std::abs(best.at.disorder) / 2 - best.at.imbalance;
-    if (value_bound(functional, norm) < assured - (thorough ? 0.99 * std::abs(assured) : 0)) break;
+  next_norm_ = highest_norm(functional);
+  ratio_ = std::min(thorough ? 1.3 : 1.6, std::pow(next_norm_ / std::max(functional.site().least_norm(), kLeastNorm), 0.25));
+  extend(kInfinity);
+}
+
+bool Grid::extend(double assured) {
+  const int rows_before = rows_;
+  while (next_norm_ > 0.999 * std::max(functional_.site().least_norm(), kLeastNorm)) {
+    double least = -kInfinity;
+    for (const Node& node : nodes_) least = std::max(least, node.saddle.value - 2 * node.saddle.at.imbalance);
+    least = std::min(least, assured);
+    if (thorough_) least -= 0.99 * std::abs(least);
+    if (value_bound(functional_, next_norm_ * ratio_) < least) break;
+    add_row(next_norm_);
+    // Where S is far below every scale of the space, psi has no room for narrow features.
+    next_norm_ /= rows_ > 12 ? ratio_ * ratio_ : ratio_;
   }
+  return rows_ > rows_before;
 }
 
 void Grid::refine(int steps, double least) {
@@ -130,7 +137,7 @@ void Grid::refine(int steps, double least) {
     while (step_count(saddle.at) < steps && saddle.value >= least) {
       const Survey found = survey(functional_, saddle, kAccuracy.depth, negligible);
       if (!found.split || found.gain < negligible) break;
-      saddle = minimise(functional_, *found.split, kAccuracy);
+      saddle = minimise(functional_, *found.split, {kAccuracy.depth, kAccuracy.tolerance, 10});
     }
   }
 }

@@ -19,6 +19,9 @@ class Grid {
   /// Solves each point with no steps. A `thorough` grid is finer, and reaches lower values.
   Grid(Functional& functional, bool thorough);
 
+  /// Adds rows of smaller S for as long as they could beat `assured`, and says if there were any.
+  bool extend(double assured);
+
   /// Gives this many steps to the points with values above `least`, and forgets the others.
   void refine(int steps, double least);
 
@@ -34,11 +37,14 @@ class Grid {
   };
 
   [[nodiscard]] std::vector<double> ticks(int handle, double norm) const;
-  void add_row(int row, double norm);
+  void add_row(double norm);
 
   Functional& functional_;
   bool thorough_;
   std::vector<Node> nodes_;
+  int rows_ = 0;
+  double next_norm_ = 0;
+  double ratio_ = 1;  // between the norms of neighbouring rows
 };
 
 }  // namespace pmle::parisi

@@ -7,7 +7,6 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr int kMaxIterations = 400;
 constexpr int kBlindSteps = 4;  // taken on the gradient's word once the value is all rounding
 constexpr double kInnerRadius = 1.5;
 constexpr double kOuterRadius = 0.3;
@@ -79,7 +78,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     const bool unhindered = trust.damping == 0 || radius >= kInnerRadius;
     if (getenv("TRACE")) fprintf(stderr, "    in %d K=%zu v=%.15g gain=%.2e r=%.2e |s|=%.2e damp=%.1e mu=%g s0=%.2e\n", iteration, here.point.path.rises.size(), here.value, trust.gain, radius, trust.step.norm(), trust.damping, here.point.mu, here.point.path.shares[0]);
     if ((unhindered && trust.gain < std::max(slack, goal_for(functional, here, accuracy))) ||
-        (trust.gain < here.noise && ++blind_steps > kBlindSteps) || iteration == kMaxIterations) {
+        (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps) || iteration == accuracy.iterations) {
       if (!unhindered) trust = trust_step(gradient, hessian, kInnerRadius, floor);
       const bool newton = trust.damping == 0 && trust.step.norm() < 0.3;
       const Vector step = spread(here, here.inner, newton ? trust.step : 0 * trust.step);
@@ -92,7 +91,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     if (trial && ratio() < 0.3 && here.point.path.shares.size() > 1) {
       // The valley is narrow and curved: step back to its floor before judging.
       Vector back = solve_shifted(hessian, -trial->gradient(here.inner), trust.damping + floor);
-      back *= std::min(1.0, length / back.norm());
+      back *= std::min(1.0, length / back.norm() / 2);
       auto corrected = try_expand(functional, here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
       if (corrected && corrected->value < trial->value) trial = std::move(corrected);
     }
@@ -124,7 +123,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     if (getenv("TRACE")) fprintf(stderr, "  OUT %d v=%.15g gain=%.2e r=%.2e damp=%.1e S=%g M^=%g v^=%g\n", iteration, here.value, trust.gain, radius, trust.damping, at.point.norm, at.point.handles[0], at.point.handles[2]);
 
     if (trust.gain < goal_for(functional, at, accuracy) ||
-        (trust.gain < at.noise && ++blind_steps > kBlindSteps) || iteration >= kMaxIterations) {
+        (trust.gain < 20 * at.noise && ++blind_steps > kBlindSteps) || iteration >= accuracy.iterations) {
       if (!tight) {
         here = descend(functional, std::move(here.at), accuracy, 0);
         tight = true;
@@ -135,7 +134,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
         here.value += trust.gain;
       }
       // A collapsed radius must not pass for a maximum.
-      const bool stuck = radius < 1e-4 || iteration >= kMaxIterations;
+      const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
       here.residual += stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
       break;
     }

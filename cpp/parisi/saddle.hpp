@@ -7,6 +7,7 @@ namespace pmle::parisi {
 struct Accuracy {
   double depth;      // of the integration
   double tolerance;  // on the gain that Newton's method may leave, relative to the value's scale
+  int iterations = 400;
 };
 
 /// A solved point. `step` is the last Newton step, which the value includes but `at` does not.

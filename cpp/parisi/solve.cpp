@@ -34,6 +34,8 @@ class Candidates {
     return value;
   }
 
+  [[nodiscard]] double scale() const { return ladders_.empty() ? 0 : ladders_.front().top().at.scale; }
+
   void climb_from(const Saddle& peak) {
     const Saddle saddle = ascend(functional_, peak, kAscent);
     if (!std::isfinite(saddle.value) || saddle.value + 1e-4 * saddle.at.scale < rival()) return;
@@ -85,7 +87,7 @@ class Candidates {
 Maximum describe(const Problem& problem, const Ladder& ladder) {
   const Expansion& at = ladder.top().at;
   const Point& point = at.point;
-  Maximum maximum{ladder.limit().estimate, ladder.limit().error, at.scale, point.mu, at.lam, at.rho, {}, {0},
+  Maximum maximum{ladder.limit().estimate, ladder.limit().error, at.scale, at.mu, at.lam, at.rho, {}, {0},
                   at.observables.susceptibility, ladder.symmetry_broken()};
   for (const double share : point.path.shares) maximum.widths.push_back(share * point.norm);
   for (const double rise : point.path.rises) maximum.heights.push_back(maximum.heights.back() + rise);
@@ -127,19 +129,18 @@ std::vector<Maximum> solve(const Problem& problem, const Options& options, Monit
   Functional functional(problem, monitor);
   Candidates candidates(functional, options);
   Grid grid(functional, options.thorough);
-  double scale = 0;
+  const auto climb_from_peaks = [&] {
+    if (getenv("LADDER")) fprintf(stderr, "grid evals=%ld peaks=%zu\n", functional.evaluations(), grid.peaks().size());
+    for (const Saddle* peak : grid.peaks()) candidates.climb_from(*peak);
+  };
+  climb_from_peaks();
+  if (grid.extend(candidates.assured())) climb_from_peaks();
   // Steps change the landscape, and can raise a maximum that was not there without them.
-  for (const auto& [steps, margin] : {std::pair{0, 0.0}, {1, 0.02}, {3, 0.001}}) {
-    if (steps > 0) {
-      const double least = candidates.assured() - scale * margin * (options.thorough ? 100 : 1);
-      grid.refine(std::min(steps, options.steps.value_or(steps)), least);
-    }
-    if (getenv("LADDER")) fprintf(stderr, "grid %d evals=%ld peaks=%zu\n", steps, functional.evaluations(), grid.peaks().size());
-    for (const Saddle* peak : grid.peaks()) {
-      if (scale == 0) scale = peak->at.scale;
-      candidates.climb_from(*peak);
-    }
+  for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
     if (!functional.norm_varies() && !functional.uses(kOverlapOuter) && !functional.uses(kMeanOuter)) break;
+    const double least = candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
+    grid.refine(std::min(steps, options.steps.value_or(steps)), least);
+    climb_from_peaks();
   }
   std::vector<Maximum> maxima;
   for (const Ladder& ladder : candidates.finish()) append_images(functional, describe(problem, ladder), maxima);

@@ -7,11 +7,6 @@
 namespace pmle::parisi {
 namespace {
 
-/// The change in mu when this much time, starting at q, leaves the last cell of a warm path.
-double mu_shift(const Problem& problem, double q, double width) {
-  return -problem.inverse_temperature * problem.covariance.increment(1, q, width) / 2;
-}
-
 /// How close to its end the last integrated cell could want a step, as a share of S.
 double finest_share(const Problem& problem, const Expansion& at, double width, double negligible) {
   const double norm = at.point.norm;
@@ -46,7 +41,7 @@ std::vector<double> trial_cuts(const Problem& problem, const Expansion& at, std:
 }
 
 /// Removes the break points that `keep` leaves out; their rises must be 0.
-Point without(const Problem& problem, const Point& point, const std::vector<bool>& keep) {
+Point without(const Point& point, const std::vector<bool>& keep) {
   Point fewer = point;
   fewer.path = {{point.path.shares[0]}, {}};
   for (std::size_t i = 0; i < keep.size(); ++i) {
@@ -55,10 +50,6 @@ Point without(const Problem& problem, const Point& point, const std::vector<bool
       fewer.path.shares.push_back(0);
     }
     fewer.path.shares.back() += point.path.shares[i + 1];
-  }
-  if (problem.inverse_temperature < kInfinity) {
-    const double tail = fewer.path.shares.back();
-    fewer.mu -= mu_shift(problem, point.norm * (1 - tail), point.norm * (tail - point.path.shares.back()));
   }
   return fewer;
 }
@@ -91,10 +82,6 @@ Refinement refined(const Problem& problem, const Expansion& at, double negligibl
     } else {
       shares.push_back(left);
     }
-  }
-  if (at.warm) {
-    const double tail = path.shares.back();
-    fine.point.mu += mu_shift(problem, at.point.norm * (1 - tail), at.point.norm * (tail - shares.back()));
   }
   return fine;
 }
@@ -192,7 +179,7 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     for (Index i = 0; i < breaks; ++i) point.path.rises[i] += rises[i];
     std::vector<bool> keep = fine.old;
     keep[at_break] = true;
-    result.split = without(problem, point, keep);
+    result.split = without(point, keep);
   }
   result.gain = std::reduce(cell_gains.begin(), cell_gains.end());
   result.unstable = result.unstable || result.gain > at.noise;
@@ -208,7 +195,7 @@ Point continued(const Point& earlier, const Point& latest, bool warm) {
   const auto onward = [&](double now, double before, double power) {
     return now + (now - before) * std::pow((count - 0.5) / (count + 0.5), power + 1);
   };
-  point.mu = onward(latest.mu, earlier.mu, 1.7);
+  point.mu = onward(latest.mu, earlier.mu, 3);
   if (std::abs(latest.norm - earlier.norm) < 0.1 * latest.norm) point.norm = onward(latest.norm, earlier.norm, 4);
   for (int handle = 0; handle < kHandles; ++handle) {
     point.handles[handle] = onward(latest.handles[handle], earlier.handles[handle], 4);
@@ -232,7 +219,7 @@ Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
     if (heir >= 0) point.path.rises[heir] += path.rises[i];
     std::vector<bool> keep(breaks, true);
     keep[i] = false;
-    Saddle fewer = minimise(functional, without(functional.problem(), point, keep), accuracy);
+    Saddle fewer = minimise(functional, without(point, keep), accuracy);
     if (fewer.value <= solved.value + slack) solved = ascend(functional, std::move(fewer), accuracy);
   }
   return solved;
