@@ -83,7 +83,7 @@ void run_quick() {
     time_posterior("posterior", size, 1);
     time_posterior("posterior, sharp", size, 1e3);
   }
-  for (const Size size : {Size{300, 6, 2}, Size{60, 10, 2}, Size{40, 7, 3}}) {
+  for (const Size size : {Size{300, 6, 2}, Size{60, 10, 2}, Size{40, 7, 3}, Size{12, 4, 4}}) {
     Weights weights = reduced(size);
     time_search("exact search", size, weights);
     time_search("heuristic, 100 runs", size, weights, {.exact = false, .runs = 100});

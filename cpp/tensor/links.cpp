@@ -44,8 +44,8 @@ Links::Links(const Problem& problem, Monitor& monitor)
   double lowest = -1;
 #pragma omp simd reduction(min : lowest)
   for (std::size_t i = 0; i < edges.size(); ++i) lowest = lowest < edges[i] ? lowest : edges[i];
-  // A vertex's edges into a choice must add up within 31 bits.
-  scale_ = 0x1p30 / (-lowest * choose(problem.k(), order - 1));
+  // A vertex's edges into the k + 1 members that a tabu step holds must add up within 31 bits.
+  scale_ = 0x1p30 / (-lowest * choose(problem.k() + 1, order - 1));
 
   rows_.resize(subsets.count(order - 1) * blocks_);
   const Index first_edge = subsets.first(order);

@@ -140,8 +140,10 @@ def test_the_bound_covers_the_maximum(limit, k):
     assert stopped.value <= best <= stopped.bound
 
 
-@pytest.mark.parametrize("kind", ["normal", "cauchy", "masked", "hub"])
-@pytest.mark.parametrize(("p", "k", "d"), [(80, 7, 2), (30, 5, 3), (14, 10, 4), (9, 1, 2)])
+@pytest.mark.parametrize("kind", ["normal", "cauchy", "masked", "hub", "outlier"])
+@pytest.mark.parametrize(
+    ("p", "k", "d"), [(80, 7, 2), (30, 5, 3), (14, 10, 4), (10, 5, 5), (9, 1, 2)]
+)
 def test_the_heuristic_finds_the_maximum_and_claims_nothing(kind, p, k, d):
     y = KINDS[kind](np.random.default_rng(p), p, d)
     best, found = tensor.mle(y, k), tensor.mle(y, k, method="heuristic", effort=0.3)
