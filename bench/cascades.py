@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from harness import Case, command, report
 
 import pmle
+from harness import Case, command, report
 from pmle.theory.cascade import (
     cascade_functional,
     sample_cascade,

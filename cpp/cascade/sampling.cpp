@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "cascade/tree.hpp"
 #include "common/parallel.hpp"
@@ -92,45 +95,106 @@ double soft_total(const std::vector<double>& energies, const std::vector<double>
   return best + std::log(sum) / inverse_temperature;
 }
 
+/// A cheap guess at the value of a subtree, and at its slope in the field. Any guess keeps the
+/// estimate right; a good one makes small trees enough.
+struct Outlook {
+  Terminal terminal;  ///< with the mu that the levels below add wherever f is linear
+  double spread;      ///< the deviation of the field still to come
+
+  [[nodiscard]] std::pair<double, double> value_and_slope(double field) const {
+    const double below = terminal(field - spread);
+    const double above = terminal(field + spread);
+    const double slope = spread > 0 ? (above - below) / (2 * spread) : 0;
+    return {(above + below) / 2,
+            std::clamp(slope, terminal.values.front(), terminal.values.back())};
+  }
+};
+
+/// What all samples of one problem share.
+struct Plan {
+  std::vector<Outlook> outlooks;   ///< from each layer
+  std::vector<double> cumulative;  ///< of the weights of the root's fields
+  std::vector<double> offsets;     ///< the mean guess less each field's own: a control variate
+
+  explicit Plan(const Problem& problem)
+      : outlooks(problem.levels.size() + 1, {problem.terminal, 0}) {
+    for (std::size_t p = problem.levels.size(); p-- > 0;) {
+      const auto [height, variance] = problem.levels[p];
+      outlooks[p].terminal.mu = outlooks[p + 1].terminal.mu + height * variance / 2;
+      outlooks[p].spread = std::hypot(outlooks[p + 1].spread, std::sqrt(variance));
+    }
+    const auto& weights = problem.weights;
+    std::partial_sum(weights.begin(), weights.end(), std::back_inserter(cumulative));
+    for (const double field : problem.fields)
+      offsets.push_back(outlooks[0].value_and_slope(field).first);
+    const double mean = std::inner_product(weights.begin(), weights.end(), offsets.begin(), 0.0);
+    for (double& offset : offsets) offset = mean - offset;
+  }
+};
+
 class AverageDraw {
  public:
-  AverageDraw(const Problem& problem, std::span<const double> cumulative, std::uint32_t states)
+  AverageDraw(const Problem& problem, const Plan& plan, std::uint32_t states)
       : problem_(problem),
-        cumulative_(cumulative),
+        plan_(plan),
         states_(states),
         tree_(problem.levels, problem.terminal.inverse_temperature) {}
 
   void operator()(Random& random, std::vector<double>& numbers) {
-    const Terminal& terminal = problem_.terminal;
-    const double cold = terminal.inverse_temperature;
-    const auto atom =
-        std::lower_bound(cumulative_.begin(), cumulative_.end() - 1, random.uniform());
-    fields_ = {problem_.fields[atom - cumulative_.begin()]};
-    fine_ = coarse_ = {0.0};
-    for (std::size_t depth = 0;; ++depth) {
-      values_.resize(fields_.size());
-      std::ranges::transform(fields_, values_.begin(), std::cref(terminal));
-      if (depth == problem_.levels.size()) break;
-      // Scores use the field so far, so the search goes deepest where the sum is decided.
-      std::ranges::transform(values_, fine_, values_.begin(), std::plus());
-      tree_.grow(depth, values_, states_, random);
-      tree_.descend(depth, fields_, scratch_, random);
-      fields_.swap(scratch_);
+    const double cold = problem_.terminal.inverse_temperature;
+    const auto first = plan_.cumulative.begin();
+    const auto atom = std::lower_bound(first, plan_.cumulative.end() - 1, random.uniform()) - first;
+    fields_ = {problem_.fields[atom]};
+    fine_ = coarse_ = {plan_.offsets[atom]};
+    for (std::size_t depth = 0; depth < problem_.levels.size(); ++depth) {
+      look_ahead(plan_.outlooks[depth]);
+      tree_.grow(depth, scores_, states_, random);
       carry(tree_.layer(depth + 1), fine_, 1, cold, scratch_);
       fine_.swap(scratch_);
       carry(tree_.layer(depth + 1), coarse_, 4, cold, scratch_);
       coarse_.swap(scratch_);
+      descend(depth, random);
     }
-    numbers[0] = soft_total(fine_, values_, cold);
-    numbers[1] = numbers[0] - soft_total(coarse_, values_, cold);
+    std::ranges::transform(fields_, fields_.begin(), std::cref(problem_.terminal));
+    numbers[0] = soft_total(fine_, fields_, cold);
+    numbers[1] = numbers[0] - soft_total(coarse_, fields_, cold);
   }
 
  private:
+  void look_ahead(const Outlook& outlook) {
+    scores_.clear();
+    slopes_.clear();
+    for (std::size_t node = 0; node < fields_.size(); ++node) {
+      const auto [value, slope] = outlook.value_and_slope(fields_[node]);
+      scores_.push_back(fine_[node] + value);
+      slopes_.push_back(slope);
+    }
+  }
+
+  /// Shifting the children's Gaussians by m v c and charging the log of the likelihood ratio,
+  /// over m, to their energies leaves the mean unchanged, because a Poisson process of exponent
+  /// zeta sees its marks only through their moment of order zeta. With c near the slope, the
+  /// children that decide the sum are the first ones.
+  void descend(std::size_t depth, Random& random) {
+    const auto [height, variance] = problem_.levels[depth];
+    const double sigma = std::sqrt(variance);
+    scratch_.clear();
+    for (const std::uint32_t parent : tree_.layer(depth + 1).parents) {
+      const double noise = sigma * random.normal();
+      const double shift = height * variance * slopes_[parent];
+      const double charge = slopes_[parent] * (noise + shift / 2);
+      fine_[scratch_.size()] -= charge;
+      coarse_[scratch_.size()] -= charge;
+      scratch_.push_back(fields_[parent] + shift + noise);
+    }
+    fields_.swap(scratch_);
+  }
+
   const Problem& problem_;
-  std::span<const double> cumulative_;
+  const Plan& plan_;
   std::uint32_t states_;
   Tree tree_;
-  std::vector<double> fields_, values_, fine_, coarse_, scratch_;
+  std::vector<double> fields_, fine_, coarse_, scores_, slopes_, scratch_;
 };
 
 /// The number of edges that the paths to the best and second-best leaves have in common.
@@ -146,9 +210,8 @@ std::size_t shared_edges_of_best_two(const Tree& tree, std::size_t levels) {
 }  // namespace
 
 Means sample_average(const Problem& problem, const Sampling& sampling, Monitor& monitor) {
-  std::vector<double> cumulative(problem.weights.size());
-  std::partial_sum(problem.weights.begin(), problem.weights.end(), cumulative.begin());
-  return average(AverageDraw(problem, cumulative, sampling.states), 2, sampling, monitor);
+  const Plan plan(problem);
+  return average(AverageDraw(problem, plan, sampling.states), 2, sampling, monitor);
 }
 
 Means sample_overlaps(std::span<const Level> levels, double inverse_temperature,
@@ -194,7 +257,11 @@ Leaves sample_leaves(std::span<const Level> levels, double inverse_temperature,
     monitor.poll();
     fields = {0.0};
     for (std::size_t depth = 0; depth < levels.size(); ++depth) {
-      tree.descend(depth, fields, scratch, random);
+      const double sigma = std::sqrt(levels[depth].variance);
+      scratch.clear();
+      for (const std::uint32_t parent : tree.layer(depth + 1).parents) {
+        scratch.push_back(fields[parent] + sigma * random.normal());
+      }
       fields.swap(scratch);
     }
     leaves.fields.insert(leaves.fields.end(), fields.begin(), fields.end());

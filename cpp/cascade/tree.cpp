@@ -80,13 +80,4 @@ void Tree::grow_all(std::uint32_t states, Random& random) {
   }
 }
 
-void Tree::descend(std::size_t depth, const std::vector<double>& above, std::vector<double>& below,
-                   Random& random) const {
-  const double sigma = std::sqrt(levels_[depth].variance);
-  below.clear();
-  for (const std::uint32_t parent : layers_[depth + 1].parents) {
-    below.push_back(above[parent] + sigma * random.normal());
-  }
-}
-
 }  // namespace pmle::cascade

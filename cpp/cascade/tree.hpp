@@ -39,9 +39,6 @@ class Tree {
 
   /// Layer 0 is the root, and layer p + 1 comes from level p.
   [[nodiscard]] const Layer& layer(std::size_t index) const { return layers_[index]; }
-  /// The Gaussian field on layer `depth` + 1, from that on the layer above.
-  void descend(std::size_t depth, const std::vector<double>& above, std::vector<double>& below,
-               Random& random) const;
 
  private:
   void add_children(std::size_t depth, std::uint32_t parent, std::uint32_t count, Random& random);

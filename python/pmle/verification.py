@@ -15,9 +15,11 @@ from pmle.theory import Prediction
 from pmle.theory.cascade import cascade_functional, sample_functional
 from pmle.theory.zero_limit import gamma_limit
 
+_ROUNDING = 1e-10
 _SAMPLED_STEPS = 2
 _DEVIATIONS = 4.0  # in the error bar of a sampled cascade
 _CONFIDENCE = 0.999  # of the error bar of a simulation
+_DRIFT_MARGIN = 1.5  # finite-size terms of opposite signs can hide part of the drift
 _SHRINK = 4  # the ratio of the two sizes simulated
 
 
@@ -84,13 +86,13 @@ def verify(
 ) -> Verification:
     """Compare the PDE solver with a cascade, the Gamma-limit, and the estimator itself.
 
-    The search fits `trials` matrices of size `n` and as many of a quarter of that size;
+    The search fits `trials` matrices of size `n` and four times as many of a quarter of that size;
     `n=None` leaves it out. `samples` is the number of random cascades.
     """
     if not isinstance(task, Task):
         raise TypeError(f"task must be a pmle.Task, not {task!r}")
     n = None if n is None else checked_size(whole_number("n", n, 10 * _SHRINK))
-    trials = whole_number("trials", trials, 4, MAX_TRIALS)
+    trials = whole_number("trials", trials, 4, MAX_TRIALS // _SHRINK)
     samples = whole_number("samples", samples, 100)
     seed, threads = checked_seed(seed), thread_count(threads)
 
@@ -106,13 +108,13 @@ def verify(
         small, large = (
             task.simulate(
                 size,
-                trials,
+                count,
                 derived_seed(seed, size),
                 start="truth",
                 stratified=True,
                 threads=threads,
             )
-            for size in (n // _SHRINK, n)
+            for size, count in ((n // _SHRINK, trials * _SHRINK), (n, trials))
         )
         searches = list(_search(prediction, small, large))
         rows += searches
@@ -142,7 +144,8 @@ def _cascades(
         _bound_name(steps),
         bound.value,
         integral.value,
-        bound.error + integral.error,
+        # The solver's value, and the functional at its point, each lie within one error.
+        2 * bound.error + integral.error + _ROUNDING * bound.scale,
         bound.converged,
     )
     if steps > _SAMPLED_STEPS:
@@ -196,14 +199,21 @@ def _search(prediction: Prediction, small: Simulation, large: Simulation) -> Ite
         yield _drifting(route, "leading term", prediction.leading, values, 1 / 2)
     else:
         values = [run.value - prediction.leading * math.sqrt(run.n) for run in runs]
-        yield _drifting(route, "value", prediction.value, values, 1 / 2)
+        yield _drifting(route, "value", prediction.value, values, 1 / 2, prediction.error)
     if not math.isnan(prediction.cosine):
         squares = [np.nan_to_num(run.cosine) ** 2 for run in runs]
-        yield _drifting(route, "cosine^2", prediction.cosine**2, squares, 1 / 3)
+        yield _drifting(
+            route, "cosine^2", prediction.cosine**2, squares, 1 / 3, 2 * prediction.cosine_error
+        )
 
 
 def _drifting(
-    route: str, quantity: str, expected: float, samples: list[FloatArray], power: float
+    route: str,
+    quantity: str,
+    expected: float,
+    samples: list[FloatArray],
+    power: float,
+    expected_error: float = 0.0,
 ) -> Comparison:
     """The mean at the larger size. Its drift from the smaller bounds the drift still to come."""
     from scipy import special
@@ -211,6 +221,7 @@ def _drifting(
     small, large = map(average, samples)
     factor = 1 / (_SHRINK**power - 1)
     noise = math.hypot(large.error, factor * math.hypot(small.error, large.error))
-    deviations = special.stdtrit(samples[0].size - 1, (1 + _CONFIDENCE) / 2)
-    error = factor * abs(large.mean - small.mean) + deviations * noise + 1e-12 * abs(expected)
+    deviations = special.stdtrit(samples[1].size - 1, (1 + _CONFIDENCE) / 2)
+    drift = _DRIFT_MARGIN * factor * abs(large.mean - small.mean)
+    error = expected_error + drift + deviations * noise + 1e-12 * abs(expected)
     return Comparison(route, quantity, expected, large.mean, float(error))

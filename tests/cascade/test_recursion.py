@@ -89,7 +89,9 @@ def test_steps_narrower_than_rounding(width, field):
         options = {"multipliers": (0, 0, field)}
         return cascade_functional(steps(*gamma), NOISE, SIGNS, SPINS, **options).expected_phi
 
-    assert expected_phi([0, width, 1], [1, 2]) == pytest.approx(expected_phi([0, 1], [2]), abs=1e-12)
+    assert expected_phi([0, width, 1], [1, 2]) == pytest.approx(
+        expected_phi([0, 1], [2]), abs=1e-12
+    )
     assert expected_phi([0, width, 2 * width], [1, 2]) == pytest.approx(field, abs=2e-10)
 
 

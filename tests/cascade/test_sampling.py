@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from cascade.problems import NOISE, SIGNS, SPINS, random_problem, steps
+from pmle.signals import Signal
 from pmle.spaces import Finite
 from pmle.theory.cascade import (
     cascade_functional,
@@ -61,12 +62,33 @@ def test_bias_covers_the_truncation_and_falls_with_more_states():
     assert many.bias < few.bias / 10
 
 
-def test_a_sum_decided_by_states_beyond_reach_is_not_converged():
-    # x = 1 needs a field 7 deviations out, which no tree holds, yet at m = 30 it dominates.
-    arguments = (steps([0, 1], [30]), NOISE, SIGNS, Finite([0, 1]))
-    found = sample_functional(*arguments, multipliers=(-7, 0, 0), samples=50)
-    assert found.value < cascade_functional(*arguments, multipliers=(-7, 0, 0)).value - 1
-    assert not found.converged
+@pytest.mark.parametrize(
+    ("gamma", "space", "mu"),
+    [
+        (steps([0, 1], [30]), Finite([0, 1]), -7),  # x = 1 needs 7 deviations, yet dominates
+        (steps([0, 0.99, 1], [0, 100]), Finite([0.9, 1.1]), -1),
+        (steps([0, 0.9999, 1], [0, 2000]), Finite(np.linspace(-1, 1, 33)), -1),
+    ],
+)
+def test_sums_decided_far_out_in_the_tail(gamma, space, mu):
+    arguments, options = (gamma, NOISE, SIGNS, space), {"multipliers": (mu, 0, 0)}
+    found = sample_functional(*arguments, **options, samples=1000)
+    gap = found.value - cascade_functional(*arguments, **options).value
+    assert found.converged
+    assert abs(gap) <= 3.5 * found.error + found.bias < 0.05
+
+
+@pytest.mark.parametrize(
+    ("signal", "field"), [(SIGNS, 4), (Signal([0.1, 100], [1 - 1e-5, 1e-5]), 80)]
+)
+def test_the_error_covers_events_too_rare_to_sample(signal, field):
+    arguments, options = (steps([0, 1], [0]), NOISE, signal, SPINS), {"multipliers": (0, field, 0)}
+    found = sample_functional(*arguments, **options, samples=1000)
+    assert abs(found.value - cascade_functional(*arguments, **options).value) < found.error < 0.01
+
+
+def test_two_tails_beyond_reach_are_not_converged():
+    assert not sample_functional(steps([0, 1], [10]), NOISE, SIGNS, SPINS, samples=100).converged
 
 
 def test_one_seed_gives_one_answer_for_any_number_of_threads():

@@ -64,7 +64,7 @@ def test_enumeration_approaches_the_free_energy(name):
     limit = pmle.free_energy(beta, signal, space, inverse_temperature=cold, alpha=alpha).value
     few = enumerated(beta, signal, space, cold, alpha, small, 1000)
     many = enumerated(beta, signal, space, cold, alpha, large, 300)
-    # Finite-size terms fall as 1/N or, in a glass, as N^(-2/3), so those two fits bracket the limit.
+    # Finite-size terms fall as 1/N or, in a glass, as N^(-2/3), so two fits bracket the limit.
     factors = [1 / ((large / small) ** power - 1) for power in (1, 2 / 3)]
     low, high = sorted(many.mean() + factor * (many.mean() - few.mean()) for factor in factors)
     noise = 3 * np.hypot((1 + factors[1]) * stats.sem(many), factors[1] * stats.sem(few))

@@ -19,7 +19,7 @@ examples:
 """
 _OPTIONS = {
     "n": "the size of the simulated matrices",
-    "trials": "matrices at that size, and at a quarter of it",
+    "trials": "the number of matrices of that size",
     "samples": "the number of random cascades",
     "seed": "fixes the matrices and the cascades",
     "threads": "the number of threads",

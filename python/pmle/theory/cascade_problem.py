@@ -1,0 +1,105 @@
+"""Turns gamma and a model into the levels and leaves of a cascade."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pmle._arguments import (
+    FloatArray,
+    finite_number,
+    finite_vector,
+    positive_number,
+)
+from pmle._native import cascade as engine
+from pmle.beta import Alpha, as_alpha, as_beta
+from pmle.signals import Signal, as_signal
+from pmle.spaces import Finite, Space, as_space
+from pmle.theory.results import OrderParameter
+
+
+class Shape(NamedTuple):
+    """The steps of m that make levels: those of positive width and distinct heights below L."""
+
+    breaks: FloatArray  # the last is the overlap of a state with itself
+    heights: FloatArray
+    cold: float  # L, or infinity
+    norm: float
+    atom: float  # gamma's own, plus the mass of m where it equals L: both average exp(L f)
+
+    def levels(self, variances: FloatArray) -> list[engine.Level]:
+        return list(map(engine.Level, self.heights, variances))
+
+
+def shape_of(gamma: OrderParameter, inverse_temperature: float | None) -> Shape:
+    if not isinstance(gamma, OrderParameter):
+        raise TypeError(f"gamma must be an OrderParameter, not {gamma!r}")
+    breaks, heights, widths = gamma.breaks, gamma.heights, np.diff(gamma.breaks)
+    cold = math.inf
+    if inverse_temperature is not None and inverse_temperature != math.inf:
+        cold = positive_number("inverse_temperature", inverse_temperature)
+    if heights[-1] > cold * (1 + 1e-12):
+        raise ValueError(f"m cannot exceed the inverse temperature {cold}, but is {heights[-1]}")
+    annealed = heights >= cold * (1 - 1e-12)
+    kept = (widths > 0) & ~annealed
+    ends, levels = breaks[1:][kept], heights[kept]
+    distinct = np.diff(levels, append=math.inf) > 0
+    atom = gamma.atom + float(heights[annealed] @ widths[annealed])
+    return Shape(np.r_[0, ends[distinct]], levels[distinct], cold, float(breaks[-1]), atom)
+
+
+class Functional(NamedTuple):
+    """The engine's problem, whose answer is E phi, and what is needed beside it."""
+
+    problem: engine.Problem
+    rest: float  # the functional less E phi
+    depth: int
+    tilt: float  # the most deviations by which a level's exp(m phi) can shift its Gaussian
+    swing: float  # the field's deviation times the range of the slopes within its reach
+
+
+def functional_of(
+    gamma: OrderParameter,
+    beta: Iterable[float],
+    signal: Signal,
+    space: Space,
+    multipliers: Iterable[float],
+    overlap: float,
+    mean: float,
+    alpha: Alpha,
+    inverse_temperature: float | None,
+) -> Functional:
+    shape, (b1, b2, b3, _) = shape_of(gamma, inverse_temperature), as_beta(beta)
+    signal, space = as_signal(signal), as_space(space)
+    overlap, mean = finite_number("overlap", overlap), finite_number("mean", mean)
+    given = finite_vector("multipliers", list(multipliers))
+    if given.size != 3:
+        raise ValueError(f"multipliers must be three numbers (mu, lam, rho), not {given.size}")
+    mu, lam, rho = given.tolist()
+
+    variances = b1 * np.diff(shape.breaks)
+    levels = list(itertools.compress(shape.levels(variances), variances > 0))
+    finite = isinstance(space, Finite)
+    values = space.values if isinstance(space, Finite) else (space.low, space.high)
+    terminal = engine.Terminal(values, not finite, mu + b1 * shape.atom / 2, shape.cold)
+    fields, index = np.unique(lam * signal.atoms + rho, return_inverse=True)
+    weights = np.bincount(index, signal.weights).astype(np.float64)
+    problem = engine.Problem(levels, terminal, fields, weights)
+
+    # Written apart from the PDE solver's terms, so that a wrong constant in either shows.
+    norm = shape.norm
+    moment = np.dot(gamma.heights, np.diff(np.square(gamma.breaks))) / 2 + gamma.atom * norm
+    constraints = mu * norm + lam * overlap + rho * mean
+    rest = b2 * overlap**2 / 2 - b3 * norm**2 / 4 - b1 * moment / 2 - constraints
+    if (alpha := as_alpha(alpha)) is not None:
+        ridge = b3 * mean**2 / 2 if alpha == "auto" else alpha
+        rest += (ridge - b2 * signal.mean**2) * mean**2 / 2
+    tilt = (shape.heights * np.sqrt(variances)).max(initial=0) * max(-space.low, space.high)
+    deviation, ends = math.sqrt(variances.sum()), np.array([space.low, space.high])
+    curvature = mu + b1 * (shape.atom + shape.heights @ np.diff(shape.breaks)) / 2
+    if curvature < 0:
+        ends = space.project((fields[[0, -1]] + np.array([-9, 9]) * deviation) / (-2 * curvature))
+    swing = deviation * float(ends[1] - ends[0])
+    return Functional(problem, float(rest), len(levels), float(tilt), swing)
