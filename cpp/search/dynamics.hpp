@@ -92,4 +92,9 @@ std::optional<Draft> bifurcate(const Terrain& terrain, const Style& style, Sched
 void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
             Random& random, Draft& draft);
 
+/// Tabu search from x = 0, for states with few non-zero entries. `values` must include zero.
+/// It keeps a support size exactly, and ignores the windows.
+std::vector<double> exchange(const Terrain& terrain, std::span<const double> values,
+                             Schedule& schedule, Random& random);
+
 }  // namespace pmle::search

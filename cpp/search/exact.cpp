@@ -46,6 +46,12 @@ struct Tables {
           square[i * n + j] -= model.quartic_weight * coupling(*model.quartics, i, j);
       }
     }
+    std::vector<double> nonzero = model.values;
+    std::erase(nonzero, 0.0);
+    const auto [smallest, largest] =
+        std::ranges::minmax(nonzero, {}, [](double x) { return x * x; });
+    entry[kSum] = {nonzero.front(), nonzero.back()};
+    entry[kNorm] = {smallest * smallest, largest * largest};
     reach.resize(n + 1);
     reach[n].fill({0, 0});
     for (int i = n - 1; i >= 0; --i) {
@@ -62,6 +68,7 @@ struct Tables {
   std::vector<double> pair, square, linear, truth;
   double diagonal = 0;
   double on_sum = 0;
+  std::array<Range, 2> entry;  // what one non-zero entry can add to the sum and the norm
   std::vector<std::array<Range, kTotals>> reach;  // what the sites from i on can add to the totals
 };
 
@@ -194,6 +201,13 @@ class Tree {
       ranges[k] = {std::max(totals[k] + tables_.reach[depth][k].low, window.low),
                    std::min(totals[k] + tables_.reach[depth][k].high, window.high)};
       if (ranges[k].low > ranges[k].high) return -kInfinity;
+    }
+    if (const double left = most_nonzero_ - totals[kCount]; left < kInfinity) {
+      for (const int k : {kSum, kNorm}) {
+        ranges[k].low = std::max(ranges[k].low, totals[k] + left * tables_.entry[k].low);
+        ranges[k].high = std::min(ranges[k].high, totals[k] + left * tables_.entry[k].high);
+        ranges[k].high = std::max(ranges[k].high, ranges[k].low);
+      }
     }
     const double nearest = clip(0.0, ranges[kSum].low, ranges[kSum].high);
     const double farthest = std::max(-ranges[kSum].low, ranges[kSum].high);

@@ -4,33 +4,11 @@
 #include <cmath>
 
 #include "common/parallel.hpp"
+#include "search/plan.hpp"
 #include "search/polish.hpp"
 
 namespace pmle::search {
 namespace {
-
-/// How the effort is spent: on one run until that is long enough, and then on more and longer ones.
-struct Plan {
-  Plan(const Options& options, int n) {
-    constexpr double kSteps = 1000;  // of a run at the default effort
-    constexpr double kMostRuns = 4096;
-    // Small problems are cheap, and their users expect the very best state.
-    const double default_runs = clip(std::round(4096.0 / n), 4.0, 16.0) * 2;
-    const double default_steps = std::min(kSteps, 50 + 4.0 * n);
-    const double wanted = default_runs * std::min(options.effort, std::sqrt(options.effort));
-    const double most = std::min(kMostRuns, std::max(default_runs, 0x1p22 / n));
-    double count = std::floor(clip(wanted, 1.0, most));
-    if (count > 2) count -= std::fmod(count, 2);
-    steps = static_cast<std::int64_t>(
-        clip(options.effort * default_runs * default_steps / count, 10.0, 1e15));
-    runs = options.restarts.value_or(static_cast<int>(count));
-    thorough = count > 1;
-  }
-
-  int runs;
-  std::int64_t steps;
-  bool thorough;  // whether the polish may cost as much as a short run
-};
 
 /// Runs the fast dynamics, and finishes each run in float64.
 class Portfolio {
@@ -68,6 +46,9 @@ class Portfolio {
   }
 
  private:
+  /// The share of a run that is enough to learn the size of the entries.
+  static constexpr double kGlance = 0.125;
+
   [[nodiscard]] std::vector<double> given_start(std::int64_t index) const {
     std::vector<double> x(model_.n);
     std::ranges::transform(
@@ -81,7 +62,8 @@ class Portfolio {
   void follow(double fraction, const Dynamics& dynamics) {
     // Under a time limit, several kinds of run each get a share, rather than the first all of it.
     const double turns = std::ceil(clip(plan_.runs, 1, 8) / static_cast<double>(options_.threads));
-    const double share = std::max(options_.time_limit * fraction / turns, 10 * reading_time_);
+    const double share =
+        std::max(options_.time_limit * std::min(fraction, 1.0) / turns, 10 * reading_time_);
     const double deadline = std::min(deadline_, monitor_.elapsed_seconds() + share);
     const auto steps = std::max<std::int64_t>(std::llround(fraction * plan_.steps), 3);
     Schedule schedule(steps, model_.n, deadline, monitor_);
@@ -90,22 +72,24 @@ class Portfolio {
   }
 
   void cool(Draft& draft, double heat, double fraction, Random& random) {
-    const std::vector<double> values = model_.interval ? ladder(draft.x) : model_.values;
+    const std::vector<double> values = model_.interval ? ladder(draft.x, 3, 3) : model_.values;
     follow(fraction,
            [&](Schedule& schedule) { anneal(terrain_, values, heat, schedule, random, draft); });
   }
 
-  /// A few points of an interval, zero among them, that span the entries a sparse x could have.
-  [[nodiscard]] std::vector<double> ladder(std::span<const double> x) const {
-    constexpr int kRungs = 3;
-    const double support = clip(model_.collective.windows[kCount].high, 1.0, 1.0 * model_.n);
-    const double reach = 3 * std::sqrt(model_.totals(x)[kNorm] / support) + 1e-9;
+  /// Zero and a few points of the space on each side of it. They reach to `stretch` times the
+  /// typical entry that x would have on a support of the allowed size.
+  [[nodiscard]] std::vector<double> ladder(std::span<const double> x, int rungs,
+                                           double stretch) const {
+    const Totals totals = model_.totals(x);
+    const double support = std::min(size_.high, totals[kCount]);
+    const double reach = support > 0 ? stretch * std::sqrt(totals[kNorm] / support) + 1e-9 : 1;
     std::vector<double> values = {0};
     for (const double end : {model_.nearest(-reach), model_.nearest(reach)}) {
-      for (int rung = 1; end != 0 && rung <= kRungs; ++rung) values.push_back(end * rung / kRungs);
+      for (int rung = 1; end != 0 && rung <= rungs; ++rung) values.push_back(end * rung / rungs);
     }
     std::ranges::sort(values);
-    return values;
+    return values.size() > 1 ? values : model_.values;
   }
 
   [[nodiscard]] Style style_of(int index, Random& random) const {
@@ -118,39 +102,70 @@ class Portfolio {
     return style;
   }
 
-  /// Bifurcation is the faster route to dense states, and annealing the safer one to the rest.
-  Draft draft_run(int index, Random& random) {
-    const Range& size = model_.collective.windows[kCount];
-    const bool sparse =
-        size.bounded() && std::min(size.high, model_.n - size.high) < model_.n / 6.0;
+  /// Whether a support of this size is too small for bifurcation to resolve.
+  [[nodiscard]] bool sparse(double support) const {
+    return support < clip(24.0, model_.n / 8.0, model_.n / 3.0);
+  }
+
+  std::optional<Draft> bifurcated(double fraction, int index, Random& random) {
     std::optional<Draft> draft;
-    const auto bifurcate_for = [&](double fraction) {
-      const Style style = style_of(index, random);
-      follow(fraction, [&](Schedule& plan) { draft = bifurcate(terrain_, style, plan, random); });
-    };
+    const Style style = style_of(index, random);
+    follow(fraction, [&](Schedule& plan) { draft = bifurcate(terrain_, style, plan, random); });
+    return draft;
+  }
+
+  /// Bifurcation is the quick route to a dense state, and annealing the safer one.
+  Draft dense_draft(int index, Random& random) {
+    const double choices = static_cast<double>(model_.values.size());
+    std::optional<Draft> draft;
     if (model_.interval) {
-      bifurcate_for(size.bounded() ? 0.125 : 1);
-      if (draft && size.bounded()) cool(*draft, 1, 0.75, random);
+      draft = bifurcated(size_.bounded() ? kGlance : 1, index, random);
+      if (draft && size_.bounded()) cool(*draft, 1, 0.75, random);
     } else if (model_.few_valued()) {
-      // Among several non-zero values, the layers' count of the support can be wrong.
-      const bool miscounts = size.bounded() && model_.values.size() > 3;
-      if (!sparse && (miscounts ? index % 2 == 1 : index % 4 != 1)) bifurcate_for(1);
-    } else if (!size.bounded()) {
-      bifurcate_for(0.6);
+      // Among several non-zero values, the layers can miscount the support.
+      const bool lopsided =
+          size_.bounded() && (sparse(size_.high) || sparse(model_.n - size_.high));
+      const bool anneals = size_.bounded() && choices > 3 ? index % 2 == 0 : index % 4 == 1;
+      if (!anneals && !lopsided) draft = bifurcated(1, index, random);
+    } else if (!size_.bounded()) {
+      draft = bifurcated(0.6, index, random);
       if (draft)
-        cool(*draft, model_.values.size() < 16 ? 0.3 : 0.05, 2.0 / model_.values.size(), random);
+        cool(*draft, choices < 16 ? 0.3 : 0.05, 2 / choices, random);  // mends the rounding
     }
     if (draft) return *std::move(draft);
     Draft melted = {std::vector<double>(model_.n)};
     for (double& entry : melted.x) entry = model_.values[random.below(model_.values.size())];
-    cool(melted, 1, sparse ? 1 : 0.5, random);  // a sparse state's sweeps are cheap
+    cool(melted, 1, sparse(size_.high) ? 1 : 0.5, random);
     return melted;
   }
 
+  /// A search for a sparse state with entries about as large as those of `guide`.
+  Draft sparse_draft(std::span<const double> guide, int index, Random& random) {
+    constexpr double kExchanges = 8;  // cost about as much as one step of a bifurcation
+    const bool whole = model_.few_valued() && (index % 4 < 2 || model_.values.size() <= 3);
+    const std::vector<double> values =
+        whole ? model_.values : ladder(guide, 1, 0.7 + 1.3 * random.uniform());
+    Draft draft;
+    follow(kExchanges, [&](Schedule& plan) { draft.x = exchange(terrain_, values, plan, random); });
+    return draft;
+  }
+
   Candidate run_from_random(int index) {
+    constexpr int kSmallSupport = 40;  // up to which annealing never does better
     Random random(options_.seed, index);
-    Candidate best = finish(draft_run(index, random));
-    if (model_.collective.constrained() && !model_.interval && plan_.thorough) shake(best, random);
+    const auto windows = std::ranges::count_if(model_.collective.windows, &Range::bounded);
+    if (sparse(size_.high) && windows == 1 && (index % 2 == 0 || size_.high <= kSmallSupport)) {
+      const Draft empty = {std::vector<double>(model_.n)};
+      const Draft guide =
+          model_.few_valued() ? empty : bifurcated(kGlance, index, random).value_or(empty);
+      return finish(sparse_draft(guide.x, index, random));
+    }
+    Candidate best = finish(dense_draft(index, random));
+    if (windows == 0 && sparse(model_.totals(best.x)[kCount])) {
+      Candidate other = finish(sparse_draft(best.x, index, random));
+      if (other.beats(best)) best = std::move(other);
+    }
+    if (windows > 0 && !model_.interval && plan_.thorough) shake(best, random);
     return best;
   }
 
@@ -206,7 +221,9 @@ class Portfolio {
       const double worth = model_.collective.gain({}, totals, model_.n * std::pow(value, 4));
       const Candidate& best = best_of(runs);
       const bool promising = best.violation > 0 || worth >= std::min(best.value, best.value / 4);
-      if (!promising || best.x == x || model_.collective.violation(totals) > 0) continue;
+      const bool mendable = plan_.thorough && worth > 0 && !size_.bounded();
+      if (!promising || best.x == x) continue;
+      if (model_.collective.violation(totals) > 0 && !mendable) continue;
       Candidate found = finish({x});
       if (found.beats(best)) runs.push_back(std::move(found));
     }
@@ -233,6 +250,7 @@ class Portfolio {
   Monitor& monitor_;
   Terrain terrain_;
   Plan plan_;
+  Range size_ = model_.collective.windows[kCount];
   double reading_time_;
   double deadline_;
   std::atomic<bool> hurried_ = false;

@@ -56,16 +56,19 @@ Candidate State::score() {
   if (moves_ > 0 && !clean) reset(x_);
 
   constexpr double kDominated = 0x1p30;
-  double bulk = 0, outlying = 0, fourth = 0;
+  double bulk = 0, outlying = 0, sum = 0, norm = 0, pairs = 0, square_pairs = 0;
   for (int i = 0; i < model_.n; ++i) {
     const double square = x_[i] * x_[i];
     const double term = x_[i] * (product_[i] / 2 + model_.field[i]) + square * quadratic(i) / 2;
     (std::abs(term) < kDominated ? bulk : outlying) += term;
-    fourth += square * square;
+    // Running sums, since sum^2 - norm would cancel when one entry dominates.
+    pairs += x_[i] * std::exchange(sum, sum + x_[i]);
+    square_pairs += square * std::exchange(norm, norm + square);
   }
-  const Totals totals = model_.totals(x_);
-  bulk += model_.collective.gain({}, totals, fourth);
-  return {x_, bulk + outlying, bulk, model_.collective.violation(totals)};
+  const Collective& terms = model_.collective;
+  bulk += pairs * (terms.pair + terms.pair_square * pairs) + terms.ridge * sum * sum / 2 -
+          terms.quartic * square_pairs;
+  return {x_, bulk + outlying, bulk, terms.violation(model_.totals(x_))};
 }
 
 }  // namespace pmle::search

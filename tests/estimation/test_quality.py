@@ -110,6 +110,18 @@ def test_a_sparse_signal_is_found(values, sized):
     assert abs(found.x @ signal) >= 28
 
 
+@pytest.mark.parametrize("size", [0, 1, 2, 3])
+def test_a_tiny_support_matches_the_proof(size):
+    proof = ground_state(NOISE, BINARY, 1e-3, size=size, method="exact")
+    assert ground_state(NOISE, BINARY, size=size).value == pytest.approx(proof.value, abs=1e-12)
+
+
+def test_a_state_that_a_negative_mean_makes_sparse():
+    couplings = NOISE - 2 / np.sqrt(N)
+    best = max(ground_state(couplings, BINARY, 0.1, size=k, method="exact").value for k in (2, 3))
+    assert ground_state(couplings, BINARY).value >= best - 1e-12
+
+
 @pytest.mark.parametrize("space", [Interval(-1, 1), Interval(-50, 50), Interval(0, 2)], ids=str)
 def test_an_interval_ends_at_a_maximum_that_lbfgs_cannot_better(space):
     objective = Objective(NOISE + 2 * np.outer(SIGNS, SIGNS) / N, quartic=2 / N, ridge=-30)

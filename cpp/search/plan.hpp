@@ -1,0 +1,34 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "search/numeric.hpp"
+#include "search/search.hpp"
+
+namespace pmle::search {
+
+/// How the effort is spent: on one run until that is long enough, and then on more and longer ones.
+struct Plan {
+  Plan(const Options& options, int n) {
+    constexpr double kSteps = 1000;  // of a run at the default effort
+    constexpr double kMostRuns = 4096;
+    // Small problems are cheap, and their users expect the very best state.
+    const double default_runs = clip(std::round(4096.0 / n), 4.0, 16.0) * 2;
+    const double default_steps = std::min(kSteps, 50 + 4.0 * n);
+    const double wanted = default_runs * std::min(options.effort, std::sqrt(options.effort));
+    const double most = std::min(kMostRuns, std::max(default_runs, 0x1p22 / n));
+    double count = std::floor(clip(wanted, 1.0, most));
+    if (count > 2) count -= std::fmod(count, 2);
+    steps = static_cast<std::int64_t>(
+        clip(options.effort * default_runs * default_steps / count, 10.0, 1e15));
+    runs = options.restarts.value_or(static_cast<int>(count));
+    thorough = count > 1;
+  }
+
+  int runs;
+  std::int64_t steps;
+  bool thorough;  // whether the polish may cost as much as a short run
+};
+
+}  // namespace pmle::search
