@@ -17,11 +17,12 @@ namespace {
 
 constexpr float kWideLimit = 0x1p50F;  // sums of squares must not overflow a float
 
-/// Bytes serve if nearly every row keeps its shape, and no row loses much of it to clipping.
+/// Bytes serve if nearly every row keeps its shape, and no entry is clipped by much.
 bool bytes_serve(const auto& reports) {
+  const float rounding = reports.size() / 4.0F + 64;  // more than a row can lose without clipping
   std::size_t coarse = 0;
   for (const auto& report : reports) {
-    if (!(report.error <= 0.02F * report.energy)) return false;
+    if (!(report.error <= std::min(rounding, 0.02F * report.energy))) return false;
     coarse += report.error > 1e-3F * report.energy;
   }
   return 20 * coarse <= reports.size();
@@ -40,7 +41,7 @@ CompactMatrix::CompactMatrix(const Couplings& couplings, int threads, Monitor& m
     : n_(couplings.size()) {
   // A typical row peaks between 1 and 2, so a far higher peak already rules bytes out.
   constexpr double kHighestPeak = 6;
-  constexpr double kHeadroom = 1.1;
+  constexpr double kHeadroom = 1.35;
   std::vector<RowReport> reports;
   wide_ = couplings.sampled_peak() > kHighestPeak;
   if (!wide_) {

@@ -25,8 +25,8 @@ struct Piece {
     for (int j = 0; j < count; j += kLine) {
       for (int part = 0; part < kLine; part += kLine / sizeof(double)) {
         const auto wanted = reinterpret_cast<std::uintptr_t>(source + j + part) + ahead;
-        __builtin_prefetch(reinterpret_cast<const void*>(wanted), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the matrix
+        __builtin_prefetch(reinterpret_cast<const void*>(wanted), 0, 2);
       }
       use(j);
     }

@@ -84,7 +84,7 @@ def _square_matrix(name: str, matrix: Any) -> NDArray[Any]:
     if array.shape[0] > MAX_SITES:
         raise ValueError(f"{name} has {array.shape[0]} rows, and the limit is {MAX_SITES}")
     if sparse:
-        array = array.toarray()
+        array = matrix.toarray()
     dtype = array.dtype.newbyteorder("=")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)

@@ -62,7 +62,7 @@ def _majorant(
     """The form, and the value of its unit."""
     n = len(x)
     values = problem.values / radius
-    points = np.linspace(*values, _GRID) if problem.interval else values
+    points = np.linspace(values[0], values[1], _GRID) if problem.interval else values
     least_square = 0.0 if problem.interval else float(np.min(values**2))
     area = radius * radius
 
