@@ -127,3 +127,19 @@ def test_error_bars_hold_on_random_problems(seed):
 def test_bad_input_is_named(name):
     with pytest.raises(ValueError, match=f"{name} must be positive"):
         pmle.gamma_limit(NOISE, SIGNS, SPINS, **{name: 0})
+
+
+def test_the_error_holds_where_the_fits_turn_round():
+    arguments = ((0.54, 10.69, 1.09, 0), SPARSE(0.79), pmle.Interval(-0.93, 1.49))
+    limit = pmle.gamma_limit(*arguments)
+    assert 1e-6 < abs(limit.value - pmle.solve(*arguments).value) < limit.error
+
+
+@pytest.mark.parametrize("space", [pmle.Finite([1, 2]), pmle.Interval(1, 2)], ids=str)
+def test_a_negative_score_that_leaves_one_vector(space):
+    limit = pmle.gamma_limit((1, 2, 3, -1), skewed(0.8), space)
+    assert (limit.value, limit.leading, limit.norm) == pytest.approx((0.36 - 0.75, -0.5, 1))
+
+
+def test_constraints_outside_the_domain():
+    assert pmle.gamma_limit(NOISE, SIGNS, SPINS, norm=0.5).value == -math.inf

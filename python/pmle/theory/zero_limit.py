@@ -198,7 +198,8 @@ def _logarithmic_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
     fits = np.array([weights @ rows[first : first + 4] for first in range(3)])
     changes = np.abs(np.diff(fits, axis=0))
     noise = np.abs(weights) @ [_noise(solve) for solve in solves[-4:]]
-    errors = np.maximum(changes[1], changes[0] / 3) + noise
+    # What is left goes as (T log T)^2 and can turn round, so one change alone may vanish.
+    errors = changes[0] + 2 * changes[1] + noise
     # Steps cannot tell the mass of the last one below L from the atom next to it.
     gamma = solves[-1].order_parameter
     errors[-1] += (gamma.heights * np.diff(gamma.breaks))[~_annealed(solves[-1])][-1:].sum()
