@@ -62,4 +62,47 @@ TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radiu
   return {inner_products(spectrum.vectors.transpose(), step.matrix()), gain, damping + least};
 }
 
+TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vector& lower, double radius,
+                       double floor, std::vector<Index>& free) {
+  const Index size = gradient.size();
+  free.clear();
+  for (Index i = 0; i < size; ++i) {
+    if (lower[i] < 0 || gradient[i] < 0) free.push_back(i);
+  }
+  const double damping = trust_step(gradient(free), hessian(free, free), radius, floor).damping;
+  Matrix damped = hessian;
+  damped.diagonal().array() += 1.01 * damping;
+  // An active set: walk to the first bound met, and let go of the one that holds back most.
+  Vector step = Vector::Zero(size);
+  for (Index round = 0; round < 3 * size; ++round) {
+    Vector slope = gradient + inner_products(damped, step);
+    const Vector direction = solve_shifted(damped(free, free), -slope(free), floor);
+    double length = 1;
+    for (Index i = 0; i < direction.size(); ++i) {
+      if (direction[i] < 0) length = std::min(length, (lower[free[i]] - step[free[i]]) / direction[i]);
+    }
+    step(free) += length * direction;
+    if (length < 1) {
+      std::vector<Index> moving;
+      for (Index i = 0; i < direction.size(); ++i) {
+        const Index at = free[i];
+        if (direction[i] < 0 && step[at] - lower[at] <= -1e-12 * direction[i]) {
+          step[at] = lower[at];
+        } else {
+          moving.push_back(at);
+        }
+      }
+      free = moving;
+      continue;
+    }
+    slope = gradient + inner_products(damped, step);
+    slope(free).setZero();
+    Index held = 0;
+    if (size == 0 || slope.minCoeff(&held) > -100 * floor) break;
+    free.push_back(held);
+  }
+  if (step.norm() > 2 * radius) step *= 2 * radius / step.norm();
+  return {step, -step.dot(gradient + inner_products(hessian, step) / 2), damping};
+}
+
 }  // namespace pmle::parisi

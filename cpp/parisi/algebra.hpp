@@ -1,6 +1,7 @@
 #pragma once
 #include <Eigen/Core>
 #include <optional>
+#include <vector>
 
 // The few dense factorisations that the solver needs, compiled once.
 namespace pmle::parisi {
@@ -34,5 +35,9 @@ struct TrustStep {
 /// Minimises gradient.s + s'(hessian)s / 2 over |s| <= radius. Curvature and slope below `floor`
 /// count as rounding.
 TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radius, double floor);
+
+/// The same with each s_i at least lower_i, which is 0 or less. Gives the entries left `free`.
+TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vector& lower, double radius,
+                       double floor, std::vector<Index>& free);
 
 }  // namespace pmle::parisi

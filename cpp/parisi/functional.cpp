@@ -78,13 +78,32 @@ Vector to_vector(const std::vector<double>& values) {
 void move_sizes(std::vector<double>& sizes, const double* step, bool conserved) {
   const double before = std::reduce(sizes.begin(), sizes.end());
   for (double& size : sizes) size *= std::exp(*step++);
-  const double after = std::reduce(sizes.begin(), sizes.end());
-  if (conserved) {
-    for (double& size : sizes) size *= before / after;
+  if (conserved) rescale(sizes, before);
+}
+
+/// m is of the order of one over the remaining noise, or else of its present height.
+Vector rise_units(const std::vector<Cell>& cells, double norm, Index count) {
+  Vector units = Vector::Constant(count, cells.back().height + 1 / std::sqrt(cells.back().variance));
+  double remaining = 0;
+  for (Index c = std::ssize(cells) - 1; c > 0; --c) {
+    remaining += cells[c].variance;
+    units[c - 1] = std::max(cells[c].height, 1 / std::sqrt(remaining * std::min(norm, 1.0)));
   }
+  return units;
 }
 
 }  // namespace
+
+void rescale(std::vector<double>& sizes, double sum) {
+  const double factor = sum / std::reduce(sizes.begin(), sizes.end());
+  for (double& size : sizes) size *= factor;
+}
+
+Vector Expansion::rise_changes(const Vector& step) const {
+  Vector changes = step.tail(rise_units.size()).cwiseProduct(rise_units);
+  if (idle_rise >= 0) changes[idle_rise] -= changes.sum();
+  return changes;
+}
 
 Point Expansion::moved(const Vector& step) const {
   Point next = point;
@@ -94,7 +113,16 @@ Point Expansion::moved(const Vector& step) const {
     next.handles[handle] += units[kFirstHandle + handle] * step[kFirstHandle + handle];
   }
   move_sizes(next.path.shares, step.data() + kFirstShare, true);
-  move_sizes(next.path.rises, step.data() + kFirstShare + next.path.shares.size(), warm);
+  auto& rises = next.path.rises;
+  if (!next.path.meshed()) {
+    move_sizes(rises, step.data() + first_rise(), warm);
+    return next;
+  }
+  const Vector changes = rise_changes(step);
+  for (Index i = 0; i < changes.size(); ++i) {
+    rises[i] = rises[i] + changes[i] > 1e-12 * rises[i] ? rises[i] + changes[i] : 0;
+  }
+  if (warm) rescale(rises, to_vector(point.path.rises).sum());
   return next;
 }
 
@@ -160,7 +188,7 @@ double Functional::compliance(double norm) const {
 /// psi has corners in S, and ends at the boundary of C; there mu is undetermined. Adding
 /// compliance times (dP/dS)^2 / 2 looks ahead to the best nearby S. It keeps every stationary
 /// point, and makes the inner minimum smooth and defined for all S.
-void Functional::penalise_norm_slope(Expansion& expansion, bool linear_rises) const {
+void Functional::penalise_norm_slope(Expansion& expansion) const {
   const double norm = expansion.point.norm;
   // m must fall as S grows, so that a narrow high cell keeps acting as the same shift of mu.
   const double degree = 1 + norm * problem_.covariance.at(3, norm) / problem_.covariance.at(2, norm);
@@ -170,17 +198,16 @@ void Functional::penalise_norm_slope(Expansion& expansion, bool linear_rises) co
   const double room = expansion.warm ? rises[top] / rises.sum() : 1;
   Vector direction = Vector::Unit(expansion.gradient.size(), kNorm);
   auto falls = direction.tail(rises.size());
-  falls = -degree * (linear_rises ? Vector(room * rises) : Vector::Ones(rises.size()));
-  if (expansion.warm) falls[top] = linear_rises ? falls[top] - falls.sum() : 0;
+  const bool meshed = expansion.point.path.meshed();
+  falls = -degree * (meshed ? Vector(room * rises) : Vector::Ones(rises.size()));
+  if (expansion.warm) falls[top] = meshed ? falls[top] - falls.sum() : 0;
+  if (meshed) falls.array() /= expansion.rise_units.array();
 
   const double slope = expansion.gradient.dot(direction);
   const auto weight_at = [&](double at) { return compliance(at) / (at * at); };
   const double weight = weight_at(norm);
   Vector change = inner_products(expansion.hessian, direction);
-  if (linear_rises) {
-    const auto by_rise = expansion.gradient.tail(rises.size()).array();
-    change.tail(rises.size()).array() -= degree * room * (by_rise - (expansion.warm ? by_rise[top] : 0));
-  }
+  if (meshed) change.tail(rises.size()) -= degree * room * expansion.gradient.tail(rises.size());
   change[kNorm] += slope * std::log(weight_at(norm * 1.0001) / weight_at(norm / 1.0001)) / (4 * std::log(1.0001));
   expansion.imbalance = weight * slope * slope / 2;
   expansion.value += expansion.imbalance;
@@ -188,9 +215,9 @@ void Functional::penalise_norm_slope(Expansion& expansion, bool linear_rises) co
   expansion.hessian += weight * change * change.transpose();
 }
 
-Expansion Functional::expand(const Point& point, double depth, bool linear_rises) {
+Expansion Functional::expand(const Point& point, double depth) {
   monitor_.poll();
-  ++evaluations_;
+  work_ += std::pow(std::ssize(point.path.shares), 2);
   const Covariance& xi = problem_.covariance;
   const double norm = point.norm;
   Expansion result;
@@ -255,7 +282,13 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
   Matrix of_width = widths.jacobian(size);
   of_width.col(kNorm) = widths.sizes;
   Matrix of_rise = rises.jacobian(size);
-  if (linear_rises) of_rise.middleCols(rises.first, rises.count()).setIdentity();
+  const bool meshed = point.path.meshed();
+  if (meshed) {
+    result.rise_units = rise_units(cells, norm, rises.count());
+    if (result.warm) rises.sizes.maxCoeff(&result.idle_rise);
+    of_rise.rightCols(rises.count()) = result.rise_units.asDiagonal();
+    if (result.warm) of_rise.row(result.idle_rise).tail(rises.count()) -= result.rise_units;
+  }
   Matrix of_end = of_width;
   Matrix end_partner = Matrix::Zero(widths.count(), size);  // Hessian += of_end' end_partner, and its transpose
   Vector by_width = Vector::Zero(widths.count());
@@ -308,8 +341,8 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
   result.hessian(kNorm, kNorm) += widths.sizes.dot(by_width);
   result.hessian.col(kNorm).segment(kFirstShare, widths.count()) += by_share;
   result.hessian.row(kNorm).segment(kFirstShare, widths.count()) += by_share;
-  if (linear_rises) {
-    result.gradient.tail(rises.count()) = by_rise;
+  if (meshed) {
+    result.gradient += inner_products(of_rise, by_rise);
   } else {
     rises.add(by_rise, result);
   }
@@ -335,7 +368,7 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
   result.noise = 10 * std::exp(-depth) * least_scale + 2e-15 * (result.scale + cancelled);
 
   if (norm_varies()) {
-    penalise_norm_slope(result, linear_rises);
+    penalise_norm_slope(result);
     result.outer.push_back(kNorm);
   }
   if (site_.least_norm() < 1) result.inner.push_back(kMu);
@@ -343,7 +376,13 @@ Expansion Functional::expand(const Point& point, double depth, bool linear_rises
     const bool outer = handle == kOverlapOuter || handle == kMeanOuter;
     if (uses(handle)) (outer ? result.outer : result.inner).push_back(kFirstHandle + handle);
   }
-  widths.list(result.inner);
+  if (!meshed || std::ranges::count(point.path.loose, false) == 0) {
+    widths.list(result.inner);
+  } else {
+    for (Index c = 0; c < widths.count(); ++c) {
+      if (point.path.loose[c]) result.inner.push_back(kFirstShare + c);
+    }
+  }
   rises.list(result.inner);
   return result;
 }

@@ -13,7 +13,13 @@ namespace pmle::parisi {
 struct Path {
   std::vector<double> shares;
   std::vector<double> rises;
+  /// If not empty, the path is a mesh: only these cells' shares vary, and rises may be 0.
+  std::vector<bool> loose = {};
+
+  [[nodiscard]] bool meshed() const { return !loose.empty(); }
 };
+
+void rescale(std::vector<double>& sizes, double sum);
 
 /// A convex or concave part f of a Term, replaced by its tangent at a point z: that adds f'(z) to
 /// the multiplier and f(z) - z f'(z) to the value. The best z is a maximum if f is convex and a
@@ -30,13 +36,15 @@ struct Point {
 };
 
 /// The functional near a point, in variables of order one: log S, mu, the handles, the logarithms
-/// of the shares, and those of the rises. It is maximised over `outer` and minimised over `inner`.
+/// of the shares, and those of the rises (on a mesh, the rises themselves). It is maximised over `outer` and minimised over `inner`.
 struct Expansion : Jet {
   static constexpr Index kNorm = 0, kMu = 1, kFirstHandle = 2, kFirstShare = kFirstHandle + kHandles;
 
   Point point;
   std::vector<Index> inner, outer;
   std::array<double, kFirstShare> units{};
+  Vector rise_units;     // on a mesh
+  Index idle_rise = -1;  // on a warm mesh, the rise that pays for the others
   Eigen::Vector3d moments;  // S, M and v of the process
   Matrix moment_gradients;  // a column each
   Observables observables;
@@ -49,6 +57,9 @@ struct Expansion : Jet {
   double disorder = 0;   // the value without its explicit terms
   double imbalance = 0;  // what the penalty on the slope in S adds to the value
 
+  [[nodiscard]] Index first_rise() const { return kFirstShare + std::ssize(point.path.shares); }
+  /// On a mesh, how far a step in these variables moves each rise.
+  [[nodiscard]] Vector rise_changes(const Vector& step) const;
   /// The point after a step in these variables.
   [[nodiscard]] Point moved(const Vector& step) const;
 };
@@ -58,24 +69,25 @@ class Functional {
  public:
   Functional(const Problem& problem, Monitor& monitor);
 
-  /// Integrates to a relative error of about e^-depth. With `linear_rises`, the last variables are
-  /// the rises themselves, which may then be 0.
-  Expansion expand(const Point& point, double depth, bool linear_rises = false);
+  /// Integrates to a relative error of about e^-depth.
+  Expansion expand(const Point& point, double depth);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Site& site() const { return site_; }
   [[nodiscard]] bool norm_varies() const { return !problem_.norm && site_.least_norm() < 1; }
+  [[nodiscard]] const Term& part(Index handle) const { return parts_[handle]; }
   [[nodiscard]] bool uses(int handle) const;
   /// The least (side = -1) or greatest (side = 1) M or v, by handle, that a norm allows.
   [[nodiscard]] double extreme(int handle, double norm, double side) const;
   /// The size of the terms in M and v at a norm.
   [[nodiscard]] double signal_energy(double norm) const;
-  [[nodiscard]] long evaluations() const { return evaluations_; }
+  /// The work so far: the sum over expansions of the squared number of cells.
+  [[nodiscard]] double work() const { return work_; }
 
  private:
   [[nodiscard]] std::array<double, Expansion::kFirstShare> units_at(const Point& point) const;
   [[nodiscard]] double compliance(double norm) const;
-  void penalise_norm_slope(Expansion& expansion, bool linear_rises) const;
+  void penalise_norm_slope(Expansion& expansion) const;
 
   const Problem& problem_;
   Monitor& monitor_;
@@ -84,7 +96,7 @@ class Functional {
   std::array<Term, kHandles> parts_;
   double signal_power_ = 0;               // E x0^2
   std::array<double, 2> overlap_range_{};  // of M over the whole space
-  long evaluations_ = 0;
+  double work_ = 0;
 };
 
 }  // namespace pmle::parisi

@@ -8,6 +8,10 @@ namespace pmle::parisi {
 namespace {
 
 constexpr int kMaxSteps = 48;
+constexpr int kMaxMeshCells = 300;
+/// Halving a mesh leaves about a thirteenth of its gain, and was never seen to leave a sixth.
+constexpr double kMeshRemainder = 1.0 / 13;
+constexpr double kMeshError = 1.0 / 10;
 
 /// Extrapolation magnifies errors, so each rung is solved well beyond the tolerance.
 Accuracy accuracy_for(double tolerance) {
@@ -55,21 +59,110 @@ const Survey& Ladder::surveyed() {
   return *survey_;
 }
 
+double Ladder::noise() const { return top_.residual + top_.at.noise + top_.at.imbalance; }
+
+/// Where m reaches down to t = 0, the susceptibility there is off by about a quarter of the first
+/// share squared. That decides whether M = 0 is stable.
+bool Ladder::near_threshold() const {
+  const auto& shares = top_.at.point.path.shares;
+  return step_count(top_.at) > 0 && shares[0] < 1.5 * shares[1] && top_.stability < shares[0] * shares[0];
+}
+
+/// Detail narrower than an end cell is invisible to extrapolation. This bounds its effect, as a
+/// share of one cell's error.
+double Ladder::unresolved_share() const {
+  const Problem& problem = functional_->problem();
+  const Expansion& at = top_.at;
+  const auto& shares = at.point.path.shares;
+  const auto& values = problem.space.values;
+  const double norm = at.point.norm;
+  const double rate = problem.covariance.at(2, norm);
+  const double deviation = std::sqrt(rate * norm * shares[shares.size() - (at.warm ? 2 : 1)]);
+  const double range = values.back() - values.front();
+  double gap = range;
+  for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
+
+  double share = 0;
+  if (shares[0] < 1.5 * shares[1]) {  // a weak field ends m just short of t = 0
+    share = std::min(std::pow(at.observables.least_overlap / norm / std::pow(shares[0], 3), 5.0 / 3), 1.0);
+  }
+  if (at.warm && at.point.path.rises.back() > 0.5 * problem.inverse_temperature) {  // heat rounds the kinks
+    share = std::max(share, std::min(std::pow(5 / (problem.inverse_temperature * gap * deviation), 2), 1.0));
+  }
+  if ((problem.space.interval || values.size() > 2) && -2 * at.mu * gap < 6 * deviation) {  // kinks lie close
+    const double final_mu = std::min(at.mu - rate * at.observables.susceptibility / 2, 0.0);
+    share = std::max(share, std::min(std::pow(-4 * final_mu * range / deviation, 3), 1.0));
+  }
+  return share;
+}
+
+/// Adding steps one by one goes on until it has cost half of what a fine mesh would.
+bool Ladder::mesh_is_cheaper(double allowed) const {
+  const int steps = step_count(top_.at);
+  if (steps < 3 || history_.size() < 2) return false;
+  const double remainder = (history_[history_.size() - 2][kValue] - top_.value) * steps / 4;
+  const double cells = 2.3 * (steps + 1) * std::pow(std::max(remainder * kMeshError / allowed, 1.0), 0.25);
+  if (cells > kMaxMeshCells) return false;
+  const bool hopeless = near_threshold() || unresolved_share() * remainder > steps * allowed;
+  return work_ > (hopeless ? 0.3 : 2) * cells * cells;
+}
+
+/// With the break points fixed the problem is convex, and its error needs no law in the steps.
+void Ladder::refine_mesh(double tolerance) {
+  const Accuracy accuracy{accuracy_.depth, std::max(accuracy_.tolerance, std::min(1e-3 * tolerance, 1e-9))};
+  const bool soft = near_threshold();
+  Saddle latest = top_;
+  Limit limit = limit_;
+  for (int round = 0; round < 8 && (round == 0 || limit.error[kValue] > tolerance * top_.at.scale); ++round) {
+    const Point point = halved(latest.point(), latest.at.warm, soft && round == 0);
+    if (std::ssize(point.path.shares) > kMaxMeshCells) break;
+    const Readings before = readings_of(latest);
+    latest = ascend(*functional_, minimise(*functional_, point, accuracy), accuracy);
+    limit.estimate = readings_of(latest);
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const double change = limit.estimate[i] - before[i];
+      limit.estimate[i] += change * kMeshRemainder;
+      limit.error[i] = std::abs(change) * (i == kValue ? kMeshError : (soft ? 1 : 0.3));
+    }
+    limit.error[kValue] += latest.residual + latest.at.noise + latest.at.imbalance;
+    if (getenv("LADDER")) fprintf(stderr, "mesh n=%zu loose=%ld work=%g f=%.14f ex=%.14f err=%.1e res=%.1e M=%.9f stab=%g\n", point.path.shares.size(), std::ranges::count(point.path.loose, true), functional_->work(), latest.value, limit.estimate[0], limit.error[0], latest.residual, limit.estimate[2], latest.stability);
+    if (soft && round == 0) limit.error[kValue] = std::max(limit.error[kValue], 1.01 * tolerance * top_.at.scale);
+    if (limit.error[kValue] < limit_.error[kValue] || soft) {
+      limit_ = limit;
+      mesh_ = latest;
+    }
+  }
+}
+
+/// S, M and v are no better known than Newton's method left them, or than the value is.
+void Ladder::bound_place() {
+  const Saddle& saddle = best();
+  const double norm = saddle.at.point.norm;
+  double relative = limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 30 : 1) + 0.1 * tolerance_;
+  if (const auto& shares = saddle.at.point.path.shares; mesh_ && saddle.stability < shares[0] * shares[0]) {
+    relative += 2 * std::pow(shares[0], 1.5);
+  }
+  for (Index i = 0; i < 3; ++i) {
+    limit_.error[kNormReading + i] += saddle.drift[i] + relative * (i == 0 ? norm : std::sqrt(norm));
+  }
+}
+
 /// Sets the limit and its error, and says whether that is within `allowed`.
 bool Ladder::settle(double allowed) {
   const int steps = step_count(top_.at);
-  const double noise = top_.residual + top_.at.noise + top_.at.imbalance;
+  const double noise = this->noise();
   const Readings& latest = history_.back();
   const double last_gain = history_.size() > 1 ? history_[history_.size() - 2][kValue] - latest[kValue] : 0;
   limit_ = extrapolate(history_, steps, noise);
-  if (getenv("LADDER")) { const auto& s = surveyed(); fprintf(stderr, "K=%2d evals=%5ld f=%.14f ex=%.14f err=%.1e rem=%.2e survey=%.2e S=%.9f M=%.9f exM=%.9f eM=%.0e res=%.0e\n", steps, functional_->evaluations(), latest[0], limit_.estimate[0], limit_.error[0], latest[0] - limit_.estimate[0], s.gain, latest[1], latest[2], limit_.estimate[2], limit_.error[2], noise);
+  if (getenv("LADDER")) { const auto& s = surveyed(); fprintf(stderr, "K=%2d evals=%5ld f=%.14f ex=%.14f err=%.1e rem=%.2e survey=%.2e S=%.9f M=%.9f exM=%.9f eM=%.0e res=%.0e\n", steps, (long)functional_->work(), latest[0], limit_.estimate[0], limit_.error[0], latest[0] - limit_.estimate[0], s.gain, latest[1], latest[2], limit_.estimate[2], limit_.error[2], noise);
    if (getenv("PATHS")) { for (double x : top_.at.point.path.shares) fprintf(stderr, " %.3g", x); fprintf(stderr, " |"); for (double x : top_.at.point.path.rises) fprintf(stderr, " %.3g", x); fprintf(stderr, " mu=%g\n", top_.at.point.mu);} }
+  const double remainder = latest[kValue] - limit_.estimate[kValue];
+  if (remainder > 0) limit_.error[kValue] += unresolved_share() * remainder / (steps + 1);
   const bool hopeful = limit_.error[kValue] <= allowed || last_gain * steps / 8 <= allowed;
   if (!hopeful && !exhausted_ && steps >= 3) return false;
 
   // The survey knows nothing of the power law, so each checks the other.
   const double gain = surveyed().gain;
-  const double remainder = latest[kValue] - limit_.estimate[kValue];
   limit_.error[kValue] += std::max(0.0, gain - 2 * remainder) * 4;
   const double plain_error = (steps == 0 ? 30 : 8) * gain + noise;
   if (plain_error < limit_.error[kValue]) {
@@ -118,15 +211,28 @@ void Ladder::climb(double tolerance, double rival) {
       limit_.error[kValue] = top_.residual + top_.at.noise + top_.at.imbalance;
       return;
     }
-    exhausted_ = exhausted_ || top_.value < rival;
-    if (settle(tolerance * top_.at.scale) || exhausted_) return;
+    if (finished_) return;
+    const double allowed = tolerance * top_.at.scale;
+    const bool last_call = tolerance <= tolerance_;
+    finished_ = top_.value < rival;
+    exhausted_ = exhausted_ || finished_;
+    const bool settled = settle(allowed);
+    if (finished_ || (settled && !(last_call && near_threshold())) || (exhausted_ && !last_call)) return;
+    if (last_call && (exhausted_ || settled || mesh_is_cheaper(allowed))) {
+      if (step_count(top_.at) > 0) refine_mesh(tolerance);
+      finished_ = true;
+      return;
+    }
+    const double work = functional_->work();
     exhausted_ = !add_step();
+    work_ += functional_->work() - work;
   }
 }
 
 void Ladder::check_integration() {
   const double finer = functional_->expand(top_.at.point, accuracy_.depth * 1.25).value;
   limit_.error[kValue] += std::abs(finer - top_.at.value) * (1 + step_count(top_.at));
+  bound_place();
   if (getenv("LADDER")) fprintf(stderr, "integration %.1e noise %.1e\n", finer - top_.at.value, top_.at.noise);
 }
 

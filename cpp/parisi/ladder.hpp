@@ -22,6 +22,8 @@ class Ladder {
   void climb(double tolerance, double rival);
 
   [[nodiscard]] const Saddle& top() const { return top_; }
+  /// The lowest upper bound: the top, or the mesh that refined it.
+  [[nodiscard]] const Saddle& best() const { return mesh_ ? *mesh_ : top_; }
   [[nodiscard]] const Limit& limit() const { return limit_; }
   [[nodiscard]] bool symmetry_broken() const { return unstable_ || step_count(top_.at) > 0; }
   [[nodiscard]] double lower_bound() const { return limit_.estimate[kValue] - limit_.error[kValue]; }
@@ -34,7 +36,13 @@ class Ladder {
   [[nodiscard]] Saddle solve_from(const Point& point);
   void push(Saddle saddle);
   const Survey& surveyed();
+  [[nodiscard]] double noise() const;
+  [[nodiscard]] bool near_threshold() const;
+  [[nodiscard]] double unresolved_share() const;
+  [[nodiscard]] bool mesh_is_cheaper(double allowed) const;
   bool settle(double allowed);
+  void refine_mesh(double tolerance);
+  void bound_place();
   bool add_step();
 
   Functional* functional_;
@@ -42,13 +50,16 @@ class Ladder {
   double tolerance_;
   std::optional<int> most_steps_;
   Saddle top_;
+  std::optional<Saddle> mesh_;
   Point below_;                    // the optimum with one step fewer
   std::vector<Readings> history_;  // at consecutive numbers of steps, up to the top's
   std::optional<Survey> survey_;   // of the top
   Limit limit_;
   bool unstable_ = false;
   bool exhausted_ = false;
+  bool finished_ = false;
   int additions_ = 0;
+  double work_ = 0;  // spent on adding steps
 };
 
 }  // namespace pmle::parisi

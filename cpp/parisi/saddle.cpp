@@ -24,6 +24,28 @@ Vector spread(const Expansion& at, const std::vector<Index>& variables, const Ve
   return whole;
 }
 
+/// The steps at which the rises of a mesh reach 0.
+Vector lower_bounds(const Expansion& at) {
+  Vector lower = Vector::Constant(at.gradient.size(), -kInfinity);
+  for (Index i = 0; i < at.rise_units.size(); ++i) {
+    lower[at.first_rise() + i] = -at.point.path.rises[i] / at.rise_units[i];
+  }
+  return lower(at.inner);
+}
+
+/// The least curvature of the maximum in M and v, as a share of that of the handles alone.
+double stability_of(const Functional& functional, const Expansion& at, const Matrix& hessian) {
+  const Index first = functional.norm_varies() ? 1 : 0;
+  const Index count = hessian.rows() - first;
+  if (count == 0) return 1;
+  Vector scaling(count);
+  for (Index i = 0; i < count; ++i) {
+    const Index variable = at.outer[first + i];
+    scaling[i] = 1 / (at.units[variable] * std::sqrt(functional.part(variable - Expansion::kFirstHandle).quadratic));
+  }
+  return eigen_decomposition(-hessian.bottomRightCorner(count, count).cwiseProduct(scaling.lazyProduct(scaling.transpose()))).values[0];
+}
+
 std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth) {
   try {
     Expansion expansion = functional.expand(point, depth);
@@ -49,7 +71,7 @@ bool infeasible(const Functional& functional, const Expansion& at) {
 /// should open again. Its width must be at least E phi_y^2 at time 0.
 bool reopen(const Expansion& at, Point& point) {
   auto& shares = point.path.shares;
-  if (shares.size() < 2) return false;
+  if (shares.size() < 2 || point.path.meshed()) return false;
   const double wanted = std::min(at.observables.least_overlap / point.norm, shares[1] / 2);
   if (wanted < 1e-12 || wanted < 10 * shares[0]) return false;
   shares[1] -= wanted - shares[0];
@@ -74,21 +96,28 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     const Vector gradient = here.gradient(here.inner);
     const Matrix hessian = here.hessian(here.inner, here.inner);
     const double floor = curvature_floor(here);
-    TrustStep trust = trust_step(gradient, hessian, radius, floor);
+    std::vector<Index> free;
+    const auto step_within = [&](double reach) {
+      if (!here.point.path.meshed()) return trust_step(gradient, hessian, reach, floor);
+      return bounded_step(gradient, hessian, lower_bounds(here), reach, floor, free);
+    };
+    TrustStep trust = step_within(radius);
     const bool unhindered = trust.damping == 0 || radius >= kInnerRadius;
     if (getenv("TRACE")) fprintf(stderr, "    in %d K=%zu v=%.15g gain=%.2e r=%.2e |s|=%.2e damp=%.1e mu=%g s0=%.2e\n", iteration, here.point.path.rises.size(), here.value, trust.gain, radius, trust.step.norm(), trust.damping, here.point.mu, here.point.path.shares[0]);
     if ((unhindered && trust.gain < std::max(slack, goal_for(functional, here, accuracy))) ||
         (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps) || iteration == accuracy.iterations) {
-      if (!unhindered) trust = trust_step(gradient, hessian, kInnerRadius, floor);
+      if (!unhindered) trust = step_within(kInnerRadius);
       const bool newton = trust.damping == 0 && trust.step.norm() < 0.3;
       const Vector step = spread(here, here.inner, newton ? trust.step : 0 * trust.step);
       const double value = here.value - (newton ? trust.gain : 0);
-      return {std::move(here), step, value, trust.gain * (newton ? 0.5 : 4)};
+      std::vector<Index> moving = here.point.path.meshed() ? free : here.inner;
+      for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i) moving[i] = here.inner[free[i]];
+      return {std::move(here), step, value, trust.gain * (newton ? 0.5 : 4), moving};
     }
     const double length = trust.step.norm();
     auto trial = try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
     const auto ratio = [&] { return trial ? (here.value - trial->value + here.noise) / trust.gain : -kInfinity; };
-    if (trial && ratio() < 0.3 && here.point.path.shares.size() > 1) {
+    if (trial && ratio() < 0.3 && here.point.path.shares.size() > 1 && !here.point.path.meshed()) {
       // The valley is narrow and curved: step back to its floor before judging.
       Vector back = solve_shifted(hessian, -trial->gradient(here.inner), trust.damping + floor);
       back *= std::min(1.0, length / back.norm() / 2);
@@ -112,18 +141,21 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
   bool tight = true;
   for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
     const Expansion& at = here.at;
-    const Matrix coupling = at.hessian(at.inner, at.outer);
-    const Matrix following = solve_shifted(at.hessian(at.inner, at.inner), -coupling, curvature_floor(at));
-    const Vector gradient = at.gradient(at.outer) + inner_products(following, at.gradient(at.inner));
+    const Matrix coupling = at.hessian(here.free, at.outer);
+    const Matrix following = solve_shifted(at.hessian(here.free, here.free), -coupling, curvature_floor(at));
+    const Vector gradient = at.gradient(at.outer) + inner_products(following, at.gradient(here.free));
     const Matrix hessian = at.hessian(at.outer, at.outer) + inner_products(coupling, following);
     const TrustStep trust = trust_step(-gradient, -hessian, radius, curvature_floor(at));
-    Vector step = here.step + spread(at, at.outer, trust.step) + spread(at, at.inner, following.lazyProduct(trust.step));
+    Vector step = here.step + spread(at, at.outer, trust.step) + spread(at, here.free, following.lazyProduct(trust.step));
     auto shape = step.tail(step.size() - Expansion::kFirstShare);
     shape *= std::min(1.0, kInnerRadius / shape.lpNorm<Eigen::Infinity>());
     if (getenv("TRACE")) fprintf(stderr, "  OUT %d v=%.15g gain=%.2e r=%.2e damp=%.1e S=%g M^=%g v^=%g\n", iteration, here.value, trust.gain, radius, trust.damping, at.point.norm, at.point.handles[0], at.point.handles[2]);
 
-    if (trust.gain < goal_for(functional, at, accuracy) ||
-        (trust.gain < 20 * at.noise && ++blind_steps > kBlindSteps) || iteration >= accuracy.iterations) {
+    // Near a threshold the value settles long before the place does.
+    const bool placed = trust.step.squaredNorm() < 1000 * accuracy.tolerance;
+    const bool small = trust.gain < goal_for(functional, at, accuracy);
+    if ((small && placed) || ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
+        iteration >= accuracy.iterations) {
       if (!tight) {
         here = descend(functional, std::move(here.at), accuracy, 0);
         tight = true;
@@ -133,6 +165,8 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
         here.step = step;
         here.value += trust.gain;
       }
+      here.stability = stability_of(functional, at, hessian);
+      here.drift = (placed ? 0.01 : 3) * inner_products(at.moment_gradients, step).cwiseAbs();
       // A collapsed radius must not pass for a maximum.
       const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
       here.residual += stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;

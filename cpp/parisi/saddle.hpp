@@ -16,6 +16,9 @@ struct Saddle {
   Vector step;
   double value = 0;     // -infinity if the constraints cannot be met
   double residual = 0;  // a bound on what further iterations could change
+  std::vector<Index> free = {};  // the inner variables that no bound holds
+  double stability = 1;          // of the maximum in M and v: 0 at a continuous threshold
+  Eigen::Vector3d drift = Eigen::Vector3d::Zero();  // the same bound for S, M and v
 
   [[nodiscard]] Point point() const { return at.moved(step); }
   [[nodiscard]] Eigen::Vector3d moments() const {

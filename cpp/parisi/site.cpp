@@ -114,7 +114,7 @@ void Site::find_kinks(double mu, std::vector<Kink>& kinks) const {
 void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>& zones) const {
   zones.clear();
   const double thermal = depth / inverse_temperature_;
-  const double blur = space_.interval ? 2 * std::sqrt(thermal * std::abs(mu)) : 0;
+  const double blur = space_.interval && mu < 0 ? 2 * std::sqrt(-thermal * mu) : 0;
   // The field at which `rival` starts to compete with x, even if the drift favours it throughout.
   const auto border = [&](double x, double rival, double side) {
     const double margin = future.spread + blur + (rival == x ? 0 : thermal / std::abs(rival - x));

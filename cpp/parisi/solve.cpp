@@ -85,7 +85,7 @@ class Candidates {
 };
 
 Maximum describe(const Problem& problem, const Ladder& ladder) {
-  const Expansion& at = ladder.top().at;
+  const Expansion& at = ladder.best().at;
   const Point& point = at.point;
   Maximum maximum{ladder.limit().estimate, ladder.limit().error, at.scale, at.mu, at.lam, at.rho, {}, {0},
                   at.observables.susceptibility, ladder.symmetry_broken()};
@@ -110,8 +110,15 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
     (axis == 0 ? image.lam : image.rho) *= factor;
   };
   for (const Reflection& signs : all) {
-    if (!same_place(maximum.readings, maximum.readings, signs, 1e-7)) continue;
-    for (std::size_t axis = 0; axis < 2; ++axis) flip(maximum, axis, signs[axis] < 0 ? 0 : 1);
+    const auto unmoved = [&](std::size_t axis) {
+      return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <= maximum.errors[readings[axis]];
+    };
+    if (!unmoved(0) || !unmoved(1)) continue;
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      if (signs[axis] > 0) continue;
+      maximum.errors[readings[axis]] += std::abs(maximum.readings[readings[axis]]);
+      flip(maximum, axis, 0);
+    }
   }
   std::vector<Maximum> images;
   for (const Reflection& signs : all) {
@@ -130,7 +137,7 @@ std::vector<Maximum> solve(const Problem& problem, const Options& options, Monit
   Candidates candidates(functional, options);
   Grid grid(functional, options.thorough);
   const auto climb_from_peaks = [&] {
-    if (getenv("LADDER")) fprintf(stderr, "grid evals=%ld peaks=%zu\n", functional.evaluations(), grid.peaks().size());
+    if (getenv("LADDER")) fprintf(stderr, "grid evals=%ld peaks=%zu\n", (long)functional.work(), grid.peaks().size());
     for (const Saddle* peak : grid.peaks()) candidates.climb_from(*peak);
   };
   climb_from_peaks();

@@ -54,35 +54,34 @@ Point without(const Point& point, const std::vector<bool>& keep) {
   return fewer;
 }
 
-/// The same m on a finer path, whose new break points have rises of 0.
+/// The same m on a finer mesh, whose new break points have rises of 0.
 struct Refinement {
   Point point;
   std::vector<std::size_t> cell_of;  // by break point
   std::vector<bool> old;             // by break point
 };
 
-Refinement refined(const Problem& problem, const Expansion& at, double negligible) {
-  const Path& path = at.point.path;
-  Refinement fine{at.point, {}, {}};
-  auto& [shares, rises] = fine.point.path = {};
+/// `cuts(cell)` gives decreasing distances from the end of the cell.
+template <class Cuts>
+Refinement refined(const Point& point, const Cuts& cuts) {
+  const Path& path = point.path;
+  Refinement fine{point, {}, {}};
+  Path& mesh = fine.point.path = {};
   for (std::size_t cell = 0; cell < path.shares.size(); ++cell) {
     double left = path.shares[cell];
-    const auto add_break = [&](double width, double rise, bool old) {
-      shares.push_back(width);
-      rises.push_back(rise);
+    const auto add_break = [&](double rise, bool old) {
+      mesh.rises.push_back(rise);
       fine.cell_of.push_back(cell);
       fine.old.push_back(old);
     };
-    for (const double cut : trial_cuts(problem, at, cell, negligible)) {
-      add_break(left - cut, 0, false);
-      left = cut;
+    for (const double cut : cuts(cell)) {
+      mesh.shares.push_back(std::exchange(left, cut) - cut);
+      add_break(0, false);
     }
-    if (cell < path.rises.size()) {
-      add_break(left, path.rises[cell], true);
-    } else {
-      shares.push_back(left);
-    }
+    mesh.shares.push_back(left);
+    if (cell < path.rises.size()) add_break(path.rises[cell], true);
   }
+  mesh.loose.assign(mesh.shares.size(), false);
   return fine;
 }
 
@@ -103,11 +102,6 @@ std::vector<double> continued_sizes(const std::vector<double>& earlier, const st
   return sizes;
 }
 
-void rescale(std::vector<double>& sizes, double sum) {
-  const double factor = sum / std::reduce(sizes.begin(), sizes.end());
-  for (double& size : sizes) size *= factor;
-}
-
 }  // namespace
 
 int step_count(const Expansion& at) { return static_cast<int>(at.point.path.rises.size()) - (at.warm ? 1 : 0); }
@@ -124,27 +118,13 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     result.gain = bound / 100;
     return result;
   }
-  const Refinement fine = refined(problem, at, negligible);
-  const Expansion probe = functional.expand(fine.point, depth, true);
-  const Index breaks = std::ssize(fine.old);
-  const Index first_rise = probe.gradient.size() - breaks;
-
-  Vector gradient = probe.gradient;
-  Matrix hessian = probe.hessian;
-  Index top = -1;  // the rise up to L, which pays for any other
-  for (Index i = 0; at.warm && i < breaks; ++i) top = fine.old[i] ? i : top;
-  if (top >= 0) {
-    const Vector column = hessian.col(first_rise + top);
-    gradient.tail(breaks).array() -= probe.gradient[first_rise + top];
-    hessian.rightCols(breaks).colwise() -= column;
-    const Eigen::RowVectorXd row = hessian.row(first_rise + top);
-    hessian.bottomRows(breaks).rowwise() -= row;
-  }
+  const Refinement fine = refined(at.point, [&](std::size_t cell) { return trial_cuts(problem, at, cell, negligible); });
+  const Expansion probe = functional.expand(fine.point, depth);
+  const Vector& gradient = probe.gradient;
+  const Matrix& hessian = probe.hessian;
+  const Index first_rise = probe.first_rise();
   std::vector<Index> kept, fresh;
-  std::ranges::copy_if(probe.inner, std::back_inserter(kept), [](Index i) { return i < Expansion::kFirstShare; });
-  for (Index i = 0; i < breaks; ++i) {
-    if (i != top) (fine.old[i] ? kept : fresh).push_back(first_rise + i);
-  }
+  for (const Index i : probe.inner) (i < first_rise || fine.old[i - first_rise] ? kept : fresh).push_back(i);
   const Matrix coupling = hessian(kept, fresh);
   const Matrix following = solve_shifted(hessian(kept, kept), -coupling, 1e-18 * at.scale);
 
@@ -157,29 +137,21 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     Vector direction = Vector::Zero(gradient.size());
     direction(kept) = following.col(j);
     direction[fresh[j]] = 1;
-    if (top >= 0) direction[first_rise + top] = -direction.tail(breaks).sum();
     // The step keeps m increasing, and stays where a quadratic model can hold.
     const Index at_break = fresh[j] - first_rise;
-    const auto& shares = fine.point.path.shares;
-    const double remaining = std::reduce(shares.begin() + at_break + 1, shares.end()) * at.point.norm;
-    double length = std::min(-slope / std::max(curvature, 0.0), 3 / std::sqrt(rate * remaining * std::min(at.point.norm, 1.0)));
-    for (Index i = 0; i < breaks; ++i) {
-      const double change = direction[first_rise + i];
-      if (change < 0) length = std::min(length, -0.8 * fine.point.path.rises[i] / change);
+    const Vector changes = probe.rise_changes(direction);
+    double length = std::min(-slope / std::max(curvature, 0.0), 3.0);
+    for (Index i = 0; i < changes.size(); ++i) {
+      if (changes[i] < 0) length = std::min(length, -0.8 * fine.point.path.rises[i] / changes[i]);
     }
     const double gain = -length * (slope + length * std::max(curvature, 0.0) / 2);
     double& cell_gain = cell_gains[fine.cell_of[at_break]];
     cell_gain = std::max(cell_gain, gain);
     if (!(gain > best)) continue;
     best = gain;
-    direction *= length;
-    const Vector rises = direction.tail(breaks);
-    direction.tail(breaks).setZero();
-    Point point = probe.moved(direction);
-    for (Index i = 0; i < breaks; ++i) point.path.rises[i] += rises[i];
     std::vector<bool> keep = fine.old;
     keep[at_break] = true;
-    result.split = without(point, keep);
+    result.split = without(probe.moved(length * direction), keep);
   }
   result.gain = std::reduce(cell_gains.begin(), cell_gains.end());
   result.unstable = result.unstable || result.gain > at.noise;
@@ -201,6 +173,43 @@ Point continued(const Point& earlier, const Point& latest, bool warm) {
     point.handles[handle] = onward(latest.handles[handle], earlier.handles[handle], 4);
   }
   return point;
+}
+
+Point halved(const Point& coarse, bool warm, bool fine_start) {
+  std::vector<bool> rising;
+  for (const double rise : coarse.path.rises) rising.push_back(rise > 0);
+  const Point point = without(coarse, rising);
+  const auto& [shares, rises, loose] = point.path;
+  const std::size_t count = shares.size();
+  // m grows as a power towards S, where cells of equal error are even in this clock.
+  constexpr double kPower = 0.3;
+  std::vector<double> left(count + 1), clock(count + 1);
+  for (std::size_t cell = count; cell-- > 0;) {
+    left[cell] = left[cell + 1] + shares[cell];
+    clock[cell] = std::pow(left[cell], kPower);
+  }
+  Refinement fine = refined(point, [&](std::size_t cell) -> std::vector<double> {
+    const double width = shares[cell];
+    if (width < (cell == 0 ? 1e-6 : 1e-14) || (warm && cell + 1 == count)) return {};
+    if (cell + 1 == count) {
+      // Nothing may hide below the last cell, so the first mesh goes well past its share.
+      if (coarse.path.meshed()) return {0.15 * width};
+      return {0.45 * width, 0.15 * width, 0.025 * width};
+    }
+    if (cell == 0 && fine_start && width > 0.01) return {0.95 * width, 0.85 * width, 0.68 * width, 0.4 * width};
+    const double middle = std::pow((clock[cell] + clock[cell + 1]) / 2, 1 / kPower) - left[cell + 1];
+    return {width > 0.01 * left[cell] ? middle : width / 2};
+  });
+  // A jump of m is badly served by a fixed mesh, so the cells beside one keep moving.
+  for (std::size_t at = 0; at < fine.old.size(); ++at) {
+    const std::size_t cell = fine.cell_of[at];
+    if (!fine.old[at]) continue;
+    const double ratio = (clock[cell] - clock[cell + 1]) / (clock[cell + 1] - clock[cell + 2]);
+    const bool last = cell + 2 == count;
+    const bool jump = cell == 0 ? ratio > 1 : (last ? warm : rises[cell] > 1.3 * std::max(rises[cell - 1], rises[cell + 1]));
+    if (jump || (!last && (ratio > 2.5 || ratio < 0.4))) fine.point.path.loose[at] = fine.point.path.loose[at + 1] = true;
+  }
+  return fine.point;
 }
 
 Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {

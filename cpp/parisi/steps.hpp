@@ -17,6 +17,9 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
 /// The path with one step more than `latest`, by extrapolation from two consecutive optima.
 Point continued(const Point& earlier, const Point& latest, bool warm);
 
+/// A mesh with every cell cut in two. `fine_start` adds cuts towards t = 0.
+Point halved(const Point& coarse, bool warm, bool fine_start);
+
 /// Drops steps that have collapsed, as they do when the outer variables travel far.
 Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy);
 
