@@ -102,7 +102,7 @@ def _accuracy_rows(
             f"simulated (N = {trials.n}, {trials.trials} trial{'s' * (trials.trials > 1)})"
         )
         if limit.leading:
-            rows[2][1] += f" = {_number(trials.predicted_value)}"
+            rows[2][1] += f"; at this N, {_number(trials.predicted_value)}"
         columns = trials.cosine, trials.value, trials.norm, np.abs(trials.overlap)
         for row, samples in zip(rows[1:], columns, strict=True):
             row.append("undefined" if np.isnan(samples).all() else str(average(samples)))
@@ -140,7 +140,7 @@ def _number(value: float, error: float | None = None) -> str:
     if math.isnan(value):
         return "undefined"
     if not (error and value and math.isfinite(error)):
-        return f"{value:.5g}"
+        return f"{value:.{5 if error is None else 7}g}"
     digits = min(max(math.ceil(math.log10(abs(value) / error)), 1), 12)
     return f"{value:.{digits}g} +- {error:.1g}"
 
