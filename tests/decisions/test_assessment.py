@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import pmle
-from decisions.families import PLUS_MINUS, TERNARY, likelihood, spectral
+from decisions.families import PLUS_MINUS, TERNARY, WIDE, likelihood, spectral
 from pmle.decisions import assess, error_rates
 from pmle.theory.results import JointLaw
 
@@ -71,8 +71,18 @@ def test_the_rate_of_signs_follows_from_the_overlap():
 
 def test_the_eigenvector_has_gaussian_errors():
     # Its entries are cos x0 + sin Z, with cos^2 = 3/4.
-    rates = error_rates(spectral(2).predict())
-    assert rates.misclassification == pytest.approx(stats.norm.sf(math.sqrt(3)), abs=1e-4)
+    rates = error_rates(spectral(2).predict(), cutoff=0.37)
+    assert rates.misclassification == pytest.approx(stats.norm.sf(math.sqrt(3)), abs=1e-7)
+    entry = stats.norm(math.sqrt(1.25 * 0.75), math.sqrt(1.25 * 0.25))  # S = 1.25
+    assert rates.power == pytest.approx(entry.sf(0.37) + entry.cdf(-0.37), abs=1e-7)
+
+
+def test_three_classes_on_an_interval_are_split_half_way():
+    prediction = likelihood(5, pmle.Signal.sparse_rademacher(0.4), WIDE).predict()
+    gain = prediction.overlap / 0.4
+    noise = stats.norm(scale=math.sqrt(prediction.norm - 0.4 * gain**2))
+    expected = 0.6 * 2 * noise.sf(0.5) + 0.4 * noise.cdf(0.5 - gain)
+    assert error_rates(prediction).misclassification == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from pmle.theory.results import JointLaw
 if TYPE_CHECKING:
     from pmle.theory import Prediction
 
+_MOST_CLASSES = 256  # beyond this, the signal is as good as continuous
+
 
 @dataclass(frozen=True)
 class ErrorRates:
@@ -32,7 +34,7 @@ def error_rates(prediction: "Prediction | JointLaw", cutoff: float = 0.0) -> Err
         raise ValueError(f"cutoff must be at least 0, not {cutoff}")
     if not isinstance(prediction, JointLaw) and not hasattr(prediction, "joint_law"):
         raise TypeError(f"expected a prediction, such as task.predict(), not {prediction!r}")
-    law = prediction if isinstance(prediction, JointLaw) else prediction.joint_law()
+    law = prediction if isinstance(prediction, JointLaw) else _cut_law(prediction, cutoff)
     truth, estimate, mass = law.truth, law.estimate, law.probabilities
 
     def total(rows: np.ndarray, columns: np.ndarray) -> float:
@@ -49,8 +51,20 @@ def error_rates(prediction: "Prediction | JointLaw", cutoff: float = 0.0) -> Err
     )
 
 
+def _cut_law(prediction: "Prediction", cutoff: float) -> JointLaw:
+    """On an interval the law is binned, and no bin may straddle a value that decides a rate."""
+    coarse = prediction.joint_law(1)
+    if coarse.truth.size > _MOST_CLASSES:
+        return prediction.joint_law(cuts=[-cutoff, cutoff])
+    return prediction.joint_law(1, cuts=[-cutoff, cutoff, *_borders(coarse.truth)])
+
+
+def _borders(truth: FloatArray) -> FloatArray:
+    return (truth[:-1] + truth[1:]) / 2
+
+
 def _misclassified(truth: FloatArray, estimate: FloatArray, mass: FloatArray) -> float:
-    borders, columns = (truth[:-1] + truth[1:]) / 2, np.arange(estimate.size)
+    borders, columns = _borders(truth), np.arange(estimate.size)
     wrong = mass.copy()  # summed directly, so that a tiny rate keeps its digits
     for rows in (np.searchsorted(borders, estimate), np.searchsorted(borders, estimate, "right")):
         wrong[rows, columns] -= mass[rows, columns] / 2
