@@ -12,7 +12,7 @@ from pmle.tasks import task as task_module
 
 SPINS, SIGNS = pmle.Finite([-1, 1]), pmle.Signal.rademacher()
 SKEWED = pmle.Signal([-1, 1], [0.3, 0.7])
-LIKELIHOOD = pmle.Gaussian(2)
+LIKELIHOOD, WEAK = pmle.Gaussian(2), pmle.Gaussian(0.3)
 QUICK = {"n": 400, "trials": 12, "samples": 1000}
 
 
@@ -27,6 +27,7 @@ def failing_routes(verification):
 TASKS = {
     "spins": spiked(),
     "interval": spiked(space=pmle.Interval(-1, 1)),
+    "interval, broken symmetry": pmle.Task(WEAK, WEAK, SIGNS, pmle.Interval(-1, 1)),
     "positive score": spiked(pmle.Gaussian(2, mean=1), SKEWED),
     "negative score": spiked(pmle.Gaussian(2, mean=-1), SKEWED),
     "ridge": spiked(pmle.Gaussian(2, mean=1), SKEWED, alpha=2.0),

@@ -16,6 +16,7 @@ from pmle.theory.cascade import cascade_functional, sample_functional
 from pmle.theory.zero_limit import gamma_limit
 
 _ROUNDING = 1e-10
+_INTEGRATED_STEPS = 8
 _SAMPLED_STEPS = 2
 _DEVIATIONS = 4.0  # in the error bar of a sampled cascade
 _CONFIDENCE = 0.999  # of the error bar of a simulation
@@ -136,7 +137,7 @@ def _cascades(
     task: Task, prediction: Prediction, samples: int, seed: int, threads: int
 ) -> Iterator[Comparison]:
     """A cascade has finitely many levels, so it is compared with the solver at as many steps."""
-    steps = int(np.count_nonzero(prediction.order_parameter.heights))
+    steps = min(int(np.count_nonzero(prediction.order_parameter.heights)), _INTEGRATED_STEPS)
     bound = task.predict(steps=steps)
     integral = cascade_functional(**_functional_arguments(task, bound))
     yield Comparison(

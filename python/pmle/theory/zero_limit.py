@@ -96,7 +96,9 @@ def gamma_limit(
             if not math.isfinite(last.value):
                 limit, errors, met = _at_any_temperature(problem, last), _Row(0, 0, 0, 0, 0), True
             elif len(solves) >= _WINDOW:
-                limit, errors = (_power_law if finite else _logarithmic_law)(solves[-_WINDOW:])
+                limit, errors = (_power_law if finite else _logarithmic_law)(
+                    solves[-_WINDOW:], signal
+                )
                 # The floor serves when the estimate, and the scale with it, tends to 0.
                 met = errors.value <= tol * max(last.scale, 1e-4 * unit)
             else:
@@ -158,15 +160,16 @@ def _with_atom(solve: FreeEnergy, atom: float) -> OrderParameter:
     return OrderParameter(gamma.breaks, np.maximum.accumulate(heights), atom)
 
 
-def _noise(solve: FreeEnergy) -> _Row:
-    """The errors of one solve. S, M and v are derivatives of the value, and share its error."""
+def _noise(solve: FreeEnergy, signal: Signal) -> _Row:
+    """The errors of one solve. S and v are derivatives of the value, and move with M^2."""
     scale, size = solve.scale or 1.0, math.sqrt(solve.norm)
-    share = float(np.nanmax([solve.cosine_error, 30 * solve.error / scale, 1e-12]))
-    overlap = abs(solve.overlap) / solve.cosine if solve.cosine > 0 else 0.0
-    return _Row(solve.error, *(share * x for x in (size**2, overlap, size, size**2 / scale)))
+    share = float(np.nanmax([solve.cosine * solve.cosine_error, 30 * solve.error / scale, 1e-12]))
+    cosine_error = float(np.nanmax([solve.cosine_error, share * solve.cosine, 0]))
+    overlap_error = cosine_error * size * math.sqrt(signal.second_moment)
+    return _Row(solve.error, share * size**2, overlap_error, share * size, share * size**2 / scale)
 
 
-def _power_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
+def _power_law(solves: list[FreeEnergy], signal: Signal) -> tuple[_Row, _Row]:
     """F = f + A T^p, so the heat T s = T dF/dT is p (F - f), and two heats give p.
 
     The value's error bar does not rest on that law: no state has an energy above f, and the
@@ -176,7 +179,7 @@ def _power_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
     warmer, heat = (solve.entropy / solve.inverse_temperature for solve in (before, last))
     power = min(max(math.log2(warmer / heat), 1), 3) if heat and warmer else 3
     changes = np.diff([_row(solve) for solve in solves[-3:]], axis=0)
-    noise = np.max([_noise(before), _noise(last)], axis=0)
+    noise = np.max([_noise(before, signal), _noise(last, signal)], axis=0)
     limit = _Row(*np.add(_row(last), changes[1] / (2**power - 1)).tolist())
     errors = _Row(*(np.maximum(abs(changes[1]), abs(changes[0]) / 8) + 2 * noise).tolist())
     bracket = heat * max(1 / power, 1 - 1 / power) + last.entropy_error / last.inverse_temperature
@@ -190,14 +193,14 @@ def _power_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
     )
 
 
-def _logarithmic_law(solves: list[FreeEnergy]) -> tuple[_Row, _Row]:
+def _logarithmic_law(solves: list[FreeEnergy], signal: Signal) -> tuple[_Row, _Row]:
     """Four solves fix f + T (a log T + b) + c T^(3/2); two earlier fits show what is left."""
     t = 2.0 ** -np.arange(4)
     weights = np.linalg.inv(np.c_[np.ones(4), t * np.log(t), t, t**1.5])[0]
     rows = np.array([_row(solve) for solve in solves])
     fits = np.array([weights @ rows[first : first + 4] for first in range(3)])
     changes = np.abs(np.diff(fits, axis=0))
-    noise = np.abs(weights) @ [_noise(solve) for solve in solves[-4:]]
+    noise = np.abs(weights) @ [_noise(solve, signal) for solve in solves[-4:]]
     # What is left goes as (T log T)^2 and can turn round, so one change alone may vanish.
     errors = changes[0] + 2 * changes[1] + noise
     # Steps cannot tell the mass of the last one below L from the atom next to it.
@@ -212,4 +215,4 @@ def _cosine_error(problem: Problem, limit: _Row, errors: _Row) -> float:
     if not lengths > 0:
         return math.nan
     highest = (abs(limit.overlap) + errors.overlap) / lengths
-    return abs(highest - problem.cosine(limit.norm, limit.overlap))
+    return min(abs(highest - problem.cosine(limit.norm, limit.overlap)), 1.0)
