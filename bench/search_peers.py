@@ -76,7 +76,7 @@ def openjij_ladder(spins: Spins, temperature: float) -> Ladder:
         sample = response.first.sample
         return spins.decode(np.array([sample[label] for label in labels], float))
 
-    return [(f"{sweeps} sweeps", partial(run, sweeps)) for sweeps in _rungs(64, 4096)]
+    return [(f"{sweeps} sweeps", partial(run, sweeps)) for sweeps in _rungs(16, 4096)]
 
 
 def bifurcation_ladder(spins: Spins, mode: str) -> Ladder:
@@ -91,7 +91,7 @@ def bifurcation_ladder(spins: Spins, mode: str) -> Ladder:
         )
         return spins.decode(found[:, 0].numpy().astype(float))
 
-    return [(f"{steps} steps", partial(run, steps)) for steps in _rungs(64, 2048)]
+    return [(f"{steps} steps", partial(run, steps)) for steps in _rungs(32, 2048)]
 
 
 def lbfgs_ladder(problem: Problem) -> Ladder:
