@@ -1,7 +1,7 @@
 """Measures what `Fit.check` claims: its false-alarm rate, and the error and coverage of its cosine.
 
-python bench/calibration.py alarms      about three minutes
-python bench/calibration.py accuracy    about three minutes
+python bench/calibration.py alarms      a few minutes
+python bench/calibration.py accuracy    a few minutes
 """
 
 import argparse

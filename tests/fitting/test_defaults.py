@@ -7,17 +7,7 @@ import numpy as np
 import pytest
 
 import pmle
-from fitting.samples import (
-    BINARY,
-    BOX,
-    SIGNS,
-    TERNARY,
-    all_states,
-    mirrored,
-    spiked,
-    two_groups,
-    with_holes,
-)
+from fitting.samples import BINARY, BOX, SIGNS, TERNARY, all_states, spiked, two_groups, with_holes
 
 SPACES = [SIGNS, BINARY, TERNARY, pmle.Finite([1, 2, 3]), BOX, pmle.Interval(0, 1)]
 
@@ -98,8 +88,7 @@ def test_an_interval_is_filled_but_not_undone():
 def test_missing_pairs_are_masked_and_the_diagonal_is_ignored():
     x0, generator = two_groups(120), np.random.default_rng(0)
     chances = generator.uniform(0.2, 1, 120)
-    hidden = mirrored(generator.random((120, 120)) > np.outer(chances, chances))
-    Y = np.where(hidden, np.nan, spiked(x0, 9) + 50)
+    Y = with_holes(spiked(x0, 9) + 50, 1 - np.outer(chances, chances), seed=1)
     found = pmle.fit(Y)
     assert found.errors(x0) <= 1
     assert pmle.fit(np.nan_to_num(Y)).errors(x0) > 30

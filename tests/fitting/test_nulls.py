@@ -51,6 +51,12 @@ def test_a_given_null_is_aligned_by_name_and_subtracted(loss):
     assert found.value == pytest.approx(pmle.fit(Y, loss, null=None).value, rel=1e-6)
 
 
+def test_data_equal_to_their_null_leave_only_the_penalty():
+    factors = np.random.default_rng(0).uniform(1, 2, 20)
+    found = pmle.fit(np.outer(factors, factors), pmle.Gaussian(2), null="degree")
+    assert found.value == pytest.approx(-(2**2) / 4 * 19 / 20)
+
+
 def test_a_null_must_cover_the_observed_pairs():
     Y = spiked(X0, 3)
     with pytest.raises(ValueError, match="null is missing"):

@@ -36,7 +36,7 @@ def expand(
     """
     data = target.data
     as_stored = data.complete and data.baseline is None and not data.matrix.rough
-    if isinstance(target, SquaredError) and as_stored:
+    if isinstance(target, SquaredError) and as_stored and not _only_round_off(target):
         return Expansion(_in_place(target, space), True)
 
     joint = target.joint * (2 * data.pairs / (data.n * (data.n - 1))) ** 2
@@ -72,6 +72,14 @@ def expand(
 def one_modulus(space: Space) -> bool:
     """Whether x_i^2 is the same at every point of the space."""
     return isinstance(space, Finite) and len(set(map(abs, space.values))) == 1
+
+
+def _only_round_off(target: SquaredError) -> bool:
+    """Whether the null explains the first row. What it leaves of such data is not symmetric."""
+    if target.residuals.null.vectors is None:
+        return False
+    block = target.data.block(slice(0, 1))
+    return bool(np.abs(target.residuals.at(block)).max() < 1e-9 * np.abs(block.y).max())
 
 
 def _in_place(target: SquaredError, space: Space) -> Objective:

@@ -87,7 +87,7 @@ def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
             "bound=True needs least squares, a space of two points or {-a, 0, a}; with missing "
             "pairs it also needs a numeric alpha"
         )
-    states = len(space.values) ** n if isinstance(space, Finite) else math.inf
+    states = max(len(space.values), 2) ** n if isinstance(space, Finite) else math.inf
     proof = search.options.method == "exact"
     if proof and not expansion.exact and isinstance(space, Finite):
         if states > MAX_STATES:

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from pmle._arguments import FloatArray
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.spaces import Finite, Interval
 
-_NEGLIGIBLE = 1e-11  # of the largest row total
+_NEGLIGIBLE = 1e-11  # of the largest term
+_MOST_MOVES_PER_CHOICE = 5
 _SWAP_CANDIDATES = 3
 _LARGEST_KICK = 12
 _MAX_CLIMB_STEPS = 500
@@ -24,7 +26,8 @@ class Moves:
         self._target = target
         self._table = target.row_table(x, choices)
         self._partners = target.data.partner_sums(x)
-        self.tolerance = _NEGLIGIBLE * np.abs(self._table).max()
+        self.tolerance = 0.0  #: gains below this may be round-off
+        self._widen_tolerance()
 
     @classmethod
     def on(cls, target: PseudoLikelihood, x: FloatArray, space: Finite) -> "Moves":
@@ -49,6 +52,11 @@ class Moves:
         self._table += (after - before)[:, 0]
         self._partners += (value - self.x[row]) * target.data.seen(rows)[0]
         self.x[row] = value
+        self._widen_tolerance()
+
+    def _widen_tolerance(self) -> None:
+        size = np.abs(self._table).max() + abs(self._mean_terms(0.0, 0.0))
+        self.tolerance = max(self.tolerance, _NEGLIGIBLE * float(size))
 
     def _held(self) -> FloatArray:
         return self._table[(self.choices == self.x).argmax(axis=0), np.arange(len(self.x))]
@@ -59,7 +67,7 @@ class Moves:
 
 def settle(moves: Moves, fixed_size: bool, deadline: float) -> None:
     """Take the best move until none gains. With a fixed size, rows enter and leave in pairs."""
-    while time.monotonic() < deadline:
+    for _ in _until(deadline, _MOST_MOVES_PER_CHOICE * moves.choices.size):
         gains = moves.gains()
         resizes = ((moves.choices == 0) != (moves.x == 0)) & fixed_size
         allowed = np.where(resizes, -np.inf, gains)
@@ -68,6 +76,10 @@ def settle(moves: Moves, fixed_size: bool, deadline: float) -> None:
             moves.move(row, moves.choices[choice, row])
         elif not (fixed_size and _swap(moves, np.where(resizes, gains, -np.inf).max(axis=0))):
             return
+
+
+def _until(deadline: float, most: int) -> Iterator[int]:
+    return itertools.takewhile(lambda _: time.monotonic() < deadline, range(most))
 
 
 def _first_best(gains: FloatArray, tolerance: float) -> tuple[int, int]:
@@ -95,7 +107,7 @@ def shake(
 ) -> None:
     """Iterated local search: disturb a few rows, settle, and go back unless that gained."""
     n = len(moves.x)
-    for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(kicks)):
+    for _ in _until(deadline, kicks):
         best, before = moves.x.copy(), moves.value
         rows = generator.choice(
             n, generator.integers(2, max(min(n // 2, _LARGEST_KICK), 2) + 1), replace=False

@@ -57,7 +57,9 @@ def _splits(lines: list[str], separator: str) -> bool:
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    uncommented = ("" if _COMMENT.match(line) else line for line in lines)
+    uncommented = (
+        "" if ("#" in line or "%" in line) and _COMMENT.match(line) else line for line in lines
+    )
     reader = csv.reader(uncommented, delimiter=separator, skipinitialspace=True)
     try:
         yield from (Row(reader.line_num, cells) for cells in reader if cells)
@@ -110,7 +112,9 @@ class NumberReader:
         self._point |= "." in joined and any("." in cell.strip(". ") for cell in cells)
         if "_" not in joined:
             try:
-                return np.array([cell or "nan" for cell in cells], dtype=np.float64)
+                return np.fromiter(
+                    map(float, [cell or "nan" for cell in cells]), np.float64, len(cells)
+                )
             except ValueError:
                 pass
         return np.array(list(map(self._read_unusual, cells, lines)), dtype=np.float64)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pmle.inputs.cells import NumberReader, Row, as_labels, is_fraction, is_text, usual_width
 from pmle.inputs.edges import matrix_from_edges
-from pmle.inputs.matrix import DataMatrix, check_size
+from pmle.inputs.matrix import DataMatrix, check_size, positions
 
 _END_NAMES = (
     ("source", "target"),
@@ -55,13 +55,15 @@ def read_edges(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
     if not edges:
         raise ValueError("the edge list is empty; it needs a line with two names for each edge")
     ends = [_column(edges, columns.source), _column(edges, columns.target)]
-    names = as_labels(itertools.chain.from_iterable(zip(*ends, strict=True)))
+    cells = list(itertools.chain.from_iterable(zip(*ends, strict=True)))
+    spellings = list(dict.fromkeys(cells))
+    names = as_labels(spellings)
     labels: list[Any] = list(dict.fromkeys(names))
     check_size(len(labels))
     if isinstance(labels[0], int):
         labels.sort()
-    index = {label: place for place, label in enumerate(labels)}
-    sources, targets = np.array([index[name] for name in names]).reshape(-1, 2).T
+    index = dict(zip(spellings, positions(tuple(names), labels, "the nodes").tolist(), strict=True))
+    sources, targets = np.array([index[cell] for cell in cells]).reshape(-1, 2).T
     weights = np.ones(len(edges))
     if columns.weight is not None:
         numbers = NumberReader()
@@ -70,7 +72,7 @@ def read_edges(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
     elif columns.header_line == 0:
         _refuse_stray_weights(edges)
     n = len(labels)
-    both_ways = np.array_equal(np.unique(sources * n + targets), np.unique(targets * n + sources))
+    both_ways = bool(np.isin(targets * n + sources, sources * n + targets, kind="sort").all())
     return matrix_from_edges(n, sources, targets, weights, directed=both_ways, labels=labels)
 
 
@@ -133,13 +135,12 @@ def _below_heading(rows: list[Row]) -> list[Row]:
         return rows
     later = rows[len(rows) // 2 :]
     width = usual_width(later)
-    nodes = {cell.strip() for row in rows[1:] if len(row.cells) == width for cell in row.cells[:2]}
     numbered = not any(is_text(cell) for row in later[:100] for cell in row.cells[:2])
     for start, row in enumerate(rows[: len(rows) - len(later)]):
         cells = [cell.strip() for cell in row.cells]
         if len(cells) != width:
             counts = cells[-1] == str(len(rows) - start - 1)
-            heading = counts or (cells[0] not in nodes and any(map(is_text, cells)))
+            heading = counts or (any(map(is_text, cells)) and not _is_node(cells[0], rows, width))
         elif width > 2:
             heading = is_text(cells[2]) or (numbered and all(map(is_text, cells[:2])))
         else:
@@ -147,6 +148,10 @@ def _below_heading(rows: list[Row]) -> list[Row]:
         if not heading:
             return rows[start:]
     return later
+
+
+def _is_node(name: str, rows: list[Row], width: int) -> bool:
+    return any(name in row.cells[:2] for row in rows[1:] if len(row.cells) == width)
 
 
 def _column(edges: list[Row], column: int) -> list[str]:

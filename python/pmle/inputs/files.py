@@ -5,11 +5,13 @@ import os
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from pmle._progress import Progress
 from pmle.inputs.cells import split_rows
 from pmle.inputs.convert import as_matrix
 from pmle.inputs.edge_file import looks_like_edges, read_edges
@@ -64,9 +66,17 @@ def _open_text(file: Path, encoding: str) -> IO[str]:
     return opener(file, "rt", encoding=encoding)
 
 
+def _lines(text: IO[str], file: Path, progress: Progress) -> Iterator[str]:
+    size = file.stat().st_size if file.is_file() else 0
+    while lines := text.readlines(1 << 20):
+        yield from lines
+        if size:  # a pipe has none
+            progress(os.lseek(text.fileno(), 0, os.SEEK_CUR) / size)
+
+
 def _read_text(file: Path, format: Format | None, encoding: str) -> DataMatrix:
-    with _open_text(file, encoding) as lines:
-        sample, rows = split_rows(lines)
+    with _open_text(file, encoding) as text, Progress("Reading the file") as progress:
+        sample, rows = split_rows(_lines(text, file, progress))
         if format == "edges" or (format is None and looks_like_edges(sample)):
             return read_edges(sample, rows)
         try:
