@@ -24,11 +24,13 @@ struct Plan {
         clip(options.effort * default_runs * default_steps / count, 10.0, 1e15));
     runs = options.restarts.value_or(static_cast<int>(count));
     thorough = count > 1;
+    relaxations = steps / 500 + (thorough ? std::min(50, 1000 / n) : 0);
   }
 
   int runs;
   std::int64_t steps;
-  bool thorough;  // whether the polish may cost as much as a short run
+  std::int64_t relaxations;  // float64 sweeps that end each run on an interval
+  bool thorough;             // whether the polish may cost as much as a short run
 };
 
 }  // namespace pmle::search

@@ -126,7 +126,9 @@ class Portfolio {
       const bool lopsided =
           size_.bounded() && (sparse(size_.high) || sparse(model_.n - size_.high));
       const bool anneals = size_.bounded() && choices > 3 ? index % 2 == 0 : index % 4 == 1;
-      if (!anneals && !lopsided) draft = bifurcated(1, index, random);
+      // More layers make a step dearer, but the landscape smoother.
+      const double fraction = std::min(1.0, 2.5 / (choices - 1));
+      if (!anneals && !lopsided) draft = bifurcated(fraction, index, random);
     } else if (!size_.bounded()) {
       draft = bifurcated(0.6, index, random);
       if (draft)
@@ -205,7 +207,7 @@ class Portfolio {
       const bool up = state.consider(i, model_.high()).gain > state.consider(i, model_.low()).gain;
       state.move(i, up ? model_.high() : model_.low());
     }
-    if (model_.interval) relax(terrain_, state, draft.multipliers, plan_.steps / 200, monitor_);
+    if (model_.interval) relax(terrain_, state, draft.multipliers, plan_.relaxations, monitor_);
     climb(state, plan_.thorough || model_.collective.constrained(), monitor_);
     Candidate found = state.score();
     found.multipliers = draft.multipliers;

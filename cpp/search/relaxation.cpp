@@ -53,8 +53,8 @@ void enter_windows(State& state, Monitor& monitor) {
 
 void relax(const Terrain& terrain, State& state, Totals& multipliers, std::int64_t sweeps,
            Monitor& monitor) {
-  constexpr double kOverRelaxation = 1.6;
-  constexpr double kTolerance = 1e-7;  // on the relative length of a sweep's step
+  constexpr double kOverRelaxation = 1.8;
+  constexpr double kTolerance = 1e-6;  // on the relative length of a sweep's step
   const Model& model = state.model();
   const bool fixed_support = model.collective.windows[kCount].bounded();
   trim_support(state);
