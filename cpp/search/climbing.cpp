@@ -193,7 +193,7 @@ class Climber {
 void climb(State& state, bool pairs, Monitor& monitor) {
   Climber climber(state);
   // Every round makes strict progress; the cap guards against round-off alone.
-  int rounds = 100 + 10 * state.model().n;
+  std::int64_t rounds = 100 + state.model().n * (10 + std::ssize(state.model().values));
   while (state.violation() > 0) {
     monitor.poll();
     if (--rounds < 0 || !(climber.repair() || climber.move_pair())) return;

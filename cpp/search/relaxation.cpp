@@ -24,22 +24,27 @@ void trim_support(State& state) {
 void enter_windows(State& state, Monitor& monitor) {
   constexpr int kRounds = 2000;
   const Model& model = state.model();
-  const bool fixed_support = model.collective.windows[kCount].bounded();
+  const double outwards = model.high() >= -model.low() ? 1 : -1;
   std::vector<double> x = state.x();
   std::vector<double> direction(model.n);
   for (int round = 0; round < kRounds && model.collective.violation(model.totals(x)) > 0; ++round) {
     monitor.poll();
     for (const int k : {kSum, kNorm, kOverlap}) {
       const Range& window = model.collective.windows[k];
-      const double total = model.totals(x)[k];
+      const Totals totals = model.totals(x);
+      const double total = totals[k];
       if (total >= window.low && total <= window.high) continue;
       // Aiming inside the edge leaves room for round-off and for the other projections.
       const double inset = std::min((window.high - window.low) / 2, 1e-10 * model.n);
       const double wanted = clip(total, window.low + inset, window.high - inset) - total;
+      double room = model.collective.windows[kCount].high - totals[kCount];
       for (int i = 0; i < model.n; ++i) {
-        const double slope = k == kSum ? 1 : k == kNorm ? 2 * x[i] : model.truth[i];
-        const bool blocked = x[i] == (slope * wanted > 0 ? model.high() : model.low());
-        direction[i] = blocked || (fixed_support && x[i] == 0) ? 0 : slope;
+        // The norm is flat at zero, so there any way out will do.
+        const double radial = x[i] != 0 ? 2 * x[i] : wanted > 0 ? outwards : 0;
+        const double slope = k == kSum ? 1 : k == kNorm ? radial : model.truth[i];
+        const bool blocked =
+            slope == 0 || x[i] == (slope * wanted > 0 ? model.high() : model.low());
+        direction[i] = blocked || (x[i] == 0 && --room < 0) ? 0 : slope;
       }
       const double length = dot(direction, direction);
       if (length == 0) continue;

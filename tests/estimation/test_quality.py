@@ -146,6 +146,13 @@ def test_windows_and_a_size_are_kept(space):
     assert np.count_nonzero(ground_state(NOISE, space, 0.2, size=40).x) == 40
 
 
+@pytest.mark.parametrize("size", [None, 2])
+def test_a_window_pulls_an_interval_away_from_zero(size):
+    windows = Windows(norm=(0.3, 0.3))
+    found = ground_state(-np.ones((4, 4)), Interval(0, 1), field=-9, windows=windows, size=size)
+    assert feasible(found.x, windows=windows).all()
+
+
 def test_a_fixed_norm_on_a_wide_interval_gives_the_top_eigenvalue():
     found = ground_state(NOISE, Interval(-100, 100), windows=Windows(norm=(1, 1)))
     assert found.value == pytest.approx(N / 2 * np.linalg.eigvalsh(NOISE)[-1], rel=1e-7)
