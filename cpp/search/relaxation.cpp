@@ -47,7 +47,12 @@ void enter_windows(State& state, Monitor& monitor) {
         direction[i] = blocked || (x[i] == 0 && --room < 0) ? 0 : slope;
       }
       const double length = dot(direction, direction);
-      if (length == 0) continue;
+      if (length == 0) {
+        // Entries at the shorter end of the interval can only grow by crossing zero.
+        const auto stuck = std::ranges::find(x, outwards > 0 ? model.low() : model.high());
+        if (k == kNorm && wanted > 0 && stuck != x.end()) *stuck = model.nearest(0);
+        continue;
+      }
       for (int i = 0; i < model.n; ++i) x[i] = model.nearest(x[i] + wanted / length * direction[i]);
     }
   }

@@ -147,9 +147,10 @@ def test_windows_and_a_size_are_kept(space):
 
 
 @pytest.mark.parametrize("size", [None, 2])
-def test_a_window_pulls_an_interval_away_from_zero(size):
+@pytest.mark.parametrize("low", [0, -0.1])
+def test_a_window_pulls_an_interval_away_from_zero(size, low):
     windows = Windows(norm=(0.3, 0.3))
-    found = ground_state(-np.ones((4, 4)), Interval(0, 1), field=-9, windows=windows, size=size)
+    found = ground_state(-np.ones((4, 4)), Interval(low, 1), field=-9, windows=windows, size=size)
     assert feasible(found.x, windows=windows).all()
 
 
