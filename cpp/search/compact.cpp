@@ -107,7 +107,7 @@ std::vector<CompactMatrix::RowReport> CompactMatrix::encode(const Couplings& cou
 #pragma omp simd
         for (int lane = 0; lane < kLine; ++lane) {
           const int j = line + lane;
-          const float entry = static_cast<float>(piece[j]) + 0.0F;  // -0 must hash like 0
+          const auto entry = static_cast<float>(piece[j]);
           const auto bits = std::bit_cast<std::uint32_t>(entry);
           hash[lane] ^= (bits ^ (bits >> 16)) * ((row_key ^ column_keys[j]) | 1);
           const float scaled = entry * per_step;
@@ -115,8 +115,10 @@ std::vector<CompactMatrix::RowReport> CompactMatrix::encode(const Couplings& cou
           if constexpr (Wide) {
             codes[j] = to_bfloat(kept);
           } else {
-            codes[j] = to_byte(kept);
-            kept = nearest_whole(kept);
+            // Adding 2^23 leaves the rounded value in the lowest bits.
+            constexpr float kRounder = 0x1p23F + kByteBias;
+            codes[j] = static_cast<Code>(std::bit_cast<std::uint32_t>(kept + kRounder));
+            kept = (kept + kRounder) - kRounder;
           }
           energy[lane] += kept * kept;
           error[lane] += (scaled - kept) * (scaled - kept);

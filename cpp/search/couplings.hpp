@@ -17,7 +17,8 @@ struct Piece {
   int first, count;
   std::ptrdiff_t ahead;  // from an entry to one that will be wanted soon, in bytes
 
-  double operator[](int j) const { return scale * source[j] - shift; }
+  /// Never -0, so that equal entries have equal bits.
+  double operator[](int j) const { return scale * source[j] + shift; }
 
   /// Calls use(j) for j = 0, kLine, 2 kLine and so on, and keeps memory busy meanwhile.
   template <class Use>
@@ -60,8 +61,8 @@ class Couplings {
     for (int first = upper ? i / kLine * kLine : 0, count = 0; first < size(); first += count) {
       count = in_place_ ? ((first > i ? size() : i) - first) / kLine * kLine : 0;
       if (count > 0) {
-        use(Piece{reinterpret_cast<const double*>(address(i, first)), scale_, centre_, first, count,
-                  matrix_.row_stride});
+        use(Piece{reinterpret_cast<const double*>(address(i, first)), scale_, 0 - centre_, first,
+                  count, matrix_.row_stride});
         continue;
       }
       count = std::min(in_place_ ? kLine : kBuffer, size() - first);

@@ -10,10 +10,6 @@ namespace pmle::search {
 constexpr int kByteLimit = 127;
 constexpr int kByteBias = 128;
 
-/// Adding 2^23 leaves the rounded value in the lowest bits.
-inline std::uint8_t to_byte(float value) {
-  return static_cast<std::uint8_t>(std::bit_cast<std::uint32_t>(value + (0x1p23F + kByteBias)));
-}
 inline std::uint16_t to_bfloat(float value) {
   return static_cast<std::uint16_t>((std::bit_cast<std::uint32_t>(value) + 0x8000) >> 16);
 }

@@ -54,7 +54,7 @@ inline float tame(double value) { return static_cast<float>(clip(value, -1e15, 1
 
 /// Combines the lanes by halves, in place.
 template <int Width = kLine, class T, class Combine>
-T fold(T* lanes, Combine combine) {
+[[gnu::always_inline]] inline T fold(T* lanes, Combine combine) {
   if constexpr (Width == 1) {
     return lanes[0];
   } else {
