@@ -31,7 +31,7 @@ def sparse(strength: float, rho: float = 0.04, space: object = TERNARY) -> pmle.
 
 
 def iterate_state_evolution(information: float, signal: pmle.Signal) -> float:
-    """The usual method: iterate from the informed end, by quadrature over the truth and noise."""
+    """The usual method, by quadrature. It finds one fixed point, where `bayes` compares all."""
     nodes, weights = special.roots_hermitenorm(61)
     x, q, previous = signal.atoms, signal.second_moment, math.inf
     while abs(q - previous) > 1e-10 * signal.second_moment:

@@ -14,7 +14,7 @@ print(
 )
 
 figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 3.7), layout="constrained")
-pmle.plots.landscape(pmle.landscape(task.beta, task.signal, task.space, resolution=21), ax=left)
+pmle.plots.landscape(pmle.landscape(task.beta, task.signal, task.space, resolution=17), ax=left)
 pmle.plots.order_parameter(prediction, ax=middle)
 pmle.plots.sorted_matrix(Y, fit, pixels=25, ax=right)
 plt.savefig("solution.png", dpi=100)

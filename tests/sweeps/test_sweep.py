@@ -70,6 +70,15 @@ def test_there_is_no_hysteresis_across_a_jump():
     pd.testing.assert_frame_equal(up, down[::-1].reset_index(drop=True), check_exact=True)
 
 
+def test_the_phase_diagram_has_no_holes_past_the_spectral_threshold():
+    frame = sweep(
+        lambda rho, strength: sparse((strength / rho) ** 2, rho),
+        {"rho": [0.2, 0.6, 1], "strength": np.linspace(1.05, 1.55, 11)},
+    )
+    assert frame["informative"].all()
+    assert (np.diff(frame["cosine"].to_numpy().reshape(3, -1)) > 0).all()
+
+
 def test_a_simulated_row_can_be_repeated_from_its_seed():
     frame = sweep(likelihood, GRID, **SIMULATED)
     assert frame["n"].tolist() == [40, 60] * 4 and frame["seed"].is_unique
