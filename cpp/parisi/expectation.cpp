@@ -85,8 +85,10 @@ void Expectation::add_terminal(double mu) {
     observables_.replicon += mass * site.curvature * site.curvature;
     observables_.entropy += mass * (site.value - level.mesh.nodes[j] * site.slope - mu * site.square);
   }
+  double lowest = kInfinity;
+  for (const auto& [node, kink] : recursion_.kink_nodes()) lowest = std::min(lowest, kink.jump);
   for (const auto& [node, kink] : recursion_.kink_nodes()) {
-    observables_.kink_strength += level.mass[node] * level.curvature[node] * kink.jump;
+    if (kink.jump < 2 * lowest) observables_.kink_strength += level.mass[node] * level.curvature[node] * kink.jump;
     observables_.replicon = kInfinity;
   }
 }

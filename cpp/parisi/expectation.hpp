@@ -15,7 +15,7 @@ struct Jet {
 struct Observables {
   double susceptibility = 0;  // E phi_yy
   double replicon = 0;        // E phi_yy^2, which is infinite at a kink
-  double kink_strength = 0;   // the sum over kinks of density times the squared jump
+  double kink_strength = 0;   // the sum over the lowest kinks of density times the squared jump
   double entropy = 0;         // of one site, over L
   double least_overlap = 0;   // E phi_y^2 at time 0
 };

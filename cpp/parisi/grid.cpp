@@ -164,6 +164,8 @@ std::vector<const Saddle*> Grid::peaks() const {
     if (std::ranges::none_of(nodes_, leads_up)) found.push_back(&node.saddle);
   }
   std::ranges::stable_sort(found, std::greater(), &Saddle::value);
+  // A flat ridge shows as many peaks, which all lead to one maximum.
+  found.resize(std::min<std::size_t>(found.size(), thorough_ ? 64 : 24));
   return found;
 }
 

@@ -4,14 +4,12 @@
 #include <cmath>
 #include <cstdio>
 
+#include "parisi/halving.hpp"
+
 namespace pmle::parisi {
 namespace {
 
 constexpr int kMaxSteps = 48;
-constexpr int kMaxMeshCells = 300;
-/// Halving a mesh leaves about a thirteenth of its gain, and was never seen to leave a sixth.
-constexpr double kMeshRemainder = 1.0 / 13;
-constexpr double kMeshError = 1.0 / 10;
 
 /// Extrapolation magnifies errors, so each rung is solved well beyond the tolerance.
 Accuracy accuracy_for(double tolerance) {
@@ -20,11 +18,6 @@ Accuracy accuracy_for(double tolerance) {
 }
 
 }  // namespace
-
-Readings readings_of(const Saddle& saddle) {
-  const Eigen::Vector3d moments = saddle.moments();
-  return {saddle.value, moments[0], moments[1], moments[2], saddle.at.observables.entropy};
-}
 
 Ladder::Ladder(Functional& functional, const Saddle& start, double tolerance, std::optional<int> most_steps)
     : functional_(&functional), accuracy_(accuracy_for(tolerance)), tolerance_(tolerance), most_steps_(most_steps) {
@@ -41,7 +34,7 @@ void Ladder::push(Saddle saddle) {
     below_ = top_.point();
   }
   top_ = std::move(saddle);
-  history_.push_back(readings_of(top_));
+  history_.push_back(top_.readings());
   survey_.reset();
   limit_ = {history_.back(), Readings(history_.back().size(), kInfinity)};
 }
@@ -53,13 +46,11 @@ const Readings* Ladder::at_steps(int steps) const {
 
 const Survey& Ladder::surveyed() {
   if (!survey_) {
-    survey_ = survey(*functional_, top_, accuracy_.depth, 1e-3 * tolerance_ * top_.at.scale);
+    survey_ = survey(*functional_, top_, accuracy_.depth, 0.03 * tolerance_ * top_.at.scale);
     unstable_ = survey_->unstable;
   }
   return *survey_;
 }
-
-double Ladder::noise() const { return top_.residual + top_.at.noise + top_.at.imbalance; }
 
 /// Where m reaches down to t = 0, the susceptibility there is off by about a quarter of the first
 /// share squared. That decides whether M = 0 is stable.
@@ -68,9 +59,9 @@ bool Ladder::near_threshold() const {
   return step_count(top_.at) > 0 && shares[0] < 1.5 * shares[1] && top_.stability < shares[0] * shares[0];
 }
 
-/// Detail narrower than an end cell is invisible to extrapolation. This bounds its effect, as a
-/// share of one cell's error.
-double Ladder::unresolved_share() const {
+/// Detail narrower than an end cell is invisible to extrapolation. This bounds its effect, given
+/// the error that all the cells leave.
+double Ladder::unresolved(double remainder) const {
   const Problem& problem = functional_->problem();
   const Expansion& at = top_.at;
   const auto& shares = at.point.path.shares;
@@ -93,7 +84,7 @@ double Ladder::unresolved_share() const {
     const double final_mu = std::min(at.mu - rate * at.observables.susceptibility / 2, 0.0);
     share = std::max(share, std::min(std::pow(-4 * final_mu * range / deviation, 3), 1.0));
   }
-  return share;
+  return share * remainder / (step_count(at) + 1) + hidden_sliver(problem, at);
 }
 
 /// Adding steps one by one goes on until it has cost half of what a fine mesh would.
@@ -101,36 +92,20 @@ bool Ladder::mesh_is_cheaper(double allowed) const {
   const int steps = step_count(top_.at);
   if (steps < 3 || history_.size() < 2) return false;
   const double remainder = (history_[history_.size() - 2][kValue] - top_.value) * steps / 4;
-  const double cells = 2.3 * (steps + 1) * std::pow(std::max(remainder * kMeshError / allowed, 1.0), 0.25);
+  const double cells = 2.3 * (steps + 1) * std::pow(std::max(remainder / (10 * allowed), 1.0), 0.25);
   if (cells > kMaxMeshCells) return false;
-  const bool hopeless = near_threshold() || unresolved_share() * remainder > steps * allowed;
+  const bool hopeless = near_threshold() || unresolved(remainder) > allowed;
   return work_ > (hopeless ? 0.3 : 2) * cells * cells;
 }
 
-/// With the break points fixed the problem is convex, and its error needs no law in the steps.
 void Ladder::refine_mesh(double tolerance) {
-  const Accuracy accuracy{accuracy_.depth, std::max(accuracy_.tolerance, std::min(1e-3 * tolerance, 1e-9))};
   const bool soft = near_threshold();
-  Saddle latest = top_;
-  Limit limit = limit_;
-  for (int round = 0; round < 8 && (round == 0 || limit.error[kValue] > tolerance * top_.at.scale); ++round) {
-    const Point point = halved(latest.point(), latest.at.warm, soft && round == 0);
-    if (std::ssize(point.path.shares) > kMaxMeshCells) break;
-    const Readings before = readings_of(latest);
-    latest = ascend(*functional_, minimise(*functional_, point, accuracy), accuracy);
-    limit.estimate = readings_of(latest);
-    for (std::size_t i = 0; i < before.size(); ++i) {
-      const double change = limit.estimate[i] - before[i];
-      limit.estimate[i] += change * kMeshRemainder;
-      limit.error[i] = std::abs(change) * (i == kValue ? kMeshError : (soft ? 1 : 0.3));
-    }
-    limit.error[kValue] += latest.residual + latest.at.noise + latest.at.imbalance;
-    if (getenv("LADDER")) fprintf(stderr, "mesh n=%zu loose=%ld work=%g f=%.14f ex=%.14f err=%.1e res=%.1e M=%.9f stab=%g\n", point.path.shares.size(), std::ranges::count(point.path.loose, true), functional_->work(), latest.value, limit.estimate[0], limit.error[0], latest.residual, limit.estimate[2], latest.stability);
-    if (soft && round == 0) limit.error[kValue] = std::max(limit.error[kValue], 1.01 * tolerance * top_.at.scale);
-    if (limit.error[kValue] < limit_.error[kValue] || soft) {
-      limit_ = limit;
-      mesh_ = latest;
-    }
+  const Accuracy accuracy{accuracy_.depth - 5, std::max(accuracy_.tolerance, std::min(1e-3 * tolerance, 1e-9))};
+  std::optional<Halving> halving = halve_until(*functional_, top_, accuracy, tolerance * top_.at.scale, soft);
+  if (halving && (soft || halving->limit.error[kValue] < limit_.error[kValue])) {
+    limit_ = halving->limit;
+    mesh_ = std::move(halving->saddle);
+    mesh_depth_ = accuracy.depth;
   }
 }
 
@@ -138,33 +113,37 @@ void Ladder::refine_mesh(double tolerance) {
 void Ladder::bound_place() {
   const Saddle& saddle = best();
   const double norm = saddle.at.point.norm;
-  double relative = limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 30 : 1) + 0.1 * tolerance_;
+  double relative = limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 100 : 10) + 0.1 * tolerance_;
   if (const auto& shares = saddle.at.point.path.shares; mesh_ && saddle.stability < shares[0] * shares[0]) {
     relative += 2 * std::pow(shares[0], 1.5);
   }
   for (Index i = 0; i < 3; ++i) {
-    limit_.error[kNormReading + i] += saddle.drift[i] + relative * (i == 0 ? norm : std::sqrt(norm));
+    const double unit = i == 0 ? norm : std::sqrt(norm);
+    // A soft maximum moves far under a small error in the slope.
+    const double size = std::abs(limit_.estimate[kNormReading + i]) / unit;
+    const double shift = 10 * limit_.error[kValue] / saddle.at.scale / std::abs(saddle.stability * size);
+    limit_.error[kNormReading + i] += saddle.drift[i] + unit * (relative + (shift < size / 3 ? shift : size / 3));
   }
 }
 
 /// Sets the limit and its error, and says whether that is within `allowed`.
 bool Ladder::settle(double allowed) {
   const int steps = step_count(top_.at);
-  const double noise = this->noise();
+  const double noise = top_.error();
   const Readings& latest = history_.back();
   const double last_gain = history_.size() > 1 ? history_[history_.size() - 2][kValue] - latest[kValue] : 0;
   limit_ = extrapolate(history_, steps, noise);
   if (getenv("LADDER")) { const auto& s = surveyed(); fprintf(stderr, "K=%2d evals=%5ld f=%.14f ex=%.14f err=%.1e rem=%.2e survey=%.2e S=%.9f M=%.9f exM=%.9f eM=%.0e res=%.0e\n", steps, (long)functional_->work(), latest[0], limit_.estimate[0], limit_.error[0], latest[0] - limit_.estimate[0], s.gain, latest[1], latest[2], limit_.estimate[2], limit_.error[2], noise);
    if (getenv("PATHS")) { for (double x : top_.at.point.path.shares) fprintf(stderr, " %.3g", x); fprintf(stderr, " |"); for (double x : top_.at.point.path.rises) fprintf(stderr, " %.3g", x); fprintf(stderr, " mu=%g\n", top_.at.point.mu);} }
   const double remainder = latest[kValue] - limit_.estimate[kValue];
-  if (remainder > 0) limit_.error[kValue] += unresolved_share() * remainder / (steps + 1);
+  if (remainder > 0) limit_.error[kValue] += unresolved(remainder);
   const bool hopeful = limit_.error[kValue] <= allowed || last_gain * steps / 8 <= allowed;
   if (!hopeful && !exhausted_ && steps >= 3) return false;
 
   // The survey knows nothing of the power law, so each checks the other.
   const double gain = surveyed().gain;
   limit_.error[kValue] += std::max(0.0, gain - 2 * remainder) * 4;
-  const double plain_error = (steps == 0 ? 30 : 8) * gain + noise;
+  const double plain_error = (steps == 0 ? 30 : 8) * gain + surveyed().unseen + noise;
   if (plain_error < limit_.error[kValue]) {
     limit_ = {latest, Readings(latest.size())};
     limit_.estimate[kValue] -= gain;
@@ -208,7 +187,7 @@ void Ladder::climb(double tolerance, double rival) {
     if (most_steps_) {
       if (step_count(top_.at) < *most_steps_ && !exhausted_ && top_.value >= rival && add_step()) continue;
       limit_.error.assign(limit_.error.size(), 0);
-      limit_.error[kValue] = top_.residual + top_.at.noise + top_.at.imbalance;
+      limit_.error[kValue] = top_.error();
       return;
     }
     if (finished_) return;
@@ -230,8 +209,12 @@ void Ladder::climb(double tolerance, double rival) {
 }
 
 void Ladder::check_integration() {
-  const double finer = functional_->expand(top_.at.point, accuracy_.depth * 1.25).value;
-  limit_.error[kValue] += std::abs(finer - top_.at.value) * (1 + step_count(top_.at));
+  const double finer = functional_->expand(top_.at.point, accuracy_.depth + 6).value;
+  if (mesh_) {
+    limit_.error[kValue] += 2 * std::abs(finer - functional_->expand(top_.at.point, mesh_depth_).value);
+  } else {
+    limit_.error[kValue] += std::abs(finer - top_.at.value) * (1 + step_count(top_.at));
+  }
   bound_place();
   if (getenv("LADDER")) fprintf(stderr, "integration %.1e noise %.1e\n", finer - top_.at.value, top_.at.noise);
 }

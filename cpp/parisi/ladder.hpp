@@ -6,11 +6,6 @@
 
 namespace pmle::parisi {
 
-/// Positions in Readings.
-enum Reading { kValue, kNormReading, kOverlapReading, kMeanReading, kEntropyReading };
-
-Readings readings_of(const Saddle& saddle);
-
 /// Follows one local maximum as m gains steps, and estimates its limit.
 class Ladder {
  public:
@@ -36,9 +31,8 @@ class Ladder {
   [[nodiscard]] Saddle solve_from(const Point& point);
   void push(Saddle saddle);
   const Survey& surveyed();
-  [[nodiscard]] double noise() const;
   [[nodiscard]] bool near_threshold() const;
-  [[nodiscard]] double unresolved_share() const;
+  [[nodiscard]] double unresolved(double remainder) const;
   [[nodiscard]] bool mesh_is_cheaper(double allowed) const;
   bool settle(double allowed);
   void refine_mesh(double tolerance);
@@ -51,6 +45,7 @@ class Ladder {
   std::optional<int> most_steps_;
   Saddle top_;
   std::optional<Saddle> mesh_;
+  double mesh_depth_ = 0;
   Point below_;                    // the optimum with one step fewer
   std::vector<Readings> history_;  // at consecutive numbers of steps, up to the top's
   std::optional<Survey> survey_;   // of the top

@@ -32,7 +32,20 @@ void for_each_stretch(std::span<const Range> ranges, const Texture& texture, con
         const double step = fine + std::min((zone->high - from) / 2, from - zone->low);
         if (step < coarse && from + step > from) to = std::min(to, from + step);
       }
-      visit(from, to, inside ? coarse : fine);
+      double widest = inside ? coarse : fine;
+      for (const Shock& shock : texture.shocks) {
+        // Panels shrink towards a shock, and grow again after it.
+        const double ahead = shock.field - from;
+        const double step = std::max(kPanelSpacings * texture.finest * shock.strip / texture.shocks.front().strip,
+                                     ahead > 0 ? 0.55 * ahead : -1.2 * ahead);
+        if (step < widest && from + step > from) {
+          widest = step;
+          to = std::min(to, from + step);
+        } else if (ahead > 0 && shock.field - widest > from) {
+          to = std::min(to, std::max(shock.field - 0.8 * widest, from + widest));
+        }
+      }
+      visit(from, to, widest);
       from = to;
     }
   }
@@ -97,10 +110,10 @@ void build_mesh(std::span<const Range> ranges, const Texture& texture, Mesh& mes
     length += to - from;
     panel_nodes += kPanelNodes * std::ceil((to - from) / widest);
   });
-  const double lattice_nodes = texture.fine > 0 && texture.cuts.empty() ? length / texture.fine : kInfinity;
+  const double lattice_nodes = texture.fine > 0 && texture.cuts.empty() ? length / texture.finest : kInfinity;
   if (!(std::min(lattice_nodes, panel_nodes) < kMaxNodes)) throw TooFine();
   if (lattice_nodes < panel_nodes) {
-    for (const Range& range : ranges) append_lattice(range, texture.fine, mesh);
+    for (const Range& range : ranges) append_lattice(range, texture.finest, mesh);
   } else {
     for_each_stretch(ranges, texture, [&](double from, double to, double widest) {
       append_panels(from, to, widest, mesh);

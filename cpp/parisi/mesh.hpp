@@ -26,10 +26,18 @@ struct Mesh {
   std::vector<double> log_weights;
 };
 
+/// A field near which phi bends sharply: its singularities lie `strip` from the real line.
+struct Shock {
+  double field;
+  double strip;
+};
+
 /// What the integrand looks like, as the trapezoid spacing that would resolve it.
 struct Texture {
   double coarse;  // in the zones
   double fine;    // between them; 0 if it has true kinks there
+  double finest;  // at the sharpest shock
+  std::span<const Shock> shocks;
   std::span<const Zone> zones;
   std::span<const double> cuts;  // further points at which it may jump
 };

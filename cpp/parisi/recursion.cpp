@@ -7,6 +7,8 @@ namespace pmle::parisi {
 namespace {
 
 constexpr Index kMaxTransitions = 60'000'000 / kLanes;
+/// A shock has the strip pi / (2 sqrt(m phi_yy)). This m phi_yy strip^2 makes it 3/4 of another.
+constexpr double kLeastBend = 4.4;
 constexpr double kKinkWeight = 1e-40;
 
 /// The trapezoid spacing for a Gaussian of deviation sigma times a function analytic in a strip.
@@ -48,15 +50,28 @@ void allocate(Level& level, Index columns) {
   level.tangent_storage.resize(level.stride() * columns);
 }
 
-/// The largest phi_yy. Secants show a shock that falls between nodes.
-double peak_curvature(const Level& level) {
-  double peak = 0;
-  for (Index j = 1; j < level.size(); ++j) {
+/// Adds the places where phi bends faster than the mesh assumed, and says if there were any.
+/// Secants show a shock that falls between nodes, and its tangents cross where it lies.
+bool find_shocks(const Level& level, double height, double strip, std::vector<Shock>& shocks) {
+  std::vector<Shock> found;
+  for (Index j = std::max<Index>(level.mirrored, 1); j < level.size(); ++j) {
     const double rise = level.slope[j] - level.slope[j - 1];
     const double run = level.mesh.nodes[j] - level.mesh.nodes[j - 1];
-    if (rise > peak * run && rise > 1e-6) peak = rise / run;
+    if (rise < 1e-6 || height * rise * strip * strip < kLeastBend * run) continue;
+    const double offset = (level.slope[j] * run - (level.value[j] - level.value[j - 1])) / rise;
+    found.push_back({level.mesh.nodes[j - 1] + std::clamp(offset, 0.0, run),
+                     std::min(M_PI / 2 * std::sqrt(run / (height * rise)), M_PI / (height * rise))});
   }
-  return peak;
+  std::ranges::sort(found, {}, &Shock::strip);
+  const std::size_t before = shocks.size();
+  for (const Shock& shock : found) {
+    const auto covers = [&](const Shock& known) {
+      return shock.strip > 0.75 * std::max(known.strip, 0.7 * std::abs(shock.field - known.field));
+    };
+    if (std::ranges::none_of(shocks, covers)) shocks.push_back(shock);
+  }
+  std::ranges::sort(shocks, {}, &Shock::strip);
+  return shocks.size() > before;
 }
 
 }  // namespace
@@ -119,7 +134,8 @@ void Recursion::place_nodes(std::size_t index, double strip) {
   }
   const double sigma = std::sqrt(cells_[index - 1].variance);
   const Texture texture{spacing_for(sigma, kInfinity, resolution_.depth),
-                        spacing_for(sigma, strip, resolution_.depth), level.zones,
+                        spacing_for(sigma, strip, resolution_.depth),
+                        spacing_for(sigma, shocks_.empty() ? strip : shocks_[0].strip, resolution_.depth), shocks_, level.zones,
                         last ? resolution_.cuts : std::span<const double>()};
   build_mesh(ranges, texture, level.mesh);
   auto& [nodes, log_weights] = level.mesh;
@@ -247,18 +263,20 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
   plan_demand();
 
   double strip = site_.strip(mu);
+  shocks_.clear();
   place_nodes(last, strip);
   fill_terminal();
   for (std::size_t index = last - 1; index > 0; --index) {
     // Noise smooths phi, but a large m sharpens it into shocks, which show only once computed.
     strip = std::sqrt(strip * strip + 4 * cells[index].variance);
-    for (bool resolved = false; !resolved;) {
+    for (int attempt = 0;; ++attempt) {
       place_nodes(index, strip);
       fill_level(index);
-      const double shock = M_PI / (2 * std::sqrt(cells[index].height * peak_curvature(levels_[index])));
-      resolved = !(shock < 0.75 * strip);
-      if (!resolved) strip = shock;
+      if (!find_shocks(levels_[index], cells[index].height, strip, shocks_)) break;
+      if (attempt == 8) throw TooFine();
     }
+    if (!shocks_.empty()) strip = shocks_[0].strip;
+    shocks_.clear();
   }
   fill_level(0);
 }

@@ -49,6 +49,7 @@ class Recursion {
   bool mirror_ = false;
   std::vector<Level> levels_;  // never shrinks, so that its storage is reused
   std::vector<Response> terminal_;
+  std::vector<Shock> shocks_;  // of the level being filled, the sharpest first
   std::vector<Kink> kinks_;
   std::vector<std::pair<Index, Kink>> kink_nodes_;
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "parisi/cuts.hpp"
+
 namespace pmle::parisi {
 namespace {
 
@@ -12,6 +14,7 @@ constexpr double kInnerRadius = 1.5;
 constexpr double kOuterRadius = 0.3;
 
 double goal_for(const Functional& functional, const Expansion& at, Accuracy accuracy) {
+  if (accuracy.tolerance > 1e-6) return accuracy.tolerance * at.scale;
   // Kinks are as narrow as the noise is weak, and inside one Newton's gain is as small.
   return accuracy.tolerance * std::min(at.scale, functional.problem().covariance.energy(at.point.norm));
 }
@@ -46,16 +49,6 @@ double stability_of(const Functional& functional, const Expansion& at, const Mat
   return eigen_decomposition(-hessian.bottomRightCorner(count, count).cwiseProduct(scaling.lazyProduct(scaling.transpose()))).values[0];
 }
 
-std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth) {
-  try {
-    Expansion expansion = functional.expand(point, depth);
-    if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
-  } catch (const TooFine&) {
-    return std::nullopt;  // a step that went too far, like any other
-  }
-  return std::nullopt;
-}
-
 /// Outside C the minimum is -infinity. Inside, noise and a counted entropy are never negative.
 bool infeasible(const Functional& functional, const Expansion& at) {
   const Problem& problem = functional.problem();
@@ -79,9 +72,52 @@ bool reopen(const Expansion& at, Point& point) {
   return true;
 }
 
+/// The lowest point along a step that overshot. Weak noise leaves the functional with near
+/// corners, which halving would take dozens of tries to find; its tangents cross right on them.
+Expansion lowest_along(Functional& functional, const Expansion& start, const Vector& step, Expansion end, double depth) {
+  struct Probe {
+    double length, value, slope;
+  };
+  const auto probe = [&](const Expansion& at, double length) {
+    Vector own = step;
+    for (std::size_t i = 0; i < at.units.size(); ++i) {
+      if (own[i] != 0) own[i] *= start.units[i] / at.units[i];
+    }
+    return Probe{length, at.value, at.gradient.dot(own)};
+  };
+  const Probe origin = probe(start, 0);
+  Probe low = origin;
+  Probe high = probe(end, 1);
+  for (int attempt = 0; attempt < 20 && high.slope > 0; ++attempt) {
+    const double span = high.length - low.length;
+    const double crossing = (low.value - high.value + high.slope * span) / (high.slope - low.slope);
+    const double length = low.length + (crossing > 0 && crossing < span ? crossing : span / 2);
+    auto between = try_expand(functional, start.moved(length * step), depth);
+    if (!between) break;
+    const Probe found = probe(*between, length);
+    const bool downhill = found.value < origin.value;
+    (found.slope < 0 && downhill ? low : high) = found;
+    if (found.value < end.value) end = std::move(*between);
+    if (downhill && std::abs(found.slope) < -0.5 * origin.slope) break;
+  }
+  return end;
+}
+
 double next_radius(double radius, double length, double ratio, double largest) {
   if (!(ratio > 0.05)) return length * (ratio < -4 ? 0.25 : 0.5);
   return ratio > 0.6 ? std::min(std::max(radius, 2 * length), largest) : radius;
+}
+
+}  // namespace
+
+std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth) {
+  try {
+    Expansion expansion = functional.expand(point, depth);
+    if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
+  } catch (const TooFine&) {
+    return std::nullopt;  // a step that went too far, like any other
+  }
+  return std::nullopt;
 }
 
 Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double slack) {
@@ -114,10 +150,16 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i) moving[i] = here.inner[free[i]];
       return {std::move(here), step, value, trust.gain * (newton ? 0.5 : 4), moving};
     }
-    const double length = trust.step.norm();
+    const double length = std::min(trust.step.norm(), radius);
     auto trial = try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
     const auto ratio = [&] { return trial ? (here.value - trial->value + here.noise) / trust.gain : -kInfinity; };
-    if (trial && ratio() < 0.3 && here.point.path.shares.size() > 1 && !here.point.path.meshed()) {
+    if (trial && ratio() < 0.01 && step_count(here) == 0) {
+      trial = lowest_along(functional, here, spread(here, here.inner, trust.step), std::move(*trial), accuracy.depth);
+      if (trial->value < here.value) {
+        here = std::move(*trial);
+        continue;
+      }
+    } else if (trial && ratio() < 0.3 && !here.point.path.meshed()) {
       // The valley is narrow and curved: step back to its floor before judging.
       Vector back = solve_shifted(hessian, -trial->gradient(here.inner), trust.damping + floor);
       back *= std::min(1.0, length / back.norm() / 2);
@@ -129,10 +171,8 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
   }
 }
 
-}  // namespace
-
 Saddle minimise(Functional& functional, const Point& start, Accuracy accuracy) {
-  return descend(functional, functional.expand(start, accuracy.depth), accuracy, 0);
+  return descend(functional, functional.expand(start, accuracy.depth), accuracy);
 }
 
 Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
@@ -157,7 +197,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     if ((small && placed) || ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
         iteration >= accuracy.iterations) {
       if (!tight) {
-        here = descend(functional, std::move(here.at), accuracy, 0);
+        here = descend(functional, std::move(here.at), accuracy);
         tight = true;
         continue;
       }
@@ -178,7 +218,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     }
     if (trial && !tight && here.residual > 0.1 * trust.gain && trial->value < here.value + 0.1 * trust.gain) {
       // An inner problem that is not fully minimised looks like a better maximum.
-      here = descend(functional, std::move(here.at), accuracy, 0);
+      here = descend(functional, std::move(here.at), accuracy);
       tight = true;
       continue;
     }

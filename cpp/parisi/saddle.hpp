@@ -1,5 +1,6 @@
 #pragma once
 #include "parisi/functional.hpp"
+#include "parisi/readings.hpp"
 
 namespace pmle::parisi {
 
@@ -21,13 +22,22 @@ struct Saddle {
   Eigen::Vector3d drift = Eigen::Vector3d::Zero();  // the same bound for S, M and v
 
   [[nodiscard]] Point point() const { return at.moved(step); }
-  [[nodiscard]] Eigen::Vector3d moments() const {
-    return at.moments + at.moment_gradients.transpose().lazyProduct(step);
+  [[nodiscard]] Readings readings() const {
+    const Eigen::Vector3d moments = at.moments + at.moment_gradients.transpose().lazyProduct(step);
+    return {value, moments[0], moments[1], moments[2], at.observables.entropy};
   }
+  /// A bound on the error of the value at this m.
+  [[nodiscard]] double error() const { return residual + at.noise + at.imbalance; }
 };
+
+/// The expansion, or nothing at a point too extreme to integrate.
+std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth);
 
 /// Minimises over the multipliers and the path, by Newton's method in a trust region.
 Saddle minimise(Functional& functional, const Point& start, Accuracy accuracy);
+
+/// The same from an expansion. It may stop once the gain left is below `slack`.
+Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double slack = 0);
 
 /// Climbs to a local maximum, over the outer variables, of that minimum.
 Saddle ascend(Functional& functional, Saddle start, Accuracy accuracy);

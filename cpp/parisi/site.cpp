@@ -136,10 +136,23 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
 
 double Site::slope_bound(double y, double mu, Future future, double side) const {
   const double rigidity = -2 * mu - future.drift;
-  if (rigidity <= 0) return side > 0 ? high() : low();
-  const double reach = (y + side * (future.spread - mu * widest_gap_)) / rigidity;
-  const double thermal = frozen() ? 0 : widest_gap_ + 2 / std::sqrt(inverse_temperature_ * rigidity);
-  return std::clamp(std::clamp(reach, low(), high()) + side * thermal, low(), high());
+  double bound = side > 0 ? high() : low();
+  if (mu >= 0) return bound;
+  if (rigidity > 0) {
+    const double reach = (y + side * (future.spread - mu * widest_gap_)) / rigidity;
+    const double thermal = frozen() ? 0 : widest_gap_ + 2 / std::sqrt(inverse_temperature_ * rigidity);
+    bound = std::clamp(std::clamp(reach, low(), high()) + side * thermal, low(), high());
+  }
+  if (space_.interval) return bound;
+  // A value is out of reach if even its own drift cannot carry the field past its kink.
+  const auto& values = space_.values;
+  const std::ptrdiff_t inward = side > 0 ? -1 : 1;
+  auto x = side > 0 ? std::ranges::lower_bound(values, bound) : std::ranges::upper_bound(values, bound) - 1;
+  for (; *x != (side > 0 ? low() : high()); x += inward) {
+    const double margin = future.spread + 6 / (inverse_temperature_ * std::abs(*x - x[inward]));
+    if (side * (y + future.drift * *x + mu * (*x + x[inward])) + margin >= 0) break;
+  }
+  return *x;
 }
 
 double Site::strip(double mu) const {

@@ -39,7 +39,7 @@ class Candidates {
   void climb_from(const Saddle& peak) {
     const Saddle saddle = ascend(functional_, peak, kAscent);
     if (!std::isfinite(saddle.value) || saddle.value + 1e-4 * saddle.at.scale < rival()) return;
-    if (known(readings_of(saddle), step_count(saddle.at), ladders_.size())) return;
+    if (known(saddle.readings(), step_count(saddle.at), ladders_.size())) return;
     ladders_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
     ladders_.back().climb(std::max(kRoughTolerance, options_.tolerance), rival());
   }
@@ -75,7 +75,7 @@ class Candidates {
 
   [[nodiscard]] bool repeats(std::size_t index) const {
     const Saddle& top = ladders_[index].top();
-    return known(readings_of(top), step_count(top.at), index);
+    return known(top.readings(), step_count(top.at), index);
   }
 
   Functional& functional_;
@@ -144,7 +144,8 @@ std::vector<Maximum> solve(const Problem& problem, const Options& options, Monit
   if (grid.extend(candidates.assured())) climb_from_peaks();
   // Steps change the landscape, and can raise a maximum that was not there without them.
   for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
-    if (!functional.norm_varies() && !functional.uses(kOverlapOuter) && !functional.uses(kMeanOuter)) break;
+    const bool searched = functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
+    if (!searched || options.steps == 0) break;
     const double least = candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
     grid.refine(std::min(steps, options.steps.value_or(steps)), least);
     climb_from_peaks();

@@ -1,4 +1,5 @@
 #pragma once
+#include "parisi/cuts.hpp"
 #include "parisi/saddle.hpp"
 
 // Where to put the next step of m.
@@ -9,6 +10,7 @@ struct Survey {
   double gain = 0;             // from one more step in every cell, to second order
   std::optional<Point> split;  // the path with the best single step added
   bool unstable = false;       // whether any step would gain, however little
+  double unseen = 0;           // what steps too fine to try could gain
 };
 
 /// Tries a new step at many times. Gains below `negligible` need not be looked for.
@@ -17,16 +19,10 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
 /// The path with one step more than `latest`, by extrapolation from two consecutive optima.
 Point continued(const Point& earlier, const Point& latest, bool warm);
 
-/// A mesh with every cell cut in two. `fine_start` adds cuts towards t = 0.
-Point halved(const Point& coarse, bool warm, bool fine_start);
-
 /// Drops steps that have collapsed, as they do when the outer variables travel far.
 Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy);
 
 /// The best path with no step at these outer variables.
 Saddle replica_symmetric(Functional& functional, Point point, Accuracy accuracy);
-
-/// How many steps m has, apart from the one up to L.
-int step_count(const Expansion& at);
 
 }  // namespace pmle::parisi

@@ -81,7 +81,7 @@ class ParisiFunctional:
         kept = masses > 1e-25
         return FieldLaw(fields[kept], masses[kept], density[kept])
 
-    def joint_law(self, bins: int) -> JointLaw:
+    def joint_law(self, bins: int, cuts: Iterable[float] = ()) -> JointLaw:
         """The joint law of x0 and the x at which the process ends, at zero temperature."""
         problem = self._problem
         estimates = np.array(problem.points)
@@ -92,7 +92,7 @@ class ParisiFunctional:
             reach = 7 * math.sqrt(self.norm) + float(np.abs(self.phi(0, self._starts, 1)).max())
             inner = np.linspace(max(low, -reach), min(high, reach), bins + 1)
             inner[np.abs(inner) < 1e-12 * reach] = 0
-            edges = np.union1d(inner, np.clip([low, 0, high], low, high))
+            edges = np.union1d(inner, np.clip([low, 0, high, *cuts], low, high))
             estimates = np.r_[low, edges[:-1] / 2 + edges[1:] / 2, high]
             edges[0] = np.nextafter(low, high)
         least = LEAST_NOISE * (np.abs(self._starts).max() + abs(self._mu) * problem.radius) or 1.0

@@ -20,7 +20,7 @@ class _Units:
     signal: float
     energy: float
     noise: float  #: sqrt(xi'(largest S)) in these units, once raised to the floor
-    added_noise: float
+    added_noise: float  #: the floor, where it applies
 
 
 def find_maxima(
@@ -99,8 +99,9 @@ def _units(problem: Problem) -> tuple[_Units, list[tuple[int, float]]]:
         in_range = False
     if not in_range or not x**4 > 0:
         raise ValueError(f"beta {tuple(problem.beta)} on {problem.space} is out of float64's range")
+    added = raised if raised > noise else 0.0
     weights = [(p, (amplitude / size) ** 2) for p, amplitude in amplitudes]
-    return _Units(x, math.sqrt(power) or 1.0, energy, raised / energy, raised - noise), weights
+    return _Units(x, math.sqrt(power) or 1.0, energy, raised / energy, added), weights
 
 
 def _run_core(
@@ -137,7 +138,7 @@ def _run_core(
         field=problem.field * x / energy,
         inverse_temperature=problem.inverse_temperature * energy,
         tolerance=tol,
-        steps=steps,
+        steps=0 if units.added_noise else steps,
         thorough=thorough,
         progress=progress,
     )
@@ -182,7 +183,7 @@ def _in_user_units(
         found.symmetry_broken and problem.beta.b1 > 0,
         error + units.added_noise * norm / x**2,
         min(cosine_error, 1.0),
-        found.scale * energy,
+        max(found.scale, 1e-3 * norm / x**2 if units.added_noise else 0) * energy,
         entropy if isinstance(problem.space, Interval) else max(entropy, 0.0),
         entropy_error,
     )

@@ -1,12 +1,13 @@
 """What `solve`, `psi` and `free_energy` return."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from pmle._arguments import FloatArray, whole_number
+from pmle._arguments import FloatArray, finite_number, whole_number
 from pmle.theory.functional import ParisiFunctional
 from pmle.theory.problem import Problem
 from pmle.theory.regimes import Outcome
@@ -91,11 +92,11 @@ class Prediction:
             self._problem, self.order_parameter, self.multipliers, self.overlap, self.mean
         )
 
-    def joint_law(self, bins: int = 64) -> JointLaw:
+    def joint_law(self, bins: int = 64, cuts: Iterable[float] = ()) -> JointLaw:
         """The joint law of an entry's true value and its estimate, at the first maximiser.
 
         On an interval the estimates are its two ends and the centres of about `bins` bins,
-        none of which straddles 0.
+        none of which straddles 0 or one of the `cuts`.
         """
         problem = self._problem
         if not self.maximizers or not problem.frozen:
@@ -103,7 +104,8 @@ class Prediction:
         if math.isnan(self.multipliers.mu):
             signal = problem.signal
             return JointLaw(signal.atoms, np.array([self.mean]), signal.weights[:, None])
-        return self._functional().joint_law(whole_number("bins", bins, 1, 4096))
+        edges = [finite_number("a cut", cut) for cut in cuts]
+        return self._functional().joint_law(whole_number("bins", bins, 1, 4096), edges)
 
     def __str__(self) -> str:
         rows = {

@@ -12,7 +12,7 @@ from pmle.theory.problem import Problem
 from pmle.theory.regimes import solve_regime
 
 DEFAULT_TOLERANCE = 1e-7
-_MAX_STEPS = 40
+_MAX_STEPS = 48
 
 _Result = TypeVar("_Result", bound=Prediction)
 

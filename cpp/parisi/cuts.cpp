@@ -1,0 +1,70 @@
+#include "parisi/cuts.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pmle::parisi {
+namespace {
+
+/// Kinks of x break the symmetry on a sliver next to S, whose width goes as the squared density of
+/// fields at the kinks. This is the share of S for the lowest kinks.
+double sliver_share(const Problem& problem, const Expansion& at) {
+  const auto& values = problem.space.values;
+  double gap = kInfinity;
+  for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
+  const double strength = problem.space.interval || at.warm ? at.observables.susceptibility * gap : at.observables.kink_strength;
+  return problem.covariance.at(2, at.point.norm) * strength * strength / (6 * at.point.norm);
+}
+
+}  // namespace
+
+int step_count(const Expansion& at) { return static_cast<int>(at.point.path.rises.size()) - (at.warm ? 1 : 0); }
+
+Refinement refined(const Point& point, const std::function<std::vector<double>(std::size_t)>& cuts) {
+  const Path& path = point.path;
+  Refinement fine{point, {}, {}};
+  Path& mesh = fine.point.path = {};
+  for (std::size_t cell = 0; cell < path.shares.size(); ++cell) {
+    double left = path.shares[cell];
+    const auto add_break = [&](double rise, bool old) {
+      mesh.rises.push_back(rise);
+      fine.cell_of.push_back(cell);
+      fine.old.push_back(old);
+    };
+    for (const double cut : cuts(cell)) {
+      mesh.shares.push_back(std::exchange(left, cut) - cut);
+      add_break(0, false);
+    }
+    mesh.shares.push_back(left);
+    if (cell < path.rises.size()) add_break(path.rises[cell], true);
+  }
+  mesh.loose.assign(mesh.shares.size(), false);
+  return fine;
+}
+
+Point without(const Point& point, const std::vector<bool>& keep) {
+  Point fewer = point;
+  fewer.path = {{point.path.shares[0]}, {}};
+  for (std::size_t i = 0; i < keep.size(); ++i) {
+    if (keep[i]) {
+      fewer.path.rises.push_back(point.path.rises[i]);
+      fewer.path.shares.push_back(0);
+    }
+    fewer.path.shares.back() += point.path.shares[i + 1];
+  }
+  return fewer;
+}
+
+double hidden_sliver(const Problem& problem, const Expansion& at) {
+  const double sliver = sliver_share(problem, at);
+  if (problem.space.interval || 30 * sliver > at.point.path.shares[step_count(at)]) return 0;
+  return 0.1 * problem.covariance.at(2, at.point.norm) * at.observables.susceptibility * sliver * at.point.norm;
+}
+
+double finest_share(const Problem& problem, const Expansion& at, double usual, double negligible) {
+  const double rate = problem.covariance.at(2, at.point.norm);
+  const double worthwhile = negligible / (rate * at.observables.susceptibility * at.point.norm);
+  return std::max({std::min(usual, sliver_share(problem, at) / 8), worthwhile, at.warm ? at.point.path.shares.back() / 50 : 1e-14});
+}
+
+}  // namespace pmle::parisi

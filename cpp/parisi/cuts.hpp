@@ -1,0 +1,33 @@
+#pragma once
+#include <functional>
+#include <vector>
+
+#include "parisi/functional.hpp"
+
+// Adding and removing the break points of a path.
+namespace pmle::parisi {
+
+/// How many steps m has, apart from the one up to L.
+int step_count(const Expansion& at);
+
+/// The same m on a finer mesh, whose new break points have rises of 0.
+struct Refinement {
+  Point point;
+  std::vector<std::size_t> cell_of;  // by break point
+  std::vector<bool> old;             // by break point
+};
+
+/// `cuts(cell)` gives decreasing distances from the end of the cell.
+Refinement refined(const Point& point, const std::function<std::vector<double>(std::size_t)>& cuts);
+
+/// Removes the break points that `keep` leaves out; their rises must be 0.
+Point without(const Point& point, const std::vector<bool>& keep);
+
+/// What a second sliver could gain, if it is much narrower than the last cell.
+double hidden_sliver(const Problem& problem, const Expansion& at);
+
+/// How close to its end the last integrated cell could want a step, as a share of S: `usual`, or
+/// less for a sliver, but not so close that it would gain less than `negligible`.
+double finest_share(const Problem& problem, const Expansion& at, double usual, double negligible);
+
+}  // namespace pmle::parisi

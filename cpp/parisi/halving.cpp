@@ -1,0 +1,160 @@
+#include "parisi/halving.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "parisi/cuts.hpp"
+
+namespace pmle::parisi {
+namespace {
+
+/// A cell's error goes as its width to the fifth, so halving leaves a fifteenth of its gain where
+/// m is smooth, and a little more next to S.
+constexpr double kRemainder = 1.0 / 13;
+constexpr double kError = 1.0 / 10;
+/// m grows as a power towards S, where cells of equal error are even in the time left to this power.
+constexpr double kClockPower = 0.3;
+/// Few break points may move in a round, so that its problem stays nearly convex.
+constexpr std::size_t kMostLoose = 3;
+
+/// A path with no rise of 0, and what each cell gained when it was last made by a cut.
+struct Cells {
+  Point point;
+  std::vector<double> gains;
+  std::vector<double> misplacements;  // by break point
+  std::vector<double> left;  // the share of S after each cell's start
+  std::vector<double> clock;
+
+  Cells(const Point& mesh, const std::vector<double>& mesh_gains, const std::vector<double>& mesh_misplacements) : gains{mesh_gains[0]} {
+    std::vector<bool> rising;
+    for (std::size_t i = 0; i < mesh.path.rises.size(); ++i) {
+      rising.push_back(mesh.path.rises[i] > 0);
+      if (rising.back()) {
+        gains.push_back(mesh_gains[i + 1]);
+        misplacements.push_back(mesh_misplacements[i]);
+      } else {
+        gains.back() = kInfinity;  // a plateau is tried again
+      }
+    }
+    point = without(mesh, rising);
+    left = clock = std::vector<double>(gains.size() + 1);
+    for (std::size_t cell = gains.size(); cell-- > 0;) {
+      left[cell] = left[cell + 1] + point.path.shares[cell];
+      clock[cell] = std::pow(left[cell], kClockPower);
+    }
+  }
+};
+
+/// What moving each break point alone would gain, with the heights following. Halving is slow to
+/// find a true jump of m, and cannot tell how far off it is.
+std::vector<double> misplacements_of(const Saddle& solved) {
+  const Expansion& at = solved.at;
+  const Path path = solved.point().path;
+  const Index breaks = std::ssize(path.rises);
+  Matrix moves = Matrix::Zero(at.gradient.size(), breaks);
+  for (Index i = 0; i < breaks; ++i) {
+    const double reach = std::min(path.shares[i], path.shares[i + 1]);
+    moves(Expansion::kFirstShare + i, i) = reach / path.shares[i];
+    moves(Expansion::kFirstShare + i + 1, i) = -reach / path.shares[i + 1];
+  }
+  const Matrix bent = inner_products(at.hessian, moves);
+  const Matrix coupling = bent(solved.free, Eigen::all);
+  const Matrix following = solve_shifted(at.hessian(solved.free, solved.free), -coupling, 1e-15 * at.scale);
+  std::vector<double> gains(breaks);
+  for (Index i = 0; i < breaks; ++i) {
+    const double slope = std::abs(moves.col(i).dot(at.gradient) + bent.col(i).dot(solved.step));
+    const double curvature = moves.col(i).dot(bent.col(i)) + following.col(i).dot(coupling.col(i));
+    if (path.rises[i] > 0) gains[i] = slope * std::min(slope / std::max(curvature, 1e-300), 0.5) / 2;
+  }
+  return gains;
+}
+
+std::vector<double> cuts_of(const Problem& problem, const Expansion& at, const Cells& cells, std::size_t cell,
+                            double allowed, bool fine_start) {
+  const std::size_t count = cells.gains.size();
+  const double width = cells.point.path.shares[cell];
+  const double after = cells.left[cell + 1];
+  if (width < (cell == 0 ? 1e-6 : 1e-14) || (at.warm && cell + 1 == count)) return {};
+  if (cell + (at.warm ? 2 : 1) == count && width > 3 * after) {
+    // Nothing may hide below the last cell, so the cuts go on to the narrowest sliver.
+    const double finest = 4 * finest_share(problem, at, width, allowed / 3);
+    if (width > finest || cells.gains[cell] * kError > allowed / (3.0 * count)) {
+      std::vector<double> cuts{0.4 * width, 0.13 * width};
+      while (cuts.back() > finest) cuts.push_back(cuts.back() / 4);
+      return cuts;
+    }
+  }
+  if (cell == 0 && fine_start && width > 0.03) return {0.94 * width, 0.83 * width, 0.66 * width, 0.38 * width};
+  if (cells.gains[cell] * kError < allowed / (3.0 * count) && !(fine_start && after > 0.9)) return {};
+  if (width < 0.01 * after) return {width / 2};
+  return {std::pow((cells.clock[cell] + cells.clock[cell + 1]) / 2, 1 / kClockPower) - after};
+}
+
+}  // namespace
+
+std::optional<Halving> halve_until(Functional& functional, const Saddle& start, Accuracy accuracy,
+                                   double allowed, bool fine_start) {
+  std::optional<Halving> result;
+  std::vector<double> gains(start.at.point.path.shares.size(), kInfinity);
+  std::vector<double> misplacements(gains.size() - 1);
+  if (const auto& [shares, rises, loose] = start.at.point.path; rises.size() > 1) {
+    if (shares[0] > shares[1] || rises[0] > 1.5 * rises[1]) misplacements.front() = kInfinity;
+    if (start.at.warm) misplacements.back() = kInfinity;
+  }
+  for (int round = 0; round < 8; ++round) {
+    const Saddle& last = result ? result->saddle : start;
+    const Cells cells(last.point(), gains, misplacements);
+    Refinement fine = refined(cells.point, [&](std::size_t cell) {
+      return cuts_of(functional.problem(), last.at, cells, cell, allowed, fine_start);
+    });
+    const std::size_t breaks = fine.old.size();
+    std::vector<double> ranked = cells.misplacements;
+    std::ranges::sort(ranked, std::greater());
+    const double notable = std::max(allowed / 30, ranked.size() > kMostLoose ? ranked[kMostLoose] : 0);
+    if (breaks >= kMaxMeshCells) break;
+    for (std::size_t at = 0; at < breaks; ++at) {
+      if (fine.old[at] && cells.misplacements[fine.cell_of[at]] > notable) {
+        fine.point.path.loose[at] = fine.point.path.loose[at + 1] = true;
+      }
+    }
+    const std::optional<Expansion> expanded = try_expand(functional, fine.point, accuracy.depth);
+    if (!expanded) break;
+    const Expansion& first = *expanded;
+    Saddle solved = ascend(functional, descend(functional, first, accuracy), accuracy);
+
+    // The gain is half the slope times the step, which shares it out among the cuts.
+    const Point solution = solved.point();
+    std::vector<double> parent_gains(cells.gains.size()), children(cells.gains.size(), 1);
+    for (Index at = 0; at < std::ssize(fine.old); ++at) {
+      if (fine.old[at]) continue;
+      parent_gains[fine.cell_of[at]] += std::abs(first.gradient[first.first_rise() + at]) * solution.path.rises[at] / first.rise_units[at] / 2;
+      ++children[fine.cell_of[at]];
+    }
+    gains.clear();
+    double earlier = 0;  // the gains of the cells that were left whole
+    for (std::size_t cell = 0; cell < children.size(); ++cell) {
+      const bool whole = children[cell] == 1;
+      if (whole && cells.gains[cell] < kInfinity) earlier += cells.gains[cell];
+      gains.insert(gains.end(), static_cast<std::size_t>(children[cell]), whole ? cells.gains[cell] : parent_gains[cell] / children[cell]);
+    }
+    const Readings before = last.readings();
+    Limit limit{solved.readings(), before};
+    const double gain = std::abs(first.value - solved.value);
+    misplacements = misplacements_of(solved);
+    const double misplaced = 3 * std::ranges::max(misplacements);
+    for (std::size_t i = 1; i < before.size(); ++i) {
+      const double change = limit.estimate[i] - before[i];
+      limit.estimate[i] += change * kRemainder;
+      limit.error[i] = std::abs(change) * (fine_start ? 1 : 0.5) * std::min(1 + (earlier + 10 * misplaced) / (gain + solved.error()), 10.0);
+    }
+    limit.estimate[kValue] -= (gain + earlier) * kRemainder;
+    limit.error[kValue] = (gain + earlier) * kError + misplaced + hidden_sliver(functional.problem(), solved.at) + solved.error();
+    if (getenv("LADDER")) fprintf(stderr, "mesh n=%zu loose=%ld work=%g f=%.14f ex=%.14f err=%.1e earlier=%.1e res=%.1e M=%.9f stab=%g\n", breaks + 1, std::ranges::count(fine.point.path.loose, true), functional.work(), solved.value, limit.estimate[0], limit.error[0], earlier, misplaced, limit.estimate[2], solved.stability);
+    result = {std::move(solved), limit};
+    if (limit.error[kValue] <= 0.8 * allowed && (round > 0 || !fine_start)) break;
+  }
+  return result;
+}
+
+}  // namespace pmle::parisi
