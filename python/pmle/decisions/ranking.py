@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pmle._arguments import thread_count
+from pmle._parallel import run_all
 from pmle.beta import Alpha
 from pmle.decisions.assessment import assess
 from pmle.decisions.families import failure_text
@@ -12,7 +13,6 @@ from pmle.models import Model, as_model
 from pmle.signals import Signal
 from pmle.spaces import Space
 from pmle.tasks import Task
-from pmle.tasks.sampling import run_all
 
 if TYPE_CHECKING:
     import pandas as pd

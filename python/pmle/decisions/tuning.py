@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray, thread_count
+from pmle._parallel import run_all
 from pmle._progress import Progress
 from pmle.decisions.assessment import earned_cosine, is_informative
 from pmle.decisions.families import Family, as_task, check_family, checked_range, point_in_range
 from pmle.tasks import Task
-from pmle.tasks.sampling import run_all
 
 if TYPE_CHECKING:
     from pmle.theory import Prediction
