@@ -162,3 +162,18 @@ def test_bad_options_are_named(options, message):
 def test_a_constant_matrix_is_refused(loss):
     with pytest.raises(ValueError, match="no information"):
         pmle.fit(np.full((9, 9), 0.1), loss)
+
+
+@pytest.mark.parametrize("null", ["mean", "rows"])
+def test_an_added_constant_leaves_isolated_nodes_undetermined(null):
+    graph = nx.karate_club_graph()
+    graph.add_nodes_from("pq")
+    Y = nx.to_numpy_array(graph)
+    plain, shifted = (pmle.fit(Y + constant, null=null) for constant in (0, 3))
+    assert np.flatnonzero(shifted.undetermined).tolist() == [34, 35]
+    assert shifted.groups() == plain.groups()
+
+
+def test_a_group_of_one_is_not_taken_for_an_isolated_node():
+    x0 = two_groups(20, 0.95)
+    assert pmle.fit(np.outer(x0, x0)).errors(x0) == 0

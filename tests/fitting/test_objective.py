@@ -18,6 +18,7 @@ from fitting.samples import (
     with_holes,
 )
 from pmle.fitting import maximum
+from pmle.inputs import passes
 from pmle.models import as_model
 
 
@@ -188,3 +189,39 @@ def test_a_function_gives_the_same_fit_as_the_catalogue(space):
     Y, loss = case("gaussian", 60)
     own = pmle.fit(Y, lambda y, w: -((y - 0.1 - 1.5 * w) ** 2) / (2 * 0.8**2), space)
     assert own.value == pytest.approx(pmle.fit(Y, loss, space).value, rel=1e-7)
+
+
+@pytest.mark.parametrize(("sigma", "snr"), [(1e-6, 3), (1e6, 3), (1, 1e-4), (1, 1e3)])
+@pytest.mark.parametrize("space", [SIGNS, pmle.Interval(-300, 300)], ids=str)
+def test_a_function_keeps_its_digits_at_any_scale_of_the_noise(sigma, snr, space):
+    Y, loss = sigma * (spiked(two_groups(60, 0.7), 3) + 0.3), pmle.Huber(snr, sigma)
+    found = pmle.fit(Y, lambda y, w: loss(y, w), space, alpha=0, effort=0.1)
+    assert found.value == pytest.approx(objective(Y, loss, found.x, "mean", 0), rel=1e-8)
+
+
+@pytest.mark.parametrize("alpha", [0, "auto"])
+@pytest.mark.parametrize("end", [10, 300, 1e6])
+def test_widening_an_interval_changes_neither_the_estimator_nor_its_maximum(alpha, end):
+    Y, loss = spiked(two_groups(120, 0.7), 3) + 0.3, pmle.Huber(3, 1)
+    snug, wide = (
+        pmle.fit(Y, loss, pmle.Interval(-a, a), alpha=alpha, effort=0.1) for a in (3, end)
+    )
+    assert wide.value == pytest.approx(snug.value, rel=1e-7)
+    assert wide.value == pytest.approx(objective(Y, loss, wide.x, "mean", alpha), rel=1e-9)
+
+
+@pytest.mark.parametrize("loss", [None, "cauchy", log_cosh])
+def test_shared_passes_give_one_answer_for_any_number_of_threads(loss, monkeypatch):
+    Y = with_holes(spiked(two_groups(600), 3), 0.2)
+    whole = pmle.fit(Y, loss, effort=0.1)
+    monkeypatch.setattr(passes, "_PIECES_PER_THREAD", 1)
+    one, three = (pmle.fit(Y, loss, effort=0.1, threads=threads) for threads in (1, 3))
+    assert (one.value, one.margins.tolist()) == (three.value, three.margins.tolist())
+    assert one.margins == pytest.approx(whole.margins, rel=1e-6)
+
+
+def test_a_matrix_with_very_few_observed_pairs():
+    Y = np.full((900, 900), np.nan)
+    Y[0, 1] = Y[1, 0] = 2.0
+    found = pmle.fit(Y, log_cosh, null=None, effort=0.05)
+    assert found.value * 900 == pytest.approx(log_cosh(2, 1 / 30) - log_cosh(2, 0))

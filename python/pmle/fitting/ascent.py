@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pmle._arguments import FloatArray, checked_seed, positive_number, whole_number
 from pmle._progress import Progress
 from pmle.beta import Alpha, as_alpha
-from pmle.fitting.likelihood import pseudo_likelihood
+from pmle.fitting.likelihood import PseudoLikelihood, pseudo_likelihood
 from pmle.fitting.nulls import checked_null
 from pmle.fitting.result import cosines
 from pmle.inputs import as_matrix
@@ -60,16 +60,24 @@ def gradient_ascent(
     target = pseudo_likelihood(
         matrix, as_model("loss", loss), space, checked_null(null, matrix), as_alpha(alpha)
     )
-    hull, width = Interval(space.low, space.high), space.high - space.low
     if start is None:
         start = generator.uniform(space.low, space.high, matrix.n)
     starts = aligned_rows("start", start, matrix.n, matrix.labels)
     if len(starts) != 1 or not np.isfinite(starts).all():
         raise ValueError("start must be one vector of finite numbers")
+    path = _ascend(target, space, starts[0], steps, step)
+    if target.overrates(path.trajectory[-1]):
+        return _ascend(target.cautious(), space, starts[0], steps, step)
+    return path
 
-    x = hull.project(starts[0])
+
+def _ascend(
+    target: PseudoLikelihood, space: Space, start: FloatArray, steps: int, step_size: float | None
+) -> Ascent:
+    hull, width = Interval(space.low, space.high), space.high - space.low
+    x = hull.project(start)
     value, gradient = target.value_and_gradient(x)
-    step = step or 0.1 * width / (np.abs(gradient).mean() or 1.0)
+    step = step_size or 0.1 * width / (np.abs(gradient).mean() or 1.0)
     trajectory, values, converged = [x], [value], False
     with Progress("Gradient ascent") as progress:
         while len(values) <= steps:
@@ -88,5 +96,5 @@ def gradient_ascent(
             trajectory.append(x)
             values.append(value)
             progress(len(values) / (steps + 1))
-    x, n = space.project(x), matrix.n
+    x, n = space.project(x), len(x)
     return Ascent(x, target.value(x) / n, np.array(trajectory), np.array(values) / n, converged)

@@ -8,6 +8,7 @@ import numpy as np
 from pmle._arguments import FloatArray, checked_seed, finite_number
 from pmle.fitting.accuracy import expected_cosine
 from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.observations import Block
 from pmle.fitting.result import Settings
 from pmle.fitting.spike import Spike, split_off_spike
 from pmle.fitting.structure import Scores, lanczos, noise_p_value, row_variances
@@ -88,10 +89,13 @@ def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float] | None:
     data = target.data
     mean = data.row_sums(target.scores).sum() / (2 * data.pairs)
     scores, sizes = np.empty((data.n, data.n), np.float32), np.empty(data.n)
-    for block in data.blocks():
+
+    def fill(block: Block) -> None:
         terms = block.hide(target.scores(block) - mean)
         sizes[block.rows] = size = np.abs(terms).max()
         scores[block.rows] = terms / (size or 1.0)
+
+    data.each_block(fill)
     largest = sizes.max()
     if largest <= 1e-13 * abs(mean):
         return None

@@ -18,6 +18,7 @@ from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
 from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_rows
+from pmle.inputs.passes import sharing_passes
 from pmle.models import as_model
 from pmle.spaces import PLUS_MINUS_ONE, Interval, Space, as_space
 
@@ -74,36 +75,37 @@ def fit(
         raise ValueError("bound=True needs a loss with a given scale, such as Gaussian(snr)")
     if method == "exact" and isinstance(space, Interval):
         raise ValueError("method='exact' needs a finite space")
-    matrix = as_matrix(Y)
-    null = checked_null(null, matrix)
-    if starts is not None:
-        starts = aligned_rows("starts", starts, matrix.n, matrix.labels)
-        if not np.isfinite(starts).all():
-            raise ValueError("starts must be finite; fill any undetermined entries first")
-    options = SearchOptions(
-        effort,
-        seed,
-        threads,
-        time_limit,
-        method,
-        size,
-        starts=starts,
-        restarts=restarts,
-        bound=bound,
-    )
-    search = Search(space, options, began + (time_limit or math.inf))
+    with sharing_passes(threads):
+        matrix = as_matrix(Y)
+        null = checked_null(null, matrix)
+        if starts is not None:
+            starts = aligned_rows("starts", starts, matrix.n, matrix.labels)
+            if not np.isfinite(starts).all():
+                raise ValueError("starts must be finite; fill any undetermined entries first")
+        options = SearchOptions(
+            effort,
+            seed,
+            threads,
+            time_limit,
+            method,
+            size,
+            starts=starts,
+            restarts=restarts,
+            bound=bound,
+        )
+        search = Search(space, options, began + (time_limit or math.inf))
 
-    signs = GROUP_SIGNS[groups]
-    if loss is None:
-        family = ScaleFamily.of(matrix, space, null, alpha)
-        found = best_of([fit_scale(family, search, sign) for sign in signs])
-    elif isinstance(loss, str):
-        found = fit_robustly(matrix, loss, null, alpha, search, signs)
-    else:
-        found = find_maximum(pseudo_likelihood(matrix, loss, space, null, alpha), search)
-    null_name = null if null is None or isinstance(null, str) else "matrix"
-    scaled = "squares" if loss is None else loss if isinstance(loss, str) else None
-    return read_estimate(found, Settings(space, null_name, alpha, size, groups, scaled))
+        signs = GROUP_SIGNS[groups]
+        if loss is None:
+            family = ScaleFamily.of(matrix, space, null, alpha)
+            found = best_of([fit_scale(family, search, sign) for sign in signs])
+        elif isinstance(loss, str):
+            found = fit_robustly(matrix, loss, null, alpha, search, signs)
+        else:
+            found = find_maximum(pseudo_likelihood(matrix, loss, space, null, alpha), search)
+        null_name = null if null is None or isinstance(null, str) else "matrix"
+        scaled = "squares" if loss is None else loss if isinstance(loss, str) else None
+        return read_estimate(found, Settings(space, null_name, alpha, size, groups, scaled))
 
 
 def _checked_loss(loss: Any, groups: str) -> Any:

@@ -118,9 +118,10 @@ def _tabulate(
     if precise:
         dtype, scales = np.dtype(np.float64), np.ones(count)
     else:
-        dtype, scales = _storage(data, coefficients, count)
+        dtype, scales = _storage(data, coefficients)
     matrices = np.empty((count, n, n), dtype)
-    for block in data.blocks(upper=True):
+
+    def fill(block: Block) -> None:
         terms = coefficients(block) / scales[:, None, None]
         if dtype.kind == "i":
             np.rint(terms, out=terms)
@@ -128,18 +129,22 @@ def _tabulate(
         terms[:, :, : len(block.y)] = corner + corner.transpose(0, 2, 1)
         matrices[:, block.rows, block.columns] = terms
         matrices[:, block.columns, block.rows] = terms.transpose(0, 2, 1)
+
+    data.each_block(fill, upper=True)
     return list(zip(matrices, scales.tolist(), strict=True))
 
 
 def _storage(
-    data: Observations, coefficients: Callable[[Block], FloatArray], count: int
+    data: Observations, coefficients: Callable[[Block], FloatArray]
 ) -> tuple[np.dtype[Any], FloatArray]:
     """Sixteen bits, unless outliers would leave too few of them for the other entries."""
-    largest, typical = np.zeros(count), []
-    for block in data.blocks(upper=True):
+
+    def measure(block: Block) -> list[float]:
         sizes = np.abs(coefficients(block))
-        largest = np.maximum(largest, sizes.max(axis=(1, 2)))
-        typical.append(sizes[0].sum() / max(np.count_nonzero(sizes[0]), 1))
+        return [sizes[0].sum() / max(np.count_nonzero(sizes[0]), 1), *sizes.max(axis=(1, 2))]
+
+    measures = np.array(data.each_block(measure, upper=True))
+    typical, largest = measures[:, 0], measures[:, 1:].max(axis=0)
     largest[largest == 0] = 1
     if largest[0] / _LEVELS <= _COARSEST_STEP * np.median(typical):
         return np.dtype(np.int16), largest / _LEVELS

@@ -8,6 +8,7 @@ joint = b3 / (2 N pairs) it tends to N b3 v^4 / 4.
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,9 +19,10 @@ from pmle.fitting.nulls import Null, NullName
 from pmle.fitting.observations import Block, Observations, add_product
 from pmle.inputs import DataMatrix
 from pmle.models import Gaussian, Model
+from pmle.models.steps import loss_step
 from pmle.spaces import Space
 
-_DIFFERENCE_STEP = 1e-5  # of the largest w
+_TYPICAL_PAIRS, _TYPICAL_OUTCOMES = 20_000, 32
 _FLATTENED = 0.9
 
 
@@ -38,20 +40,31 @@ class PseudoLikelihood:
     def root_n(self) -> float:
         return math.sqrt(self.data.n)
 
+    @cached_property
+    def straight_range(self) -> float:
+        """The |w| up to which g is nearly linear, at typical entries. It follows the noise."""
+        outcomes = np.unique(self.data.sample(_TYPICAL_PAIRS)[2])
+        places = (np.arange(_TYPICAL_OUTCOMES) + 0.5) * len(outcomes) / _TYPICAL_OUTCOMES
+        return loss_step(self.loss, outcomes[np.unique(places.astype(int))])
+
+    @property
+    def _curvature_step(self) -> float:
+        return min(self.straight_range, self.reach) / 4
+
     def slope(self, y: FloatArray, w: FloatArray | float = 0.0) -> FloatArray:
-        """g'. A fixed step is several times faster than the loss's own adaptive one."""
+        """g'. One step for all pairs is several times faster than the loss's adaptive ones."""
         if self.loss.analytic:
             return self.loss.derivative(y, w)
-        step = _DIFFERENCE_STEP * self.reach
+        step = min(self.straight_range / 2**14, self.reach / 2**6)
         return (self.loss(y, w + step) - self.loss(y, w - step)) / (2 * step)
 
     def mean_curvature(self) -> float:
         """b3. A second difference of some width counts what kinks add to it."""
-        step = self.reach / 4
 
         def curvature(block: Block) -> FloatArray:
             if self.loss.analytic:
                 return self.loss.curvature(block.y)
+            step = self._curvature_step
             return -(self.gains(block, step) + self.gains(block, -step)) / step**2
 
         return float(self.data.row_sums(curvature).sum() / (2 * self.data.pairs))
@@ -84,19 +97,25 @@ class PseudoLikelihood:
     def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
         """The sum of row i's gains if x_i alone became `choices[k, i]`, shaped like those."""
         table = np.empty(choices.shape)
-        for block in self.data.blocks():
+
+        def fill(block: Block) -> None:
             w = choices[:, block.rows, None] * (x / self.root_n)
             table[:, block.rows] = self.gains(block, w).sum(axis=-1)
+
+        self.data.each_block(fill)
         return table
 
     def pair_terms(self, x: FloatArray) -> tuple[float, FloatArray]:
         """The sum of the gains, and its gradient."""
-        totals, gradient, ones = np.zeros(len(x)), np.zeros(len(x)), np.ones(len(x))
-        for block in self.data.blocks(upper=True):
+        ones = np.ones(len(x))
+
+        def add(sums: FloatArray, block: Block) -> None:
             w = np.outer(x[block.rows] / self.root_n, x[block.columns])
             np.fill_diagonal(w, 0)
-            add_product(totals, block, self.gains(block, w), ones)
-            add_product(gradient, block, self.scores(block, w), x)
+            add_product(sums[0], block, self.gains(block, w), ones)
+            add_product(sums[1], block, self.scores(block, w), x)
+
+        totals, gradient = self.data.accumulate(add, (2, len(x)))
         return float(totals.sum() / 2), gradient / self.root_n
 
     def mean_terms(self, total: FloatArray | float, pair_sum: FloatArray | float) -> FloatArray:
@@ -120,17 +139,26 @@ class PseudoLikelihood:
             return replace(self, ridge=float(alpha or 0.0))
         if null != "mean":
             return self
-        return replace(self, joint=self.offset_curvature() / (2 * self.data.n * self.data.pairs))
+        return replace(self, joint=self.mean_curvature() / (2 * self.data.n * self.data.pairs))
 
-    def offset_curvature(self) -> float:
-        """b3, unless the loss flattens within the space's reach, as a robust one may.
+    def overrates(self, x: FloatArray) -> bool:
+        """Whether the mean of w is so large that the loss has flattened, as a robust one may.
 
-        Then b3 would credit a constant x with more than it costs, and the secant is used.
+        There the joint term, which rests on b3, credits x with more than an offset could gain.
         """
-        curvature = self.mean_curvature()
-        total = self.data.row_sums(lambda block: self.gains(block, self.reach)).sum()
-        secant = float(-total / (self.data.pairs * self.reach**2))
-        return secant if secant < _FLATTENED * curvature else curvature
+        mean = float(x @ self.data.partner_sums(x)) / (2 * self.data.pairs * self.root_n)
+        if not self.joint or abs(mean) <= self._curvature_step:
+            return False
+        return self._secant_joint(mean) < _FLATTENED * self.joint
+
+    def cautious(self) -> Self:
+        """With the loss's secant over the whole space in place of b3."""
+        return replace(self, joint=min(self.joint, self._secant_joint(self.reach)))
+
+    def _secant_joint(self, w: float) -> float:
+        """The joint term that gives back just what this w at every pair costs."""
+        total = self.data.row_sums(lambda block: self.gains(block, w)).sum() / 2
+        return float(-total / (self.data.pairs * w * self.root_n) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,10 +174,7 @@ class Residuals:
 
     def times(self, x: FloatArray) -> FloatArray:
         """`x` may have columns."""
-        product = np.zeros(x.shape)
-        for block in self.data.blocks(upper=True):
-            add_product(product, block, self.at(block), x)
-        return product
+        return self.data.times(self.at, x)
 
     def fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         """R x, and each row's sum of x_j^2. The last is kept: fitting the scale asks often."""
@@ -172,11 +197,12 @@ class SquaredError(PseudoLikelihood):
     def mean_curvature(self) -> float:
         return self.loss.fisher_information
 
-    def offset_curvature(self) -> float:
-        return self.mean_curvature()
+    def overrates(self, x: FloatArray) -> bool:
+        return False
 
     def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
-        return block.hide(self.gain * self.residuals.at(block) - self.mean_curvature() * w)
+        residuals = block.y - self.residuals.null.at(block)
+        return block.hide(self.gain * residuals - self.mean_curvature() * w)
 
     def gains(self, block: Block, w: FloatArray | float) -> FloatArray:
         return self.scores(block, w / 2) * w

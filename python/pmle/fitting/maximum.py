@@ -13,13 +13,15 @@ from pmle.fitting.enumeration import MAX_STATES, enumerate_maximum
 from pmle.fitting.expansion import Expansion, expand
 from pmle.fitting.likelihood import PseudoLikelihood, SquaredError
 from pmle.fitting.polish import Moves, climb, settle, shake
-from pmle.spaces import Finite, Space
+from pmle.spaces import Finite, Interval, Space
 
 _QUICK_STATES = 2**17
 # The expansion's error shrinks as N grows, so only small problems get many tries on the loss.
 _MOST_TRIES, _TRY_ENTRIES = 24, 200_000
 _KICKS_PER_TRY = 3
 _NUDGE = 1e-8
+# A loss holds x_i x_j to about sqrt(b1) / b3, which is a few times its straight range.
+_SNUG_PRODUCT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,11 @@ class Maximum(NamedTuple):
 
 
 def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
+    found = _maximum(target, search)
+    return _maximum(target.cautious(), search) if target.overrates(found.x) else found
+
+
+def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     space, n = search.space, target.data.n
     expansion = expand(target, space, precise=search.options.bound)
     if search.options.bound and not expansion.exact:
@@ -111,6 +118,8 @@ def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     if _needs_second_look(target, found.x) and not search.expired:
         second = search.also_from(found.x, only_near=not _far_inside(target, found.x))
         candidates.append(second.run(expand(target, space, found.x)).x)
+    if (snug := _snug_interval(target, space)) and not search.expired:
+        candidates.append(replace(search, space=snug).run(expand(target, snug)).x)
     entries = _TRY_ENTRIES / (20 if isinstance(target, SquaredError) else 1)  # nearly exact
     tries = round(search.options.effort * min(_MOST_TRIES, entries / n**2))
     candidates += list(restarts[:tries])
@@ -120,6 +129,18 @@ def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     x, value, moves = _polished(target, search, candidates, tries)
     status = "time_limit" if search.expired else found.status
     return Maximum(target, x, value, status, restarts, moves)
+
+
+def _snug_interval(target: PseudoLikelihood, space: Space) -> Interval | None:
+    """The part of a wide interval on which the loss is still close to a parabola.
+
+    On the whole of it the search may end with one huge entry, a local maximum of a robust loss.
+    """
+    if isinstance(space, Finite) or isinstance(target, SquaredError):
+        return None
+    end = math.sqrt(_SNUG_PRODUCT * target.straight_range)
+    low, high = max(space.low, -end), min(space.high, end)
+    return Interval(low, high) if 0 < high - low < (space.high - space.low) / 2 else None
 
 
 def _far_inside(target: PseudoLikelihood, x: FloatArray) -> bool:
@@ -151,8 +172,8 @@ def _polished(
     if search.options.restarts != 0:
         distinct += [_scrambled(candidates[0], search, generator) for _ in range(tries // 2)]
     if not isinstance(space, Finite):
-        ends = (climb(target, x, space, *limits) for x in distinct)
-        return *max(ends, key=lambda end: end[1]), None
+        ends = [climb(target, x, space, *limits) for x in distinct]
+        return *max(ends, key=lambda end: (not target.overrates(end[0]), end[1])), None
     states = [Moves.on(target, x, space) for x in distinct]
     for moves in states:
         settle(moves, *limits)

@@ -1,16 +1,19 @@
 """The observed pairs of a matrix, read a block of rows at a time."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
-from pmle._progress import Progress
 from pmle.inputs.matrix import DataMatrix, row_blocks
+from pmle.inputs.passes import in_shares
+
+T = TypeVar("T")
 
 
 class Block(NamedTuple):
@@ -19,11 +22,12 @@ class Block(NamedTuple):
     rows: slice
     columns: slice
     y: FloatArray
-    unseen: Any  # indexes those places
+    unseen: NDArray[np.intp]  # the flat indices of those places
 
     def hide(self, terms: FloatArray) -> FloatArray:
         """Zero, in place, the terms that belong to no observed pair."""
-        terms[..., *self.unseen] = 0
+        for plane in np.ndindex(terms.shape[:-2]):
+            terms[plane].put(self.unseen, 0)
         return terms
 
 
@@ -61,32 +65,43 @@ class Observations:
         """With `upper`, the columns start at the first of the rows."""
         columns = slice(rows.start if upper else 0, self.n)
         y = self.entries(rows, columns)
-        local = np.arange(len(y))
-        unseen: tuple[Any, ...] = (local, local + rows.start - columns.start)
+        unseen = np.arange(len(y)) * (y.shape[1] + 1) + rows.start - columns.start
         if not self.complete:
-            y[unseen] = np.nan
-            unseen = np.divmod(np.flatnonzero(np.isnan(y)), y.shape[1])
-        y[unseen] = self._some_value
+            y.put(unseen, np.nan)
+            unseen = np.flatnonzero(np.isnan(y))
+        y.put(unseen, self._some_value)
         return Block(rows, columns, y, unseen)
 
-    def blocks(self, upper: bool = False) -> Iterator[Block]:
-        with Progress("Reading the matrix") as progress:
-            for rows in row_blocks(self.n):
-                yield self.block(rows, upper)
-                progress(rows.stop / self.n)
+    def each_block(self, job: Callable[[Block], T], upper: bool = False) -> list[T]:
+        """`job` of every block, in a fixed order that is not that of the rows."""
+        shares = in_shares(lambda runs: [job(self.block(rows, upper)) for rows in runs], self._runs)
+        return list(itertools.chain.from_iterable(shares))
+
+    def accumulate(self, add: Callable[[FloatArray, Block], None], shape: Any) -> FloatArray:
+        """The total to which `add` has added its share for every upper block."""
+
+        def subtotal(runs: Sequence[slice]) -> FloatArray:
+            total = np.zeros(shape)
+            for rows in runs:
+                add(total, self.block(rows, upper=True))
+            return total
+
+        return np.sum(in_shares(subtotal, self._runs), axis=0)
+
+    def times(self, terms: Callable[[Block], FloatArray], x: FloatArray) -> FloatArray:
+        """The symmetric matrix of the observed pairs' `terms`, times x, which may have columns."""
+        return self.accumulate(
+            lambda total, block: add_product(total, block, block.hide(terms(block)), x), x.shape
+        )
 
     def row_sums(self, terms: Callable[[Block], FloatArray]) -> FloatArray:
-        """The sums over each row's observed pairs of terms that are symmetric in i and j."""
-        sums = np.zeros(self.n)
-        for block in self.blocks(upper=True):
-            add_product(sums, block, block.hide(terms(block)), np.ones(self.n))
-        return sums
+        return self.times(terms, np.ones(self.n))
 
     def partner_sums(self, x: FloatArray) -> FloatArray:
         """For each i, the sum of x_j over the j observed with it. `x` may have columns."""
         if self.complete:
             return x.sum(axis=0) - x
-        return np.concatenate([self.seen(rows) @ x for rows in row_blocks(self.n)])
+        return np.concatenate([self.seen(rows) @ x for rows in self._runs])
 
     def seen(self, rows: slice) -> FloatArray:
         """1 at the observed pairs of these rows, and otherwise 0."""
@@ -101,22 +116,30 @@ class Observations:
 
     def sample(self, most: int) -> tuple[NDArray[np.intp], NDArray[np.intp], FloatArray]:
         """The rows, columns and values of all observed pairs, or of about `most` of them."""
-        if self.pairs <= most and self.n**2 <= 16 * most:
-            rows, columns = np.triu_indices(self.n, 1)
+        draws = most * self.n**2 // (2 * self.pairs)
+        if self.pairs <= most or draws > 16 * most:
+            rows, columns = self._observed_pairs(stride=-(-self.pairs // most))
         else:
-            draws = min(most * self.n**2 // (2 * self.pairs), 16 * most)
             rows, columns = np.random.default_rng(0).integers(self.n, size=(2, draws))
         y = self.entries(rows, columns)
         kept = ~np.isnan(y) & (rows != columns)
         return rows[kept], columns[kept], y[kept]
 
+    def _observed_pairs(self, stride: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        places = [
+            np.flatnonzero(np.triu(self.seen(run), run.start + 1))[::stride] + run.start * self.n
+            for run in self._runs
+        ]
+        return np.divmod(np.concatenate(places), self.n)
+
+    @cached_property
+    def _runs(self) -> list[slice]:
+        return list(row_blocks(self.n))
+
     @cached_property
     def _seen_bits(self) -> NDArray[np.uint8]:
         return np.concatenate(
-            [
-                np.packbits(~np.isnan(self._off_diagonal(rows)), axis=1)
-                for rows in row_blocks(self.n)
-            ]
+            [np.packbits(~np.isnan(self._off_diagonal(rows)), axis=1) for rows in self._runs]
         )
 
     @cached_property

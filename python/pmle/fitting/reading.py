@@ -1,5 +1,6 @@
 """From a maximum to a result: the sign rule, margins, undetermined rows and agreement."""
 
+import itertools
 import math
 
 import numpy as np
@@ -11,12 +12,13 @@ from pmle.fitting.maximum import Maximum
 from pmle.fitting.observations import Observations
 from pmle.fitting.polish import Moves
 from pmle.fitting.result import Fit, Settings, cosines
+from pmle.inputs import DataMatrix
 from pmle.spaces import Finite
 
 
 def read_estimate(found: Maximum, settings: Settings) -> Fit:
     target, space = found.target, settings.space
-    undetermined = _without_information(target.data, settings)
+    undetermined = _without_information(target.data, found.x, settings)
     x = found.x
     if isinstance(space, Finite):
         moves = found.moves or Moves.on(target, x, space)
@@ -41,23 +43,34 @@ def read_estimate(found: Maximum, settings: Settings) -> Fit:
     )
 
 
-def _without_information(data: Observations, settings: Settings) -> NDArray[np.bool_]:
+def _without_information(
+    data: Observations, x: FloatArray, settings: Settings
+) -> NDArray[np.bool_]:
     """Rows with no observed pair; and a graph's isolated nodes, unless 0 can describe them."""
     unobserved = data.counts == 0
     if settings.null != "degree" and not one_modulus(settings.space):
         return unobserved
-    matrix, isolated = data.matrix, np.arange(data.n)
+    levels = _row_levels(data.matrix)
+    level = ~np.isnan(levels)
+    # These nulls ignore an added constant, so any row that treats both groups alike is isolated.
+    if settings.null in ("mean", "rows") and len(np.unique(x[~level & ~unobserved])) > 1:
+        return unobserved | (levels == 0) | (level & (data.counts >= data.n / 2))
+    return unobserved | (levels == 0)
+
+
+def _row_levels(matrix: DataMatrix) -> FloatArray:
+    """The value of each row whose observed entries are all equal, and NaN for the others."""
+    n = matrix.n
+    lowest, highest, candidates = np.full(n, np.nan), np.full(n, np.nan), np.arange(n)
     # Most rows of a dense matrix are cleared by their first few entries.
-    for start, stop in ((0, 8), (8, 128), (128, data.n)):
-        columns = np.arange(start, min(stop, data.n))
-        linked = [
-            ((np.abs(matrix.block(rows, slice(start, stop))) > 0) & (rows[:, None] != columns)).any(
-                1
-            )
-            for rows in np.array_split(isolated, isolated.size * columns.size // 2**16 + 1)
-        ]
-        isolated = isolated[~np.concatenate(linked)]
-    return unobserved | np.isin(np.arange(data.n), isolated)
+    for start, stop in itertools.pairwise(sorted({0, min(8, n), min(128, n), n})):
+        for rows in np.array_split(candidates, candidates.size * (stop - start) // 2**16 + 1):
+            block = matrix.block(rows, slice(start, stop))
+            block[rows[:, None] == np.arange(start, stop)] = np.nan
+            lowest[rows] = np.fmin(lowest[rows], np.fmin.reduce(block, axis=1))
+            highest[rows] = np.fmax(highest[rows], np.fmax.reduce(block, axis=1))
+        candidates = np.flatnonzero(~(lowest < highest))
+    return np.where(lowest == highest, lowest, np.nan)
 
 
 def _with_standard_sign(

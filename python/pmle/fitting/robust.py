@@ -1,6 +1,6 @@
 """Robust losses that take their centre, width and snr from the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from pmle.fitting.observations import Observations
 from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
 from pmle.inputs import DataMatrix
 from pmle.inputs.matrix import row_blocks
+from pmle.inputs.passes import in_shares
 from pmle.models import Huber, Likelihood, Model
 
 _SAMPLE_PAIRS = 200_000
@@ -66,19 +67,10 @@ def fit_robustly(
     deviations = np.abs(y - centre)[y != centre]
     width = kind.width * float(np.median(deviations)) / _NORMAL_MAD if deviations.size else 1.0
 
-    def score(values: FloatArray) -> FloatArray:
-        residuals = (values - centre) / width
-        return residuals * kind.weight(residuals)
-
-    scores = np.empty((matrix.n, matrix.n), np.float32)
-    no_edge = score(np.zeros(1)) if null_name == "degree" else 0.0
-    with np.errstate(invalid="ignore"):  # on the diagonal
-        for run in row_blocks(matrix.n):
-            scores[run] = score(data.entries(run)) - no_edge
-    family = ScaleFamily.of(DataMatrix(scores, missing=matrix.missing), space, null_name, alpha)
+    family = ScaleFamily.of(_scores(data, kind, centre, width, null_name), space, null_name, alpha)
     first = best_of([fit_scale(family, search, sign) for sign in signs])
     x, restarts, joint = first.x, first.restarts, family.joint
-    del family, first, scores
+    del family, first  # the scores are large
 
     w = x[rows] * x[columns] / np.sqrt(matrix.n)
     shift, snr = _regression((y - centre) / width, w, kind, intercept=null_name is not None)
@@ -91,6 +83,25 @@ def fit_robustly(
     found = find_maximum(target, search.also_from(x, only_near=True).settling_ties(unit))
     status: Status = "time_limit" if search.expired else "heuristic"
     return found._replace(status=status, restarts=restarts)
+
+
+def _scores(
+    data: Observations, kind: _Kind, centre: float, width: float, null: NullName | None
+) -> DataMatrix:
+    def score(values: FloatArray) -> FloatArray:
+        residuals = (values - centre) / width
+        return residuals * kind.weight(residuals)
+
+    scores = np.empty((data.n, data.n), np.float32)
+    no_edge = score(np.zeros(1)) if null == "degree" else 0.0
+
+    def fill(runs: Sequence[slice]) -> None:
+        for run in runs:
+            scores[run] = score(data.entries(run)) - no_edge
+
+    with np.errstate(invalid="ignore"):  # on the diagonal
+        in_shares(fill, list(row_blocks(data.n)))
+    return DataMatrix(scores, missing=data.matrix.missing)
 
 
 def _regression(y: FloatArray, w: FloatArray, kind: _Kind, intercept: bool) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from pmle.fitting.expansion import one_modulus
 from pmle.fitting.likelihood import Residuals, SquaredError, fitted_residuals, largest_w
 from pmle.fitting.maximum import Maximum, Search, find_maximum
 from pmle.fitting.nulls import NullName
+from pmle.fitting.observations import Block
 from pmle.fitting.polish import Moves, settle
 from pmle.fitting.spectrum import krylov, spike_strength
 from pmle.inputs import DataMatrix
@@ -50,15 +51,17 @@ class ScaleFamily:
     @cached_property
     def spread(self) -> float:
         """The root mean square of the residuals, without overflow."""
-        data, norms, level = self.residuals.data, [], 0.0
-        for block in data.blocks(upper=True):
+        data = self.residuals.data
+
+        def measure(block: Block) -> tuple[float, float]:
             terms = self.residuals.at(block)
             terms[:, : len(terms)] *= math.sqrt(0.5)  # these pairs appear twice
             largest = max(terms.max(), -terms.min()) or 1.0
             terms /= largest
-            norms.append(largest * np.linalg.norm(terms))
-            level = max(level, abs(block.y[0, -1]))
-        spread = math.hypot(*norms) / math.sqrt(data.pairs)
+            return float(largest * np.linalg.norm(terms)), abs(block.y[0, -1])
+
+        norms, levels = zip(*data.each_block(measure, upper=True), strict=True)
+        spread, level = math.hypot(*norms) / math.sqrt(data.pairs), max(levels)
         # Nulls with a term for each row are fitted by iteration, and less precisely.
         if not spread > (1e-14 if self.residuals.null.vectors is None else 1e-10) * level:
             raise ValueError(

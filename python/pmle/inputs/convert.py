@@ -39,7 +39,8 @@ def as_matrix(data: Any) -> DataMatrix:
             data.shape[0], entries.row, entries.col, entries.data, directed=True
         )
     if _is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
-        return checked_matrix(np.asarray(data.data), data.mask)
+        values = _as_numbers(data.filled(0)) if data.dtype == object else np.asarray(data.data)
+        return checked_matrix(values, data.mask)
     try:
         values = np.asarray(data)
     except ValueError:

@@ -1,5 +1,6 @@
 """A square symmetric matrix with names and missing entries, checked in one pass."""
 
+import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
+from pmle.inputs.passes import in_shares
 
 MAX_ROWS = 30_000
 
@@ -116,11 +118,12 @@ def checked_matrix(
     names = None if labels is None else distinct_labels(labels)
     unchecked = DataMatrix(values, hidden, names)
     n = unchecked.n
-    tiles = [
-        _compare_with_mirror(unchecked, slice(top, top + _TILE), slice(left, left + _TILE))
-        for top in range(0, n, _TILE)
-        for left in range(top, n, _TILE)
-    ]
+    runs = [slice(start, start + _TILE) for start in range(0, n, _TILE)]
+    shares = in_shares(
+        lambda pairs: [_compare_with_mirror(unchecked, *pair) for pair in pairs],
+        list(itertools.combinations_with_replacement(runs, 2)),
+    )
+    tiles = list(itertools.chain.from_iterable(shares))
     missing, rough = sum(count for count, _ in tiles), any(rough for _, rough in tiles)
     if missing == n * (n - 1) // 2:
         raise ValueError("the matrix is empty: every entry off the diagonal is missing")

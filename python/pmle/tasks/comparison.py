@@ -144,8 +144,12 @@ def _from_maximizers(first: Task, second: Task, why: str) -> Equivalence:
     close = (np.abs(one[:, None] - other) <= tolerance * sizes).all(axis=2)
     if close.any(axis=0).all() and close.any(axis=1).all():
         return Equivalence(False, True, f"{why}, but their maximisers agree (cosines {cosines})")
-    where = " against ".join(f"({p.norm:.5g}, {p.overlap:.5g})" for p in predictions)
-    reason = f"{why}, and their maximisers differ: (S, M) = {where}, cosines {cosines}"
+    where = " against ".join(
+        " or ".join("(" + ", ".join(f"{value:.5g}" for value in top) + ")" for top in points)
+        for points in (one, other)
+    )
+    names = ", ".join("SMv"[:width])
+    reason = f"{why}, and their maximisers differ: ({names}) = {where}, cosines {cosines}"
     return Equivalence(False, False, reason)
 
 

@@ -1,19 +1,14 @@
 """Drawing a planted vector and its matrix, a band of rows at a time."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
-from pmle._progress import Progress
+from pmle._parallel import run_all
 from pmle.inputs import MAX_ROWS
 from pmle.models.base import MOST_LEVELS, Model
 from pmle.signals import Signal
-
-T = TypeVar("T")
 
 _BAND_ROWS = 64
 _TILE_COLUMNS = 512  # a tile and its temporaries stay in the cache
@@ -62,21 +57,6 @@ def checked_size(n: object) -> int:
 def derived_seed(seed: int, *labels: int) -> int:
     """A seed for one part of a job, unrelated to those of other parts and other jobs."""
     return int(_stream(seed, *labels).generate_state(1, np.uint64)[0])
-
-
-def run_all(job: Callable[[int], T], count: int, workers: int, description: str) -> list[T]:
-    """job(0), job(1), ... in order, with a progress bar. A failure or Ctrl-C cancels the rest."""
-    results = []
-    pool = ThreadPoolExecutor(workers) if workers > 1 else None
-    try:
-        with Progress(description) as progress:
-            for result in (pool.map if pool else map)(job, range(count)):
-                results.append(result)
-                progress(len(results) / count)
-    finally:
-        if pool:
-            pool.shutdown(wait=False, cancel_futures=True)
-    return results
 
 
 def _stream(seed: int, *labels: int) -> np.random.SeedSequence:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
-from pmle.tasks.sampling import checked_size, derived_seed, run_all
+from pmle._parallel import run_all
+from pmle.tasks.sampling import checked_size, derived_seed
 
 if TYPE_CHECKING:
     from pmle.tasks.task import Task

@@ -1,0 +1,27 @@
+"""Running Python jobs side by side on threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from pmle._progress import Progress
+
+T = TypeVar("T")
+
+
+def run_all(job: Callable[[int], T], count: int, workers: int, description: str) -> list[T]:
+    """job(0), job(1), ... in order, with a progress bar. A failure or Ctrl-C cancels the rest."""
+    results = []
+    job = np.errstate(**np.geterr())(job)  # a new thread does not inherit these settings
+    pool = ThreadPoolExecutor(workers) if workers > 1 else None
+    try:
+        with Progress(description) as progress:
+            for result in (pool.map if pool else map)(job, range(count)):
+                results.append(result)
+                progress(len(results) / count)
+    finally:
+        if pool:
+            pool.shutdown(wait=False, cancel_futures=True)
+    return results
