@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy import io, sparse
 
-from fitting.samples import spiked, two_groups
-from pmle.inputs import MAX_ROWS, read_matrix, write_csv
+from fitting.samples import spiked, two_groups, with_holes
+from pmle.inputs import MAX_ROWS, cells, read_matrix, table_file, write_csv
 
 Y = spiked(two_groups(6), 2).round(3) + np.eye(6)
 Y[0, 4] = Y[4, 0] = np.nan
@@ -49,6 +49,19 @@ TABLES = {
     "numbered header": (pd.DataFrame(Y).to_csv(index=False), NUMBERS),
     "numbered rows": (pd.DataFrame(Y).to_csv(header=False), NUMBERS),
     "default index": (pd.DataFrame(Y, columns=NAMES).to_csv(), NAMES),
+    "identifiers above": (pd.DataFrame(Y, columns=IDS).to_csv(index=False), IDS),
+    "fractions for names": (
+        pd.DataFrame(Y, *[np.add(IDS, 0.5)] * 2).to_csv(),
+        tuple(f"{name}.5" for name in IDS),
+    ),
+    "semicolons in names": (
+        pd.DataFrame(Y, *[[f"x;{name}" for name in IDS]] * 2).to_csv(),
+        tuple(f"x;{name}" for name in IDS),
+    ),
+    "totals": (
+        FRAME.assign(All=FRAME.sum()).pipe(lambda rows: rows.T.assign(All=rows.sum())).to_csv(),
+        NAMES,
+    ),
     "identifiers": (pd.DataFrame(Y, IDS, IDS).to_csv(index_label="id"), IDS),
 }
 
@@ -136,6 +149,7 @@ def test_binary_formats_and_matrix_market(tmp_path):
         (FRAME.to_csv().replace("Zoë", "e f"), "duplicate label"),
         ("a;b\n0;1,234\n1,234;0\n", "decimals or thousands"),
         (listed("{} {} {}") + "7 8\n" + listed("{} {} {}"), "line 6"),
+        ("who,whom\n" + listed("n{},n{}"), "header or an edge"),
         ("1 2\n" + listed("{} {} {}"), "line 1"),
         (listed("{0} {1} {2}\n{1} {0} 9"), "not symmetric"),
         ("source,target,year,km\n" + listed("{},{},1999,{}"), "cannot tell"),
@@ -185,3 +199,63 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_csv(tmp_path / "out.csv", ["label", "estimate"], rows())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("header", ["", "u,v\n", "Gene A,Gene B\n", "id1,id2\n", "#my,links\n"])
+def test_a_header_above_names_is_not_an_edge(header, tmp_path):
+    assert read(tmp_path, header + listed("n{},n{}")).labels == ("n1", "n2", "n3", "n10")
+
+
+def test_a_first_edge_that_stands_apart_is_kept_beside_its_like(tmp_path):
+    assert read(tmp_path, "n1,n2\n" + listed("n{}0,n{}0")).n == 6
+    assert read(tmp_path, "ann,bob\ncy,di\n" + listed("n{},n{}")).n == 8
+
+
+def test_three_rows_below_numbers_are_a_table(tmp_path):
+    assert read(tmp_path, "0,1,2\n0,1,2\n1,0,3\n2,3,0\n").values[2].tolist() == [2, 3, 0]
+
+
+LONG = pd.DataFrame(
+    with_holes(spiked(two_groups(90), 2), 0.1), *[[f"row, {i}" for i in range(90)]] * 2
+)
+CHAIN = [f"n{i},n{i + 1},{i}.5" for i in range(300)]
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(cells, "_BATCH_CHARACTERS", 500)
+    monkeypatch.setattr(table_file, "_FEWEST_FOR_PANDAS", 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LONG.to_csv(),
+        LONG.to_csv(header=False, index=False).rstrip("\n"),
+        LONG.to_csv(sep="\t", na_rep="NA", lineterminator="\r\n"),
+        LONG.to_csv(sep=" ", na_rep="nan", index_label=False),
+        LONG.to_csv(sep=";", decimal=","),
+        LONG.to_csv().replace('\n"row, 70"', f'\n{"," * 90}\n# note\n"row, 70"'),
+        LONG.to_csv() + "Source: the clerk" + "," * 90,
+    ],
+    ids=range(7),
+)
+def test_long_tables_are_read_in_batches(text, tmp_path, small_batches):
+    matrix = read(tmp_path, text)
+    np.testing.assert_allclose(matrix.values, LONG, rtol=1e-12)  # pandas 2 may round
+    assert matrix.labels in (None, tuple(LONG.index))
+
+
+@pytest.mark.parametrize("header", [[], ["source,target,weight"], ["301 300"]])
+@pytest.mark.parametrize("break_", [[], ["", "# more"]])
+def test_long_edge_lists_are_read_in_batches(header, break_, tmp_path, small_batches):
+    matrix = read(tmp_path, "\n".join(header + CHAIN[:200] + break_ + CHAIN[200:]))
+    assert matrix.labels == tuple(f"n{i}" for i in range(301))
+    assert np.array_equal(np.triu(matrix.values), np.diag(np.arange(300) + 0.5, 1))
+
+
+def test_a_fault_far_down_is_named_by_its_line(tmp_path, small_batches):
+    with pytest.raises(ValueError, match="line 251: 'x' is not"):
+        read(tmp_path, "\n".join(CHAIN).replace("250.5", "x"))
+    with pytest.raises(ValueError, match="line 82 has 91 entries"):
+        read(tmp_path, LONG.to_csv().replace('\n"row, 80"', '\n"row, 80",1'))

@@ -1,24 +1,28 @@
 """Splitting a text file into cells, and reading the numbers in them."""
 
 import csv
+import io
 import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pmle._arguments import FloatArray
 
-SAMPLE_ROWS = 40
+T = TypeVar("T")
 
+_SAMPLE_ROWS = 40
+_BATCH_CHARACTERS = 1 << 23
 _SEPARATORS = ("\t", ";", ",", "|")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "."})
 _WORDS = dict.fromkeys(_MISSING, "nan") | {"true": "1", "false": "0"}
 _COMMENT = re.compile(r"\s*[#%]([#%\s]|$)")  # "#tag" is a name
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_POINT = re.compile(r"\.\d")
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -31,30 +35,65 @@ class Row(NamedTuple):
         return sum(1 for cell in self.cells if cell.strip())
 
 
-def split_rows(lines: Iterator[str]) -> tuple[list[Row], Iterator[Row]]:
-    """The first rows that hold anything, and then all rows but comments and empty lines."""
-    head: list[str] = []
-    content: list[str] = []
-    for line in lines:
-        head.append(line)
-        if line.strip(" \t\r\n,;") and not _COMMENT.match(line):
-            content.append(line)
-            if len(content) == SAMPLE_ROWS:
+class Sheet:
+    """A text file that is read once: `head`, then perhaps `in_bulk`, then `rest`."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        first: list[str] = []
+        content: list[str] = []
+        quotes = 0
+        for line in lines:
+            first.append(line)
+            quotes += line.count('"')  # a quoted cell may hold a line break
+            if line.strip(" \t\r\n,;") and not _COMMENT.match(line):
+                content.append(line)
+                if len(content) >= _SAMPLE_ROWS and quotes % 2 == 0:
+                    break
+        if not content:
+            raise ValueError("the file is empty; it should hold a square table or an edge list")
+        self.separator = _separator(content[len(content) // 2 :])  # titles stand above these
+        self.head = list(_rows(first, self.separator))  #: without comments and empty lines
+        self.sample = [row for row in self.head if row.filled]
+        self.head_lines = self._done = len(first)
+        self._lines = lines
+
+    def in_bulk(self, parse: Callable[[list[str]], T | None]) -> Iterator[T]:
+        """`parse` of each batch of lines, until it declines one by returning None."""
+        while batch := self._batch():
+            if (parsed := parse(batch)) is None:
+                self._lines = itertools.chain(batch, self._lines)
+                return
+            self._done += len(batch)
+            yield parsed
+
+    def rest(self) -> Iterator[Row]:
+        return _rows(self._lines, self.separator, self._done)
+
+    def _batch(self) -> list[str]:
+        batch, size = [], 0
+        for line in self._lines:
+            batch.append(line)
+            if (size := size + len(line)) >= _BATCH_CHARACTERS:
                 break
-    if not content:
-        raise ValueError("the file is empty; it should hold a square table or an edge list")
-    separator = next((mark for mark in _SEPARATORS if _splits(content, mark)), " ")
-    sample = [row for row in _rows(head, separator) if row.filled]
-    return sample, _rows(itertools.chain(head, lines), separator)
+        return batch
 
 
-def _splits(lines: list[str], separator: str) -> bool:
-    later = lines[len(lines) // 2 :]  # titles stand above these
-    split = [len(row.cells) > 1 for row in _rows(later, separator)]
-    return sum(split) > 0.6 * len(split)
+def _separator(lines: list[str]) -> str:
+    """Of the marks that split most lines, the one that leaves most of the text as numbers."""
+    splits = {}
+    for mark in _SEPARATORS:
+        rows = [row.cells for row in _rows(lines, mark)]
+        if sum(len(cells) > 1 for cells in rows) > 0.6 * len(rows):
+            splits[mark] = rows
+    return max(splits, key=lambda mark: _numeric_share(splits[mark]), default=" ")
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _numeric_share(rows: list[list[str]]) -> float:
+    cells = [cell for row in rows for cell in row[:_SAMPLE_ROWS]]
+    return sum(len(cell) for cell in cells if not is_text(cell)) / (sum(map(len, cells)) or 1)
+
+
+def _rows(lines: Iterable[str], separator: str, lines_before: int = 0) -> Iterator[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     uncommented = (
@@ -62,9 +101,11 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     )
     reader = csv.reader(uncommented, delimiter=separator, skipinitialspace=True)
     try:
-        yield from (Row(reader.line_num, cells) for cells in reader if cells)
+        yield from (Row(lines_before + reader.line_num, cells) for cells in reader if cells)
     except csv.Error as error:
-        raise ValueError(f"line {reader.line_num}: {error}; is a quote left open?") from None
+        raise ValueError(
+            f"line {lines_before + reader.line_num}: {error}; is a quote left open?"
+        ) from None
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -109,7 +150,7 @@ class NumberReader:
     def read(self, cells: Sequence[str], lines: Iterable[int]) -> FloatArray:
         """`lines` holds the line of each cell, for messages."""
         joined = "".join(cells)
-        self._point |= "." in joined and any("." in cell.strip(". ") for cell in cells)
+        self._point |= "." in joined and any(map(_POINT.search, cells))
         if "_" not in joined:
             try:
                 return np.fromiter(
@@ -118,6 +159,24 @@ class NumberReader:
             except ValueError:
                 pass
         return np.array(list(map(self._read_unusual, cells, lines)), dtype=np.float64)
+
+    def read_plain(self, text: str) -> FloatArray | None:
+        """One number a line, through pandas. None if any of them needs `read`."""
+        import pandas as pd
+
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(f"0\n{text}\n".encode()),  # the first line sets the width
+                header=None,
+                dtype=np.float64,
+                skip_blank_lines=False,
+                sep="\t",
+                quoting=csv.QUOTE_NONE,
+            )
+        except ValueError:
+            return None
+        self._point |= "." in text and _POINT.search(text) is not None
+        return frame.to_numpy()[1:].ravel()
 
     def _read_unusual(self, cell: str, line: int) -> float:
         if "," in cell:

@@ -12,7 +12,7 @@ from typing import IO, Literal, TypeAlias, get_args
 import numpy as np
 
 from pmle._progress import Progress
-from pmle.inputs.cells import split_rows
+from pmle.inputs.cells import Sheet
 from pmle.inputs.convert import as_matrix
 from pmle.inputs.edge_file import looks_like_edges, read_edges
 from pmle.inputs.matrix import DataMatrix, check_shape, checked_matrix
@@ -76,15 +76,15 @@ def _lines(text: IO[str], file: Path, progress: Progress) -> Iterator[str]:
 
 def _read_text(file: Path, format: Format | None, encoding: str) -> DataMatrix:
     with _open_text(file, encoding) as text, Progress("Reading the file") as progress:
-        sample, rows = split_rows(_lines(text, file, progress))
-        if format == "edges" or (format is None and looks_like_edges(sample)):
-            return read_edges(sample, rows)
+        sheet = Sheet(_lines(text, file, progress))
+        if format == "edges" or (format is None and looks_like_edges(sheet.sample)):
+            return read_edges(sheet)
         try:
-            return read_table(sample, rows)
+            return read_table(sheet)
         except ValueError as error:
             if (
                 format is None
-                and len(sample[-1].cells) <= 5
+                and len(sheet.sample[-1].cells) <= 5
                 and not isinstance(error, UnicodeError)
             ):
                 raise ValueError(f"{error}. If it is an edge list, use --format edges") from None

@@ -1,13 +1,14 @@
 """A square table in a text file, with or without names for its rows and columns."""
 
 import itertools
-from collections.abc import Hashable, Iterator
+import re
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.inputs.cells import NumberReader, Row, as_labels, is_fraction, is_text, usual_width
+from pmle.inputs.cells import NumberReader, Row, Sheet, as_labels, is_fraction, is_text, usual_width
 from pmle.inputs.matrix import (
     MAX_ROWS,
     DataMatrix,
@@ -18,6 +19,9 @@ from pmle.inputs.matrix import (
     positions,
 )
 
+_FEWEST_FOR_PANDAS = 1 << 22  # characters; fewer are read in less time than it takes to load
+_TOTALS = ("total", "totals", "grand total", "sum", "all")
+
 
 class _Layout(NamedTuple):
     first_line: int  # of the numbers
@@ -26,10 +30,10 @@ class _Layout(NamedTuple):
     header: list[str] | None
 
 
-def read_table(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
-    layout = _layout(sample)
-    check_size(len(layout.header or ()) or usual_width(sample) - layout.first_column)
-    names, values = _read_body(layout, rows)
+def read_table(sheet: Sheet) -> DataMatrix:
+    layout = _layout(sheet.sample)
+    check_size(len(layout.header or ()) or usual_width(sheet.sample) - layout.first_column)
+    names, values = _read_body(layout, sheet)
     columns = None if layout.header is None else as_labels(layout.header)
     if columns is None and names is None:
         values = _without_padding(values)
@@ -41,12 +45,21 @@ def read_table(sample: list[Row], rows: Iterator[Row]) -> DataMatrix:
         raise ValueError(
             f"the header has {len(columns)} names for {len(values)} columns; name each column"
         )
+    if names and columns and _ends_with_totals(names, values):
+        names, columns, values = names[:-1], columns[:-1], values[:-1, :-1]
     if names and columns and _folded(names) != _folded(columns):
         if type(names[0]) is not type(columns[0]) and any(map(_is_numbering, (names, columns))):
             names = columns if _is_numbering(names) else names  # one side was never named
         else:
             values = values[:, positions(distinct_labels(names), columns, "its columns")]
     return checked_matrix(values, labels=names or columns)
+
+
+def _ends_with_totals(names: list[Hashable], values: FloatArray) -> bool:
+    """As a pivot table does. The sums may have been rounded for print."""
+    return str(names[-1]).casefold() in _TOTALS and bool(
+        np.allclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-2)
+    )
 
 
 def _folded(labels: list[Hashable]) -> list[str]:
@@ -85,9 +98,12 @@ def _is_title(row: Row, width: int) -> bool:
     return row.filled < 2 or (not has_numbers and row.filled < width - 2)
 
 
+def _distinct(cells: list[str]) -> bool:
+    return len({cell.strip() for cell in cells} - {""}) == len(cells)
+
+
 def _could_be_names(cells: list[str]) -> bool:
-    distinct = {cell.strip() for cell in cells} - {""}
-    return len(distinct) == len(cells) and not any(map(is_fraction, cells))
+    return _distinct(cells) and not any(map(is_fraction, cells))
 
 
 def _is_header(corner: str, header: list[str], body: list[Row], margin: int, named: bool) -> bool:
@@ -97,12 +113,13 @@ def _is_header(corner: str, header: list[str], body: list[Row], margin: int, nam
         return not corner.strip()
     if is_text(corner):
         return not any(map(is_fraction, header))
-    if corner.strip() or any(map(is_fraction, header)):
+    if corner.strip():
         return False
     # Numbers after an empty corner: names, unless the whole diagonal is left empty.
     diagonal = [row.cells[margin + i : margin + i + 1] for i, row in enumerate(body, 1)]
-    if any("".join(cell).strip() for cell in diagonal):
-        return _could_be_names(header)
+    filled = [bool("".join(cell).strip()) for cell in diagonal]
+    if any(filled):
+        return _distinct(header) if all(filled) else _could_be_names(header)
     return _is_numbering(as_labels(header)) or (
         _could_be_names(header) and any(is_fraction(cell) for row in body for cell in row.cells)
     )
@@ -112,30 +129,63 @@ def _is_numbering(labels: list[Hashable]) -> bool:
     return any(labels == list(range(start, start + len(labels))) for start in (0, 1))
 
 
-def _read_body(layout: _Layout, rows: Iterator[Row]) -> tuple[list[Hashable] | None, FloatArray]:
+def _read_body(layout: _Layout, sheet: Sheet) -> tuple[list[Hashable] | None, FloatArray]:
     numbers = NumberReader()
     known = {name.strip() for name in layout.header or ()}
     bare = not layout.named_rows and layout.header is None
     names: list[str] = []
     body: list[FloatArray] = []
-    for row in rows:
-        cells = row.cells[layout.first_column :]
-        name = "".join(row.cells[layout.first_column - 1 : layout.first_column]).strip()
-        if row.line < layout.first_line or (not bare and _is_filler(row, name, known)):
-            continue
-        if body and len(cells) != len(body[0]):
-            if not row.filled:
-                continue
-            raise ValueError(
-                f"the table is not square: line {row.line} has {len(cells)} entries, and the "
-                f"first row has {len(body[0])}. Give every row in full, not a single triangle"
-            )
+
+    def add(name: str, entries: FloatArray) -> None:
         if len(body) > MAX_ROWS:
             check_size(len(body))
         names.append(name)
-        body.append(numbers.read(cells, itertools.repeat(row.line)))
+        body.append(entries)
+
+    def add_rows(rows: Iterable[Row]) -> None:
+        for row in rows:
+            cells = row.cells[layout.first_column :]
+            name = "".join(row.cells[layout.first_column - 1 : layout.first_column]).strip()
+            if row.line < layout.first_line or (not bare and _is_filler(row, name, known)):
+                continue
+            if body and len(cells) != len(body[0]):
+                if not row.filled:
+                    continue
+                raise ValueError(
+                    f"the table is not square: line {row.line} has {len(cells)} entries, and the "
+                    f"first row has {len(body[0])}. Give every row in full, not a single triangle"
+                )
+            add(name, numbers.read(cells, itertools.repeat(row.line)))
+
+    add_rows(sheet.head)
+    if body and layout.first_column == layout.named_rows:
+        shape = sheet.separator, layout.named_rows, len(body[0])
+        for batch in sheet.in_bulk(lambda lines: _plain_rows(lines, *shape, numbers)):
+            for name, entries in batch:
+                add(name, entries)
+    add_rows(sheet.rest())
     numbers.finish()
     return as_labels(names) if layout.named_rows else None, np.array(body, ndmin=2)
+
+
+def _plain_rows(
+    lines: list[str], separator: str, named: bool, width: int, numbers: NumberReader
+) -> list[tuple[str, FloatArray]] | None:
+    """Each row's name and entries; or None, unless every line is a full row of plain numbers."""
+    if sum(map(len, lines)) < _FEWEST_FOR_PANDAS:
+        return None
+    mark = re.escape(separator)
+    name = re.compile(f'(?:"([^"]*)"|([^ "#%{mark}][^{mark}]*)){mark}' if named else "()")
+    names, entries = [], []
+    for line in lines:
+        if (start := name.match(line)) is None or line.count(separator, start.end()) != width - 1:
+            return None
+        names.append("".join(start.groups("")))
+        entries.append(line[start.end() :].removesuffix("\n"))
+    values = numbers.read_plain("\n".join(entries).replace(separator, "\n"))
+    if values is None or np.isnan(values := values.reshape(-1, width)).all(axis=1).any():
+        return None
+    return list(zip(names, values, strict=True))
 
 
 def _is_filler(row: Row, name: str, known: set[str]) -> bool:
@@ -163,10 +213,17 @@ def _without_padding(values: FloatArray) -> FloatArray:
 def _split_off_numbering(
     values: FloatArray,
 ) -> tuple[FloatArray, list[Hashable] | None, list[Hashable] | None]:
-    """A first row or column that counts 0, 1, 2, ... and spoils the square holds names."""
+    """A first row or column of distinct whole numbers that spoils the square holds names."""
     height, width = values.shape
-    if height == width + 1 and _is_numbering(values[0].tolist()):
+    if height == width + 1 and _heads_square(values):
         return values[1:], values[0].astype(int).tolist(), None
-    if width == height + 1 and _is_numbering(values[:, 0].tolist()):
+    if width == height + 1 and _heads_square(values.T):
         return values[:, 1:], None, values[:, 0].astype(int).tolist()
     return values, None, None
+
+
+def _heads_square(values: FloatArray) -> bool:
+    """Whether the first row counts 0, 1, 2, ..., or holds identifiers above a symmetric table."""
+    first, rest = values[0].tolist(), values[1:]
+    identifiers = len(set(first)) == len(first) and all(number % 1 == 0 for number in first)
+    return _is_numbering(first) or (identifiers and np.allclose(rest, rest.T, equal_nan=True))
