@@ -157,6 +157,7 @@ def _squared_entries(y, w):
         (Likelihood(lambda y, w: np.log(np.where(y, w, 1 - w)), [0, 1]), squares, "needed w"),
         (Likelihood(_squared_entries, (0, np.inf)), _squared_entries, "squared entries"),
         (Transformed(np.square, 2), Gaussian(1), "squared entries"),
+        (*[Transformed(lambda z: z % 1, 1)] * 2, "hide the signal"),
         (Transformed(np.log, 2), Gaussian(1), "finite on the whole line"),
         (Gaussian(1), lambda y, w: np.sum(y * w), "one value for each entry"),
     ],
@@ -164,3 +165,13 @@ def _squared_entries(y, w):
 def test_a_pair_outside_the_theory_gets_its_cause(model, loss, cause):
     with pytest.raises(ValueError, match=cause):
         information(model, loss)
+
+
+@pytest.mark.parametrize("period", [1.5, 2, 3])
+def test_a_wrapped_normal_has_the_information_of_its_fourier_series(period):
+    y, k = np.arange(500) / 500 * period, np.arange(1, 30)[:, None] * 2 * np.pi / period
+    density = 1 + 2 * (np.exp(-(k**2) / 2) * np.cos(k * y)).sum(axis=0)
+    slope = 2 * (k * np.exp(-(k**2) / 2) * np.sin(k * y)).sum(axis=0)
+    model = Transformed(lambda z: z % period, 1)
+    assert model.fisher_information == pytest.approx(np.mean(slope**2 / density), rel=1e-9)
+    assert model(0.0, 0.0) == pytest.approx(np.log(density[0] / period))

@@ -78,6 +78,11 @@ class Model(ABC):
         return False
 
     @property
+    def score_terms(self) -> float:
+        """The size of any terms that cancel in an `analytic` score, which its rounding follows."""
+        return 0.0
+
+    @property
     def moments(self) -> Moments | None:
         """The moments of y, where a formula gives them."""
         return None

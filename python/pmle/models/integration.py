@@ -19,6 +19,7 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.beta import Beta
 from pmle.models.base import Model
+from pmle.models.differences import EPSILON
 from pmle.models.limits import limit_at_zero
 from pmle.models.outcomes import Scored, Shifted, Varying, check_normalised
 from pmle.models.steps import loss_step, rounding_size
@@ -120,9 +121,16 @@ class _Pair:
             settled = (error <= _TARGET * sizes) | (error <= 2 * noises[:, -1])
             if settled[wanted].all():
                 break
+        blur = EPSILON * self.loss.score_terms**2  # from outcomes within rounding of a jump
+        if not everything and beta[0] < blur / _WORST:
+            raise ValueError(
+                f"the outcomes of {self.model!r} hide the signal: its Fisher information is below "
+                f"{blur / _WORST:.1g}, which cannot be told from 0, so the theory does not apply"
+            )
         failed = ~(error <= _WORST * sizes)[wanted]
         if failed.any():
             raise self._unsettled(int(failed.argmax()), in_a_tail=bool(np.isinf(noises[0]).any()))
+        error[0] += blur
         # The regime hangs on this bound, so it gets a wide margin.
         error[3] = 4 * error[3] + (1e-13 if self.loss.analytic else 1e-11) * math.sqrt(beta[0])
         return Beta(*beta.tolist()), Beta(*error.tolist())
@@ -177,7 +185,7 @@ class _Pair:
         if self.loss.analytic:
             score, size, lost = self._scores(y, steps)
             bend = self.loss.curvature(y)[None]
-            bend_size, undefined = np.abs(bend), lost
+            bend_size, undefined = np.abs(bend) + self.loss.score_terms**2, lost
         else:
             table = self.loss(y, np.r_[[[0.0]], steps, -steps])
             at_zero, up, down = table[:1], *np.split(table[1:], 2)
@@ -205,7 +213,7 @@ class _Pair:
         with np.errstate(all="ignore"):
             if self.loss.analytic:
                 score = np.atleast_2d(self.loss.score(y))
-                return self._centred(score, np.abs(score))
+                return self._centred(score, np.abs(score) + self.loss.score_terms)
             return self._differences(self.loss(y, steps), self.loss(y, -steps), steps)
 
     def _differences(self, up: FloatArray, down: FloatArray, steps: FloatArray) -> _Scores:

@@ -51,7 +51,7 @@ class Preimages:
             unbounded[flat + 1],
         )
         self._slopes = []
-        for piece in np.flatnonzero(trends):
+        for piece in sorted(np.flatnonzero(trends), key=lambda piece: abs(self.middles[piece])):
             low, high = ends[piece] + 1e-14, ends[piece + 1] - 1e-14
             if high - low > 1e-12:
                 inner = grid[np.searchsorted(grid, low, "right") : np.searchsorted(grid, high)]
@@ -80,16 +80,23 @@ class Preimages:
             index = np.flatnonzero(first + rank < stop)
             yield index, self._lows[first[index] + rank], self._highs[first[index] + rank]
 
-    def points(self, y: FloatArray) -> Iterator[tuple[np.ndarray, FloatArray]]:
-        """Indices into y, and for each a point that maps to that value, if no interval does."""
-        free = np.flatnonzero(~np.isin(y, self._levels))
-        targets = y[free]
-        least, most = targets.min(initial=np.inf), targets.max(initial=-np.inf)
+    def points(
+        self, y: FloatArray, matters: Callable[[float, float], np.ndarray]
+    ) -> Iterator[tuple[np.ndarray, FloatArray]]:
+        """Indices into y, and for each a point that maps to that value, if no interval does.
+
+        Pieces come nearest to 0 first. `matters(low, high)` says for which y to search each.
+        """
+        free = ~np.isin(y, self._levels)
+        least, most = y[free].min(initial=np.inf), y[free].max(initial=-np.inf)
         for points, values in self._slopes:
-            if values[0] <= most and least <= values[-1]:
-                inside = free[(targets >= values[0]) & (targets <= values[-1])]
-                roots, found = self._invert(points, values, y[inside])
-                yield inside[found], roots[found]
+            # A piece stops just short of a jump, but takes the value there.
+            bottom, top = values[[0, -1]] + 1e-9 * (values[[0, -1]] - values[[1, -2]])
+            if bottom <= most and least <= top:
+                wanted = free & (y >= bottom) & (y <= top) & matters(*sorted(points[[0, -1]]))
+                if (inside := np.flatnonzero(wanted)).size:
+                    roots, found = self._invert(points, values, y[inside].clip(*values[[0, -1]]))
+                    yield inside[found], roots[found]
 
     def _invert(
         self, points: FloatArray, values: FloatArray, y: FloatArray

@@ -18,6 +18,7 @@ from pmle.models.quadrature import normal
 from pmle.models.user_function import UserModel
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+_NEGLIGIBLE_LOG = 50.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +48,11 @@ class Transformed(UserModel):
     def curvature(self, y: ArrayLike) -> FloatArray:
         _, mean, square = self._posterior(y, 0.0)
         return self.snr**2 * (1 - square + mean**2)
+
+    @property
+    def score_terms(self) -> float:
+        # The score averages z over the branches, whose weights come from differences.
+        return 100 * abs(self.snr)
 
     def sample(self, w: ArrayLike, generator: np.random.Generator) -> FloatArray:
         y = self._evaluate(self.snr * floats(w) + generator.standard_normal(np.shape(w)))
@@ -82,7 +88,7 @@ class Transformed(UserModel):
         return logs.reshape(y.shape), means.reshape(y.shape), squares.reshape(y.shape)
 
     def _branches(self, y: FloatArray, shift: FloatArray) -> Iterator[tuple[Any, ...]]:
-        """The same three, for each part of the line that maps to y."""
+        """The same three, for each part of the line that maps to y and is not too far out."""
         from scipy.special import log_ndtr
 
         for index, low, high in self._preimages.intervals(y):
@@ -93,8 +99,14 @@ class Transformed(UserModel):
             heights = np.exp(-(ends**2) / 2 - _LOG_ROOT_TWO_PI - log)
             moments = np.where(np.isfinite(ends), ends * heights, 0.0)
             yield index, log, heights[0] - heights[1], 1 + moments[0] - moments[1]
-        for index, roots in self._preimages.points(y):
+        nearest = np.full(y.size, np.inf)  # the least z^2 found so far
+
+        def matters(low: float, high: float) -> np.ndarray:
+            return (shift.clip(low, high) - shift) ** 2 < nearest + 2 * _NEGLIGIBLE_LOG
+
+        for index, roots in self._preimages.points(y, matters):
             slopes = first_derivative(lambda _, at: self._evaluate(at), 0.0, roots)
             z = roots - shift[index]
+            nearest[index] = np.minimum(nearest[index], z**2)
             log = -(z**2) / 2 - _LOG_ROOT_TWO_PI - np.log(np.fmax(np.abs(slopes), 1e-300))
             yield index, log, z, z**2
