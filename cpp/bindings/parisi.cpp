@@ -10,7 +10,8 @@ using namespace py::literals;
 using Monomials = std::vector<std::pair<int, double>>;
 
 Law to_law(const Array<double>& atoms, const Array<double>& weights) {
-  return {{atoms.data(), atoms.data() + atoms.size()}, {weights.data(), weights.data() + weights.size()}};
+  return {{atoms.data(), atoms.data() + atoms.size()},
+          {weights.data(), weights.data() + weights.size()}};
 }
 
 template <class Work>
@@ -21,11 +22,13 @@ auto released(const Work& work) {
 
 void bind_solver(py::module_& module) {
   py::class_<Term>(module, "Term", py::module_local())
-      .def(py::init<double, double, std::optional<double>>(), "quadratic"_a, "quartic"_a, "fixed"_a);
+      .def(py::init<double, double, std::optional<double>>(), "quadratic"_a, "quartic"_a,
+           "fixed"_a);
 
   py::class_<Maximum>(module, "Maximum", py::module_local())
       .def_readonly("readings", &Maximum::readings)
       .def_readonly("errors", &Maximum::errors)
+      .def_readonly("ceiling", &Maximum::ceiling)
       .def_readonly("scale", &Maximum::scale)
       .def_readonly("mu", &Maximum::mu)
       .def_readonly("lam", &Maximum::lam)
@@ -37,24 +40,35 @@ void bind_solver(py::module_& module) {
 
   module.def(
       "solve",
-      [](const std::vector<double>& values, bool interval, const Array<double>& atoms, const Array<double>& weights,
-         bool symmetric_signal, const Monomials& covariance, double b3, std::optional<double> norm,
-         const Term& overlap, const Term& mean, double field, double inverse_temperature, double tolerance,
-         std::optional<int> steps, bool thorough, const py::object& progress) {
-        const Problem problem{{values, interval}, to_law(atoms, weights), symmetric_signal, {covariance}, b3, norm,
-                              overlap, mean, field, inverse_temperature};
+      [](const std::vector<double>& values, bool interval, const Array<double>& atoms,
+         const Array<double>& weights, bool symmetric_signal, const Monomials& covariance,
+         double b3, std::optional<double> norm, const Term& overlap, const Term& mean, double field,
+         double inverse_temperature, double least_norm, double tolerance, std::optional<int> steps,
+         bool thorough, const py::object& progress) {
+        const Problem problem{{values, interval},
+                              to_law(atoms, weights),
+                              symmetric_signal,
+                              {covariance},
+                              b3,
+                              norm,
+                              overlap,
+                              mean,
+                              field,
+                              inverse_temperature,
+                              least_norm};
         return run_released(progress, {}, [&](Monitor& monitor) {
           return solve(problem, {tolerance, steps, thorough}, monitor);
         });
       },
-      "values"_a, "interval"_a, "atoms"_a, "weights"_a, "symmetric_signal"_a, "covariance"_a, "b3"_a, "norm"_a,
-      "overlap"_a, "mean"_a, "field"_a, "inverse_temperature"_a, "tolerance"_a, "steps"_a, "thorough"_a, "progress"_a);
+      "values"_a, "interval"_a, "atoms"_a, "weights"_a, "symmetric_signal"_a, "covariance"_a,
+      "b3"_a, "norm"_a, "overlap"_a, "mean"_a, "field"_a, "inverse_temperature"_a, "least_norm"_a,
+      "tolerance"_a, "steps"_a, "thorough"_a, "progress"_a);
 }
 
 void bind_process(py::module_& module) {
   py::class_<Process>(module, "Process", py::module_local())
-      .def(py::init([](const std::vector<double>& values, bool interval, double inverse_temperature, double mu,
-                       const std::vector<std::pair<double, double>>& cells) {
+      .def(py::init([](const std::vector<double>& values, bool interval, double inverse_temperature,
+                       double mu, const std::vector<std::pair<double, double>>& cells) {
         Process process{{values, interval}, inverse_temperature, mu, {}};
         for (const auto& [variance, height] : cells) process.cells.push_back({variance, height});
         return process;
@@ -64,11 +78,15 @@ void bind_process(py::module_& module) {
              return to_array(released([&] { return phi_at(process, view(fields)); }));
            })
       .def("field_law",
-           [](const Process& process, const Array<double>& atoms, const Array<double>& weights, std::size_t cells) {
-             const FieldLaw law = released([&] { return field_law(process, to_law(atoms, weights), cells); });
-             return py::make_tuple(to_array(law.fields), to_array(law.masses), to_array(law.densities));
+           [](const Process& process, const Array<double>& atoms, const Array<double>& weights,
+              std::size_t cells) {
+             const FieldLaw law =
+                 released([&] { return field_law(process, to_law(atoms, weights), cells); });
+             return py::make_tuple(to_array(law.fields), to_array(law.masses),
+                                   to_array(law.densities));
            })
-      .def("ending_law", [](const Process& process, const Array<double>& fields, const Array<double>& edges) {
+      .def("ending_law", [](const Process& process, const Array<double>& fields,
+                            const Array<double>& edges) {
         return to_array(released([&] { return ending_law(process, view(fields), view(edges)); }));
       });
 }

@@ -23,7 +23,8 @@ std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& righ
 
 Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift) {
   for (double relative = 1e-15; relative < 1e30; relative *= 10, shift *= 10) {
-    symmetric.diagonal().array() += shift + std::min(relative, 1e-9) * symmetric.diagonal().array().abs();
+    symmetric.diagonal().array() +=
+        shift + std::min(relative, 1e-9) * symmetric.diagonal().array().abs();
     if (auto solution = solve_positive(symmetric, right)) return *solution;
   }
   return Matrix::Zero(right.rows(), right.cols());
@@ -47,11 +48,13 @@ TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radiu
   const Eigen::ArrayXd curvatures = spectrum.values.array() + least;
   // Off the floor of a curved valley the slope itself makes the curvature look negative.
   const bool saddle = least > 3 * gradient.norm();
-  double damping = std::max(saddle ? 1e-3 * floor : least + 1e-3 * floor, (slopes.abs() / radius - curvatures).maxCoeff());
+  double damping = std::max(saddle ? 1e-3 * floor : least + 1e-3 * floor,
+                            (slopes.abs() / radius - curvatures).maxCoeff());
   Eigen::ArrayXd step = -slopes / (curvatures + damping);
   for (int iteration = 0; iteration < 30 && step.matrix().norm() > 1.01 * radius; ++iteration) {
     const double length = step.matrix().norm();
-    damping += (length / radius - 1) * length * length / (step.square() / (curvatures + damping)).sum();
+    damping +=
+        (length / radius - 1) * length * length / (step.square() / (curvatures + damping)).sum();
     step = -slopes / (curvatures + damping);
   }
   if (saddle) {  // the slope gives no direction, but the curvature does
@@ -62,8 +65,8 @@ TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radiu
   return {inner_products(spectrum.vectors.transpose(), step.matrix()), gain, damping + least};
 }
 
-TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vector& lower, double radius,
-                       double floor, std::vector<Index>& free) {
+TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vector& lower,
+                       double radius, double floor, std::vector<Index>& free) {
   const Index size = gradient.size();
   free.clear();
   for (Index i = 0; i < size; ++i) {
@@ -79,7 +82,8 @@ TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vect
     const Vector direction = solve_shifted(damped(free, free), -slope(free), floor);
     double length = 1;
     for (Index i = 0; i < direction.size(); ++i) {
-      if (direction[i] < 0) length = std::min(length, (lower[free[i]] - step[free[i]]) / direction[i]);
+      if (direction[i] < 0)
+        length = std::min(length, (lower[free[i]] - step[free[i]]) / direction[i]);
     }
     step(free) += length * direction;
     if (length < 1) {

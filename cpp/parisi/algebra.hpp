@@ -10,6 +10,10 @@ using Index = Eigen::Index;
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 
+inline Vector to_vector(const std::vector<double>& values) {
+  return Eigen::Map<const Vector>(values.data(), std::ssize(values));
+}
+
 struct Spectrum {
   Vector values;  // increasing
   Matrix vectors;
@@ -28,7 +32,7 @@ Matrix inner_products(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<con
 
 struct TrustStep {
   Vector step;
-  double gain = 0;  // how far the model falls
+  double gain = 0;     // how far the model falls
   double damping = 0;  // added to the diagonal; 0 for a plain Newton step
 };
 
@@ -37,7 +41,7 @@ struct TrustStep {
 TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radius, double floor);
 
 /// The same with each s_i at least lower_i, which is 0 or less. Gives the entries left `free`.
-TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vector& lower, double radius,
-                       double floor, std::vector<Index>& free);
+TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vector& lower,
+                       double radius, double floor, std::vector<Index>& free);
 
 }  // namespace pmle::parisi

@@ -12,15 +12,19 @@ double sliver_share(const Problem& problem, const Expansion& at) {
   const auto& values = problem.space.values;
   double gap = kInfinity;
   for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
-  const double strength = problem.space.interval || at.warm ? at.observables.susceptibility * gap : at.observables.kink_strength;
+  const double strength = problem.space.interval || at.warm ? at.observables.susceptibility * gap
+                                                            : at.observables.kink_strength;
   return problem.covariance.at(2, at.point.norm) * strength * strength / (6 * at.point.norm);
 }
 
 }  // namespace
 
-int step_count(const Expansion& at) { return static_cast<int>(at.point.path.rises.size()) - (at.warm ? 1 : 0); }
+int step_count(const Expansion& at) {
+  return static_cast<int>(at.point.path.rises.size()) - (at.warm ? 1 : 0);
+}
 
-Refinement refined(const Point& point, const std::function<std::vector<double>(std::size_t)>& cuts) {
+Refinement refined(const Point& point,
+                   const std::function<std::vector<double>(std::size_t)>& cuts) {
   const Path& path = point.path;
   Refinement fine{point, {}, {}};
   Path& mesh = fine.point.path = {};
@@ -57,14 +61,18 @@ Point without(const Point& point, const std::vector<bool>& keep) {
 
 double hidden_sliver(const Problem& problem, const Expansion& at) {
   const double sliver = sliver_share(problem, at);
-  if (problem.space.interval || 30 * sliver > at.point.path.shares[step_count(at)]) return 0;
-  return 0.1 * problem.covariance.at(2, at.point.norm) * at.observables.susceptibility * sliver * at.point.norm;
+  const auto& shares = at.point.path.shares;
+  const bool melted = at.warm && sliver < shares.back();
+  if (problem.space.interval || melted || 30 * sliver > shares[step_count(at)]) return 0;
+  return 0.1 * problem.covariance.at(2, at.point.norm) * at.observables.susceptibility * sliver *
+         at.point.norm;
 }
 
 double finest_share(const Problem& problem, const Expansion& at, double usual, double negligible) {
   const double rate = problem.covariance.at(2, at.point.norm);
   const double worthwhile = negligible / (rate * at.observables.susceptibility * at.point.norm);
-  return std::max({std::min(usual, sliver_share(problem, at) / 8), worthwhile, at.warm ? at.point.path.shares.back() / 50 : 1e-14});
+  return std::max({std::min(usual, sliver_share(problem, at) / 8), worthwhile,
+                   at.warm ? at.point.path.shares.back() / 50 : 1e-14});
 }
 
 }  // namespace pmle::parisi

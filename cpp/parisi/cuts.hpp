@@ -7,6 +7,9 @@
 // Adding and removing the break points of a path.
 namespace pmle::parisi {
 
+/// A first cell with less than this share stands for one of no width.
+inline constexpr double kClosedShare = 1e-12;
+
 /// How many steps m has, apart from the one up to L.
 int step_count(const Expansion& at);
 

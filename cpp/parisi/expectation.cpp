@@ -47,7 +47,8 @@ void Expectation::add_cell(std::span<const Cell> cells, Index index) {
   const Index height = next.columns;
   const Index variance = height + 1;
   Matrix& hessian = jet_.hessian;
-  for (const Index j : level.settled) settled_norm_ += level.mass[j] * level.slope[j] * level.slope[j];
+  for (const Index j : level.settled)
+    settled_norm_ += level.mass[j] * level.slope[j] * level.slope[j];
   hessian(height, variance) += settled_norm_ / 2;
   for (const Block& block : level.blocks) {
     for (Index lane = 0; lane < block.count; ++lane) {
@@ -69,7 +70,8 @@ void Expectation::add_cell(std::span<const Cell> cells, Index index) {
   }
   Matrix weighted(rows, next.columns + 2);
   for (Index column = 0; column < next.columns; ++column) {
-    weighted.col(column) = tangents.col(column).cwiseProduct(column + 2 < next.columns ? net : arrived);
+    weighted.col(column) =
+        tangents.col(column).cwiseProduct(column + 2 < next.columns ? net : arrived);
   }
   weighted.rightCols(2) = responses_.bottomRows(rows);
   hessian.topLeftCorner(next.columns, next.columns + 2) += inner_products(tangents, weighted);
@@ -83,18 +85,20 @@ void Expectation::add_terminal(double mu) {
     jet_.hessian(kMu, kMu) += mass * site.stiffness;
     observables_.susceptibility += mass * site.curvature;
     observables_.replicon += mass * site.curvature * site.curvature;
-    observables_.entropy += mass * (site.value - level.mesh.nodes[j] * site.slope - mu * site.square);
+    observables_.entropy +=
+        mass * (site.value - level.mesh.nodes[j] * site.slope - mu * site.square);
   }
   double lowest = kInfinity;
   for (const auto& [node, kink] : recursion_.kink_nodes()) lowest = std::min(lowest, kink.jump);
   for (const auto& [node, kink] : recursion_.kink_nodes()) {
-    if (kink.jump < 2 * lowest) observables_.kink_strength += level.mass[node] * level.curvature[node] * kink.jump;
+    if (kink.jump < 2 * lowest)
+      observables_.kink_strength += level.mass[node] * level.curvature[node] * kink.jump;
     observables_.replicon = kInfinity;
   }
 }
 
 Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
-                                 const Resolution& resolution) {
+                           const Resolution& resolution) {
   // The first cell smooths phi on the scale of its deviation, whatever follows it.
   const double panel = 60 / resolution.depth * std::sqrt(cells[0].variance) / std::abs(lam);
   const Law& law = signal_.at(panel);

@@ -20,7 +20,8 @@ struct Observables {
   double least_overlap = 0;   // E phi_y^2 at time 0
 };
 
-/// E_Q phi(0, lam x0 + shift), with its exact derivatives in mu, each cell's m and d, lam and shift.
+/// E_Q phi(0, lam x0 + shift), with its exact derivatives in mu, each cell's m and d, lam and
+/// shift.
 class Expectation {
  public:
   Expectation(const Site& site, const Law& signal) : recursion_(site), signal_(signal) {}
@@ -33,7 +34,7 @@ class Expectation {
 
   /// The first cell's height must be 0, and its derivatives are left incomplete.
   Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
-                      const Resolution& resolution);
+                const Resolution& resolution);
   [[nodiscard]] const Observables& observables() const { return observables_; }
 
  private:

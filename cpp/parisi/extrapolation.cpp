@@ -41,7 +41,8 @@ Limit extrapolate(std::span<const Readings> sequence, int steps, double noise) {
   std::vector<Readings> fits;  // the latest first
   double latest_position = 0;
   for (std::size_t end = count; end >= 3 && fits.size() < kFits; --end) {
-    const auto position = fitted_position(sequence[end - 3][0], sequence[end - 2][0], sequence[end - 1][0]);
+    const auto position =
+        fitted_position(sequence[end - 3][0], sequence[end - 2][0], sequence[end - 1][0]);
     if (!position) break;
     if (fits.empty()) latest_position = *position;
     fits.push_back(eliminate(sequence[end - 2], sequence[end - 1], *position, 4));
@@ -54,7 +55,8 @@ Limit extrapolate(std::span<const Readings> sequence, int steps, double noise) {
     bool steady = true;
     for (std::size_t back = 0; back + 1 < fits.size(); ++back) {
       const double change = fits[back][i] - fits[back + 1][i];
-      drift = std::max(drift, std::abs(change) * std::pow(1 - static_cast<double>(back) / (steps + 2), 9));
+      drift = std::max(drift,
+                       std::abs(change) * std::pow(1 - static_cast<double>(back) / (steps + 2), 9));
       const double shrinkage = back == 0 ? 0.5 : (fits[back - 1][i] - fits[back][i]) / change;
       steady = steady && shrinkage > 0 && shrinkage < 1;
     }

@@ -6,7 +6,6 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr double kLeastNorm = 1e-40;
 constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstHandle + kOverlapOuter,
                                      Expansion::kFirstHandle + kMeanOuter};
 
@@ -14,8 +13,10 @@ constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstHandle +
 double signal_bound(const Functional& functional, double norm) {
   const Problem& problem = functional.problem();
   const auto bound = [&](const Term& term, int handle, double field) {
-    const double z = std::max(-functional.extreme(handle, norm, -1), functional.extreme(handle, norm, 1));
-    return Term{std::max(term.quadratic, 0.0), std::max(term.quartic, 0.0), {}}(z) + std::abs(field) * z;
+    const double z =
+        std::max(-functional.extreme(handle, norm, -1), functional.extreme(handle, norm, 1));
+    return Term{std::max(term.quadratic, 0.0), std::max(term.quartic, 0.0), {}}(z) +
+           std::abs(field) * z;
   };
   return bound(problem.overlap, kOverlapOuter, 0) + bound(problem.mean, kMeanOuter, problem.field);
 }
@@ -26,7 +27,8 @@ double noise_bound(const Functional& functional, double norm) {
   const double occupied = norm / std::pow(functional.site().least_modulus(), 2);
   const double spherical = problem.covariance.energy(norm);
   if (problem.space.interval || occupied >= 1) return spherical;
-  const double entropy = occupied * std::log(M_E * static_cast<double>(problem.space.values.size()) / occupied);
+  const double entropy =
+      occupied * std::log(M_E * static_cast<double>(problem.space.values.size()) / occupied);
   return std::min(spherical, std::sqrt(2 * problem.covariance.at(0, norm) * entropy));
 }
 
@@ -34,7 +36,8 @@ double value_bound(const Functional& functional, double norm) {
   const double temperature = 1 / functional.problem().inverse_temperature;
   double entropy = kInfinity;
   for (const double mu : {0.0, -0.5 / norm, -4 / norm, -4.0, -16.0, -64.0}) {
-    entropy = std::min(entropy, functional.site().respond(0, mu * temperature).value - mu * temperature * norm);
+    entropy = std::min(
+        entropy, functional.site().respond(0, mu * temperature).value - mu * temperature * norm);
   }
   return noise_bound(functional, norm) + signal_bound(functional, norm) + entropy +
          std::max(-functional.problem().b3, 0.0) * norm * norm / 4;
@@ -44,9 +47,11 @@ double value_bound(const Functional& functional, double norm) {
 double highest_norm(const Functional& functional) {
   const Problem& problem = functional.problem();
   const auto gains = [&](double norm) {
-    return 2 * (noise_bound(functional, norm) + signal_bound(functional, norm)) + 3 / problem.inverse_temperature;
+    return 2 * (noise_bound(functional, norm) + signal_bound(functional, norm)) +
+           3 / problem.inverse_temperature;
   };
-  const double lowest = std::max(2 * functional.site().least_norm(), kLeastNorm);
+  const double lowest =
+      std::max(2 * functional.site().least_norm(), functional.problem().least_norm);
   double norm = 1;
   while (norm > 2 * lowest && problem.b3 * norm * norm / 8 > gains(norm / 2)) norm /= 2;
   return norm;
@@ -54,7 +59,8 @@ double highest_norm(const Functional& functional) {
 
 /// The multiplier that would be right on a sphere.
 double first_mu(const Functional& functional, double norm) {
-  const double energy = noise_bound(functional, norm) + functional.signal_energy(norm) / 2 + 1 / functional.problem().inverse_temperature;
+  const double energy = noise_bound(functional, norm) + functional.signal_energy(norm) / 2 +
+                        1 / functional.problem().inverse_temperature;
   return functional.site().least_norm() < 1 ? -energy / (2 * norm) : 0;
 }
 
@@ -63,7 +69,8 @@ double first_mu(const Functional& functional, double norm) {
 std::vector<Reflection> reflections(const Functional& functional) {
   const Problem& problem = functional.problem();
   const bool overlap_flips = problem.overlap.fixed.value_or(0) == 0;
-  const bool mean_flips = functional.site().symmetric() && problem.mean.fixed.value_or(0) == 0 && problem.field == 0;
+  const bool mean_flips =
+      functional.site().symmetric() && problem.mean.fixed.value_or(0) == 0 && problem.field == 0;
   std::vector<Reflection> all{{1, 1}};
   if (mean_flips && overlap_flips) all.push_back({-1, -1});
   if (problem.symmetric_signal && overlap_flips) all.push_back({-1, 1});
@@ -75,11 +82,13 @@ std::vector<double> Grid::ticks(int handle, double norm) const {
   if (!functional_.uses(handle)) return {0};
   const bool overlap = handle == kOverlapOuter;
   const bool folded = std::ranges::any_of(reflections(functional_), [&](Reflection signs) {
-    return overlap ? signs[0] < 0 : signs[1] < 0 && (signs[0] > 0 || !functional_.uses(kOverlapOuter));
+    return overlap ? signs[0] < 0
+                   : signs[1] < 0 && (signs[0] > 0 || !functional_.uses(kOverlapOuter));
   });
   const double low = folded ? 0 : functional_.extreme(handle, norm, -1);
   const double high = functional_.extreme(handle, norm, 1);
-  const bool two_sided = functional_.extreme(handle, 1, -1) < 0 && functional_.extreme(handle, 1, 1) > 0 && !folded;
+  const bool two_sided =
+      functional_.extreme(handle, 1, -1) < 0 && functional_.extreme(handle, 1, 1) > 0 && !folded;
   const int gaps = (overlap ? 6 : 3) * (two_sided ? 2 : 1) * (thorough_ ? 2 : 1);
   std::vector<double> points;
   for (int i = 0; i <= gaps; ++i) points.push_back(low + (high - low) * i / gaps);
@@ -93,7 +102,9 @@ void Grid::add_row(double norm) {
   Point point{.norm = norm, .mu = first_mu(functional_, norm), .path = {}};
   for (int i = 0; i < std::ssize(overlaps); ++i) {
     for (int turn = 0; turn < std::ssize(means); ++turn) {
-      const int j = i % 2 == 0 ? turn : static_cast<int>(means.size()) - 1 - turn;  // stay next to the last point
+      const int j = i % 2 == 0
+                        ? turn
+                        : static_cast<int>(means.size()) - 1 - turn;  // stay next to the last point
       point.handles[kOverlapOuter] = overlaps[i];
       point.handles[kMeanOuter] = means[j];
       Saddle saddle = replica_symmetric(functional_, point, kAccuracy);
@@ -110,15 +121,20 @@ Grid::Grid(Functional& functional, bool thorough) : functional_(functional), tho
     return;
   }
   next_norm_ = highest_norm(functional);
-  ratio_ = std::min(thorough ? 1.3 : 1.6, std::pow(next_norm_ / std::max(functional.site().least_norm(), kLeastNorm), 0.25));
+  ratio_ = std::min(thorough ? 1.3 : 1.6,
+                    std::pow(next_norm_ / std::max(functional.site().least_norm(),
+                                                   functional.problem().least_norm),
+                             0.25));
   extend(kInfinity);
 }
 
 bool Grid::extend(double assured) {
   const int rows_before = rows_;
-  while (next_norm_ > 0.999 * std::max(functional_.site().least_norm(), kLeastNorm)) {
+  while (next_norm_ >
+         0.999 * std::max(functional_.site().least_norm(), functional_.problem().least_norm)) {
     double least = -kInfinity;
-    for (const Node& node : nodes_) least = std::max(least, node.saddle.value - 2 * node.saddle.at.imbalance);
+    for (const Node& node : nodes_)
+      least = std::max(least, node.saddle.value - 2 * node.saddle.at.imbalance);
     least = std::min(least, assured);
     if (thorough_) least -= 0.99 * std::abs(least);
     if (value_bound(functional_, next_norm_ * ratio_) < least) break;
@@ -137,7 +153,10 @@ void Grid::refine(int steps, double least) {
     while (step_count(saddle.at) < steps && saddle.value >= least) {
       const Survey found = survey(functional_, saddle, kAccuracy.depth, negligible);
       if (!found.split || found.gain < negligible) break;
-      saddle = minimise(functional_, *found.split, {kAccuracy.depth, kAccuracy.tolerance, 10});
+      std::optional<Expansion> split = try_expand(functional_, *found.split, kAccuracy.depth);
+      if (!split) break;
+      // Far from a maximum a few iterations do: what they leave only keeps the point in play.
+      saddle = descend(functional_, std::move(*split), {kAccuracy.depth, kAccuracy.tolerance, 10});
     }
   }
 }
@@ -157,7 +176,9 @@ std::vector<const Saddle*> Grid::peaks() const {
       double slope = gradient[kAxes[0]] * std::log(to.norm / at.point.norm);
       for (const Index axis : {kAxes[1], kAxes[2]}) {
         const Index handle = axis - Expansion::kFirstHandle;
-        if (at.units[axis] > 0) slope += gradient[axis] * (to.handles[handle] - at.point.handles[handle]) / at.units[axis];
+        if (at.units[axis] > 0)
+          slope +=
+              gradient[axis] * (to.handles[handle] - at.point.handles[handle]) / at.units[axis];
       }
       return slope > kAccuracy.tolerance * at.scale;
     };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "parisi/cuts.hpp"
 
@@ -13,7 +12,8 @@ namespace {
 /// m is smooth, and a little more next to S.
 constexpr double kRemainder = 1.0 / 13;
 constexpr double kError = 1.0 / 10;
-/// m grows as a power towards S, where cells of equal error are even in the time left to this power.
+/// m grows as a power towards S, where cells of equal error are even in the time left to this
+/// power.
 constexpr double kClockPower = 0.3;
 /// Few break points may move in a round, so that its problem stays nearly convex.
 constexpr std::size_t kMostLoose = 3;
@@ -23,10 +23,12 @@ struct Cells {
   Point point;
   std::vector<double> gains;
   std::vector<double> misplacements;  // by break point
-  std::vector<double> left;  // the share of S after each cell's start
+  std::vector<double> left;           // the share of S after each cell's start
   std::vector<double> clock;
 
-  Cells(const Point& mesh, const std::vector<double>& mesh_gains, const std::vector<double>& mesh_misplacements) : gains{mesh_gains[0]} {
+  Cells(const Point& mesh, const std::vector<double>& mesh_gains,
+        const std::vector<double>& mesh_misplacements)
+      : gains{mesh_gains[0]} {
     std::vector<bool> rising;
     for (std::size_t i = 0; i < mesh.path.rises.size(); ++i) {
       rising.push_back(mesh.path.rises[i] > 0);
@@ -60,18 +62,32 @@ std::vector<double> misplacements_of(const Saddle& solved) {
   }
   const Matrix bent = inner_products(at.hessian, moves);
   const Matrix coupling = bent(solved.free, Eigen::all);
-  const Matrix following = solve_shifted(at.hessian(solved.free, solved.free), -coupling, 1e-15 * at.scale);
+  const Matrix following =
+      solve_shifted(at.hessian(solved.free, solved.free), -coupling, 1e-15 * at.scale);
   std::vector<double> gains(breaks);
   for (Index i = 0; i < breaks; ++i) {
     const double slope = std::abs(moves.col(i).dot(at.gradient) + bent.col(i).dot(solved.step));
     const double curvature = moves.col(i).dot(bent.col(i)) + following.col(i).dot(coupling.col(i));
-    if (path.rises[i] > 0) gains[i] = slope * std::min(slope / std::max(curvature, 1e-300), 0.5) / 2;
+    if (path.rises[i] > 0)
+      gains[i] = slope * std::min(slope / std::max(curvature, 1e-300), 0.5) / 2;
   }
   return gains;
 }
 
-std::vector<double> cuts_of(const Problem& problem, const Expansion& at, const Cells& cells, std::size_t cell,
-                            double allowed, bool fine_start) {
+/// The cells that gained least stay whole, as far as half the allowed error can pay for them.
+double least_gain_to_cut(std::vector<double> gains, double allowed) {
+  std::ranges::sort(gains);
+  double budget = allowed / (2 * kError);
+  for (const double gain : gains) budget -= gain < kInfinity ? gain * kRemainder : 0;
+  budget = std::max(budget, allowed / (10 * kError));
+  for (const double gain : gains) {
+    if ((budget -= gain) < 0) return gain;
+  }
+  return gains.back();
+}
+
+std::vector<double> cuts_of(const Problem& problem, const Expansion& at, const Cells& cells,
+                            std::size_t cell, double allowed, double least_gain, bool fine_start) {
   const std::size_t count = cells.gains.size();
   const double width = cells.point.path.shares[cell];
   const double after = cells.left[cell + 1];
@@ -79,14 +95,15 @@ std::vector<double> cuts_of(const Problem& problem, const Expansion& at, const C
   if (cell + (at.warm ? 2 : 1) == count && width > 3 * after) {
     // Nothing may hide below the last cell, so the cuts go on to the narrowest sliver.
     const double finest = 4 * finest_share(problem, at, width, allowed / 3);
-    if (width > finest || cells.gains[cell] * kError > allowed / (3.0 * count)) {
+    if (width > finest || cells.gains[cell] >= least_gain) {
       std::vector<double> cuts{0.4 * width, 0.13 * width};
       while (cuts.back() > finest) cuts.push_back(cuts.back() / 4);
       return cuts;
     }
   }
-  if (cell == 0 && fine_start && width > 0.03) return {0.94 * width, 0.83 * width, 0.66 * width, 0.38 * width};
-  if (cells.gains[cell] * kError < allowed / (3.0 * count) && !(fine_start && after > 0.9)) return {};
+  if (cell == 0 && fine_start && width > 0.03)
+    return {0.94 * width, 0.83 * width, 0.66 * width, 0.38 * width};
+  if (cells.gains[cell] < least_gain && !(fine_start && after > 0.9)) return {};
   if (width < 0.01 * after) return {width / 2};
   return {std::pow((cells.clock[cell] + cells.clock[cell + 1]) / 2, 1 / kClockPower) - after};
 }
@@ -98,21 +115,27 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
   std::optional<Halving> result;
   std::vector<double> gains(start.at.point.path.shares.size(), kInfinity);
   std::vector<double> misplacements(gains.size() - 1);
-  if (const auto& [shares, rises, loose] = start.at.point.path; rises.size() > 1) {
-    if (shares[0] > shares[1] || rises[0] > 1.5 * rises[1]) misplacements.front() = kInfinity;
-    if (start.at.warm) misplacements.back() = kInfinity;
-  }
+  const Path& path = start.at.point.path;
+  const bool opening_jump = path.rises.size() < 2 || path.shares[0] > path.shares[1] ||
+                            path.rises[0] > 1.5 * path.rises[1];
   for (int round = 0; round < 8; ++round) {
     const Saddle& last = result ? result->saddle : start;
-    const Cells cells(last.point(), gains, misplacements);
+    Cells cells(last.point(), gains, misplacements);
+    if (cells.misplacements.empty()) break;
+    // The ends of the overlap's support follow S, M and v, so they always move.
+    if (opening_jump) cells.misplacements.front() = kInfinity;
+    if (last.at.warm) cells.misplacements.back() = kInfinity;
+    const double least_gain = least_gain_to_cut(cells.gains, allowed);
     Refinement fine = refined(cells.point, [&](std::size_t cell) {
-      return cuts_of(functional.problem(), last.at, cells, cell, allowed, fine_start);
+      return cuts_of(functional.problem(), last.at, cells, cell, allowed, least_gain, fine_start);
     });
     const std::size_t breaks = fine.old.size();
     std::vector<double> ranked = cells.misplacements;
     std::ranges::sort(ranked, std::greater());
-    const double notable = std::max(allowed / 30, ranked.size() > kMostLoose ? ranked[kMostLoose] : 0);
-    if (breaks >= kMaxMeshCells) break;
+    const double notable =
+        std::max(allowed / 30, ranked.size() > kMostLoose ? ranked[kMostLoose] : 0);
+    const bool unchanged = breaks == ranked.size() && std::ranges::max(misplacements) <= notable;
+    if (breaks >= kMaxMeshCells || unchanged) break;
     for (std::size_t at = 0; at < breaks; ++at) {
       if (fine.old[at] && cells.misplacements[fine.cell_of[at]] > notable) {
         fine.point.path.loose[at] = fine.point.path.loose[at + 1] = true;
@@ -128,7 +151,8 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     std::vector<double> parent_gains(cells.gains.size()), children(cells.gains.size(), 1);
     for (Index at = 0; at < std::ssize(fine.old); ++at) {
       if (fine.old[at]) continue;
-      parent_gains[fine.cell_of[at]] += std::abs(first.gradient[first.first_rise() + at]) * solution.path.rises[at] / first.rise_units[at] / 2;
+      parent_gains[fine.cell_of[at]] += std::abs(first.gradient[first.first_rise() + at]) *
+                                        solution.path.rises[at] / first.rise_units[at] / 2;
       ++children[fine.cell_of[at]];
     }
     gains.clear();
@@ -136,7 +160,8 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     for (std::size_t cell = 0; cell < children.size(); ++cell) {
       const bool whole = children[cell] == 1;
       if (whole && cells.gains[cell] < kInfinity) earlier += cells.gains[cell];
-      gains.insert(gains.end(), static_cast<std::size_t>(children[cell]), whole ? cells.gains[cell] : parent_gains[cell] / children[cell]);
+      gains.insert(gains.end(), static_cast<std::size_t>(children[cell]),
+                   whole ? cells.gains[cell] : parent_gains[cell] / children[cell]);
     }
     const Readings before = last.readings();
     Limit limit{solved.readings(), before};
@@ -146,11 +171,17 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     for (std::size_t i = 1; i < before.size(); ++i) {
       const double change = limit.estimate[i] - before[i];
       limit.estimate[i] += change * kRemainder;
-      limit.error[i] = std::abs(change) * (fine_start ? 1 : 0.5) * std::min(1 + (earlier + 10 * misplaced) / (gain + solved.error()), 10.0);
+      limit.error[i] =
+          std::abs(change) * (fine_start ? 1 : 0.5) *
+              std::min(1 + (earlier + 10 * misplaced) / (gain + solved.error()), 10.0) +
+          (limit.estimate[i] == before[i]
+               ? 0
+               : 0.05 * std::sqrt(misplaced / first.scale * first.point.norm) /
+                     std::max(solved.stability, 0.1));
     }
     limit.estimate[kValue] -= (gain + earlier) * kRemainder;
-    limit.error[kValue] = (gain + earlier) * kError + misplaced + hidden_sliver(functional.problem(), solved.at) + solved.error();
-    if (getenv("LADDER")) fprintf(stderr, "mesh n=%zu loose=%ld work=%g f=%.14f ex=%.14f err=%.1e earlier=%.1e res=%.1e M=%.9f stab=%g\n", breaks + 1, std::ranges::count(fine.point.path.loose, true), functional.work(), solved.value, limit.estimate[0], limit.error[0], earlier, misplaced, limit.estimate[2], solved.stability);
+    limit.error[kValue] = (gain + earlier) * kError + misplaced +
+                          hidden_sliver(functional.problem(), solved.at) + solved.error();
     result = {std::move(solved), limit};
     if (limit.error[kValue] <= 0.8 * allowed && (round > 0 || !fine_start)) break;
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "parisi/halving.hpp"
 
@@ -14,18 +13,24 @@ constexpr int kMaxSteps = 48;
 /// Extrapolation magnifies errors, so each rung is solved well beyond the tolerance.
 Accuracy accuracy_for(double tolerance) {
   const double relative = std::clamp(1e-4 * tolerance, 1e-16, 1e-9);
-  return {std::min(4 - std::log(relative), 40.0), relative};
+  return {std::min(1.15 * -std::log(relative) - 3, 40.0), relative};
 }
 
 }  // namespace
 
-Ladder::Ladder(Functional& functional, const Saddle& start, double tolerance, std::optional<int> most_steps)
-    : functional_(&functional), accuracy_(accuracy_for(tolerance)), tolerance_(tolerance), most_steps_(most_steps) {
+Ladder::Ladder(Functional& functional, const Saddle& start, double tolerance,
+               std::optional<int> most_steps)
+    : functional_(&functional),
+      accuracy_(accuracy_for(tolerance)),
+      tolerance_(tolerance),
+      most_steps_(most_steps) {
   push(solve_from(start.point()));
 }
 
 Saddle Ladder::solve_from(const Point& point) {
-  return pruned(*functional_, ascend(*functional_, minimise(*functional_, point, accuracy_), accuracy_), accuracy_);
+  return pruned(*functional_,
+                ascend(*functional_, minimise(*functional_, point, accuracy_), accuracy_),
+                accuracy_);
 }
 
 void Ladder::push(Saddle saddle) {
@@ -56,7 +61,8 @@ const Survey& Ladder::surveyed() {
 /// share squared. That decides whether M = 0 is stable.
 bool Ladder::near_threshold() const {
   const auto& shares = top_.at.point.path.shares;
-  return step_count(top_.at) > 0 && shares[0] < 1.5 * shares[1] && top_.stability < shares[0] * shares[0];
+  return step_count(top_.at) > 0 && shares[0] < 1.5 * shares[1] &&
+         top_.stability < shares[0] * shares[0];
 }
 
 /// Detail narrower than an end cell is invisible to extrapolation. This bounds its effect, given
@@ -75,12 +81,16 @@ double Ladder::unresolved(double remainder) const {
 
   double share = 0;
   if (shares[0] < 1.5 * shares[1]) {  // a weak field ends m just short of t = 0
-    share = std::min(std::pow(at.observables.least_overlap / norm / std::pow(shares[0], 3), 5.0 / 3), 1.0);
+    share = std::min(
+        std::pow(at.observables.least_overlap / norm / std::pow(shares[0], 3), 5.0 / 3), 1.0);
   }
-  if (at.warm && at.point.path.rises.back() > 0.5 * problem.inverse_temperature) {  // heat rounds the kinks
-    share = std::max(share, std::min(std::pow(5 / (problem.inverse_temperature * gap * deviation), 2), 1.0));
+  if (at.warm &&
+      at.point.path.rises.back() > 0.5 * problem.inverse_temperature) {  // heat rounds the kinks
+    share = std::max(
+        share, std::min(std::pow(5 / (problem.inverse_temperature * gap * deviation), 2), 1.0));
   }
-  if ((problem.space.interval || values.size() > 2) && -2 * at.mu * gap < 6 * deviation) {  // kinks lie close
+  if ((problem.space.interval || values.size() > 2) &&
+      -2 * at.mu * gap < 6 * deviation) {  // kinks lie close
     const double final_mu = std::min(at.mu - rate * at.observables.susceptibility / 2, 0.0);
     share = std::max(share, std::min(std::pow(-4 * final_mu * range / deviation, 3), 1.0));
   }
@@ -92,7 +102,8 @@ bool Ladder::mesh_is_cheaper(double allowed) const {
   const int steps = step_count(top_.at);
   if (steps < 3 || history_.size() < 2) return false;
   const double remainder = (history_[history_.size() - 2][kValue] - top_.value) * steps / 4;
-  const double cells = 2.3 * (steps + 1) * std::pow(std::max(remainder / (10 * allowed), 1.0), 0.25);
+  const double cells =
+      2.3 * (steps + 1) * std::pow(std::max(remainder / (10 * allowed), 1.0), 0.25);
   if (cells > kMaxMeshCells) return false;
   const bool hopeless = near_threshold() || unresolved(remainder) > allowed;
   return work_ > (hopeless ? 0.3 : 2) * cells * cells;
@@ -100,8 +111,10 @@ bool Ladder::mesh_is_cheaper(double allowed) const {
 
 void Ladder::refine_mesh(double tolerance) {
   const bool soft = near_threshold();
-  const Accuracy accuracy{accuracy_.depth - 5, std::max(accuracy_.tolerance, std::min(1e-3 * tolerance, 1e-9))};
-  std::optional<Halving> halving = halve_until(*functional_, top_, accuracy, tolerance * top_.at.scale, soft);
+  const Accuracy accuracy{accuracy_.depth - 3,
+                          std::max(accuracy_.tolerance, std::min(1e-3 * tolerance, 1e-9))};
+  std::optional<Halving> halving =
+      halve_until(*functional_, top_, accuracy, tolerance * top_.at.scale, soft);
   if (halving && (soft || halving->limit.error[kValue] < limit_.error[kValue])) {
     limit_ = halving->limit;
     mesh_ = std::move(halving->saddle);
@@ -113,32 +126,36 @@ void Ladder::refine_mesh(double tolerance) {
 void Ladder::bound_place() {
   const Saddle& saddle = best();
   const double norm = saddle.at.point.norm;
-  double relative = limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 100 : 10) + 0.1 * tolerance_;
-  if (const auto& shares = saddle.at.point.path.shares; mesh_ && saddle.stability < shares[0] * shares[0]) {
+  double relative =
+      limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 100 : 10) +
+      0.1 * tolerance_;
+  if (const auto& shares = saddle.at.point.path.shares;
+      mesh_ && near_threshold() && saddle.stability < shares[0] * shares[0]) {
     relative += 2 * std::pow(shares[0], 1.5);
   }
   for (Index i = 0; i < 3; ++i) {
     const double unit = i == 0 ? norm : std::sqrt(norm);
     // A soft maximum moves far under a small error in the slope.
     const double size = std::abs(limit_.estimate[kNormReading + i]) / unit;
-    const double shift = 10 * limit_.error[kValue] / saddle.at.scale / std::abs(saddle.stability * size);
-    limit_.error[kNormReading + i] += saddle.drift[i] + unit * (relative + (shift < size / 3 ? shift : size / 3));
+    const double shift =
+        10 * limit_.error[kValue] / saddle.at.scale / std::abs(saddle.stability * size);
+    limit_.error[kNormReading + i] +=
+        saddle.drift[i] + unit * (relative + (shift < size / 3 ? shift : size / 3));
   }
 }
 
 /// Sets the limit and its error, and says whether that is within `allowed`.
-bool Ladder::settle(double allowed) {
+bool Ladder::settle(double allowed, bool final) {
   const int steps = step_count(top_.at);
   const double noise = top_.error();
   const Readings& latest = history_.back();
-  const double last_gain = history_.size() > 1 ? history_[history_.size() - 2][kValue] - latest[kValue] : 0;
+  const double last_gain =
+      history_.size() > 1 ? history_[history_.size() - 2][kValue] - latest[kValue] : 0;
   limit_ = extrapolate(history_, steps, noise);
-  if (getenv("LADDER")) { const auto& s = surveyed(); fprintf(stderr, "K=%2d evals=%5ld f=%.14f ex=%.14f err=%.1e rem=%.2e survey=%.2e S=%.9f M=%.9f exM=%.9f eM=%.0e res=%.0e\n", steps, (long)functional_->work(), latest[0], limit_.estimate[0], limit_.error[0], latest[0] - limit_.estimate[0], s.gain, latest[1], latest[2], limit_.estimate[2], limit_.error[2], noise);
-   if (getenv("PATHS")) { for (double x : top_.at.point.path.shares) fprintf(stderr, " %.3g", x); fprintf(stderr, " |"); for (double x : top_.at.point.path.rises) fprintf(stderr, " %.3g", x); fprintf(stderr, " mu=%g\n", top_.at.point.mu);} }
   const double remainder = latest[kValue] - limit_.estimate[kValue];
   if (remainder > 0) limit_.error[kValue] += unresolved(remainder);
   const bool hopeful = limit_.error[kValue] <= allowed || last_gain * steps / 8 <= allowed;
-  if (!hopeful && !exhausted_ && steps >= 3) return false;
+  if (!hopeful && !final && steps >= 3) return false;
 
   // The survey knows nothing of the power law, so each checks the other.
   const double gain = surveyed().gain;
@@ -149,7 +166,8 @@ bool Ladder::settle(double allowed) {
     limit_.estimate[kValue] -= gain;
     limit_.error[kValue] = plain_error;
     for (std::size_t i = 1; i < latest.size(); ++i) {
-      const double change = last_gain > 0 ? std::abs(latest[i] - history_[history_.size() - 2][i]) : 0;
+      const double change =
+          last_gain > 0 ? std::abs(latest[i] - history_[history_.size() - 2][i]) : 0;
       limit_.error[i] = last_gain > 0 ? change * std::min(plain_error / last_gain, steps + 1.0) : 0;
     }
   }
@@ -165,11 +183,15 @@ bool Ladder::add_step() {
   try {
     if (count >= 3 && steps >= 3) {
       const double last_gain = history_[count - 2][kValue] - history_[count - 1][kValue];
-      expected = last_gain * std::min(last_gain / (history_[count - 3][kValue] - history_[count - 2][kValue]), 1.0);
+      expected =
+          last_gain *
+          std::min(last_gain / (history_[count - 3][kValue] - history_[count - 2][kValue]), 1.0);
       best = solve_from(continued(below_, top_.point(), top_.at.warm));
     }
-    const bool as_expected = best && top_.value - best->value > 0.7 * expected && step_count(best->at) > steps;
-    if (const Survey* found = as_expected ? nullptr : &surveyed(); found != nullptr && found->split) {
+    const bool as_expected =
+        best && top_.value - best->value > 0.7 * expected && step_count(best->at) > steps;
+    if (const Survey* found = as_expected ? nullptr : &surveyed();
+        found != nullptr && found->split) {
       Saddle split = solve_from(*found->split);
       if (!best || split.value < best->value) best = std::move(split);
     }
@@ -177,7 +199,11 @@ bool Ladder::add_step() {
     if (!best) return false;
   }
   // A value that rose is a jump to a better maximum; one that stayed is the end of the road.
-  if (!best || !std::isfinite(best->value) || std::abs(best->value - top_.value) <= top_.at.noise) return false;
+  if (!best || !std::isfinite(best->value) || std::abs(best->value - top_.value) <= top_.at.noise)
+    return false;
+  if (best->value > top_.value &&
+      (top_.at.outer.empty() || best->error() > best->value - top_.value))
+    return false;
   push(std::move(*best));
   return true;
 }
@@ -185,21 +211,19 @@ bool Ladder::add_step() {
 void Ladder::climb(double tolerance, double rival) {
   while (std::isfinite(top_.value)) {
     if (most_steps_) {
-      if (step_count(top_.at) < *most_steps_ && !exhausted_ && top_.value >= rival && add_step()) continue;
+      if (step_count(top_.at) < *most_steps_ && !exhausted_ && top_.value >= rival && add_step())
+        continue;
       limit_.error.assign(limit_.error.size(), 0);
       limit_.error[kValue] = top_.error();
       return;
     }
-    if (finished_) return;
-    const double allowed = tolerance * top_.at.scale;
+    const double allowed = 0.97 * tolerance * top_.at.scale;
     const bool last_call = tolerance <= tolerance_;
-    finished_ = top_.value < rival;
-    exhausted_ = exhausted_ || finished_;
-    const bool settled = settle(allowed);
-    if (finished_ || (settled && !(last_call && near_threshold())) || (exhausted_ && !last_call)) return;
+    const bool beaten = top_.value < rival;
+    const bool settled = settle(allowed, exhausted_ || beaten);
+    if (beaten || (last_call ? settled && !near_threshold() : settled || exhausted_)) return;
     if (last_call && (exhausted_ || settled || mesh_is_cheaper(allowed))) {
       if (step_count(top_.at) > 0) refine_mesh(tolerance);
-      finished_ = true;
       return;
     }
     const double work = functional_->work();
@@ -211,12 +235,13 @@ void Ladder::climb(double tolerance, double rival) {
 void Ladder::check_integration() {
   const double finer = functional_->expand(top_.at.point, accuracy_.depth + 6).value;
   if (mesh_) {
-    limit_.error[kValue] += 2 * std::abs(finer - functional_->expand(top_.at.point, mesh_depth_).value);
+    limit_.error[kValue] +=
+        2 * std::abs(finer - functional_->expand(top_.at.point, mesh_depth_).value);
   } else {
     limit_.error[kValue] += std::abs(finer - top_.at.value) * (1 + step_count(top_.at));
   }
+  limit_.error[kValue] += 1e-3 * tolerance_ * top_.at.scale;  // what Newton's method may leave
   bound_place();
-  if (getenv("LADDER")) fprintf(stderr, "integration %.1e noise %.1e\n", finer - top_.at.value, top_.at.noise);
 }
 
 }  // namespace pmle::parisi

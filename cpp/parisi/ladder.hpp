@@ -10,7 +10,8 @@ namespace pmle::parisi {
 class Ladder {
  public:
   /// Starts from a saddle. With `most_steps`, the answer is the value at that many steps.
-  Ladder(Functional& functional, const Saddle& start, double tolerance, std::optional<int> most_steps);
+  Ladder(Functional& functional, const Saddle& start, double tolerance,
+         std::optional<int> most_steps);
 
   /// Adds steps until the error is below `tolerance` times the scale, or cannot be made to fall.
   /// It stops early if the value, an upper bound, falls below `rival`.
@@ -21,7 +22,9 @@ class Ladder {
   [[nodiscard]] const Saddle& best() const { return mesh_ ? *mesh_ : top_; }
   [[nodiscard]] const Limit& limit() const { return limit_; }
   [[nodiscard]] bool symmetry_broken() const { return unstable_ || step_count(top_.at) > 0; }
-  [[nodiscard]] double lower_bound() const { return limit_.estimate[kValue] - limit_.error[kValue]; }
+  [[nodiscard]] double lower_bound(double caution) const {
+    return limit_.estimate[kValue] - caution * limit_.error[kValue];
+  }
   /// The readings on the way, if the ladder passed through this many steps.
   [[nodiscard]] const Readings* at_steps(int steps) const;
   /// Adds the integration's measured error to the bounds.
@@ -34,7 +37,7 @@ class Ladder {
   [[nodiscard]] bool near_threshold() const;
   [[nodiscard]] double unresolved(double remainder) const;
   [[nodiscard]] bool mesh_is_cheaper(double allowed) const;
-  bool settle(double allowed);
+  bool settle(double allowed, bool final);
   void refine_mesh(double tolerance);
   void bound_place();
   bool add_step();
@@ -52,7 +55,6 @@ class Ladder {
   Limit limit_;
   bool unstable_ = false;
   bool exhausted_ = false;
-  bool finished_ = false;
   int additions_ = 0;
   double work_ = 0;  // spent on adding steps
 };

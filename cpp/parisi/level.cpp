@@ -40,7 +40,8 @@ void average_some(const Pack* weights, Index length, const double* source, Index
       sums[column] += weights[j] * source[column * source_stride + j];
     }
   }
-  for (int column = 0; column < kCount; ++column) store(target + column * target_stride, sums[column]);
+  for (int column = 0; column < kCount; ++column)
+    store(target + column * target_stride, sums[column]);
 }
 
 }  // namespace
@@ -181,7 +182,8 @@ Vector shift_response(Cell cell, const Level& level, const Level& next,
     const Pack scaled = block_weights(block, weights) * precision;
     for (Index j = block.begin; j < block.end; ++j) {
       const Pack z = (next.mesh.nodes[j] - block.y) * precision;
-      response[j] += total(scaled * level.transitions[block.offset + j - block.begin] * (z - block.mean_step));
+      response[j] +=
+          total(scaled * level.transitions[block.offset + j - block.begin] * (z - block.mean_step));
     }
   }
   return response;

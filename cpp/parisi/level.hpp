@@ -12,7 +12,7 @@ namespace pmle::parisi {
 struct Block {
   Index first;
   Index count;
-  Index begin;   // the next level's nodes in [begin, end) can be reached
+  Index begin;  // the next level's nodes in [begin, end) can be reached
   Index end;
   Index offset;  // of the probabilities in Level::transitions
   // Means under the transition, with z the standardised step.

@@ -36,8 +36,9 @@ void for_each_stretch(std::span<const Range> ranges, const Texture& texture, con
       for (const Shock& shock : texture.shocks) {
         // Panels shrink towards a shock, and grow again after it.
         const double ahead = shock.field - from;
-        const double step = std::max(kPanelSpacings * texture.finest * shock.strip / texture.shocks.front().strip,
-                                     ahead > 0 ? 0.55 * ahead : -1.2 * ahead);
+        const double step =
+            std::max(kPanelSpacings * texture.finest * shock.strip / texture.shocks.front().strip,
+                     ahead > 0 ? 0.55 * ahead : -1.2 * ahead);
         if (step < widest && from + step > from) {
           widest = step;
           to = std::min(to, from + step);
@@ -62,7 +63,8 @@ void append_panels(double from, double to, double widest, Mesh& mesh) {
   static const auto log_weights = [] {
     std::array<std::vector<double>, kPanelNodes + 1> all;
     for (int size = 1; size <= kPanelNodes; ++size) {
-      for (const double weight : gauss_legendre(size).weights) all[size].push_back(std::log(weight));
+      for (const double weight : gauss_legendre(size).weights)
+        all[size].push_back(std::log(weight));
     }
     return all;
   }();
@@ -110,7 +112,8 @@ void build_mesh(std::span<const Range> ranges, const Texture& texture, Mesh& mes
     length += to - from;
     panel_nodes += kPanelNodes * std::ceil((to - from) / widest);
   });
-  const double lattice_nodes = texture.fine > 0 && texture.cuts.empty() ? length / texture.finest : kInfinity;
+  const double lattice_nodes =
+      texture.fine > 0 && texture.cuts.empty() ? length / texture.finest : kInfinity;
   if (!(std::min(lattice_nodes, panel_nodes) < kMaxNodes)) throw TooFine();
   if (lattice_nodes < panel_nodes) {
     for (const Range& range : ranges) append_lattice(range, texture.finest, mesh);

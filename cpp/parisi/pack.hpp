@@ -39,8 +39,9 @@ inline Pack exp_remainder(Pack t) {
     return 1 / factorial + t * (1 / (factorial * next));
   };
   return pair(6, 4) +
-         square * (pair(120, 6) +
-                   square * (pair(5040, 8) + square * (pair(362880, 10) + square * pair(39916800, 12))));
+         square *
+             (pair(120, 6) +
+              square * (pair(5040, 8) + square * (pair(362880, 10) + square * pair(39916800, 12))));
 }
 
 /// e^x for x < 700. Results stop falling at e^-300, so that their products are not subnormal.

@@ -46,6 +46,8 @@ struct Problem {
   Term mean;
   double field = 0;
   double inverse_temperature = kInfinity;
+  /// Maxima with a smaller S are not looked for.
+  double least_norm = 1e-40;
 };
 
 /// A stretch of time on which m is constant, and in which the field gains this variance.

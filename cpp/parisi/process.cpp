@@ -38,7 +38,8 @@ std::vector<double> phi_at(const Process& process, std::span<const double> field
 FieldLaw field_law(const Process& process, const Law& start, std::size_t cells) {
   const Site site(process.space, process.inverse_temperature);
   Recursion recursion(site);
-  recursion.solve(process.cells, process.mu, start.atoms, {.depth = kDepth, .whole = cells, .mirror = false});
+  recursion.solve(process.cells, process.mu, start.atoms,
+                  {.depth = kDepth, .whole = cells, .mirror = false});
   const std::span<Level> levels = recursion.levels();
   levels[0].mass = start.weights;
   std::vector<Pack> scratch;
@@ -52,7 +53,8 @@ FieldLaw field_law(const Process& process, const Law& start, std::size_t cells) 
   return law;
 }
 
-std::vector<double> ending_law(const Process& process, std::span<const double> fields, std::span<const double> edges) {
+std::vector<double> ending_law(const Process& process, std::span<const double> fields,
+                               std::span<const double> edges) {
   const Site site(process.space, kInfinity);
   std::vector<double> cuts;
   if (process.space.interval && process.mu < 0) {
@@ -66,7 +68,8 @@ std::vector<double> ending_law(const Process& process, std::span<const double> f
   for (std::size_t index = levels.size(); index-- > 0;) {
     const Level& level = levels[index];
     Matrix chances = Matrix::Zero(level.stride(), bins);
-    for (const Block& block : level.blocks) average_columns(level, block, next.data(), next.rows(), bins, chances.data());
+    for (const Block& block : level.blocks)
+      average_columns(level, block, next.data(), next.rows(), bins, chances.data());
     const auto decide = [&](Index j) {
       chances.row(j).setZero();
       chances(j, std::ranges::upper_bound(edges, level.slope[j]) - edges.begin()) = 1;

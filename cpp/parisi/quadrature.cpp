@@ -62,7 +62,8 @@ const Law& gauss_legendre(int nodes) {
           double lower = 0;
           double value = 1;
           for (int degree = 1; degree <= size; ++degree) {
-            lower = std::exchange(value, ((2 * degree - 1) * x * value - (degree - 1) * lower) / degree);
+            lower = std::exchange(value,
+                                  ((2 * degree - 1) * x * value - (degree - 1) * lower) / degree);
           }
           slope = size * (x * value - lower) / (x * x - 1);
           x -= value / slope;
@@ -86,7 +87,8 @@ const Law& CoarseLaw::at(double width) {
     const auto atoms = law_.atoms.begin();
     const double panel = std::ldexp(range, -depth) * (1 + 1e-9);
     for (Index first = 0; first < count;) {
-      const Index last = std::upper_bound(atoms + first, atoms + count, atoms[first] + panel) - atoms;
+      const Index last =
+          std::upper_bound(atoms + first, atoms + count, atoms[first] + panel) - atoms;
       append_panel(law_, first, last - first, entry->second);
       first = last;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pmle::parisi {
 namespace {
@@ -36,7 +37,8 @@ void prepend_images(Level& level, double extent) {
 
 void fill_images(Level& level) {
   const auto reflect = [&](double* column, double sign) {
-    for (Index j = 0; j < level.mirrored; ++j) column[j] = sign * column[2 * level.mirrored - 1 - j];
+    for (Index j = 0; j < level.mirrored; ++j)
+      column[j] = sign * column[2 * level.mirrored - 1 - j];
   };
   reflect(level.value.data(), 1);
   reflect(level.slope.data(), -1);
@@ -59,8 +61,9 @@ bool find_shocks(const Level& level, double height, double strip, std::vector<Sh
     const double run = level.mesh.nodes[j] - level.mesh.nodes[j - 1];
     if (rise < 1e-6 || height * rise * strip * strip < kLeastBend * run) continue;
     const double offset = (level.slope[j] * run - (level.value[j] - level.value[j - 1])) / rise;
-    found.push_back({level.mesh.nodes[j - 1] + std::clamp(offset, 0.0, run),
-                     std::min(M_PI / 2 * std::sqrt(run / (height * rise)), M_PI / (height * rise))});
+    found.push_back(
+        {level.mesh.nodes[j - 1] + std::clamp(offset, 0.0, run),
+         std::min(M_PI / 2 * std::sqrt(run / (height * rise)), M_PI / (height * rise))});
   }
   std::ranges::sort(found, {}, &Shock::strip);
   const std::size_t before = shocks.size();
@@ -133,10 +136,13 @@ void Recursion::place_nodes(std::size_t index, double strip) {
     merge_ranges(ranges);
   }
   const double sigma = std::sqrt(cells_[index - 1].variance);
-  const Texture texture{spacing_for(sigma, kInfinity, resolution_.depth),
-                        spacing_for(sigma, strip, resolution_.depth),
-                        spacing_for(sigma, shocks_.empty() ? strip : shocks_[0].strip, resolution_.depth), shocks_, level.zones,
-                        last ? resolution_.cuts : std::span<const double>()};
+  const Texture texture{
+      spacing_for(sigma, kInfinity, resolution_.depth),
+      spacing_for(sigma, strip, resolution_.depth),
+      spacing_for(sigma, shocks_.empty() ? strip : shocks_[0].strip, resolution_.depth),
+      shocks_,
+      level.zones,
+      last ? resolution_.cuts : std::span<const double>()};
   build_mesh(ranges, texture, level.mesh);
   auto& [nodes, log_weights] = level.mesh;
   if (last) {
@@ -146,7 +152,8 @@ void Recursion::place_nodes(std::size_t index, double strip) {
       const Index at = std::ranges::upper_bound(nodes, kink.field) - nodes.begin();
       const bool own_image = mirror_ && kink.field == 0;
       nodes.insert(nodes.begin() + at, kink.field);
-      log_weights.insert(log_weights.begin() + at, std::log(kKinkWeight * sigma / (own_image ? 2 : 1)));
+      log_weights.insert(log_weights.begin() + at,
+                         std::log(kKinkWeight * sigma / (own_image ? 2 : 1)));
       kink_nodes_.emplace_back(at, kink);
     }
   }
@@ -159,7 +166,8 @@ void Recursion::fill_terminal() {
   level.blocks.clear();
   level.settled.clear();
   terminal_.assign(level.size(), {});
-  for (Index j = level.mirrored; j < level.size(); ++j) terminal_[j] = site_.respond(level.mesh.nodes[j], mu_);
+  for (Index j = level.mirrored; j < level.size(); ++j)
+    terminal_[j] = site_.respond(level.mesh.nodes[j], mu_);
   for (auto& [node, kink] : kink_nodes_) {
     node += level.mirrored;
     terminal_[node].curvature = kink.jump / (kKinkWeight * std::sqrt(cells_.back().variance));
@@ -264,9 +272,18 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
 
   double strip = site_.strip(mu);
   shocks_.clear();
+  if (!site_.frozen()) {
+    for (const Kink& kink : std::exchange(kinks_, {})) {
+      const double rounded = M_PI / (site_.inverse_temperature() * kink.jump);
+      if (rounded < strip) shocks_.push_back({kink.field, rounded});
+    }
+    std::ranges::sort(shocks_, {}, &Shock::strip);
+  }
   place_nodes(last, strip);
   fill_terminal();
   for (std::size_t index = last - 1; index > 0; --index) {
+    if (!shocks_.empty()) strip = shocks_[0].strip;
+    shocks_.clear();
     // Noise smooths phi, but a large m sharpens it into shocks, which show only once computed.
     strip = std::sqrt(strip * strip + 4 * cells[index].variance);
     for (int attempt = 0;; ++attempt) {
@@ -275,8 +292,6 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
       if (!find_shocks(levels_[index], cells[index].height, strip, shocks_)) break;
       if (attempt == 8) throw TooFine();
     }
-    if (!shocks_.empty()) strip = shocks_[0].strip;
-    shocks_.clear();
   }
   fill_level(0);
 }

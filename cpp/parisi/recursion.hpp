@@ -8,10 +8,10 @@ namespace pmle::parisi {
 
 /// How carefully to integrate.
 struct Resolution {
-  double depth = 30;       // aim at relative errors of e^-depth
-  double rarity = 1;       // probabilities this small still matter
-  std::size_t whole = 0;   // keep every node's mass moving through this many cells
-  bool mirror = true;      // use y -> -y where the space allows
+  double depth = 30;                  // aim at relative errors of e^-depth
+  double rarity = 1;                  // probabilities this small still matter
+  std::size_t whole = 0;              // keep every node's mass moving through this many cells
+  bool mirror = true;                 // use y -> -y where the space allows
   std::span<const double> cuts = {};  // terminal fields at which a later average may jump
 };
 

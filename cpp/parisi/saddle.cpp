@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "parisi/cuts.hpp"
 
@@ -16,7 +15,8 @@ constexpr double kOuterRadius = 0.3;
 double goal_for(const Functional& functional, const Expansion& at, Accuracy accuracy) {
   if (accuracy.tolerance > 1e-6) return accuracy.tolerance * at.scale;
   // Kinks are as narrow as the noise is weak, and inside one Newton's gain is as small.
-  return accuracy.tolerance * std::min(at.scale, functional.problem().covariance.energy(at.point.norm));
+  return accuracy.tolerance *
+         std::min(at.scale, functional.problem().covariance.energy(at.point.norm));
 }
 
 double curvature_floor(const Expansion& at) { return 1e-15 * at.scale; }
@@ -44,20 +44,12 @@ double stability_of(const Functional& functional, const Expansion& at, const Mat
   Vector scaling(count);
   for (Index i = 0; i < count; ++i) {
     const Index variable = at.outer[first + i];
-    scaling[i] = 1 / (at.units[variable] * std::sqrt(functional.part(variable - Expansion::kFirstHandle).quadratic));
+    scaling[i] = 1 / (at.units[variable] *
+                      std::sqrt(functional.part(variable - Expansion::kFirstHandle).quadratic));
   }
-  return eigen_decomposition(-hessian.bottomRightCorner(count, count).cwiseProduct(scaling.lazyProduct(scaling.transpose()))).values[0];
-}
-
-/// Outside C the minimum is -infinity. Inside, noise and a counted entropy are never negative.
-bool infeasible(const Functional& functional, const Expansion& at) {
-  const Problem& problem = functional.problem();
-  if (!problem.norm && !problem.overlap.fixed && !problem.mean.fixed) return false;
-  const bool counted = functional.site().frozen() || !problem.space.interval;
-  const bool tangents = functional.uses(kOverlapOuter) || functional.uses(kMeanOuter) || functional.norm_varies();
-  if (counted && !tangents && at.disorder < -1e3 * at.scale) return true;
-  return at.value < -1e6 * (problem.covariance.energy(1) + functional.signal_energy(1) + std::abs(problem.b3) +
-                            1 / problem.inverse_temperature);
+  return eigen_decomposition(-hessian.bottomRightCorner(count, count)
+                                  .cwiseProduct(scaling.lazyProduct(scaling.transpose())))
+      .values[0];
 }
 
 /// The first cell closes up where the overlap can be 0, and then its logarithm cannot feel that it
@@ -74,7 +66,8 @@ bool reopen(const Expansion& at, Point& point) {
 
 /// The lowest point along a step that overshot. Weak noise leaves the functional with near
 /// corners, which halving would take dozens of tries to find; its tangents cross right on them.
-Expansion lowest_along(Functional& functional, const Expansion& start, const Vector& step, Expansion end, double depth) {
+Expansion lowest_along(Functional& functional, const Expansion& start, const Vector& step,
+                       Expansion end, double depth) {
   struct Probe {
     double length, value, slope;
   };
@@ -88,7 +81,7 @@ Expansion lowest_along(Functional& functional, const Expansion& start, const Vec
   const Probe origin = probe(start, 0);
   Probe low = origin;
   Probe high = probe(end, 1);
-  for (int attempt = 0; attempt < 20 && high.slope > 0; ++attempt) {
+  for (int attempt = 0; attempt < 20 && high.slope > 0 && origin.slope < 0; ++attempt) {
     const double span = high.length - low.length;
     const double crossing = (low.value - high.value + high.slope * span) / (high.slope - low.slope);
     const double length = low.length + (crossing > 0 && crossing < span ? crossing : span / 2);
@@ -124,7 +117,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
   double radius = kInnerRadius;
   int blind_steps = 0;
   for (int iteration = 0;; ++iteration) {
-    if (infeasible(functional, here)) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
+    if (here.value < accuracy.floor) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
     if (Point point = here.point; iteration < 100 && reopen(here, point)) {
       auto reopened = try_expand(functional, point, accuracy.depth);
       if (reopened && reopened->value < here.value) here = std::move(*reopened);
@@ -139,23 +132,33 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     };
     TrustStep trust = step_within(radius);
     const bool unhindered = trust.damping == 0 || radius >= kInnerRadius;
-    if (getenv("TRACE")) fprintf(stderr, "    in %d K=%zu v=%.15g gain=%.2e r=%.2e |s|=%.2e damp=%.1e mu=%g s0=%.2e\n", iteration, here.point.path.rises.size(), here.value, trust.gain, radius, trust.step.norm(), trust.damping, here.point.mu, here.point.path.shares[0]);
-    if ((unhindered && trust.gain < std::max(slack, goal_for(functional, here, accuracy))) ||
-        (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps) || iteration == accuracy.iterations) {
+    // The value takes in a short Newton step's gain, which is itself wrong only at the next order.
+    const double length = std::min(trust.step.norm(), radius);
+    const bool newton_short = trust.damping == 0 && length < 0.1;
+    const double left = trust.gain * (newton_short ? std::max(5 * length, 0.02) : 1);
+    if ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
+        (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps) ||
+        iteration == accuracy.iterations) {
       if (!unhindered) trust = step_within(kInnerRadius);
       const bool newton = trust.damping == 0 && trust.step.norm() < 0.3;
       const Vector step = spread(here, here.inner, newton ? trust.step : 0 * trust.step);
       const double value = here.value - (newton ? trust.gain : 0);
       std::vector<Index> moving = here.point.path.meshed() ? free : here.inner;
-      for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i) moving[i] = here.inner[free[i]];
-      return {std::move(here), step, value, trust.gain * (newton ? 0.5 : 4), moving};
+      for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i)
+        moving[i] = here.inner[free[i]];
+      return {std::move(here), step, value, newton_short ? left : 16 * trust.gain, moving};
     }
-    const double length = std::min(trust.step.norm(), radius);
-    auto trial = try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
-    const auto ratio = [&] { return trial ? (here.value - trial->value + here.noise) / trust.gain : -kInfinity; };
-    if (trial && ratio() < 0.01 && step_count(here) == 0) {
-      trial = lowest_along(functional, here, spread(here, here.inner, trust.step), std::move(*trial), accuracy.depth);
-      if (trial->value < here.value) {
+    auto trial =
+        try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
+    const auto ratio = [&] {
+      return trial ? (here.value - trial->value + here.noise) / trust.gain : -kInfinity;
+    };
+    const bool weak_noise = functional.problem().covariance.energy(here.point.norm) <
+                            0.03 * std::abs(here.units[Expansion::kMu]) * here.point.norm;
+    if (trial && ratio() < 0.01 && step_count(here) == 0 && weak_noise) {
+      trial = lowest_along(functional, here, spread(here, here.inner, trust.step),
+                           std::move(*trial), accuracy.depth);
+      if (trial->value < here.value - here.noise) {
         here = std::move(*trial);
         continue;
       }
@@ -163,7 +166,8 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       // The valley is narrow and curved: step back to its floor before judging.
       Vector back = solve_shifted(hessian, -trial->gradient(here.inner), trust.damping + floor);
       back *= std::min(1.0, length / back.norm() / 2);
-      auto corrected = try_expand(functional, here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
+      auto corrected = try_expand(
+          functional, here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
       if (corrected && corrected->value < trial->value) trial = std::move(corrected);
     }
     radius = next_radius(radius, length, ratio(), 4);
@@ -181,20 +185,24 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
   bool tight = true;
   for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
     const Expansion& at = here.at;
+    if (at.point.norm < functional.problem().least_norm / 10) return {at, here.step, -kInfinity};
     const Matrix coupling = at.hessian(here.free, at.outer);
-    const Matrix following = solve_shifted(at.hessian(here.free, here.free), -coupling, curvature_floor(at));
-    const Vector gradient = at.gradient(at.outer) + inner_products(following, at.gradient(here.free));
+    const Matrix following =
+        solve_shifted(at.hessian(here.free, here.free), -coupling, curvature_floor(at));
+    const Vector gradient =
+        at.gradient(at.outer) + inner_products(following, at.gradient(here.free));
     const Matrix hessian = at.hessian(at.outer, at.outer) + inner_products(coupling, following);
     const TrustStep trust = trust_step(-gradient, -hessian, radius, curvature_floor(at));
-    Vector step = here.step + spread(at, at.outer, trust.step) + spread(at, here.free, following.lazyProduct(trust.step));
+    Vector step = here.step + spread(at, at.outer, trust.step) +
+                  spread(at, here.free, following.lazyProduct(trust.step));
     auto shape = step.tail(step.size() - Expansion::kFirstShare);
     shape *= std::min(1.0, kInnerRadius / shape.lpNorm<Eigen::Infinity>());
-    if (getenv("TRACE")) fprintf(stderr, "  OUT %d v=%.15g gain=%.2e r=%.2e damp=%.1e S=%g M^=%g v^=%g\n", iteration, here.value, trust.gain, radius, trust.damping, at.point.norm, at.point.handles[0], at.point.handles[2]);
 
     // Near a threshold the value settles long before the place does.
     const bool placed = trust.step.squaredNorm() < 1000 * accuracy.tolerance;
     const bool small = trust.gain < goal_for(functional, at, accuracy);
-    if ((small && placed) || ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
+    if ((small && placed) ||
+        ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
         iteration >= accuracy.iterations) {
       if (!tight) {
         here = descend(functional, std::move(here.at), accuracy);
@@ -209,20 +217,25 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
       here.drift = (placed ? 0.01 : 3) * inner_products(at.moment_gradients, step).cwiseAbs();
       // A collapsed radius must not pass for a maximum.
       const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
-      here.residual += stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
+      here.residual +=
+          stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
       break;
     }
     std::optional<Saddle> trial;
     if (auto moved = try_expand(functional, at.moved(step), accuracy.depth)) {
       trial = descend(functional, std::move(*moved), accuracy, 0.02 * trust.gain);
     }
-    if (trial && !tight && here.residual > 0.1 * trust.gain && trial->value < here.value + 0.1 * trust.gain) {
+    if (trial && !tight && here.residual > 0.1 * trust.gain &&
+        trial->value < here.value + 0.1 * trust.gain) {
       // An inner problem that is not fully minimised looks like a better maximum.
       here = descend(functional, std::move(here.at), accuracy);
       tight = true;
       continue;
     }
-    const double ratio = trial ? (trial->value - trial->residual - here.value + here.residual + at.noise) / trust.gain : -kInfinity;
+    const double ratio =
+        trial
+            ? (trial->value - trial->residual - here.value + here.residual + at.noise) / trust.gain
+            : -kInfinity;
     radius = next_radius(radius, trust.step.norm(), ratio, 0.7);
     if (trial && ratio > 0.01) {
       here = std::move(*trial);

@@ -9,14 +9,15 @@ struct Accuracy {
   double depth;      // of the integration
   double tolerance;  // on the gain that Newton's method may leave, relative to the value's scale
   int iterations = 400;
+  double floor = -kInfinity;  // a value below this shows that there is no minimum
 };
 
 /// A solved point. `step` is the last Newton step, which the value includes but `at` does not.
 struct Saddle {
   Expansion at;
   Vector step;
-  double value = 0;     // -infinity if the constraints cannot be met
-  double residual = 0;  // a bound on what further iterations could change
+  double value = 0;              // -infinity if the constraints cannot be met
+  double residual = 0;           // a bound on what further iterations could change
   std::vector<Index> free = {};  // the inner variables that no bound holds
   double stability = 1;          // of the maximum in M and v: 0 at a continuous threshold
   Eigen::Vector3d drift = Eigen::Vector3d::Zero();  // the same bound for S, M and v

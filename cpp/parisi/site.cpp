@@ -72,9 +72,11 @@ Response Site::respond_warm(double y, double mu) const {
       const double rate = std::abs(pull + 2 * mu * (peak - mode));
       const double discriminant = rate * rate - 4 * mu * allowed;
       double length = std::abs(foot - peak);
-      if (discriminant > 0) length = std::min(length, 2 * allowed / (rate + std::sqrt(discriminant)));
+      if (discriminant > 0)
+        length = std::min(length, 2 * allowed / (rate + std::sqrt(discriminant)));
       for (int i = 0; i < kNodesPerSlope; i += kLanes) {
-        const Pack offset = (peak - mode) + std::copysign(length / 2, foot - peak) * (1 + load(&rule.atoms[i]));
+        const Pack offset =
+            (peak - mode) + std::copysign(length / 2, foot - peak) * (1 + load(&rule.atoms[i]));
         const Pack weight = load(&rule.weights[i]) * (length / 2 / (high() - low()));
         packed.add(weight * exponential(exponent(offset)), offset);
       }
@@ -100,14 +102,14 @@ Response Site::respond_warm(double y, double mu) const {
 
 void Site::find_kinks(double mu, std::vector<Kink>& kinks) const {
   kinks.clear();
-  if (!frozen()) return;
   const auto add = [&](double left, double right) {
     kinks.push_back({-mu * (left + right), right - left, (left + right) / 2});
   };
   if (mu >= 0) {
     add(low(), high());
   } else if (!space_.interval) {
-    for (std::size_t i = 1; i < space_.values.size(); ++i) add(space_.values[i - 1], space_.values[i]);
+    for (std::size_t i = 1; i < space_.values.size(); ++i)
+      add(space_.values[i - 1], space_.values[i]);
   }
 }
 
@@ -127,8 +129,10 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
   const std::size_t stride = space_.interval ? 0 : 1;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const double x = values[i];
-    const double from = i == 0 ? -kInfinity : std::max(border(x, values[i - stride], -1), border(x, low(), -1));
-    const double to = x == high() ? kInfinity : std::min(border(x, values[i + stride], 1), border(x, high(), 1));
+    const double from =
+        i == 0 ? -kInfinity : std::max(border(x, values[i - stride], -1), border(x, low(), -1));
+    const double to =
+        x == high() ? kInfinity : std::min(border(x, values[i + stride], 1), border(x, high(), 1));
     if (space_.interval && i == 1) add(border(low(), low(), -1), border(x, x, 1), 0, false);
     add(from, to, x, frozen() || !space_.interval);
   }
@@ -140,14 +144,16 @@ double Site::slope_bound(double y, double mu, Future future, double side) const 
   if (mu >= 0) return bound;
   if (rigidity > 0) {
     const double reach = (y + side * (future.spread - mu * widest_gap_)) / rigidity;
-    const double thermal = frozen() ? 0 : widest_gap_ + 2 / std::sqrt(inverse_temperature_ * rigidity);
+    const double thermal =
+        frozen() ? 0 : widest_gap_ + 2 / std::sqrt(inverse_temperature_ * rigidity);
     bound = std::clamp(std::clamp(reach, low(), high()) + side * thermal, low(), high());
   }
   if (space_.interval) return bound;
   // A value is out of reach if even its own drift cannot carry the field past its kink.
   const auto& values = space_.values;
   const std::ptrdiff_t inward = side > 0 ? -1 : 1;
-  auto x = side > 0 ? std::ranges::lower_bound(values, bound) : std::ranges::upper_bound(values, bound) - 1;
+  auto x = side > 0 ? std::ranges::lower_bound(values, bound)
+                    : std::ranges::upper_bound(values, bound) - 1;
   for (; *x != (side > 0 ? low() : high()); x += inward) {
     const double margin = future.spread + 6 / (inverse_temperature_ * std::abs(*x - x[inward]));
     if (side * (y + future.drift * *x + mu * (*x + x[inward])) + margin >= 0) break;
@@ -157,8 +163,10 @@ double Site::slope_bound(double y, double mu, Future future, double side) const 
 
 double Site::strip(double mu) const {
   if (frozen()) return 0;
-  double variance = (high() - low()) * (high() - low()) / 4;
-  if (mu < 0) variance = std::min(variance, widest_gap_ * widest_gap_ / 4 - 0.5 / (inverse_temperature_ * mu));
+  // It is pi / (2 L) over the deviation of x. The kinks of a finite space are shocks of their own.
+  const double range = space_.interval || mu < 0 ? high() - low() : widest_gap_;
+  const double variance =
+      std::min(range * range / 4, mu < 0 ? -0.5 / (inverse_temperature_ * mu) : kInfinity);
   return M_PI / (2 * inverse_temperature_ * std::sqrt(variance));
 }
 

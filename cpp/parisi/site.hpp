@@ -43,19 +43,20 @@ class Site {
   [[nodiscard]] double high() const { return space_.values.back(); }
   [[nodiscard]] bool symmetric() const { return symmetric_; }
   [[nodiscard]] bool frozen() const { return inverse_temperature_ == kInfinity; }
+  [[nodiscard]] double inverse_temperature() const { return inverse_temperature_; }
   /// The least x^2.
   [[nodiscard]] double least_norm() const { return least_norm_; }
   /// The least |x| but 0, which is 0 if an interval reaches it.
   [[nodiscard]] double least_modulus() const { return least_modulus_; }
 
   [[nodiscard]] Response respond(double y, double mu) const;
-  /// Where phi_y jumps, in increasing order.
+  /// Where phi_y jumps, or would at zero temperature, in increasing order.
   void find_kinks(double mu, std::vector<Kink>& kinks) const;
   /// The zones in increasing order, up to probabilities of e^-depth.
   void find_zones(double mu, Future future, double depth, std::vector<Zone>& zones) const;
   /// A bound on the slopes met from y onwards: the upper for side = 1, the lower for side = -1.
   [[nodiscard]] double slope_bound(double y, double mu, Future future, double side) const;
-  /// The distance from the real line to the nearest singularity of phi.
+  /// The distance from the real line to the singularities of phi, away from its kinks.
   [[nodiscard]] double strip(double mu) const;
 
  private:

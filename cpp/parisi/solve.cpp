@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "parisi/grid.hpp"
 #include "parisi/ladder.hpp"
@@ -17,8 +16,29 @@ constexpr Accuracy kAscent{18, 1e-7};
 bool same_place(const Readings& a, const Readings& b, Reflection signs, double allowance) {
   const double norm = std::max(a[kNormReading], b[kNormReading]);
   return std::abs(a[kNormReading] - b[kNormReading]) <= allowance * norm &&
-         std::abs(a[kOverlapReading] - signs[0] * b[kOverlapReading]) <= allowance * std::sqrt(norm) &&
+         std::abs(a[kOverlapReading] - signs[0] * b[kOverlapReading]) <=
+             allowance * std::sqrt(norm) &&
          std::abs(a[kMeanReading] - signs[1] * b[kMeanReading]) <= allowance * std::sqrt(norm);
+}
+
+/// Whether the constraints lie in C. There the noise alone has a maximum of 0 or more, and outside
+/// the multipliers drive it to -infinity.
+bool feasible(const Problem& problem, Monitor& monitor) {
+  if (!problem.overlap.fixed && !problem.mean.fixed) return true;
+  const Problem bare{problem.space,
+                     problem.signal,
+                     false,
+                     {{{2, 0.5}}},
+                     0,
+                     problem.norm,
+                     {.fixed = problem.overlap.fixed},
+                     {.fixed = problem.mean.fixed}};
+  Functional functional(bare, monitor);
+  const double norm = problem.norm.value_or(1);
+  const Accuracy accuracy{
+      .depth = 20, .tolerance = 1e-9, .floor = functional.norm_varies() ? -10 : -1e-4 * norm};
+  const Point start{.norm = norm, .mu = functional.site().least_norm() < 1 ? -0.5 : 0, .path = {}};
+  return std::isfinite(replica_symmetric(functional, start, accuracy).value);
 }
 
 /// The local maxima, each followed up its own ladder.
@@ -30,30 +50,34 @@ class Candidates {
   /// A value that the global maximum surely reaches.
   [[nodiscard]] double assured() const {
     double value = -kInfinity;
-    for (const Ladder& ladder : ladders_) value = std::max(value, ladder.lower_bound());
+    for (const Ladder& ladder : ladders_) value = std::max(value, ladder.lower_bound(3));
     return value;
   }
 
-  [[nodiscard]] double scale() const { return ladders_.empty() ? 0 : ladders_.front().top().at.scale; }
+  [[nodiscard]] double scale() const {
+    return ladders_.empty() ? 0 : ladders_.front().top().at.scale;
+  }
 
   void climb_from(const Saddle& peak) {
     const Saddle saddle = ascend(functional_, peak, kAscent);
     if (!std::isfinite(saddle.value) || saddle.value + 1e-4 * saddle.at.scale < rival()) return;
     if (known(saddle.readings(), step_count(saddle.at), ladders_.size())) return;
     ladders_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
-    ladders_.back().climb(std::max(kRoughTolerance, options_.tolerance), rival());
+    ladders_.back().climb(std::max(kRoughTolerance, 2 * options_.tolerance), rival());
   }
 
   std::vector<Ladder>& finish() {
     const auto value = [](const Ladder& ladder) { return ladder.limit().estimate[kValue]; };
     std::ranges::stable_sort(ladders_, std::greater(), value);
+    double reached = -kInfinity;
     for (std::size_t i = 0; i < ladders_.size();) {
       Ladder& ladder = ladders_[i];
-      if (!repeats(i)) ladder.climb(options_.tolerance, rival());
-      if (repeats(i) || !std::isfinite(ladder.top().value)) {
+      if (!repeats(i)) ladder.climb(options_.tolerance, options_.thorough ? -kInfinity : reached);
+      if (repeats(i) || !admissible(ladder.best())) {
         ladders_.erase(ladders_.begin() + static_cast<Index>(i));
       } else {
         ladders_[i++].check_integration();
+        reached = std::max(reached, ladder.lower_bound(1));
       }
     }
     std::ranges::stable_sort(ladders_, std::greater(), value);
@@ -63,14 +87,24 @@ class Candidates {
  private:
   [[nodiscard]] double rival() const { return options_.thorough ? -kInfinity : assured(); }
 
+  /// Constraints just outside C can pass for its boundary, until the noise's share turns negative.
+  [[nodiscard]] bool admissible(const Saddle& saddle) const {
+    const Problem& problem = functional_.problem();
+    const bool counted = functional_.site().frozen() || !problem.space.interval;
+    const bool constrained = problem.overlap.fixed || problem.mean.fixed;
+    return std::isfinite(saddle.value) &&
+           !(counted && constrained && saddle.at.disorder < -1e-4 * saddle.at.scale);
+  }
+
   /// Whether one of the first `count` ladders passed through this point.
   [[nodiscard]] bool known(const Readings& readings, int steps, std::size_t count) const {
-    return std::any_of(ladders_.begin(), ladders_.begin() + static_cast<Index>(count), [&](const Ladder& ladder) {
-      const Readings* passed = ladder.at_steps(std::min(steps, step_count(ladder.top().at)));
-      return passed != nullptr && std::ranges::any_of(reflections_, [&](Reflection signs) {
-        return same_place(readings, *passed, signs, 2e-3);
-      });
-    });
+    return std::any_of(
+        ladders_.begin(), ladders_.begin() + static_cast<Index>(count), [&](const Ladder& ladder) {
+          const Readings* passed = ladder.at_steps(std::min(steps, step_count(ladder.top().at)));
+          return passed != nullptr && std::ranges::any_of(reflections_, [&](Reflection signs) {
+                   return same_place(readings, *passed, signs, 2e-3);
+                 });
+        });
   }
 
   [[nodiscard]] bool repeats(std::size_t index) const {
@@ -87,13 +121,26 @@ class Candidates {
 Maximum describe(const Problem& problem, const Ladder& ladder) {
   const Expansion& at = ladder.best().at;
   const Point& point = at.point;
-  Maximum maximum{ladder.limit().estimate, ladder.limit().error, at.scale, at.mu, at.lam, at.rho, {}, {0},
-                  at.observables.susceptibility, ladder.symmetry_broken()};
-  for (const double share : point.path.shares) maximum.widths.push_back(share * point.norm);
-  for (const double rise : point.path.rises) maximum.heights.push_back(maximum.heights.back() + rise);
+  Maximum maximum{ladder.limit().estimate,
+                  ladder.limit().error,
+                  ladder.best().value + ladder.best().error(),
+                  at.scale,
+                  at.mu,
+                  at.lam,
+                  at.rho,
+                  {},
+                  {0},
+                  at.observables.susceptibility,
+                  ladder.symmetry_broken()};
+  std::vector<bool> rising;
+  for (const double rise : point.path.rises) rising.push_back(rise > 0);
+  const Path path = without(point, rising).path;
+  for (const double share : path.shares) maximum.widths.push_back(share * point.norm);
+  for (const double rise : path.rises) maximum.heights.push_back(maximum.heights.back() + rise);
+  if (path.shares[0] < kClosedShare) maximum.widths[0] = 0;
   if (at.warm) {
     const double inverse = maximum.heights.back() = problem.inverse_temperature;
-    const double width = maximum.widths.back();
+    const double width = point.path.shares.back() * point.norm;
     maximum.mu -= inverse * problem.covariance.increment(1, point.norm - width, width) / 2;
     maximum.readings[kEntropyReading] *= inverse;
     maximum.errors[kEntropyReading] *= inverse;
@@ -111,7 +158,9 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
   };
   for (const Reflection& signs : all) {
     const auto unmoved = [&](std::size_t axis) {
-      return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <= maximum.errors[readings[axis]];
+      return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <=
+                                    std::min(maximum.errors[readings[axis]],
+                                             2e-3 * std::sqrt(maximum.readings[kNormReading]));
     };
     if (!unmoved(0) || !unmoved(1)) continue;
     for (std::size_t axis = 0; axis < 2; ++axis) {
@@ -124,7 +173,8 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
   for (const Reflection& signs : all) {
     Maximum image = maximum;
     for (std::size_t axis = 0; axis < 2; ++axis) flip(image, axis, signs[axis]);
-    if (std::ranges::count(images, image.readings, &Maximum::readings) == 0) images.push_back(image);
+    if (std::ranges::count(images, image.readings, &Maximum::readings) == 0)
+      images.push_back(image);
   }
   std::ranges::sort(images, std::greater(), &Maximum::readings);
   maxima.insert(maxima.end(), images.begin(), images.end());
@@ -133,25 +183,30 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
 }  // namespace
 
 std::vector<Maximum> solve(const Problem& problem, const Options& options, Monitor& monitor) {
+  if (!feasible(problem, monitor)) return {};
   Functional functional(problem, monitor);
   Candidates candidates(functional, options);
   Grid grid(functional, options.thorough);
+  double progress = 0;
   const auto climb_from_peaks = [&] {
-    if (getenv("LADDER")) fprintf(stderr, "grid evals=%ld peaks=%zu\n", (long)functional.work(), grid.peaks().size());
+    monitor.set_progress(progress += 0.15);
     for (const Saddle* peak : grid.peaks()) candidates.climb_from(*peak);
   };
   climb_from_peaks();
   if (grid.extend(candidates.assured())) climb_from_peaks();
   // Steps change the landscape, and can raise a maximum that was not there without them.
   for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
-    const bool searched = functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
+    const bool searched =
+        functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
     if (!searched || options.steps == 0) break;
-    const double least = candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
+    const double least =
+        candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
     grid.refine(std::min(steps, options.steps.value_or(steps)), least);
     climb_from_peaks();
   }
   std::vector<Maximum> maxima;
-  for (const Ladder& ladder : candidates.finish()) append_images(functional, describe(problem, ladder), maxima);
+  for (const Ladder& ladder : candidates.finish())
+    append_images(functional, describe(problem, ladder), maxima);
   return maxima;
 }
 

@@ -21,6 +21,7 @@ struct Maximum {
   /// The value, S, M, v and the entropy.
   std::vector<double> readings;
   std::vector<double> errors;
+  double ceiling = 0;  // the value at the best m, which is an upper bound
   double scale = 0;
   /// With these multipliers the terminal condition is the plain one, and m covers all of [0, S].
   double mu = 0;

@@ -8,35 +8,41 @@ namespace pmle::parisi {
 namespace {
 
 /// The trial times in one cell, as decreasing distances from its end.
-std::vector<double> trial_cuts(const Problem& problem, const Expansion& at, std::size_t cell, double negligible) {
+std::vector<double> trial_cuts(const Problem& problem, const Expansion& at, std::size_t cell,
+                               double negligible) {
   const auto& shares = at.point.path.shares;
   const std::size_t last = shares.size() - (at.warm ? 2 : 1);
   const double width = shares[cell];
   if (width < (cell == 0 ? 1e-6 : 1e-14) || (cell > last && width < 0.03)) return {};
   std::vector<double> cuts;
   if (cell == 0 && last == 0) cuts.push_back(0.9 * width);
-  if (cell > 0 && width > 4 * shares[cell - 1] && shares[cell - 1] > 1e-4) cuts.push_back(width - shares[cell - 1] / 2);
+  if (cell > 0 && width > 4 * shares[cell - 1] && shares[cell - 1] > 1e-4)
+    cuts.push_back(width - shares[cell - 1] / 2);
   if (width > 0.25 && last < 4 && cell > 0) cuts.push_back(0.75 * width);
   cuts.push_back(0.5 * width);
-  double finest = cell == last ? finest_share(problem, at, width / (last == 0 ? 200 : 10), negligible) : width;
+  double finest =
+      cell == last ? finest_share(problem, at, width / (last == 0 ? 200 : 10), negligible) : width;
   if (cell < last && width > 2 * shares[cell + 1]) finest = std::max(shares[cell + 1] / 4, 1e-14);
   if (cell > last) finest = width / 30;
   for (double cut = width / 5; cut > finest; cut /= 4) cuts.push_back(cut);
   return cuts;
 }
 
-std::vector<double> continued_sizes(const std::vector<double>& earlier, const std::vector<double>& latest) {
+std::vector<double> continued_sizes(const std::vector<double>& earlier,
+                                    const std::vector<double>& latest) {
   // Counted from either end, each size follows a power of the number of steps.
   const Index count = std::ssize(latest);
   const double slowing = std::log1p(1.0 / count) / std::log1p(1.0 / (count - 1));
   const auto next = [&](Index now, Index before) {
-    return std::log(latest[now]) + slowing * std::clamp(std::log(latest[now] / earlier[before]), -1.5, 1.5);
+    return std::log(latest[now]) +
+           slowing * std::clamp(std::log(latest[now] / earlier[before]), -1.5, 1.5);
   };
   std::vector<double> sizes;
   for (Index i = 0; i <= count; ++i) {
     const double from_start = i < count - 1 ? std::pow(count - 1.0 - i, 3) : 0;
     const double from_end = i > 1 ? std::pow(i - 1.0, 3) : 0;
-    const double sum = (from_start > 0 ? from_start * next(i, i) : 0) + (from_end > 0 ? from_end * next(i - 1, i - 2) : 0);
+    const double sum = (from_start > 0 ? from_start * next(i, i) : 0) +
+                       (from_end > 0 ? from_end * next(i - 1, i - 2) : 0);
     sizes.push_back(std::exp(sum / (from_start + from_end)));
   }
   return sizes;
@@ -51,11 +57,13 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
   const double rate = problem.covariance.at(2, at.point.norm);
   result.unstable = rate * at.observables.replicon > 1 + 1e-9;
   // E phi_yy^2 grows with time, so if it is small at the end no step can gain.
-  if (step_count(at) == 0 && !result.unstable && !(at.warm && at.point.path.shares.back() > 0.03)) return result;
+  if (step_count(at) == 0 && !result.unstable && !(at.warm && at.point.path.shares.back() > 0.03))
+    return result;
   const double bound = rate * at.observables.susceptibility * at.point.norm;
   result.unseen = std::min(bound, negligible) / 2;
   if (!at.warm && step_count(at) == 0 && bound < negligible) return result;
-  const Refinement fine = refined(at.point, [&](std::size_t cell) { return trial_cuts(problem, at, cell, negligible); });
+  const Refinement fine = refined(
+      at.point, [&](std::size_t cell) { return trial_cuts(problem, at, cell, negligible); });
   const std::optional<Expansion> expanded = try_expand(functional, fine.point, depth);
   if (!expanded) return {kInfinity, {}, result.unstable};
   const Expansion& probe = *expanded;
@@ -63,7 +71,8 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
   const Matrix& hessian = probe.hessian;
   const Index first_rise = probe.first_rise();
   std::vector<Index> kept, fresh;
-  for (const Index i : probe.inner) (i < first_rise || fine.old[i - first_rise] ? kept : fresh).push_back(i);
+  for (const Index i : probe.inner)
+    (i < first_rise || fine.old[i - first_rise] ? kept : fresh).push_back(i);
   const Matrix coupling = hessian(kept, fresh);
   const Matrix following = solve_shifted(hessian(kept, kept), -coupling, 1e-18 * at.scale);
 
@@ -93,21 +102,24 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     result.split = without(probe.moved(length * direction), keep);
   }
   result.gain = std::reduce(cell_gains.begin(), cell_gains.end());
-  result.unstable = result.unstable || result.gain > at.noise;
+  result.unstable = result.unstable || result.gain > 10 * solved.error();
   return result;
 }
 
 Point continued(const Point& earlier, const Point& latest, bool warm) {
   Point point = latest;
-  point.path = {continued_sizes(earlier.path.shares, latest.path.shares), continued_sizes(earlier.path.rises, latest.path.rises)};
+  point.path = {continued_sizes(earlier.path.shares, latest.path.shares),
+                continued_sizes(earlier.path.rises, latest.path.rises)};
   rescale(point.path.shares, 1);
-  if (warm) rescale(point.path.rises, std::reduce(latest.path.rises.begin(), latest.path.rises.end()));
+  if (warm)
+    rescale(point.path.rises, std::reduce(latest.path.rises.begin(), latest.path.rises.end()));
   const double count = std::ssize(latest.path.shares);
   const auto onward = [&](double now, double before, double power) {
     return now + (now - before) * std::pow((count - 0.5) / (count + 0.5), power + 1);
   };
   point.mu = onward(latest.mu, earlier.mu, 3);
-  if (std::abs(latest.norm - earlier.norm) < 0.1 * latest.norm) point.norm = onward(latest.norm, earlier.norm, 4);
+  if (std::abs(latest.norm - earlier.norm) < 0.1 * latest.norm)
+    point.norm = onward(latest.norm, earlier.norm, 4);
   for (int handle = 0; handle < kHandles; ++handle) {
     point.handles[handle] = onward(latest.handles[handle], earlier.handles[handle], 4);
   }
@@ -116,6 +128,17 @@ Point continued(const Point& earlier, const Point& latest, bool warm) {
 
 Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
   const double slack = std::max(10 * accuracy.tolerance * solved.at.scale, solved.at.noise);
+  // Where the overlap can be 0 the first cell closes, which its logarithm would do for ever.
+  if (Point point = solved.point();
+      point.path.shares.size() > 1 && point.path.shares[0] > kClosedShare &&
+      solved.at.observables.least_overlap < kClosedShare * point.norm &&
+      std::abs(solved.at.hessian(Expansion::kFirstShare, Expansion::kFirstShare)) < 100 * slack) {
+    point.path.shares[1] +=
+        std::exchange(point.path.shares[0], kClosedShare / 100) - kClosedShare / 100;
+    Saddle closed = minimise(functional, point, accuracy);
+    if (closed.value <= solved.value + slack / 10)
+      solved = ascend(functional, std::move(closed), accuracy);
+  }
   for (Index i = std::ssize(solved.at.point.path.rises); i-- > 0 && step_count(solved.at) > 0;) {
     const Expansion& at = solved.at;
     const Path& path = at.point.path;
@@ -131,7 +154,8 @@ Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
     std::vector<bool> keep(breaks, true);
     keep[i] = false;
     Saddle fewer = minimise(functional, without(point, keep), accuracy);
-    if (fewer.value <= solved.value + slack) solved = ascend(functional, std::move(fewer), accuracy);
+    if (fewer.value <= solved.value + slack)
+      solved = ascend(functional, std::move(fewer), accuracy);
   }
   return solved;
 }
@@ -140,7 +164,8 @@ Saddle replica_symmetric(Functional& functional, Point point, Accuracy accuracy)
   const Problem& problem = functional.problem();
   point.path = {{1}, {}};
   if (!functional.site().frozen()) {
-    const double tail = 1 / (1.5 + problem.inverse_temperature * problem.covariance.energy(point.norm));
+    const double tail =
+        1 / (1.5 + problem.inverse_temperature * problem.covariance.energy(point.norm));
     point.path = {{1 - tail, tail}, {problem.inverse_temperature}};
   }
   return minimise(functional, point, accuracy);

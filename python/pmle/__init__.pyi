@@ -64,7 +64,10 @@ from .theory import landscape as landscape
 from .theory import parisi_functional as parisi_functional
 from .theory import psi as psi
 from .theory import solve as solve
+from .theory.baselines import Accuracy as Accuracy
 from .theory.baselines import bayes as bayes
+from .theory.baselines import state_evolution as state_evolution
+from .theory.baselines import top_eigenvector as top_eigenvector
 from .theory.cascade import Cascade as Cascade
 from .theory.cascade import CascadeEstimate as CascadeEstimate
 from .theory.cascade import CascadeValue as CascadeValue

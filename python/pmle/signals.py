@@ -1,6 +1,7 @@
 """The law Q of the entries of the planted vector."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class Signal:
     atoms: FloatArray
     weights: FloatArray
     _law: Any = field(default=None)  # a frozen SciPy law, or the ends of a uniform one
+    _pieces: int = field(default=1)
 
     def __init__(self, atoms: ArrayLike, weights: ArrayLike | None = None) -> None:
         points = finite_vector("atoms", atoms)
@@ -66,8 +68,7 @@ class Signal:
         a, b = finite_number("a", a), finite_number("b", b)
         if a >= b:
             raise ValueError(f"a uniform signal needs a < b, not {a} and {b}")
-        nodes, weights = _panel_rule(np.linspace(-1, 1, _PANELS + 1))
-        return cls((a + b) / 2 + (b - a) / 2 * nodes, weights / 2)._drawn_from((a, b))
+        return cls._continuous((a, b))
 
     @classmethod
     def from_vector(cls, x0: ArrayLike) -> Self:
@@ -83,31 +84,46 @@ class Signal:
             raise ValueError("the signal's law must have a finite variance")
         if hasattr(frozen, "pmf"):
             return cls(*_discrete_rule(frozen))._drawn_from(frozen)
-        # Panels in probability shrink towards each tail, where the quantile is singular.
-        graded = np.geomspace(_NEGLIGIBLE_TAIL, 1 / _PANELS, 25)
-        levels, weights = _panel_rule(np.r_[0, graded, np.arange(2, _PANELS // 2 + 1) / _PANELS])
-        atoms = np.r_[frozen.ppf(levels), frozen.isf(levels)]
-        usable = np.isfinite(atoms)
-        signal = cls(atoms[usable], np.r_[weights, weights][usable])
+        signal = cls._continuous(frozen)
         expected = frozen.var() + frozen.mean() ** 2
         if abs(signal.second_moment - expected) > 1e-5 * expected:
             raise ValueError("the signal's tails are too heavy to integrate; truncate its law")
-        return signal._drawn_from(frozen)
+        return signal
+
+    @classmethod
+    def _continuous(cls, law: Any, pieces: int = 1) -> Self:
+        """A quadrature rule for the law, with each panel cut into `pieces`."""
+        if isinstance(law, tuple):
+            a, b = law
+            nodes, weights = _panel_rule(np.linspace(-1, 1, _PANELS * pieces + 1))
+            return cls((a + b) / 2 + (b - a) / 2 * nodes, weights / 2)._drawn_from(law, pieces)
+        # Panels in probability shrink towards each tail, where the quantile is singular.
+        graded = np.geomspace(_NEGLIGIBLE_TAIL, 1 / _PANELS, 24 * pieces + 1)
+        even = np.linspace(1 / _PANELS, 0.5, (_PANELS // 2 - 1) * pieces + 1)
+        levels, weights = _panel_rule(np.r_[0, graded, even[1:]])
+        atoms = np.r_[law.ppf(levels), law.isf(levels)]
+        usable = np.isfinite(atoms)
+        return cls(atoms[usable], np.r_[weights, weights][usable])._drawn_from(law, pieces)
+
+    @cached_property
+    def refined(self) -> Self:
+        """A continuous law on eight times as many nodes, for a sharp integrand."""
+        return self._continuous(self._law, 8 * self._pieces) if self.continuous else self
 
     @property
     def continuous(self) -> bool:
         """Whether the atoms stand in for a law with a density."""
         return self._law is not None and not hasattr(self._law, "pmf")
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return 0.0 if self.symmetric else float(self.weights @ self.atoms)
 
-    @property
+    @cached_property
     def second_moment(self) -> float:
         return float(self.weights @ self.atoms**2)
 
-    @property
+    @cached_property
     def symmetric(self) -> bool:
         """Whether -x0 has the same law as x0, up to rounding."""
         atoms, weights = self.atoms, self.weights
@@ -126,7 +142,8 @@ class Signal:
             return generator.uniform(self._law[0], self._law[1], n)
         return np.asarray(self._law.rvs(size=n, random_state=generator), dtype=np.float64)
 
-    def _drawn_from(self, law: Any) -> Self:
+    def _drawn_from(self, law: Any, pieces: int = 1) -> Self:
+        object.__setattr__(self, "_pieces", pieces)
         object.__setattr__(self, "_law", law)
         return self
 

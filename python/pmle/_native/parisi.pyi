@@ -8,6 +8,7 @@ class Term:
 class Maximum:
     readings: list[float]
     errors: list[float]
+    ceiling: float
     scale: float
     mu: float
     lam: float
@@ -46,6 +47,7 @@ def solve(
     mean: Term,
     field: float,
     inverse_temperature: float,
+    least_norm: float,
     tolerance: float,
     steps: int | None,
     thorough: bool,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pmle.cli.report import Report
-from pmle.cli.task_options import _alpha, _model, parse_space
+from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.fitting import Fit, fit
 from pmle.fitting.estimator import GROUP_SIGNS
 from pmle.fitting.nulls import NULL_NAMES
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--alpha",
-        type=_alpha,
+        type=parse_alpha,
         default="auto",
         help="a ridge on the mean, or auto (default) to fit the offset with the estimate",
     )
@@ -106,7 +106,7 @@ def _check_output(out: Path | None, inputs: list[Path]) -> None:
 def _loss(text: str) -> Any:
     if text == "squares":
         return None
-    return text if text in ROBUST_LOSSES else _model("--loss", text, None, {})
+    return text if text in ROBUST_LOSSES else parse_model("--loss", text, None, {})
 
 
 def _null(text: str, encoding: str) -> Any:

@@ -89,7 +89,7 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     task.add_argument("--space", help="the values of the estimate (default: those of the signal)")
     task.add_argument(
         "--alpha",
-        type=_alpha,
+        type=parse_alpha,
         help="centre the score, with this ridge on the mean, or 'auto' to fit the offset "
         "(default: no centring)",
     )
@@ -149,10 +149,10 @@ class TaskOptions:
         self, of_model: dict[str, float], of_loss: dict[str, float]
     ) -> tuple[models.Model, models.Model]:
         text = self.model or "gaussian"
-        model = _model("--model", text, self.snr, of_model)
+        model = parse_model("--model", text, self.snr, of_model)
         if self.loss is not None:
-            return model, _model("--loss", self.loss, getattr(model, "snr", self.snr), of_loss)
-        return model, _model("--loss", text, self.snr, of_model | of_loss) if of_loss else model
+            return model, parse_model("--loss", self.loss, getattr(model, "snr", self.snr), of_loss)
+        return model, parse_model("--loss", text, self.snr, of_model | of_loss) if of_loss else model
 
 
 def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
@@ -164,14 +164,14 @@ def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
     return Finite([parse_number("--space", word) for word in text.split(",")])
 
 
-def _alpha(word: str) -> Alpha:
+def parse_alpha(word: str) -> Alpha:
     try:
         return "auto" if word == "auto" else float(word)
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected a number or 'auto', not {word!r}") from None
 
 
-def _model(option: str, text: str, snr: float | None, changes: Mapping[str, float]) -> models.Model:
+def parse_model(option: str, text: str, snr: float | None, changes: Mapping[str, float]) -> models.Model:
     if name_of(text) == "transformed":
         strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
         return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)

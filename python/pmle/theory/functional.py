@@ -156,7 +156,9 @@ def parisi_functional(
         raise TypeError(f"gamma must be a pmle.OrderParameter, not {gamma!r}")
     problem = Problem.checked(beta, signal, space, alpha, inverse_temperature, field, covariance)
     if gamma.heights[-1] > problem.inverse_temperature * (1 + 1e-12):
-        raise ValueError(f"m cannot exceed the inverse temperature, but reaches {gamma.heights[-1]}")
+        raise ValueError(
+            f"m cannot exceed the inverse temperature, but reaches {gamma.heights[-1]}"
+        )
     given = tuple(multipliers)
     if len(given) != len(Multipliers._fields):
         raise ValueError(f"multipliers must be three numbers (mu, lam, rho), not {given}")

@@ -46,7 +46,9 @@ class Domain:
     @property
     def boundary(self) -> FloatArray:
         """Rows (S, M) on the boundary, in order around it and back to the first."""
-        norms = np.unique(np.interp(np.linspace(0, 1, _BOUNDARY_POINTS) ** 2, [0, 1], self.norm_range))
+        norms = np.unique(
+            np.interp(np.linspace(0, 1, _BOUNDARY_POINTS) ** 2, [0, 1], self.norm_range)
+        )
         lows, highs = np.transpose([self.overlap_range(norm) for norm in norms])
         return np.c_[np.r_[norms, norms[::-1], norms[0]], np.r_[lows, highs[::-1], lows[0]]]
 
@@ -131,7 +133,9 @@ def landscape(
     results = []
     with ThreadPoolExecutor(thread_count(threads)) as pool, Progress("landscape") as progress:
         # Leaving `map` early, on Ctrl-C, cancels the points that have not started.
-        for result in pool.map(at, zip(norm.ravel().tolist(), overlap.ravel().tolist(), strict=True)):
+        for result in pool.map(
+            at, zip(norm.ravel().tolist(), overlap.ravel().tolist(), strict=True)
+        ):
             results.append(result)
             progress(len(results) / norm.size)
     value, error = np.transpose(results).reshape(2, *norm.shape)

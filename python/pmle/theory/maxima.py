@@ -12,6 +12,7 @@ from pmle.theory.problem import LEAST_NOISE, Problem
 from pmle.theory.results import Maximizer, Multipliers, OrderParameter
 
 _ROUNDING = 1e-12
+_SHARP = 6  # the signal's spread of fields over the noise's
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,31 @@ def find_maxima(
     problem: Problem, tol: float, steps: int | None = None, thorough: bool = False
 ) -> list[Maximizer]:
     """Local maxima, the highest first. There are none if the constraints lie outside C."""
+    maxima = _maxima_on_atoms(problem, tol, steps, thorough)
+    if not maxima or not problem.signal.continuous:
+        return maxima
+    spread = math.sqrt(problem.signal.second_moment - problem.signal.mean**2)
+    noise = math.sqrt(problem.beta.b1 * maxima[0].norm)
+    if not abs(maxima[0].multipliers.lam) * spread > _SHARP * noise:
+        return maxima
+    # A strong signal makes phi sharp on the scale of the law's quadrature, whose error then counts.
+    for _ in range(2):
+        rough = maxima[0]
+        problem = replace(problem, signal=problem.signal.refined)
+        maxima = _maxima_on_atoms(problem, tol, steps, thorough) or maxima
+        error = abs(maxima[0].value - rough.value) / 8
+        cosine_error = float(np.nan_to_num(abs(maxima[0].cosine - rough.cosine)))
+        if maxima[0].error + error <= tol * maxima[0].scale:
+            break
+    return [
+        replace(each, error=each.error + error, cosine_error=each.cosine_error + cosine_error)
+        for each in maxima
+    ]
+
+
+def _maxima_on_atoms(
+    problem: Problem, tol: float, steps: int | None, thorough: bool
+) -> list[Maximizer]:
     low, high = problem.least_norm, problem.radius**2
     if problem.norm is not None:
         if not low * (1 - _ROUNDING) <= problem.norm <= high * (1 + _ROUNDING):
@@ -42,8 +68,7 @@ def find_maxima(
     with Progress("solving") as progress:
         found = _run_core(problem, units, weights, tol, steps, thorough, progress)
     maxima = [_in_user_units(problem, units, weights, maximum) for maximum in found]
-    if units.added_noise and problem.frozen and low == 0 and problem.norm is None:
-        # Noise always makes a few entries worth while; without it, x = 0 may be the answer.
+    if _may_vanish(problem, units):
         maxima = [each for each in maxima if abs(each.value) > 2 * each.error]
         if not any(each.value > 0 for each in maxima):
             maxima = constant_maxima(problem, [0.0]) + maxima
@@ -53,12 +78,14 @@ def find_maxima(
 def constant_maxima(problem: Problem, moduli: list[float]) -> list[Maximizer]:
     """The vectors of the space with one value everywhere, of one of these moduli, that fit."""
     maxima = []
+    radius = problem.radius
+    units = (radius**2, radius * math.sqrt(problem.signal.second_moment), radius)
     for x in sorted({sign * modulus + 0.0 for modulus in moduli for sign in (1, -1)}):
         moments = (x * x, x * problem.signal.mean + 0.0, x)
         wanted = (problem.norm, problem.overlap, problem.mean)
         if problem.space.project(x) != x or not all(
-            target is None or math.isclose(target, moment, rel_tol=_ROUNDING)
-            for target, moment in zip(wanted, moments, strict=True)
+            target is None or abs(target - moment) <= _ROUNDING * unit
+            for target, moment, unit in zip(wanted, moments, units, strict=True)
         ):
             continue
         # One point of an interval has no volume.
@@ -104,6 +131,20 @@ def _units(problem: Problem) -> tuple[_Units, list[tuple[int, float]]]:
     return _Units(x, math.sqrt(power) or 1.0, energy, raised / energy, added), weights
 
 
+def _may_vanish(problem: Problem, units: _Units) -> bool:
+    """Noise always makes a few entries worth while; without it, x = 0 may be the answer."""
+    free = problem.norm is None and not problem.overlap and not problem.mean
+    return bool(units.added_noise) and problem.frozen and problem.least_norm == 0 and free
+
+
+def _least_norm(problem: Problem, units: _Units) -> float:
+    """The scaled S below which only the added noise could make a maximum."""
+    if not _may_vanish(problem, units):
+        return 1e-40
+    penalty = problem.beta.b3 * problem.radius**4
+    return 1e-8 * min(units.energy / penalty, 1.0) if penalty > 0 else 1e-8
+
+
 def _run_core(
     problem: Problem,
     units: _Units,
@@ -137,6 +178,7 @@ def _run_core(
         ),
         field=problem.field * x / energy,
         inverse_temperature=problem.inverse_temperature * energy,
+        least_norm=_least_norm(problem, units),
         tolerance=tol,
         steps=0 if units.added_noise else steps,
         thorough=thorough,
@@ -157,7 +199,9 @@ def _in_user_units(
     cosine = problem.cosine(norm, overlap)
     cosine_error = math.nan
     if not math.isnan(cosine):
-        cosine_error = overlap_error / math.sqrt(norm) / units.signal + cosine * norm_error / norm / 2
+        cosine_error = (
+            overlap_error / math.sqrt(norm) / units.signal + cosine * norm_error / norm / 2
+        )
     if problem.frozen:
         entropy = entropy_error = 0.0
 
@@ -186,4 +230,5 @@ def _in_user_units(
         max(found.scale, 1e-3 * norm / x**2 if units.added_noise else 0) * energy,
         entropy if isinstance(problem.space, Interval) else max(entropy, 0.0),
         entropy_error,
+        found.ceiling * energy,
     )

@@ -42,10 +42,9 @@ class Prediction:
     @classmethod
     def _from(cls, problem: Problem, outcome: Outcome, tol: float) -> Self:
         best = outcome.maxima[0] if outcome.maxima else _nothing(problem)
-        tied = tuple(
-            each for each in outcome.maxima if not each.value + each.error < best.value - best.error
-        )
-        error = max([best.error, *(each.value + each.error - best.value for each in tied)])
+        least = best.value - best.error
+        tied = tuple(each for each in outcome.maxima if each is best or not _at_most(each) < least)
+        error = max([best.error, *(_at_most(each) - best.value for each in tied[1:])])
         converged = error <= tol * best.scale or best.scale == 0
         message = outcome.message
         if not outcome.maxima:
@@ -144,6 +143,10 @@ class FreeEnergy(Prediction):
         gamma = self.order_parameter
         masses = np.diff(gamma.heights / self.inverse_temperature, prepend=0, append=1)
         return gamma.breaks[masses > 1e-15], masses[masses > 1e-15]
+
+
+def _at_most(maximum: Maximizer) -> float:
+    return min(maximum.value + maximum.error, maximum.ceiling)
 
 
 def _nothing(problem: Problem) -> Maximizer:

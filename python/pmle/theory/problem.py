@@ -117,7 +117,10 @@ def _checked_covariance(covariance: Mapping[int, float]) -> tuple[tuple[int, flo
     if not isinstance(covariance, Mapping):
         raise TypeError(f"covariance must map powers to weights, as {{3: 0.5}}, not {covariance!r}")
     terms = sorted(
-        (whole_number("a power of xi", power, 1, _MAX_POWER), finite_number("a weight of xi", weight))
+        (
+            whole_number("a power of xi", power, 1, _MAX_POWER),
+            finite_number("a weight of xi", weight),
+        )
         for power, weight in covariance.items()
     )
     if any(weight < 0 for _, weight in terms) or not any(p > 1 and w > 0 for p, w in terms):

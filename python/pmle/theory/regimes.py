@@ -47,15 +47,24 @@ def solve_regime(problem: Problem, tol: float, steps: int | None, thorough: bool
         mean = max(-low, high)
         tied = [replace(end, value=math.nan) for end in ends if abs(end.mean) >= mean - margin]
         tied.sort(key=lambda end: (end.overlap, end.mean), reverse=True)
-        message = f"{opening} the estimate collapses to the largest mean, whatever the data. {_CURE}"
+        message = (
+            f"{opening} the estimate collapses to the largest mean, whatever the data. {_CURE}"
+        )
         return Outcome(regime, message, tied, b4 * mean**2 / 2)
     mean = min(max(0.0, low), high)
     if low < 0 < high or _constrained(problem):
         mean = 0.0 if abs(mean) <= margin else mean
-        message = f"{opening} the estimate's mean is forced to {mean:g}, whatever the truth's. {_CURE}"
+        message = (
+            f"{opening} the estimate's mean is forced to {mean:g}, whatever the truth's. {_CURE}"
+        )
         return Outcome(regime, message, maxima(replace(problem, mean=mean)), b4 * mean**2 / 2 + 0.0)
     message = f"{opening} the estimate collapses to the constant {mean:g}. {_CURE}"
-    return Outcome(regime, message, constant_maxima(replace(problem, mean=mean), [mean]), b4 * mean**2 / 2 + 0.0)
+    return Outcome(
+        regime,
+        message,
+        constant_maxima(replace(problem, mean=mean), [mean]),
+        b4 * mean**2 / 2 + 0.0,
+    )
 
 
 def _constrained(problem: Problem) -> bool:

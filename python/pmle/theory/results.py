@@ -1,5 +1,6 @@
 """The parts of the Parisi solver's answers."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -68,6 +69,7 @@ class Maximizer:
     scale: float = 0.0  #: the largest term of `value`, to which `tol` is relative
     entropy: float = 0.0  #: per site; 0 at zero temperature
     entropy_error: float = 0.0
+    ceiling: float = math.inf  #: the functional at `order_parameter`, an upper bound on `value`
 
 
 @dataclass(frozen=True, eq=False)

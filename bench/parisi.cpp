@@ -1,0 +1,75 @@
+// Times the Parisi engine: one expansion of the functional, and whole solves.
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "parisi/functional.hpp"
+#include "parisi/solve.hpp"
+
+namespace {
+using namespace pmle::parisi;
+using pmle::Monitor;
+
+/// Maximum likelihood, with b1 = b2 = b3 = b.
+Problem matched(double b, Space space, Law signal, double inverse_temperature = kInfinity) {
+  return {
+      std::move(space),   std::move(signal), true, {{{2, b / 2}}}, b, {}, {.quadratic = b}, {}, 0,
+      inverse_temperature};
+}
+
+Law evenly(int count) {
+  Law law;
+  for (int i = 0; i < count; ++i) {
+    law.atoms.push_back(static_cast<double>(2 * i + 1 - count) / (count - 1));
+    law.weights.push_back(1.0 / count);
+  }
+  return law;
+}
+
+template <class Kernel>
+void report(const std::string& name, const Kernel& kernel) {
+  Monitor monitor;
+  int runs = 0;
+  double value = 0;
+  for (; runs == 0 || monitor.elapsed_seconds() < 0.1; ++runs) value = kernel(monitor);
+  std::printf("| %s | %.3g | %.10f |\n", name.c_str(), 1e3 * monitor.elapsed_seconds() / runs,
+              value);
+}
+
+void run() {
+  std::puts("| Kernel | ms | Result |\n|---|--:|--:|");
+  const Space spins{{-1, 1}};
+  const Space ternary{{-1, 0, 1}};
+  const Space box{{-1, 1}, true};
+  const Problem noise{spins, evenly(2), true, {{{2, 0.5}}}, 0, {}, {}, {}};
+  for (const int steps : {1, 4, 16}) {
+    Monitor silent;
+    Functional functional(noise, silent);
+    const Point point{
+        .path = {std::vector(steps + 1, 1.0 / (steps + 1)), std::vector(steps, 2.0 / steps)}};
+    report("value, gradient and Hessian at " + std::to_string(steps) + " steps",
+           [&](Monitor&) { return functional.expand(point, 26).value; });
+  }
+  const auto solved = [](const std::string& name, const Problem& problem, double tolerance = 1e-7) {
+    report(name, [&](Monitor& monitor) {
+      return solve(problem, {tolerance, {}}, monitor)[0].readings[0];
+    });
+  };
+  solved("SK", noise);
+  solved("SK to 1e-10", noise, 1e-10);
+  solved("+-1 at snr 1.5", matched(2.25, spins, evenly(2)));
+  solved("+-1 at snr 1.5 and L = 10", matched(2.25, spins, evenly(2), 10));
+  solved("{-1,0,1}", matched(10, ternary, {{-1, 0, 1}, {0.2, 0.6, 0.2}}));
+  solved("{-1,0,1} past a jump", matched(460, ternary, {{-1, 0, 1}, {0.02, 0.96, 0.02}}));
+  solved("33 values", matched(20, {evenly(33).atoms}, evenly(33)));
+  solved("interval, 10,000 atoms", matched(20, box, evenly(10'000)));
+  solved("interval at L = 100", matched(0.5, box, evenly(2), 100));
+}
+
+}  // namespace
+
+int main() try { run(); } catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}

@@ -1,0 +1,83 @@
+"""The Parisi solver, against the NumPy solver of the same scheme where that applies."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import pmle
+from harness import Case, report
+from pmle import Finite, Interval, Signal
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from theory import numpy_solver
+from theory.cases import BOX, CASES, NOISE, SIGNS, SPINS, TERNARY
+
+# The NumPy solver takes neither a maximum on the boundary of C nor an m that breaks its power law.
+WITH_BASELINE = (
+    "sk",
+    "z2_snr_1.1",
+    "z2_snr_1.5",
+    "ternary_mle",
+    "binary_mle",
+    "box_z2",
+    "box_uniform",
+)
+
+
+def likelihood(snr: float) -> tuple[float, ...]:
+    return (snr**2, snr**2, snr**2, 0)
+
+
+def cases() -> Iterator[Case]:
+    for name, case in CASES.items():
+        baseline = partial(numpy_solver.solve, *case[:3]) if name in WITH_BASELINE else None
+        yield Case(f"solve {name}", partial(pmle.psi, *case[:3], **case.options), baseline)
+    yield Case("solve sk, tol 1e-10", partial(pmle.solve, NOISE, SIGNS, SPINS, tol=1e-10))
+    for snr in (0.01, 0.7, 1.001, 3, 30):
+        yield Case(f"solve +-1, snr {snr}", partial(pmle.solve, likelihood(snr), SIGNS, SPINS))
+    for count in (5, 9, 33):
+        space = Finite(np.linspace(-1, 1, count))
+        for snr in (0.5, 4):
+            run = partial(pmle.solve, likelihood(snr), Signal.uniform(), space)
+            yield Case(f"solve {count} values, snr {snr}", run)
+    drawn = np.random.default_rng(0).normal(size=10_000)
+    for atoms in (1, 100, 1000):
+        run, larger = (
+            partial(pmle.solve, likelihood(1.7), Signal.from_vector(drawn[:count]), TERNARY)
+            for count in (atoms, 10 * atoms)
+        )
+        yield Case(f"solve {atoms} atoms", run, ten_times=larger)
+    for rho in (1e-1, 1e-2, 1e-3):
+        run = partial(pmle.solve, likelihood(0.7 / rho), Signal.sparse_rademacher(rho), TERNARY)
+        yield Case(f"solve sparsity {rho}", run)
+    skewed = Signal([-1, 0, 1], [0.1, 0.5, 0.4])
+    yield Case("solve fitted offset", partial(pmle.solve, (9, 9, 9, 1), skewed, TERNARY, "auto"))
+    yield Case("solve b1 = 0", partial(pmle.solve, (0, 3, 1, 0), skewed, Interval(-0.5, 2)))
+    yield Case(
+        "solve pure p-spin, p = 2 to 20",
+        lambda: [pmle.solve(NOISE, SIGNS, SPINS, covariance={p: 0.5}) for p in range(2, 21)],
+    )
+    for name in ("sk", "z2_snr_1.5", "ternary_mle", "box_uniform"):
+        problem = CASES[name][:3]
+        for cold in (0.01, 4, 100, 10_000):
+            yield Case(
+                f"free_energy {name}, L = {cold} (baseline: solve)",
+                partial(pmle.free_energy, *problem, cold),
+                partial(pmle.solve, *problem),
+            )
+    surface = partial(pmle.landscape, *CASES["ternary_mle"][:3])
+    yield Case(
+        "landscape 41 x 41", partial(surface, threads=1), two_threads=partial(surface, threads=2)
+    )
+    yield Case("domain boundary", lambda: pmle.domain(Signal.uniform(), BOX).boundary)
+    found = pmle.solve(*CASES["ternary_mle"][:3])
+    yield Case("functional value", lambda: found.functional().value)
+    yield Case("local-field law", found.functional().local_field_law)
+    yield Case("joint law", found.joint_law)
+
+
+if __name__ == "__main__":
+    report(cases())
