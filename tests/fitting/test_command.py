@@ -23,6 +23,7 @@ def table(tmp_path, monkeypatch):
     ("words", "options"),
     [
         ("", {}),
+        ("--loss gaussian --snr 2", {"loss": pmle.Gaussian(2)}),
         ("--null none --groups either", {"null": None, "groups": "either"}),
         ("--null degree --loss huber", {"null": "degree", "loss": "huber"}),
         ("--space -1,0,1 --size 20", {"space": pmle.Finite([-1, 0, 1]), "size": 20}),

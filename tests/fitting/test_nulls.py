@@ -62,3 +62,18 @@ def test_a_null_must_cover_the_observed_pairs():
     with pytest.raises(ValueError, match="null is missing"):
         pmle.fit(Y, null=with_holes(0 * Y, 0.1))
     assert pmle.fit(with_holes(Y, 0.1), null=with_holes(0 * Y, 0.1)).errors(X0) < 5
+
+
+@pytest.mark.parametrize("null", ["degree", "rows"])
+@pytest.mark.parametrize("design", ["hubs", "bipartite", "band"])
+def test_nulls_converge_on_lopsided_designs(null, design):
+    i, j = np.indices((300, 300))
+    seen = {"hubs": np.minimum(i, j) < 3, "bipartite": (i + j) % 2 == 1, "band": abs(i - j) < 3}
+    Y = np.where(seen[design], spiked(X0, 2) + 9 + (i + j) / 10, np.nan)
+    assert np.abs(fitted_residuals(as_matrix(Y), null).times(np.ones(300))).max() < 1e-8
+
+
+def test_row_effects_alone_hold_no_information():
+    effects = np.array([0.3, 0.7, 1.1, 2.9, -0.3])
+    with pytest.raises(ValueError, match="no information"):
+        pmle.fit(effects + effects[:, None], null="rows")

@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="squares (default), huber and cauchy choose their own scale; any other loss is "
         "written as for pmle predict, such as bernoulli:p=0.1,snr=0.5",
     )
+    add("--snr", type=float, help="the scale of a loss that does not choose its own")
     add(
         "--alpha",
         type=parse_alpha,
@@ -73,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     _check_output(arguments.out, [arguments.file, Path(arguments.null)])
-    space, loss = parse_space(arguments.space), _loss(arguments.loss)
+    space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
     shared = ("groups", "method", "effort", "threads", "time_limit", "alpha", "size", "seed")
     result = fit(
@@ -103,10 +104,15 @@ def _check_output(out: Path | None, inputs: list[Path]) -> None:
         raise ValueError(f"--out {out} would replace an input; choose another name")
 
 
-def _loss(text: str) -> Any:
-    if text == "squares":
-        return None
-    return text if text in ROBUST_LOSSES else parse_model("--loss", text, None, {})
+def _loss(text: str, snr: float | None) -> Any:
+    if text != "squares" and text not in ROBUST_LOSSES:
+        return parse_model("--loss", text, snr, {})
+    if snr is not None:
+        raise ValueError(
+            f"--loss {text} chooses its own scale; with --snr, give a loss such as gaussian or "
+            "huber:delta=1"
+        )
+    return None if text == "squares" else text
 
 
 def _null(text: str, encoding: str) -> Any:

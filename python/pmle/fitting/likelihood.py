@@ -146,10 +146,11 @@ class PseudoLikelihood:
 
         There the joint term, which rests on b3, credits x with more than an offset could gain.
         """
-        mean = float(x @ self.data.partner_sums(x)) / (2 * self.data.pairs * self.root_n)
-        if not self.joint or abs(mean) <= self._curvature_step:
+        if not self.joint:
             return False
-        return self._secant_joint(mean) < _FLATTENED * self.joint
+        mean = float(x @ self.data.partner_sums(x)) / (2 * self.data.pairs * self.root_n)
+        far = abs(mean) > self._curvature_step
+        return far and self._secant_joint(mean) < _FLATTENED * self.joint
 
     def cautious(self) -> Self:
         """With the loss's secant over the whole space in place of b3."""

@@ -56,6 +56,10 @@ class Search:
         """For an objective of about `unit` per row, whose answer must not depend on Y's units."""
         return replace(self, nudge=_NUDGE * unit / (max(-self.space.low, self.space.high) or 1.0))
 
+    def random_ends(self, found: SearchResult) -> FloatArray:
+        """Where the runs from random states ended."""
+        return found.restart_states[0 if self.starts is None else len(self.starts) :]
+
     def run(self, expansion: Expansion) -> SearchResult:
         options = self.options
         if options.time_limit is not None:
@@ -105,7 +109,7 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
             )
         search = replace(search, options=replace(search.options, method="heuristic"))
     found = search.run(expansion)
-    restarts = found.restart_states[0 if search.starts is None else len(search.starts) :]
+    restarts = search.random_ends(found)
     if expansion.exact:
         gap = None if found.bound is None else found.bound - found.value
         return Maximum(target, found.x, target.value(found.x), found.status, restarts, gap=gap)
@@ -118,15 +122,22 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     if _needs_second_look(target, found.x) and not search.expired:
         second = search.also_from(found.x, only_near=not _far_inside(target, found.x))
         candidates.append(second.run(expand(target, space, found.x)).x)
+    fresh = search  # where further tries start
     if (snug := _snug_interval(target, space)) and not search.expired:
-        candidates.append(replace(search, space=snug).run(expand(target, snug)).x)
+        fresh = replace(search, space=snug)
+        inside = fresh.run(expand(target, snug))
+        candidates.append(inside.x)
+        restarts = search.random_ends(inside)
     entries = _TRY_ENTRIES / (20 if isinstance(target, SquaredError) else 1)  # nearly exact
     tries = round(search.options.effort * min(_MOST_TRIES, entries / n**2))
     candidates += list(restarts[:tries])
     if search.starts is not None:  # the expansion may have led a start astray
         starts, size = space.project(search.starts), search.options.size
         candidates += [x for x in starts if size is None or np.count_nonzero(x) == size]
-    x, value, moves = _polished(target, search, candidates, tries)
+    generator = np.random.default_rng(search.options.seed)
+    if search.options.restarts != 0:
+        candidates += [_scrambled(found.x, fresh, generator) for _ in range(tries // 2)]
+    x, value, moves = _polished(target, search, candidates, _KICKS_PER_TRY * tries, generator)
     status = "time_limit" if search.expired else found.status
     return Maximum(target, x, value, status, restarts, moves)
 
@@ -164,13 +175,14 @@ def _scrambled(x: FloatArray, search: Search, generator: np.random.Generator) ->
 
 
 def _polished(
-    target: PseudoLikelihood, search: Search, candidates: list[FloatArray], tries: int
+    target: PseudoLikelihood,
+    search: Search,
+    candidates: list[FloatArray],
+    kicks: int,
+    generator: np.random.Generator,
 ) -> tuple[FloatArray, float, Moves | None]:
     space, limits = search.space, (search.fixed_size, search.deadline)
-    generator = np.random.default_rng(search.options.seed)
     distinct = list({x.tobytes(): x for x in candidates}.values())
-    if search.options.restarts != 0:
-        distinct += [_scrambled(candidates[0], search, generator) for _ in range(tries // 2)]
     if not isinstance(space, Finite):
         ends = [climb(target, x, space, *limits) for x in distinct]
         return *max(ends, key=lambda end: (not target.overrates(end[0]), end[1])), None
@@ -179,5 +191,5 @@ def _polished(
         settle(moves, *limits)
     top = max(moves.value for moves in states)
     best = next(moves for moves in states if moves.value >= top - moves.tolerance)
-    shake(best, *limits, _KICKS_PER_TRY * tries, generator)
+    shake(best, *limits, kicks, generator)
     return best.x, best.value, best

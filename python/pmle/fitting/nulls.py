@@ -14,7 +14,8 @@ from pmle.inputs.matrix import positions, row_blocks
 NullName: TypeAlias = Literal["mean", "degree", "rows"]
 NULL_NAMES: tuple[str, ...] = get_args(NullName)
 
-_MAX_ITERATIONS = 300
+_SCALINGS, _NEWTON_STEPS = 60, 15
+_RIDGE = 1e-13
 _TOLERANCE = 1e-13
 
 
@@ -79,7 +80,10 @@ def checked_null(null: Any, matrix: DataMatrix) -> NullName | DataMatrix | None:
 def _degree_product(
     data: Observations, sums: FloatArray, no_edge: float
 ) -> tuple[FloatArray, FloatArray]:
-    """theta with theta_i sum_j theta_j = degree_i, by symmetric Sinkhorn scaling."""
+    """theta with theta_i sum_j theta_j = degree_i, by symmetric Sinkhorn scaling.
+
+    That is slow where a few hubs hold half of the degree, and then Newton's method takes over.
+    """
     degrees = sums - no_edge * data.counts
     degrees[np.abs(degrees) <= 1e-12 * abs(no_edge) * data.counts] = 0
     if degrees.min() < 0 < degrees.max():
@@ -89,22 +93,49 @@ def _degree_product(
         )
     total = degrees.sum()
     shares = degrees / (total or 1.0)
+
+    def misfit(theta: FloatArray) -> FloatArray:
+        return shares - theta * data.partner_sums(theta)
+
     theta = shares
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(_SCALINGS):
         partners = data.partner_sums(theta)
         previous, theta = theta, np.sqrt(theta * shares / np.where(partners > 0, partners, 1))
         if np.abs(theta - previous).max() <= _TOLERANCE * theta.max():
+            return theta[None], np.array([total])
+    left = misfit(theta)
+    for _ in range(_NEWTON_STEPS):
+        step = _effects(data, theta, left)
+        trial = theta * np.exp(step / max(np.abs(step).max(), 1.0))
+        if not np.linalg.norm(after := misfit(trial)) < np.linalg.norm(left):
             break
+        theta, left = trial, after
     return theta[None], np.array([total])
 
 
 def _row_effects(data: Observations, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Least-squares a with P_ij = a_i + a_j, by damped Jacobi steps."""
+    """Least-squares a with P_ij = a_i + a_j."""
     unit = np.abs(sums).max() / data.n or 1.0
-    counts, a = data.counts, np.zeros(data.n)
-    for _ in range(_MAX_ITERATIONS):
-        step = (sums / unit - counts * a - data.partner_sums(a)) / np.maximum(1.5 * counts, 1)
-        a += step
-        if np.abs(step).max() <= _TOLERANCE:
-            break
+    a = _effects(data, np.ones(data.n), sums / unit)
     return np.array([a + 1, a - 1]), np.array([unit, -unit]) / 2
+
+
+def _effects(data: Observations, theta: FloatArray, sums: FloatArray) -> FloatArray:
+    """a with sum_j theta_i theta_j (a_i + a_j) = sums_i, by conjugate gradients.
+
+    The system is singular if the observed pairs form a bipartite graph, so a little is added to
+    its diagonal, which keeps round-off in `sums` from growing.
+    """
+    diagonal = theta * data.partner_sums(theta)
+    inverse = 1 / np.where(diagonal > 0, diagonal, np.inf)
+    a, left, direction = np.zeros(data.n), sums, sums * inverse
+    size = first = left @ direction
+    for _ in range(2 * data.n):
+        if size <= _TOLERANCE**2 * first:
+            break
+        image = (1 + _RIDGE) * diagonal * direction + theta * data.partner_sums(theta * direction)
+        length = size / (direction @ image)
+        a, left = a + length * direction, left - length * image
+        previous, size = size, left @ (left * inverse)
+        direction = left * inverse + size / previous * direction
+    return a

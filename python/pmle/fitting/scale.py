@@ -58,7 +58,7 @@ class ScaleFamily:
             terms[:, : len(terms)] *= math.sqrt(0.5)  # these pairs appear twice
             largest = max(terms.max(), -terms.min()) or 1.0
             terms /= largest
-            return float(largest * np.linalg.norm(terms)), abs(block.y[0, -1])
+            return float(largest * np.linalg.norm(terms)), np.abs(block.y[0]).max()
 
         norms, levels = zip(*data.each_block(measure, upper=True), strict=True)
         spread, level = math.hypot(*norms) / math.sqrt(data.pairs), max(levels)
