@@ -77,7 +77,7 @@ void run_quick() {
   for (const Size size : {Size{100, 4, 2}, Size{60, 4, 3}, Size{17, 11, 4}, Size{9, 1, 2}}) {
     const std::vector<double> tensor = noise(size);
     report("reduce", size, [&](int, Monitor& monitor) {
-      return reduce(tensor, size.p, size.k, size.d, monitor).values.back();
+      return reduce(tensor, size.p, size.k, size.d, monitor).values[1];
     });
     time_search("exact search", size, reduced(size));
     time_posterior("posterior", size, 1);
@@ -87,7 +87,7 @@ void run_quick() {
     Weights weights = reduced(size);
     time_search("exact search", size, weights);
     time_search("heuristic, 100 runs", size, weights, {.exact = false, .runs = 100});
-    weights.values.back() = 1e6;
+    weights.values[weights.values.size() - 1] = 1e6;
     time_search("exact search, outlier", size, weights);
   }
   time_trials("1000 posterior trials", {12, 3, 2}, 1000, posterior_losses);

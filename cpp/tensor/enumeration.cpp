@@ -42,7 +42,7 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Table<T>& 
   }
   masses = (masses / sum).min(1.0);
   law.inclusion.resize(problem.subsets().size(), 1.0);
-  job.layout.for_each_run(problem.subsets(), [&](Index packed, Index padded, int length) {
+  job.layout.for_each_run(problem.subsets(), monitor, [&](Index packed, Index padded, int length) {
     std::copy_n(masses.data() + padded, length, law.inclusion.data() + packed);
   });
   law.largest /= sum;
@@ -73,10 +73,10 @@ bool Enumerator::accepts(double rate, Index reference) {
 ChoiceLaw Enumerator::law(const Problem& problem, double rate, Index reference, int threads,
                           Monitor& monitor) {
   if (problem.k() == 0) return {.inclusion = {1.0}, .log_sum = 0, .largest = 1};
-  const Job job{buffers_->layout, buffers_->ranks, rate, reference};
+  const Job job{buffers_->layout, buffers_->ranks, rate, reference, monitor};
   const auto padded = [&]<class T>(const T* packed) {
     Table<T> terms = Table<T>::Zero(job.layout.total());
-    job.layout.for_each_run(problem.subsets(), [&](Index from, Index to, int length) {
+    job.layout.for_each_run(problem.subsets(), monitor, [&](Index from, Index to, int length) {
       std::copy_n(packed + from, length, terms.data() + to);
     });
     return terms;

@@ -42,7 +42,7 @@ class Links {
  private:
   const Problem& problem_;
   int blocks_;
-  Row rows_;
+  Storage<Lanes> rows_;
   double scale_ = 1;
 };
 

@@ -11,10 +11,10 @@ double mass_rate(const Problem& problem, double amplitude) {
 }
 
 std::vector<double> support_inclusion(const Weights& weights, const Problem& problem,
-                                      std::vector<double> chosen) {
+                                      std::vector<double> chosen, Monitor& monitor) {
   if (!problem.complemented()) return chosen;
   std::vector<double> inclusion(weights.subsets.size());
-  weights.subsets.for_each([&](SetView set, Index index) {
+  weights.subsets.for_each(monitor, [&](SetView set, Index index) {
     double avoided = 0;  // by inclusion and exclusion
     problem.subsets().for_each_within(
         set, [&](Index part, int size) { avoided += size % 2 ? -chosen[part] : chosen[part]; });
@@ -26,7 +26,7 @@ std::vector<double> support_inclusion(const Weights& weights, const Problem& pro
 Posterior posterior(const Weights& weights, double amplitude, int threads, Monitor& monitor) {
   // Masses are taken relative to one support's. Any will do, unless the weights span a vast range.
   const double margin = kNegligibleLogMass / (amplitude * weights.height);
-  Problem problem(weights);
+  Problem problem(weights, monitor);
   Set support = consecutive(0, weights.k);
   const auto score = [&] { return problem.score(problem.translate(support)); };
   if (problem.is_coarse_for(problem.floor_for(0, margin)) ||
@@ -37,7 +37,7 @@ Posterior posterior(const Weights& weights, double amplitude, int threads, Monit
   }
   ChoiceLaw law =
       Enumerator(problem).law(problem, mass_rate(problem, amplitude), score(), threads, monitor);
-  return {.inclusion = support_inclusion(weights, problem, std::move(law.inclusion)),
+  return {.inclusion = support_inclusion(weights, problem, std::move(law.inclusion), monitor),
           .largest = law.largest,
           .log_sum = law.log_sum + amplitude * weights.height * weights.total(support)};
 }

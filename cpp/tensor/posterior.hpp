@@ -7,10 +7,9 @@
 namespace pmle::tensor {
 
 struct Posterior {
-  std::vector<double>
-      inclusion;   // for each of the weights' subsets, its chance to be in the support
-  double largest;  // the probability of the likeliest support
-  double log_sum;  // of exp(amplitude <Y, x^(x)d>) over the supports
+  std::vector<double> inclusion;  // each of the weights' sets' chance to be in the support
+  double largest;                 // the probability of the likeliest support
+  double log_sum;                 // of exp(amplitude <Y, x^(x)d>) over the supports
 };
 
 /// The exact posterior of Y = amplitude x^(x)d + Z under the uniform prior on supports.
@@ -22,6 +21,6 @@ double mass_rate(const Problem& problem, double amplitude);
 /// Turns the chances that sets are chosen into the chances that the weights' sets are in the
 /// support.
 std::vector<double> support_inclusion(const Weights& weights, const Problem& problem,
-                                      std::vector<double> chosen);
+                                      std::vector<double> chosen, Monitor& monitor);
 
 }  // namespace pmle::tensor

@@ -19,21 +19,28 @@ double terms_in_score(const Weights& source, bool complemented) {
 
 }  // namespace
 
-Problem::Problem(const Weights& source, double floor)
+template <class Weight>
+void Problem::fill_shifted(int t, Index largest, Monitor& monitor, const Weight& weight) {
+  Index* layer = subsets_.layer(weights_, t).data();
+  for_each_stretch(subsets_.count(t), monitor, [=](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) layer[i] = weight(i) - largest;
+  });
+  shift_ += largest * subsets_.binomial(k_, t);
+}
+
+Problem::Problem(const Weights& source, Monitor& monitor, double floor)
     : complemented_(2 * source.k > source.subsets.p()),
       k_(complemented_ ? source.subsets.p() - source.k : source.k),
       subsets_(source.subsets.p(), std::min(source.subsets.order(), k_)),
       weights_(subsets_.size()) {
-  const double* values = source.values.data();
-  const Index size = source.subsets.size();
-  double lowest = 0;
+  std::array<double, kMaxOrder + 1> highest_of_size{};
   double highest = 0;
-#pragma omp simd reduction(min : lowest) reduction(max : highest)
-  for (Index i = 0; i < size; ++i) {
-    lowest = lowest < values[i] ? lowest : values[i];
-    highest = highest > values[i] ? highest : values[i];
+  for (int t = 1; t <= source.subsets.order(); ++t) {
+    const Range range = range_of(source.subsets.layer(source.values, t), monitor);
+    highest_of_size[t] = range.highest;
+    highest = std::max(highest, range.highest);
+    lowest_ = std::min(lowest_, std::max(range.lowest, floor));
   }
-  lowest_ = std::max(lowest, floor);
   ceiling_ = highest * choose_up_to(source.k, source.subsets.order());
 
   // The scale is a power of two, in two factors because it may be beyond the range of one.
@@ -43,27 +50,28 @@ Problem::Problem(const Weights& source, double floor)
   const double first_factor = std::ldexp(1.0, bits / 2);
   const double second_factor = std::ldexp(1.0, bits - bits / 2);
   unit_ = source.height / first_factor / second_factor;
-  const auto integer = [=](Index i) {
-    return static_cast<Index>(std::max(values[i], floor) * first_factor * second_factor);
+  const auto integer = [=](double value) {
+    return static_cast<Index>(std::max(value, floor) * first_factor * second_factor);
   };
 
-  Index* weights = weights_.data();
-  if (complemented_) {
-    // With x = 1 - z, the product of x over T is the sum over U in T of (-1)^|U| prod_U z.
-    source.subsets.for_each([&](SetView set, Index from) {
-      const Index weight = integer(from);
-      subsets_.for_each_within(set,
-                               [&](Index to, int t) { weights[to] += t % 2 ? -weight : weight; });
-    });
-  } else {
-    for (Index i = 0; i < size; ++i) weights[i] = integer(i);
+  if (!complemented_) {
+    for (int t = 1; t <= order(); ++t) {
+      const auto values = source.subsets.layer(source.values, t);
+      fill_shifted(t, integer(highest_of_size[t]), monitor,
+                   [=](Index i) { return integer(values[i]); });
+    }
+    return;
   }
+  // With x = 1 - z, the product of x over T is the sum over U in T of (-1)^|U| prod_U z.
+  source.subsets.for_each(monitor, [&](SetView set, Index from) {
+    const Index weight = integer(source.values[from]);
+    subsets_.for_each_within(set,
+                             [&](Index to, int t) { weights_[to] += t % 2 ? -weight : weight; });
+  });
   for (int t = 0; t <= order(); ++t) {
     const auto layer = subsets_.layer(weights_, t);
-    Index largest = layer[0];
-    for (const Index weight : layer) largest = std::max(largest, weight);
-    for (Index& weight : layer) weight -= largest;
-    shift_ += largest * subsets_.binomial(k_, t);
+    fill_shifted(t, *std::max_element(layer.begin(), layer.end()), monitor,
+                 [=](Index i) { return layer[i]; });
   }
 }
 

@@ -17,13 +17,14 @@ namespace pmle::tensor {
 class Problem {
  public:
   /// Weights below `floor` are raised to it.
-  explicit Problem(const Weights& source, double floor = -std::numeric_limits<double>::infinity());
+  Problem(const Weights& source, Monitor& monitor,
+          double floor = -std::numeric_limits<double>::infinity());
 
   [[nodiscard]] int p() const { return subsets_.p(); }
   [[nodiscard]] int k() const { return k_; }
   [[nodiscard]] int order() const { return subsets_.order(); }
   [[nodiscard]] const Subsets& subsets() const { return subsets_; }
-  [[nodiscard]] const std::vector<Index>& weights() const { return weights_; }
+  [[nodiscard]] const Storage<Index>& weights() const { return weights_; }
   [[nodiscard]] bool complemented() const { return complemented_; }
 
   /// For an increasing choice. No score is above 0.
@@ -54,10 +55,14 @@ class Problem {
   [[nodiscard]] bool is_coarse_for(double floor) const;
 
  private:
+  /// Sets the weights of size t to weight(i) - largest, for each rank i.
+  template <class Weight>
+  void fill_shifted(int t, Index largest, Monitor& monitor, const Weight& weight);
+
   bool complemented_;
   int k_;
   Subsets subsets_;
-  std::vector<Index> weights_;
+  Storage<Index> weights_;
   Index shift_ = 0;
   double unit_ = 1;
   double lowest_ = 0;   // of the source's weights after raising, or 0 if that is less

@@ -12,6 +12,18 @@
 namespace pmle::tensor {
 namespace {
 
+struct OutOfTime : std::exception {};
+
+/// For making a table, which is of no use half made: throws OutOfTime once `monitor` is past its
+/// limit. It first looks after a tenth of a second, so that small tables are always made.
+Monitor impatient(Monitor& monitor) {
+  return Monitor([&monitor](double) {
+    monitor.poll();
+    if (monitor.out_of_time()) throw OutOfTime();
+    return true;
+  });
+}
+
 /// The two trees and the heuristic take turns on one incumbent, until either tree is exhausted.
 /// The clock decides only who works when, and never which choice is proven best.
 class Race {
@@ -21,8 +33,8 @@ class Race {
         options_(options),
         monitor_(monitor),
         first_score_(incumbent.score()),
-        links_(problem, monitor),
-        tabu_(links_, options.seed),
+        links_(problem, preparation_),
+        tabu_(links_, options.seed, preparation_),
         by_density_(density_tree(links_, incumbent)) {}
 
   Verdict run() {
@@ -68,7 +80,8 @@ class Race {
   }
 
   void start_share_tree() {
-    const Shares& shares = shares_.emplace(links_.problem(), monitor_);
+    Monitor preparation = impatient(monitor_);
+    const Shares& shares = shares_.emplace(links_.problem(), preparation);
     bound_ = shares.bound();
     by_shares_.emplace(share_tree(shares, incumbent_)).advance(kShortestSpell, 1, monitor_);
   }
@@ -130,6 +143,7 @@ class Race {
   Incumbent& incumbent_;
   const SearchOptions& options_;
   Monitor& monitor_;
+  Monitor preparation_ = impatient(monitor_);
   Index first_score_;
   Links links_;
   Tabu tabu_;
@@ -147,11 +161,13 @@ class Race {
   bool hopeless_ = false;  // of finishing within the time limit
 };
 
-void run_heuristic(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
-                   Monitor& monitor) {
+/// Returns a bound on every score.
+Index run_heuristic(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
+                    Monitor& monitor) {
   constexpr Index kBatch = 4096;  // between looks at the time limit for all threads
-  const Links links(problem, monitor);
-  const Tabu tabu(links, options.seed);
+  Monitor preparation = impatient(monitor);
+  const Links links(problem, preparation);
+  const Tabu tabu(links, options.seed, preparation);
   for (Index first = 0; first < options.runs && (first == 0 || !monitor.out_of_time());
        first += kBatch) {
     parallel_for(
@@ -161,6 +177,9 @@ void run_heuristic(const Problem& problem, Incumbent& incumbent, const SearchOpt
           monitor.set_progress(static_cast<double>(first + i) / static_cast<double>(options.runs));
         });
   }
+  polish(problem, incumbent, monitor);
+  Monitor bounding = impatient(monitor);
+  return Shares(problem, bounding).bound();
 }
 
 }  // namespace
@@ -177,19 +196,22 @@ Verdict search(const Problem& problem, Incumbent& incumbent, const SearchOptions
     }
     return {incumbent.score(), options.exact};
   }
-  if (options.exact) return Race(problem, incumbent, options, monitor).run();
-  run_heuristic(problem, incumbent, options, monitor);
-  polish(problem, incumbent, monitor);
-  return {Shares(problem, monitor).bound(), false};
+  try {
+    if (options.exact) return Race(problem, incumbent, options, monitor).run();
+    return {run_heuristic(problem, incumbent, options, monitor), false};
+  } catch (const OutOfTime&) {
+    grow_greedily(problem, incumbent, monitor);
+    return {0, false};  // no score is above 0
+  }
 }
 
 Maximum maximize(const Weights& weights, const SearchOptions& options, Monitor& monitor,
                  double margin) {
-  Maximum best{Problem(weights), consecutive(0, weights.k), {}};
+  Maximum best{Problem(weights, monitor), consecutive(0, weights.k), {}};
   const auto refined = [&] {
     const double floor = best.problem.floor_for(weights.total(best.support), margin);
     if (!best.problem.is_coarse_for(floor)) return false;
-    best.problem = Problem(weights, floor);
+    best.problem = Problem(weights, monitor, floor);
     return true;
   };
   const auto improve = [&](const SearchOptions& how) {

@@ -26,16 +26,26 @@ Shares::Heaviest Shares::heaviest(int size, Monitor& monitor) const {
     entries.resize(length);
     cutoffs[vertex] = entries.back().first;
   };
+  const auto offer = [&](int vertex, Index weight, Index rank) {
+    if (weight <= cutoffs[vertex]) return;
+    kept[vertex].emplace_back(weight, rank);
+    if (std::ssize(kept[vertex]) == 2 * length) trim(vertex);
+  };
   const auto weights = subsets.layer(problem_.weights(), size);
-  Index rank = 0;
-  for_each_subset(p, size, [&](SetView set) {
-    if (rank % kSetsPerPoll == 0) monitor.poll();
-    for (const int vertex : set) {
-      if (weights[rank] <= cutoffs[vertex]) continue;
-      kept[vertex].emplace_back(weights[rank], rank);
-      if (std::ssize(kept[vertex]) == 2 * length) trim(vertex);
+  subsets.for_each_run(size, monitor, [&](SetView rest, Index first, int count) {
+    // Few sets pass a cutoff, so a run's common vertices are judged together.
+    Index lowest = std::numeric_limits<Index>::max();
+    for (const int vertex : rest) lowest = std::min(lowest, cutoffs[vertex]);
+    for (int v = 0; v < count; ++v) {
+      const Index weight = weights[first + v];
+      offer(v, weight, first + v);
+      if (weight <= lowest) continue;
+      lowest = std::numeric_limits<Index>::max();
+      for (const int vertex : rest) {
+        offer(vertex, weight, first + v);
+        lowest = std::min(lowest, cutoffs[vertex]);
+      }
     }
-    ++rank;
   });
 
   Heaviest lists{.length = length, .weights = {}, .partners = {}};

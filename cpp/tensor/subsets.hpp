@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "common/monitor.hpp"
+
 namespace pmle::tensor {
 
 using Index = std::int64_t;
@@ -58,6 +60,35 @@ void for_each_subset(int n, int t, const Visit& visit) {
     ++set[i];
   }
 }
+
+/// How often a pass over a table listens for an interruption.
+inline constexpr Index kSetsPerPoll = 65536;
+
+/// Calls visit(begin, end) on stretches that cover [0, size), and listens between them.
+template <class Visit>
+void for_each_stretch(Index size, Monitor& monitor, const Visit& visit) {
+  for (Index begin = 0; begin < size; begin += kSetsPerPoll) {
+    if (begin > 0) monitor.poll();
+    visit(begin, std::min(begin + kSetsPerPoll, size));
+  }
+}
+
+/// Listens for an interruption once in so many sets, in a pass whose steps are short or uneven.
+class Pacer {
+ public:
+  explicit Pacer(Monitor& monitor) : monitor_(monitor) {}
+
+  void count(Index sets) {
+    unheard_ += sets;
+    if (unheard_ < kSetsPerPoll) return;
+    unheard_ = 0;
+    monitor_.poll();
+  }
+
+ private:
+  Monitor& monitor_;
+  Index unheard_ = 0;
+};
 
 /// Puts `vertex` into the increasing set[0 .. size).
 inline void insert_in_order(SmallSet& set, int size, int vertex) {
@@ -123,11 +154,29 @@ class Subsets {
 
   /// Calls visit(set, index) for every numbered subset, in the order of the indices.
   template <class Visit>
-  void for_each(const Visit& visit) const {
+  void for_each(Monitor& monitor, const Visit& visit) const {
+    Pacer pacer(monitor);
     Index index = 0;
     for (int t = 0; t <= order_; ++t) {
-      for_each_subset(p_, t, [&](SetView set) { visit(set, index++); });
+      for_each_subset(p_, t, [&](SetView set) {
+        pacer.count(1);
+        visit(set, index++);
+      });
     }
+  }
+
+  /// Calls visit(rest, rank, length) for each run of the t-sets: those made of the (t - 1)-set
+  /// `rest` and one vertex v below `length` have the ranks `rank` + v.
+  template <class Visit>
+  void for_each_run(int t, Monitor& monitor, const Visit& visit) const {
+    Pacer pacer(monitor);
+    Index rank = 0;
+    for_each_subset(p_, t - 1, [&](SetView rest) {
+      const int length = rest.empty() ? p_ : rest[0];
+      pacer.count(length + 1);
+      visit(rest, rank, length);
+      rank += length;
+    });
   }
 
   /// Calls visit(index, size) for each numbered subset of the increasing `set`, the empty one too.
@@ -167,8 +216,5 @@ class Subsets {
 
 /// Columns handled at a time where for_each_extension strides through a table, to stay in cache.
 inline constexpr int kTileWidth = 256;
-
-/// How often a pass over a table listens for an interruption.
-inline constexpr Index kSetsPerPoll = 65536;
 
 }  // namespace pmle::tensor

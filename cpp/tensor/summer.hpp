@@ -39,14 +39,11 @@ class PaddedLayout {
 
   /// Calls visit(index in `subsets`, index here, length) for each run.
   template <class Visit>
-  void for_each_run(const Subsets& subsets, const Visit& visit) const {
-    Index packed = 1;
+  void for_each_run(const Subsets& subsets, Monitor& monitor, const Visit& visit) const {
     Index padded = 0;
     for (int t = 1; t <= subsets.order(); ++t) {
-      for_each_subset(subsets.p(), t - 1, [&](SetView rest) {
-        const int length = rest.empty() ? subsets.p() : rest[0];
-        visit(packed, padded, length);
-        packed += length;
+      subsets.for_each_run(t, monitor, [&](SetView, Index rank, int length) {
+        visit(subsets.first(t) + rank, padded, length);
         padded += size(length, 1);
       });
     }
@@ -63,6 +60,7 @@ struct Job {
   const Subsets& ranks;  // of whole choices
   double rate;
   Index reference;
+  Monitor& monitor;
 };
 
 /// Sums a range of choices. With T = double the tables hold the factors exp(rate * weight), and a
@@ -133,6 +131,7 @@ class Summer {
       const Index child_rank = rank + job_->ranks.binomial(v, picks);
       if (child_rank >= end_) break;
       if (picks == 3 && child_rank < begin_) continue;
+      if (job_->ranks.binomial(v, picks - 1) > kSetsPerPoll) job_->monitor.poll();
       for (int t = 1; t <= changing; ++t) {
         const T* without = level.terms[t];
         const T* with = level.terms[t + 1] + layout.size(v, t + 1);

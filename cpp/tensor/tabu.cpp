@@ -11,6 +11,24 @@ namespace {
 
 constexpr std::int32_t kLowest = std::numeric_limits<std::int32_t>::min();
 
+/// Of the first `count` lanes. It can be negated even if there are none.
+std::int32_t highest_lane(const Lanes* row, int count) {
+  std::int32_t highest = kLowest + 1;
+  for (int block = 0; block < count / kLanes; ++block) {
+    for (const std::int32_t value : row[block].at) highest = std::max(highest, value);
+  }
+  for (int v = count / kLanes * kLanes; v < count; ++v) highest = std::max(highest, lane(row, v));
+  return highest;
+}
+
+/// The vertex outside `taken` that gains most, or `best` if none gains more than it.
+int strongest_free(std::span<const Index> gains, const std::vector<bool>& taken, int best) {
+  for (int v = 0; v < std::ssize(gains); ++v) {
+    if (!taken[v] && (taken[best] || gains[v] > gains[best])) best = v;
+  }
+  return best;
+}
+
 /// A set of vertices, with the edges from each vertex into it.
 class Cluster {
  public:
@@ -84,17 +102,15 @@ class Cluster {
 
 }  // namespace
 
-Tabu::Tabu(const Links& links, std::uint64_t seed) : links_(links), seed_(seed) {
+Tabu::Tabu(const Links& links, std::uint64_t seed, Monitor& monitor) : links_(links), seed_(seed) {
   const Problem& problem = links.problem();
   const Subsets& subsets = problem.subsets();
   // Each edge counts for the face that is left without its least vertex.
   std::vector<std::pair<std::int32_t, Index>> faces;
   Index rank = 0;
-  for_each_subset(problem.p(), problem.order() - 1, [&](SetView face) {
-    const Lanes* row = links.row(rank++);
-    std::int32_t heaviest = kLowest + 1;
-    for (int v = 0; v < face[0]; ++v) heaviest = std::max(heaviest, lane(row, v));
-    faces.emplace_back(-heaviest, rank - 1);
+  subsets.for_each_run(problem.order(), monitor, [&](SetView, Index, int length) {
+    faces.emplace_back(-highest_lane(links.row(rank), length), rank);
+    ++rank;
   });
   const Index kept = std::min<Index>(subsets.count(problem.order() - 1), 4 * problem.p());
   std::nth_element(faces.begin(), faces.begin() + kept - 1, faces.end());
@@ -146,6 +162,23 @@ void Tabu::run(Index number, Incumbent& incumbent, Monitor& monitor) const {
   if (best_total >= links_.target(incumbent.score())) incumbent.offer(best);
 }
 
+void grow_greedily(const Problem& problem, Incumbent& incumbent, Monitor& monitor) {
+  const auto layer = problem.subsets().layer(problem.weights(), problem.order());
+  const SmallSet heaviest = problem.subsets().unrank(
+      problem.order(), std::find(layer.begin(), layer.end(), 0) - layer.begin());
+  Set members;
+  std::vector<Index> gains = problem.gains(members);
+  std::vector<bool> taken(problem.p());
+  for (int size = 0; size < problem.k(); ++size) {
+    monitor.poll();
+    const int vertex = size < problem.order() ? heaviest[size] : strongest_free(gains, taken, 0);
+    problem.update_gains(members, vertex, 1, gains);
+    members.push_back(vertex);
+    taken[vertex] = true;
+  }
+  incumbent.offer(members);
+}
+
 void polish(const Problem& problem, Incumbent& incumbent, Monitor& monitor) {
   Set members = incumbent.choice();
   std::vector<Index> gains = problem.gains(members);
@@ -157,10 +190,7 @@ void polish(const Problem& problem, Incumbent& incumbent, Monitor& monitor) {
     members.erase(members.begin());
     problem.update_gains(members, oldest, -1, gains);
     taken[oldest] = false;
-    int best = oldest;
-    for (int v = 0; v < problem.p(); ++v) {
-      if (!taken[v] && gains[v] > gains[best]) best = v;
-    }
+    const int best = strongest_free(gains, taken, oldest);
     problem.update_gains(members, best, 1, gains);
     members.push_back(best);
     taken[best] = true;

@@ -28,14 +28,15 @@ class Sampler {
   [[nodiscard]] const std::vector<double>& shares() const { return shares_; }
 
   void draw_noise(Index trial, Monitor& monitor) {
+    monitor.poll();
     Random random(seed_, trial);
     const Subsets& subsets = weights_.subsets;
     for (int t = 1; t <= subsets.order(); ++t) {
       const double deviation = std::sqrt(shares_[t]);
-      for (Index i = subsets.first(t); i < subsets.first(t + 1); ++i) {
-        if (i % kSetsPerPoll == 0) monitor.poll();
-        weights_.values[i] = deviation * random.normal();
-      }
+      const auto layer = subsets.layer(weights_.values, t);
+      for_each_stretch(subsets.count(t), monitor, [&](Index begin, Index end) {
+        for (Index i = begin; i < end; ++i) layer[i] = deviation * random.normal();
+      });
     }
     planted_noise_.clear();
     subsets.for_each_within(planted_,
@@ -102,7 +103,7 @@ Rounding round_to_top(const Weights& weights, const std::vector<double>& inclusi
 void write_losses(Sampler& sampler, double power, std::optional<Enumerator>& enumerator,
                   Monitor& monitor, std::span<double> losses) {
   const Weights& weights = sampler.with_signal(power);
-  const Problem problem(weights);
+  const Problem problem(weights, monitor);
   const double rate = mass_rate(problem, std::sqrt(power));
   Incumbent incumbent(problem, problem.translate(sampler.planted()));
   if (!Enumerator::accepts(rate, incumbent.score())) search(problem, incumbent, {}, monitor);
@@ -111,11 +112,11 @@ void write_losses(Sampler& sampler, double power, std::optional<Enumerator>& enu
   ChoiceLaw law = enumerator->law(problem, rate, reference, 1, monitor);
 
   const double mean_score = std::transform_reduce(law.inclusion.begin(), law.inclusion.end(),
-                                                  problem.weights().begin(), 0.0);
+                                                  problem.weights().data(), 0.0);
   const double entropy = law.log_sum - rate * (mean_score - static_cast<double>(reference));
 
   const std::vector<double> inclusion =
-      support_inclusion(weights, problem, std::move(law.inclusion));
+      support_inclusion(weights, problem, std::move(law.inclusion), monitor);
   double squared_norm = 0;
   for (int t = 1; t <= weights.subsets.order(); ++t) {
     const auto layer = weights.subsets.layer(inclusion, t);
@@ -143,7 +144,7 @@ void write_errors(Sampler& sampler, const Trials& trials, double patience, Monit
   for (std::size_t i = 0; i < trials.powers.size(); ++i) {
     const Weights& weights = sampler.with_signal(trials.powers[i]);
     if (weights.total(rival) <= weights.total(sampler.planted())) {
-      const Problem problem(weights);
+      const Problem problem(weights, monitor);
       Incumbent incumbent(problem, problem.translate(sampler.planted()));
       search(problem, incumbent, {.patience = patience, .stop_when_beaten = true}, monitor);
       rival = problem.translate(incumbent.choice());

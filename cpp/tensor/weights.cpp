@@ -9,8 +9,7 @@ namespace {
 /// columns. Each column's entries all belong to one set, so they can be handled as one row.
 struct RowGroup {
   const Subsets& subsets;
-  Monitor& monitor;
-  Index& rows_seen;
+  Pacer& pacer;
   SetView face;
   int d, begin, end;
 
@@ -34,7 +33,6 @@ struct RowGroup {
   /// Fills the remaining axes from the face, using each of the `missing` vertices in `unused`.
   template <class Visit>
   void spell(int axes, Index offset, std::uint64_t unused, int missing, const Visit& visit) const {
-    constexpr int kRowsPerPoll = 4096;
     for (std::size_t i = 0; i < face.size(); ++i) {
       const int still_missing = missing - static_cast<int>(unused >> i & 1U);
       if (still_missing >= axes) continue;
@@ -42,7 +40,7 @@ struct RowGroup {
       if (axes > 1) {
         spell(axes - 1, row, unused & ~(std::uint64_t{1} << i), still_missing, visit);
       } else {
-        if (++rows_seen % kRowsPerPoll == 0) monitor.poll();
+        pacer.count(end - begin);
         visit(row);
       }
     }
@@ -51,13 +49,12 @@ struct RowGroup {
 
 template <class Visit>
 void for_each_row_group(const Subsets& subsets, int d, Monitor& monitor, const Visit& visit) {
-  Index rows_seen = 0;
+  Pacer pacer(monitor);
   for (int begin = 0; begin < subsets.p(); begin += kTileWidth) {
     const int end = std::min(begin + kTileWidth, subsets.p());
     for (int size = 1; size <= std::min(subsets.order(), d - 1); ++size) {
-      for_each_subset(subsets.p(), size, [&](SetView face) {
-        visit(RowGroup{subsets, monitor, rows_seen, face, d, begin, end});
-      });
+      for_each_subset(subsets.p(), size,
+                      [&](SetView face) { visit(RowGroup{subsets, pacer, face, d, begin, end}); });
     }
   }
 }
@@ -68,6 +65,28 @@ double Weights::total(SetView support) const {
   double sum = 0;
   subsets.for_each_within(support, [&](Index index, int) { sum += values[index]; });
   return sum;
+}
+
+Range range_of(std::span<const double> values, Monitor& monitor) {
+  // Many running extremes, so that no comparison waits for the one before.
+  constexpr Index kWays = 32;
+  std::array<double, kWays> lowest;
+  lowest.fill(values[0]);
+  std::array<double, kWays> highest = lowest;
+  const auto include = [&](Index first, Index count) {
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const double value = values[first + i];
+      lowest[i] = lowest[i] < value ? lowest[i] : value;
+      highest[i] = highest[i] > value ? highest[i] : value;
+    }
+  };
+  for_each_stretch(std::ssize(values), monitor, [&](Index begin, Index end) {
+    for (; begin + kWays <= end; begin += kWays) include(begin, kWays);
+    include(begin, end - begin);
+  });
+  return {*std::min_element(lowest.begin(), lowest.end()),
+          *std::max_element(highest.begin(), highest.end())};
 }
 
 Weights reduce(std::span<const double> tensor, int p, int k, int d, Monitor& monitor) {

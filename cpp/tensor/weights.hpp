@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/monitor.hpp"
+#include "tensor/storage.hpp"
 #include "tensor/subsets.hpp"
 
 namespace pmle::tensor {
@@ -19,8 +20,16 @@ struct Weights {
   Subsets subsets;
   int k;
   double height = 1;  // kept apart, so that integer data add and tie exactly
-  std::vector<double> values;
+  Storage<double> values;
 };
+
+struct Range {
+  double lowest;
+  double highest;
+};
+
+/// Of one or more values.
+Range range_of(std::span<const double> values, Monitor& monitor);
 
 /// `tensor` holds p^d entries in row-major order, and need not be symmetric.
 Weights reduce(std::span<const double> tensor, int p, int k, int d, Monitor& monitor);

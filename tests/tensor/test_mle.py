@@ -131,6 +131,31 @@ def test_a_time_limit_gives_a_bound_and_no_proof():
     assert found.bound > max(found.value, y[np.ix_(truth, truth)].sum() / 30)
 
 
+@pytest.mark.parametrize("method", ["exact", "heuristic"])
+def test_a_time_limit_that_passes_while_the_tables_are_made(method):
+    y = np.zeros((8000, 8000))
+    truth = [5, 77, 4000, 7999]
+    y[np.ix_(truth, truth)] = 1
+    found = tensor.mle(y, 4, method=method, time_limit=1e-9)
+    assert found.support.tolist() == truth
+    assert found.bound >= found.value == 4
+
+
+def test_a_frame_is_aligned_by_name():
+    y, _ = tensor.sample(6, 2, 2, 1.0)
+    frame = pd.DataFrame(y, index=list("abcdef"), columns=list("abcdef"))
+    found = tensor.mle(frame[list("fedcba")], 2)
+    support, value = best_support(y, 2)
+    assert (tuple(found.support), found.value) == (support, pytest.approx(value))
+
+
+def test_a_bad_entry_is_located_in_a_large_tensor():
+    y = np.zeros((2100, 2100), dtype=np.float32)
+    y[2099, 7] = np.nan
+    with pytest.raises(ValueError, match=r"Y\[2099, 7\] is nan"):
+        tensor.mle(y, 2)
+
+
 @pytest.mark.parametrize("limit", [1e-9, 2e-3, 1e-2, 3e-2])
 @pytest.mark.parametrize("k", [15, 65])
 def test_the_bound_covers_the_maximum(limit, k):

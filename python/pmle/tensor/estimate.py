@@ -1,6 +1,7 @@
 """The maximum-likelihood support of a tensor."""
 
 import math
+import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -68,10 +69,13 @@ def mle(
     """
     if method not in ("exact", "heuristic"):
         raise ValueError(f"method must be 'exact' or 'heuristic', not {method!r}")
+    start = time.monotonic()
     entries, scale = checked_tensor(Y)
     p = entries.shape[0]
     k = whole_number("k", k, 1, p)
     time_limit = checked_time_limit(time_limit)
+    if time_limit is not None:
+        time_limit = max(time_limit - (time.monotonic() - start), math.ulp(1.0))
     runs = math.ceil(min(positive_number("effort", effort) * _RUNS_PER_EFFORT, 2**62))
     try:
         with Progress("tensor MLE") as progress:

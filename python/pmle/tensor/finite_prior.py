@@ -28,7 +28,9 @@ class FinitePrior:
     """
 
     def __init__(self, rows: ArrayLike) -> None:
-        array = np.asarray(rows)
+        if np.ma.is_masked(rows):
+            raise ValueError("rows has masked entries: fill them in")
+        array = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"rows must hold real numbers, not {array.dtype}")
         if array.ndim != 2 or len(array) < 2:

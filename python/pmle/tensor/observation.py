@@ -9,6 +9,7 @@ from pmle._arguments import FloatArray
 from pmle.tensor.limits import check_entries
 
 _SAFE_EXPONENT = 800  # leaves room for sums, and for a unit 2^-62 of the largest entry
+_SLAB_ENTRIES = 2**22  # handled at a time, so that Ctrl-C is heard
 
 
 def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
@@ -18,6 +19,8 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
     """
     if hasattr(tensor, "filled") and np.ma.is_masked(tensor):  # numpy.ma is slow to import
         raise ValueError("Y has masked entries, but the model needs all of them: fill them in")
+    if hasattr(tensor, "reindex") and tensor.ndim == 2:  # so is pandas
+        tensor = _aligned(tensor)
     is_sparse = hasattr(tensor, "toarray")
     array = tensor if is_sparse else np.asarray(tensor)
     if array.dtype.kind not in "biuf":
@@ -27,12 +30,34 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
             f"Y must have two or more axes of one positive length, not the shape {array.shape}"
         )
     check_entries(array.shape[0], array.ndim)
-    with np.errstate(over="ignore"):
-        entries = np.require(tensor.toarray() if is_sparse else array, np.float64, ["C", "A"])
-    largest = max(entries.max(), -entries.min())
-    if not math.isfinite(largest):
-        where = tuple(map(int, np.unravel_index(np.isfinite(entries).argmin(), entries.shape)))
-        raise ValueError(f"Y must be finite in float64, but Y{list(where)} is {entries[where]}")
+    entries, largest = _row_major(tensor.toarray() if is_sparse else array)
     exponent = math.frexp(largest)[1]
     excess = exponent - min(max(exponent, -_SAFE_EXPONENT), _SAFE_EXPONENT)
     return (np.ldexp(entries, -excess) if excess else entries), 2.0**excess
+
+
+def _aligned(frame: Any) -> Any:
+    """A frame whose columns are its rows in another order, with them put in the rows' order."""
+    rows, columns = frame.index, frame.columns
+    if rows.is_unique and columns.is_unique and set(rows) == set(columns):
+        return frame.reindex(columns=rows)
+    return frame
+
+
+def _row_major(array: Any) -> tuple[FloatArray, float]:
+    """The entries as the core reads them, and the largest modulus, which must be finite."""
+    ready = array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned
+    entries = array if ready else np.empty(array.shape)
+    rows = max(_SLAB_ENTRIES // entries[0].size, 1)
+    largest = 0.0
+    for first in range(0, len(entries), rows):
+        slab = entries[first : first + rows]
+        if not ready:
+            with np.errstate(over="ignore"):
+                slab[...] = array[first : first + rows]
+        largest = max(float(slab.max()), -float(slab.min()), largest)  # a NaN comes first, and wins
+        if not math.isfinite(largest):
+            place = first * entries[0].size + np.isfinite(slab).argmin()
+            where = tuple(map(int, np.unravel_index(place, entries.shape)))
+            raise ValueError(f"Y must be finite in float64, but Y{list(where)} is {entries[where]}")
+    return entries, largest
