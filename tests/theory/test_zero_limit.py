@@ -143,3 +143,31 @@ def test_a_negative_score_that_leaves_one_vector(space):
 
 def test_constraints_outside_the_domain():
     assert pmle.gamma_limit(NOISE, SIGNS, SPINS, norm=0.5).value == -math.inf
+
+
+def test_it_converges_where_the_entropy_is_known_less_well_than_the_value():
+    arguments = ((18.176, 0.364, 1.222, 0), pmle.Signal([0.03, 0.29, 0.55]), pmle.Finite([1, 2, 5]))
+    limit, solved = pmle.gamma_limit(*arguments), pmle.solve(*arguments)
+    assert limit.converged
+    assert abs(limit.value - solved.value) <= limit.error + solved.error < 2e-6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "atom"),
+    [
+        (((0.058, 12.83, 0.044, 0), SIGNS, pmle.Interval(-1.77, 0.2)), 0),
+        (((0.574, 2.89, 0, 0), pmle.Signal([0.67, 1.11, 1.26]), pmle.Interval(-1.45, 1.41)), 0),
+        (
+            (
+                (29.496, -0.761, 28.712, 1),
+                pmle.Signal.bernoulli(0.19),
+                pmle.Interval(-2.25, -0.63),
+                1,
+            ),
+            0.0024297053,
+        ),
+    ],
+)
+def test_the_error_bar_covers_a_small_atom(arguments, atom):
+    limit = pmle.gamma_limit(*arguments)
+    assert abs(limit.order_parameter.atom - atom) <= limit.atom_error < 0.02

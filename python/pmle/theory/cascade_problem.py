@@ -7,16 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pmle._arguments import (
-    FloatArray,
-    finite_number,
-    finite_vector,
-    positive_number,
-)
+from pmle._arguments import FloatArray, positive_number
 from pmle._native import cascade as engine
 from pmle.beta import Alpha, as_alpha, as_beta
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Finite, Space, as_space
+from pmle.theory.functional import parisi_functional
 from pmle.theory.results import OrderParameter
 
 
@@ -71,13 +67,14 @@ def functional_of(
     alpha: Alpha,
     inverse_temperature: float | None,
 ) -> Functional:
-    shape, (b1, b2, b3, _) = shape_of(gamma, inverse_temperature), as_beta(beta)
+    shape, beta = shape_of(gamma, inverse_temperature), as_beta(beta)
     signal, space = as_signal(signal), as_space(space)
-    overlap, mean = finite_number("overlap", overlap), finite_number("mean", mean)
-    given = finite_vector("multipliers", list(multipliers))
-    if given.size != 3:
-        raise ValueError(f"multipliers must be three numbers (mu, lam, rho), not {given.size}")
-    mu, lam, rho = given.tolist()
+    # This only checks the point: the PDE solver computes nothing until a value is asked for.
+    point = parisi_functional(
+        gamma, beta, signal, space, multipliers=multipliers, overlap=overlap, mean=mean
+    )
+    (b1, b2, b3, _), (mu, lam, rho) = beta, point.multipliers
+    overlap, mean = point.overlap, point.mean
 
     variances = b1 * np.diff(shape.breaks)
     levels = list(itertools.compress(shape.levels(variances), variances > 0))

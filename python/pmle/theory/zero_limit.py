@@ -24,7 +24,8 @@ from pmle.theory.results import OrderParameter
 from pmle.theory.solver import predict
 
 _WINDOW = 6  # solves in one extrapolation; each doubles L
-_MAX_SOLVES = 24
+_MAX_SOLVES = 30
+_NOISE_GAIN = 8  # about the most by which the errors of the solves are magnified
 _FIRST = 32.0  # L times the energy of one site
 
 
@@ -88,6 +89,7 @@ def gamma_limit(
     # Extrapolation magnifies the errors of the solves, and more so on an interval.
     solve_tol = tol / (4 if finite else 100)
     solves: list[FreeEnergy] = []
+    extrapolate = _power_law if finite else _logarithmic_law
     with Progress("Cooling") as progress:
         for cold in ladder.tolist():
             last = predict(FreeEnergy, replace(problem, inverse_temperature=cold), solve_tol)
@@ -95,16 +97,20 @@ def gamma_limit(
             progress(len(solves) / ladder.size)
             if not math.isfinite(last.value):
                 limit, errors, met = _at_any_temperature(problem, last), _Row(0, 0, 0, 0, 0), True
-            elif len(solves) >= _WINDOW:
-                limit, errors = (_power_law if finite else _logarithmic_law)(
-                    solves[-_WINDOW:], signal
-                )
-                # The floor serves when the estimate, and the scale with it, tends to 0.
-                met = errors.value <= tol * max(last.scale, 1e-4 * unit)
-            else:
-                continue
-            if met:
                 break
+            if len(solves) < _WINDOW:
+                continue
+            limit, errors = extrapolate(solves[-_WINDOW:], problem.signal)
+            # The floor serves when the estimate, and the scale with it, tends to 0.
+            target = tol * max(last.scale, 1e-4 * unit)
+            met = errors.value <= target
+            # Cooling cannot help once the solves' own errors are all that is left.
+            least = min(solve.error for solve in solves[-3:])
+            if met or (least > target and errors.value < _NOISE_GAIN * least):
+                break
+    # A mass c at S adds about b1^2 S c^3 to the value, so a small one escapes the solves.
+    if problem.beta.b1**2 * last.norm * limit.atom**3 < _NOISE_GAIN * solve_tol * last.scale:
+        errors = errors._replace(atom=max(errors.atom, limit.atom))
     return GammaLimit(
         value=limit.value,
         error=errors.value,
@@ -173,7 +179,8 @@ def _power_law(solves: list[FreeEnergy], signal: Signal) -> tuple[_Row, _Row]:
     """F = f + A T^p, so the heat T s = T dF/dT is p (F - f), and two heats give p.
 
     The value's error bar does not rest on that law: no state has an energy above f, and the
-    entropy s of a finite set is not negative, so F - T s <= f <= F.
+    entropy s of a finite set is not negative, so F - T s <= f <= F. F is convex in T, so T s is
+    also at most the last fall of F, which serves where the entropy is known less well.
     """
     before, last = solves[-2:]
     warmer, heat = (solve.entropy / solve.inverse_temperature for solve in (before, last))
@@ -182,14 +189,16 @@ def _power_law(solves: list[FreeEnergy], signal: Signal) -> tuple[_Row, _Row]:
     noise = np.max([_noise(before, signal), _noise(last, signal)], axis=0)
     limit = _Row(*np.add(_row(last), changes[1] / (2**power - 1)).tolist())
     errors = _Row(*(np.maximum(abs(changes[1]), abs(changes[0]) / 8) + 2 * noise).tolist())
-    bracket = heat * max(1 / power, 1 - 1 / power) + last.entropy_error / last.inverse_temperature
+    most_heat = min(
+        heat + last.entropy_error / last.inverse_temperature,
+        abs(before.value - last.value + before.error + last.error),
+    )
+    excess = min(heat / power, most_heat)
     # The mass at m = L falls in proportion to T, but only once the pseudo-gap has opened.
     atom = _row(last).atom
     return (
-        limit._replace(
-            value=last.value - heat / power, atom=min(2 * atom - _row(before).atom, atom)
-        ),
-        errors._replace(value=bracket + last.error, atom=atom),
+        limit._replace(value=last.value - excess, atom=min(2 * atom - _row(before).atom, atom)),
+        errors._replace(value=max(excess, most_heat - excess) + last.error, atom=atom),
     )
 
 
@@ -206,6 +215,8 @@ def _logarithmic_law(solves: list[FreeEnergy], signal: Signal) -> tuple[_Row, _R
     # Steps cannot tell the mass of the last one below L from the atom next to it.
     gamma = solves[-1].order_parameter
     errors[-1] += (gamma.heights * np.diff(gamma.breaks))[~_annealed(solves[-1])][-1:].sum()
+    # The atom can settle more slowly than the form allows.
+    errors[-1] += abs(rows[-1, -1] - fits[-1, -1])
     return _Row(*fits[-1].tolist()), _Row(*errors.tolist())
 
 
