@@ -155,5 +155,6 @@ class Observations:
 
 def add_product(total: FloatArray, block: Block, terms: FloatArray, x: FloatArray) -> None:
     """Add an upper block's share of `symmetric matrix @ x` to `total`."""
-    total[block.rows] += terms @ x[block.columns]
-    total[block.rows.stop :] += terms[:, len(terms) :].T @ x[block.rows]
+    # Unlike @, np.dot releases the GIL even when its result is short.
+    total[block.rows] += np.dot(terms, x[block.columns])
+    total[block.rows.stop :] += np.dot(terms.T, x[block.rows])[len(terms) :]
