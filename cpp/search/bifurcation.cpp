@@ -11,27 +11,30 @@ namespace {
 /// "High-performance combinatorial optimization based on classical mechanics".
 class Bifurcation {
  public:
-  Bifurcation(const Terrain& terrain, const Style& style, Random& random)
+  Bifurcation(const Terrain& terrain, std::span<const double> values, const Style& style,
+              Random& random)
       : terrain_(terrain),
         model_(terrain.model),
-        curved_(!model_.few_valued()),
-        forces_(model_.collective, model_.n, curved_ ? std::span<const double>() : model_.values),
+        values_(values),
+        curved_(values.empty()),
+        forces_(model_.collective, model_.n, values),
         fields_(terrain),
         least_step_(model_.interval ? 0 : style.step / 3),
         step_(style.step),
         squares_(terrain.field.size()) {
     if (curved_) {
-      layers_.emplace_back(terrain, style, model_.low(), model_.high(), true, amplitude(), random);
+      const double spread = std::min(terrain.amplitude, (model_.high() - model_.low()) / 2);
+      layers_.emplace_back(terrain, style, model_.low(), model_.high(), true, spread, random);
     }
-    for (std::size_t k = 1; !curved_ && k < model_.values.size(); ++k) {
-      const float low = model_.values[k - 1], high = model_.values[k];
+    for (std::size_t k = 1; k < values_.size(); ++k) {
+      const float low = values_[k - 1], high = values_[k];
       layers_.emplace_back(terrain, style, low, high, false, (high - low) / 2, random);
     }
     forces_.soft_quartic = layers_.size() > 1;
 
-    Totals site = site_totals(curved_ ? 0 : model_.low(), 0);
+    Totals site = site_totals(curved_ ? 0 : values[0], 0);
     for (std::size_t k = 0; k < layers_.size(); ++k) {
-      site = site + layers_[k].rise(curved_ ? 0 : model_.values[k], layers_[k].shown(0), 0);
+      site = site + layers_[k].rise(curved_ ? 0 : values_[k], layers_[k].shown(0), 0);
     }
     std::ranges::fill(squares_, site[kNorm]);
     fields_.start_at(Aligned<float>(model_.n, site[kSum]), squares_, std::abs(site[kSum]));
@@ -64,10 +67,10 @@ class Bifurcation {
   [[nodiscard]] Draft draft() const {
     std::vector<double> x(model_.n);
     for (int i = 0; i < model_.n; ++i) {
-      double sum = curved_ ? layers_[0].position(i) : model_.low();
+      double sum = curved_ ? layers_[0].position(i) : values_[0];
       for (std::size_t k = 0; !curved_ && k < layers_.size(); ++k) {
-        const double gap = model_.values[k + 1] - model_.values[k];
-        sum += layers_[k].position(i) > model_.values[k] + gap / 2 ? gap : 0;
+        const double gap = values_[k + 1] - values_[k];
+        sum += layers_[k].position(i) > values_[k] + gap / 2 ? gap : 0;
       }
       x[i] = model_.nearest(sum);
     }
@@ -79,15 +82,6 @@ class Bifurcation {
   }
 
  private:
-  /// A quartic term or a window can hold x far inside a wide space.
-  [[nodiscard]] float amplitude() const {
-    const Collective& terms = model_.collective;
-    double norm = std::max(terms.windows[kNorm].high, 0.0);
-    if (terms.quartic > 0) norm = std::min(norm, terrain_.large_norm / terms.quartic);
-    return std::min(std::max(std::sqrt(norm / model_.n), 1e-12),
-                    (model_.high() - model_.low()) / 2);
-  }
-
   /// On a curved layer the norm swings faster, the more the quartic term weighs.
   [[nodiscard]] float calm_step() const {
     constexpr double kMostSwing = 0.7;
@@ -158,6 +152,7 @@ class Bifurcation {
 
   const Terrain& terrain_;
   const Model& model_;
+  std::span<const double> values_;
   bool curved_;
   Forces forces_;
   Fields fields_;
@@ -171,9 +166,9 @@ class Bifurcation {
 
 }  // namespace
 
-std::optional<Draft> bifurcate(const Terrain& terrain, const Style& style, Schedule& schedule,
-                               Random& random) {
-  Bifurcation dynamics(terrain, style, random);
+std::optional<Draft> bifurcate(const Terrain& terrain, std::span<const double> values,
+                               const Style& style, Schedule& schedule, Random& random) {
+  Bifurcation dynamics(terrain, values, style, random);
   return dynamics.run(schedule) ? std::optional(dynamics.draft()) : std::nullopt;
 }
 

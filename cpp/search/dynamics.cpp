@@ -22,6 +22,12 @@ Terrain::Terrain(const Model& model)
     mobility[i] = 1 / std::max({row_norms[i], least_norm, 1e-15F});
     truth_square += model.truth[i] * model.truth[i] / model.n;
   }
+  const Collective& terms = model.collective;
+  double norm = std::max(terms.windows[kNorm].high, 0.0);
+  if (terms.quartic > 0) norm = std::min(norm, large_norm / terms.quartic);
+  const double sum = std::max({terms.windows[kSum].low, -terms.windows[kSum].high, 0.0});
+  norm = std::max({norm, terms.windows[kNorm].low, sum * sum / model.n});
+  amplitude = clip(std::sqrt(norm / model.n), 1e-12, 1.0);
 }
 
 Fields::Fields(const Terrain& terrain)

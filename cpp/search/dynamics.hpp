@@ -19,6 +19,7 @@ struct Terrain {
   double large_norm = 1;    // of a row among the larger ones
   double small_norm = 1;
   double truth_square = 0;  // the mean of truth_i^2
+  double amplitude = 0;     // of a typical entry; a quartic term or a window can hold it far inside
 };
 
 /// The fields at a state, kept up to date from the compact matrices.
@@ -61,6 +62,7 @@ class Schedule {
 struct Draft {
   std::vector<double> x;
   Totals multipliers = {};
+  bool coarse = false;  // whether x lies on a few points of an interval
 };
 
 /// The constants of a bifurcation, in units of the norm of a site's row.
@@ -82,10 +84,11 @@ constexpr Style kLayered = {0.26, 0.95, 2.1, 0.15, 1.15, 0.25, false};
 /// For many values, where the state need not end on the walls.
 constexpr Style kInterior = {0.445, 0.92, 1.8, 0, 1.6, 0.5, false};
 
-/// Simulated bifurcation. It treats many values as an interval, and there ignores a support size.
+/// Simulated bifurcation on the sorted `values`, or if there are none on the whole range of the
+/// space, where it ignores a support size.
 /// On a finite space it gives up if the matrix makes it unstable.
-std::optional<Draft> bifurcate(const Terrain& terrain, const Style& style, Schedule& schedule,
-                               Random& random);
+std::optional<Draft> bifurcate(const Terrain& terrain, std::span<const double> values,
+                               const Style& style, Schedule& schedule, Random& random);
 
 /// Metropolis annealing on the sorted `values`, to which the draft is first rounded.
 /// `heat` is the first temperature: 1 melts the state, and near 0 only settles it.

@@ -17,7 +17,8 @@ constexpr double kRoundOff = 4e-15;
 /// The model as dense tables, with the strongest sites first:
 ///   sum_{i<j} (pair_ij x_i x_j + square_ij x_i^2 x_j^2) + sum_i (linear_i x_i + diagonal x_i^2)
 ///     + on_sum (sum_i x_i)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
-/// A negative mean stays in on_sum. Spread over the pairs, it would weaken every bound.
+/// A mean stays in on_sum if it is negative or the sum is held. Spread over the pairs, it would
+/// then weaken every bound.
 struct Tables {
   explicit Tables(const Model& model) : n(model.n), order(n), pair(n * n), square(n * n) {
     const Collective& terms = model.collective;
@@ -34,7 +35,11 @@ struct Tables {
         for (int j = 0; j < i; ++j) mean += coupling(model.couplings, i, j) * 2 / (n * (n - 1));
       }
     }
-    on_sum = std::min(mean, 0.0);
+    // With two values, a size fixes the sum too.
+    const Range& sums = terms.windows[kSum];
+    const bool held = sums.high - sums.low < n * (model.high() - model.low()) / 4 ||
+                      (model.two_valued() && terms.windows[kCount].bounded());
+    on_sum = held ? mean : std::min(mean, 0.0);
     diagonal = (terms.ridge - on_sum) / 2;
     for (int i = 0; i < n; ++i) {
       linear.push_back(model.field[order[i]]);
@@ -215,7 +220,8 @@ class Tree {
     const double most = (farthest * farthest - ranges[kNorm].low) / 2;
     const double pair_square = model_.collective.pair_square;
     const double pairs = pair_square > 0 ? std::max(-fewest, most) : clip(0.0, fewest, most);
-    return tables_.on_sum * nearest * nearest / 2 + pair_square * pairs * pairs;
+    const double sum = tables_.on_sum > 0 ? farthest : nearest;
+    return tables_.on_sum * sum * sum / 2 + pair_square * pairs * pairs;
   }
 
   const Model& model_;

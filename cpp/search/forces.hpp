@@ -31,28 +31,35 @@ class Forces {
     const double softened = soft_quartic ? std::max(terms_.quartic, 0.0) : 0;
     for (int k = 0; k < kTotals; ++k) {
       const double weight = k == kSum ? concave_ : k == kNorm ? -softened : 0;
+      const double convex = k == kSum ? convex_ : 0;
       const double linear = k == kSum ? linear_ : 0;
-      const Range& window = terms_.windows[k];
-      // A convex term would snap a softer spring from one side of its window to the other.
-      const double spring = stiffness[k] + (k == kSum ? convex_ : 0);
-      pull_[k] = curvature[k] = stretch[k] = 0;
-      if (weight == 0 && !window.bounded()) {
-        pull_[k] = -linear;
-      } else {
+      const double spring = stiffness[k];
+      double pull = -linear - convex * totals[k];
+      stretch[k] = 0;
+      curvature[k] = convex;
+      if (weight != 0) {
         // The spring's far end rests where the true term would balance it.
         const double give = 1 / (spring - weight);
-        const double free_end = (multiplier[k] + linear + spring * totals[k]) * give;
-        const double end = std::clamp(free_end, window.low, window.high);
-        stretch[k] = totals[k] - end;
-        pull_[k] = multiplier[k] + spring * stretch[k];
-        curvature[k] = end == free_end ? spring * weight * give : -spring;
+        stretch[k] = totals[k] - (multiplier[k] + linear + spring * totals[k]) * give;
+        pull = multiplier[k] + spring * stretch[k];
+        curvature[k] = spring * weight * give;
       }
-      slope[k] = -pull_[k];
+      // It cannot leave the window. Held at an edge, it also hides a convex term of any size.
+      const Range& window = terms_.windows[k];
+      const double least = totals[k] - window.high, most = totals[k] - window.low;
+      const bool high = pull < multiplier[k] + spring * least;
+      if (high || pull > multiplier[k] + spring * most) {
+        stretch[k] = high ? least : most;
+        pull = multiplier[k] + spring * stretch[k];
+        curvature[k] = -spring;
+      }
+      pull_[k] = pull;
+      slope[k] = -pull;
     }
     const double sum = totals[kSum];
     const double per_pair = 2 * terms_.pair_square * Collective::pairs(totals);
-    slope[kSum] += (convex_ + per_pair) * sum - per_pair * chord_ / 2;
-    curvature[kSum] += convex_ + per_pair + 2 * terms_.pair_square * sum * sum;
+    slope[kSum] += per_pair * sum - per_pair * chord_ / 2;
+    curvature[kSum] += per_pair + 2 * terms_.pair_square * sum * sum;
     if (two_valued_) return;
     slope[kNorm] -= (terms_.pair + per_pair) / 2 + (terms_.quartic - softened) * totals[kNorm];
   }

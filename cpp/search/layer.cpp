@@ -88,7 +88,7 @@ void Layer::refine_quantum(double left) {
   for (std::ptrdiff_t i = 0; i < count; ++i) sum += (position[i] - anchor) * (position[i] - anchor);
   spread_ = std::max({std::sqrt(sum / terrain_.model.n), 0.95F * spread_, 1e-12F});
   const double reach = std::max(high_ - anchor, anchor - low_);
-  const double share = 0.07 + 0.3 * left;
+  const double share = 0.14 + 0.4 * left;
   quantum_ = std::ldexp(reach, std::ilogb(std::min(share * spread_ / reach, 0.5)));
 }
 

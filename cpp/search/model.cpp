@@ -26,7 +26,7 @@ std::vector<double> shifted(std::span<const double> values, int exponent, std::s
 /// The window on a total, widened so that round-off cannot shut out a state on its edge.
 Range total_window(const Range& per_site, int n, int exponent) {
   constexpr double kSlack = 1e-12;
-  if (!per_site.bounded()) return {};
+  if (per_site.low == Range().low && per_site.high == Range().high) return {};
   // No total exceeds n, and far ends would overflow.
   const auto total = [&](double end) { return n * clip(std::ldexp(end, -exponent), -2.0, 2.0); };
   return {total(per_site.low) - kSlack * n, total(per_site.high) + kSlack * n};

@@ -21,12 +21,15 @@ struct Matrix {
 ///   sum_{i<j} (R_ij x_i x_j - quartic_weight K_ij x_i^2 x_j^2) + field . x + collective terms,
 /// with |x_i| <= 1 and R of order 1. The units are powers of two, so nothing is rounded.
 struct Model {
+  /// Up to this many values, each gap between two can have particles of its own.
+  static constexpr int kFewValues = 7;
+
   Model(const Problem& problem, int threads, Monitor& monitor);
 
   [[nodiscard]] double low() const { return values.front(); }
   [[nodiscard]] double high() const { return values.back(); }
   [[nodiscard]] bool two_valued() const { return !interval && values.size() == 2; }
-  [[nodiscard]] bool few_valued() const { return !interval && values.size() <= 7; }
+  [[nodiscard]] bool few_valued() const { return !interval && values.size() <= kFewValues; }
   /// Whether the couplings and the field are all there is.
   [[nodiscard]] bool plain() const { return !quartics && collective.trivial(); }
   /// The point of the space that is nearest to x.

@@ -2,15 +2,16 @@
 
 #include <atomic>
 #include <cmath>
+#include <tuple>
 
 #include "common/parallel.hpp"
-#include "search/plan.hpp"
+#include "search/drafts.hpp"
 #include "search/polish.hpp"
 
 namespace pmle::search {
 namespace {
 
-/// Runs the fast dynamics, and finishes each run in float64.
+/// Shares the runs among threads, finishes each in float64, and tries the states that none finds.
 class Portfolio {
  public:
   Portfolio(const Model& model, const Options& options, Monitor& monitor)
@@ -19,36 +20,32 @@ class Portfolio {
         monitor_(monitor),
         terrain_(model),
         plan_(options, model.n),
-        reading_time_(monitor.elapsed_seconds()),
-        // Finishing a run takes less time than reading the matrix did.
-        deadline_((model.interval ? 0.8 : 0.95) * options.time_limit - reading_time_) {}
+        drafter_(terrain_, plan_, options, monitor) {}
 
   Runs run_all() {
     const std::int64_t starts = std::ssize(options_.starts) / model_.n;
     std::vector<Candidate> runs(starts + plan_.runs);
     std::atomic<int> done = 0;
     const bool small = static_cast<double>(plan_.steps) * plan_.runs * model_.n < 1e5;
-    parallel_for(std::ssize(runs), small ? 1 : options_.threads, monitor_,
-                 [&](std::int64_t task, int) {
-                   if (task < starts) {
-                     runs[task] = run_from(given_start(task), ~task);
-                   } else if (task == 0 || monitor_.elapsed_seconds() < deadline_) {
-                     runs[task] = run_from_random(static_cast<int>(task - starts));
-                   } else {
-                     hurried_ = true;
-                   }
-                   monitor_.set_progress(static_cast<double>(++done) / runs.size());
-                 });
+    const int threads = small ? 1 : options_.threads;
+    parallel_for(std::ssize(runs), threads, monitor_, [&](std::int64_t task, int) {
+      if (task < starts) {
+        runs[task] = run_from(given_start(task), ~task);
+      } else if (task == 0 || drafter_.has_time()) {
+        runs[task] = run_from_random(static_cast<int>(task - starts));
+      }
+      monitor_.set_progress(static_cast<double>(++done) / runs.size());
+    });
+    if (!model_.interval && plan_.reheats > 0)
+      reheat_best(std::span(runs).subspan(starts), threads);
     std::erase_if(runs, [](const Candidate& run) { return run.x.empty(); });
     try_constants(runs);
+    try_hubs(runs);
     if (model_.interval) converge(best_of(runs));
-    return {std::move(runs), hurried_ || monitor_.out_of_time()};
+    return {std::move(runs), drafter_.hurried() || monitor_.out_of_time()};
   }
 
  private:
-  /// The share of a run that is enough to learn the size of the entries.
-  static constexpr double kGlance = 0.125;
-
   [[nodiscard]] std::vector<double> given_start(std::int64_t index) const {
     std::vector<double> x(model_.n);
     std::ranges::transform(
@@ -57,114 +54,18 @@ class Portfolio {
     return x;
   }
 
-  /// Runs the dynamics for a fraction of the planned steps.
-  template <class Dynamics>
-  void follow(double fraction, const Dynamics& dynamics) {
-    // Under a time limit, several kinds of run each get a share, rather than the first all of it.
-    const double turns = std::ceil(clip(plan_.runs, 1, 8) / static_cast<double>(options_.threads));
-    const double share =
-        std::max(options_.time_limit * std::min(fraction, 1.0) / turns, 10 * reading_time_);
-    const double deadline = std::min(deadline_, monitor_.elapsed_seconds() + share);
-    const auto steps = std::max<std::int64_t>(std::llround(fraction * plan_.steps), 3);
-    Schedule schedule(steps, model_.n, deadline, monitor_);
-    dynamics(schedule);
-    if (schedule.hurried()) hurried_ = true;
-  }
-
-  void cool(Draft& draft, double heat, double fraction, Random& random) {
-    const std::vector<double> values = model_.interval ? ladder(draft.x, 3, 3) : model_.values;
-    follow(fraction,
-           [&](Schedule& schedule) { anneal(terrain_, values, heat, schedule, random, draft); });
-  }
-
-  /// Zero and a few points of the space on each side of it. They reach to `stretch` times the
-  /// typical entry that x would have on a support of the allowed size.
-  [[nodiscard]] std::vector<double> ladder(std::span<const double> x, int rungs,
-                                           double stretch) const {
-    const Totals totals = model_.totals(x);
-    const double support = std::min(size_.high, totals[kCount]);
-    const double reach = support > 0 ? stretch * std::sqrt(totals[kNorm] / support) + 1e-9 : 1;
-    std::vector<double> values = {0};
-    for (const double end : {model_.nearest(-reach), model_.nearest(reach)}) {
-      for (int rung = 1; end != 0 && rung <= rungs; ++rung) values.push_back(end * rung / rungs);
-    }
-    std::ranges::sort(values);
-    return values.size() > 1 ? values : model_.values;
-  }
-
-  [[nodiscard]] Style style_of(int index, Random& random) const {
-    const bool long_run = plan_.steps >= std::min(2500, 4 * model_.n);
-    const bool lively = long_run ? index > 0 && index % 4 != 2 : index % 8 == 7;
-    if (model_.two_valued() && lively) return kLively;
-    Style style = model_.two_valued() ? kSmooth : model_.few_valued() ? kLayered : kInterior;
-    // A strong first spring leaves only the top eigenvectors, so such runs all end much alike.
-    if (index > 0) style.first_spring *= 1 - (model_.few_valued() ? 0.35 : 0.8) * random.uniform();
-    return style;
-  }
-
-  /// Whether a support of this size is too small for bifurcation to resolve.
-  [[nodiscard]] bool sparse(double support) const {
-    return support < clip(24.0, model_.n / 8.0, model_.n / 3.0);
-  }
-
-  std::optional<Draft> bifurcated(double fraction, int index, Random& random) {
-    std::optional<Draft> draft;
-    const Style style = style_of(index, random);
-    follow(fraction, [&](Schedule& plan) { draft = bifurcate(terrain_, style, plan, random); });
-    return draft;
-  }
-
-  /// Bifurcation is the quick route to a dense state, and annealing the safer one.
-  Draft dense_draft(int index, Random& random) {
-    const double choices = static_cast<double>(model_.values.size());
-    std::optional<Draft> draft;
-    if (model_.interval) {
-      draft = bifurcated(size_.bounded() ? kGlance : 1, index, random);
-      if (draft && size_.bounded()) cool(*draft, 1, 0.75, random);
-    } else if (model_.few_valued()) {
-      // Among several non-zero values, the layers can miscount the support.
-      const bool lopsided =
-          size_.bounded() && (sparse(size_.high) || sparse(model_.n - size_.high));
-      const bool anneals = size_.bounded() && choices > 3 ? index % 2 == 0 : index % 4 == 1;
-      // More layers make a step dearer, but the landscape smoother.
-      const double fraction = std::min(1.0, 2.5 / (choices - 1));
-      if (!anneals && !lopsided) draft = bifurcated(fraction, index, random);
-    } else if (!size_.bounded()) {
-      draft = bifurcated(0.6, index, random);
-      if (draft)
-        cool(*draft, choices < 16 ? 0.3 : 0.05, 2 / choices, random);  // mends the rounding
-    }
-    if (draft) return *std::move(draft);
-    Draft melted = {std::vector<double>(model_.n)};
-    for (double& entry : melted.x) entry = model_.values[random.below(model_.values.size())];
-    cool(melted, 1, sparse(size_.high) ? 1 : 0.5, random);
-    return melted;
-  }
-
-  /// A search for a sparse state with entries about as large as those of `guide`.
-  Draft sparse_draft(std::span<const double> guide, int index, Random& random) {
-    constexpr double kExchanges = 8;  // cost about as much as one step of a bifurcation
-    const bool whole = model_.few_valued() && (index % 4 < 2 || model_.values.size() <= 3);
-    const std::vector<double> values =
-        whole ? model_.values : ladder(guide, 1, 0.7 + 1.3 * random.uniform());
-    Draft draft;
-    follow(kExchanges, [&](Schedule& plan) { draft.x = exchange(terrain_, values, plan, random); });
-    return draft;
-  }
-
   Candidate run_from_random(int index) {
     constexpr int kSmallSupport = 40;  // up to which annealing never does better
     Random random(options_.seed, index);
     const auto windows = std::ranges::count_if(model_.collective.windows, &Range::bounded);
-    if (sparse(size_.high) && windows == 1 && (index % 2 == 0 || size_.high <= kSmallSupport)) {
-      const Draft empty = {std::vector<double>(model_.n)};
-      const Draft guide =
-          model_.few_valued() ? empty : bifurcated(kGlance, index, random).value_or(empty);
-      return finish(sparse_draft(guide.x, index, random));
+    if (drafter_.sparse(size_.high) && windows == 1 &&
+        (index % 2 == 0 || size_.high <= kSmallSupport)) {
+      const Draft guide = drafter_.guide_draft(index, random);
+      return finish(drafter_.sparse_draft(guide.x, index, random));
     }
-    Candidate best = finish(dense_draft(index, random));
-    if (windows == 0 && sparse(model_.totals(best.x)[kCount])) {
-      Candidate other = finish(sparse_draft(best.x, index, random));
+    Candidate best = finish(drafter_.dense_draft(index, random));
+    if (windows == 0 && drafter_.sparse(model_.totals(best.x)[kCount])) {
+      Candidate other = finish(drafter_.sparse_draft(best.x, index, random));
       if (other.beats(best)) best = std::move(other);
     }
     if (windows > 0 && !model_.interval && plan_.thorough) shake(best, random);
@@ -193,10 +94,33 @@ class Portfolio {
       return unmoved.beats(best) ? unmoved : best;
     }
     Random random(options_.seed, stream);
-    Draft draft = {best.x};
-    cool(draft, 0.5, 0.25, random);
+    reheat(best, random);
+    return best;
+  }
+
+  void reheat(Candidate& best, Random& random) {
+    Draft draft = {best.x, best.multipliers};
+    drafter_.cool(draft, model_.values, 0.5, 0.25, random);
     Candidate warmed = finish(std::move(draft));
-    return warmed.beats(best) ? warmed : best;
+    if (warmed.beats(best)) best = std::move(warmed);
+  }
+
+  /// A run often ends in the right valley but above its floor. Searching round the best few
+  /// reaches it for far less than longer runs would.
+  void reheat_best(std::span<Candidate> runs, int threads) {
+    std::vector<Candidate*> best;
+    for (Candidate& run : runs) {
+      if (!run.x.empty()) best.push_back(&run);
+    }
+    std::ranges::stable_sort(
+        best, {}, [](const Candidate* run) { return std::pair(run->violation, -run->value); });
+    best.resize(std::min(best.size(), (best.size() + 12) / 16 * 2));
+    parallel_for(std::ssize(best), threads, monitor_, [&](std::int64_t task, int) {
+      Random random(options_.seed, plan_.runs + task);
+      for (int round = 0; round < plan_.reheats && drafter_.has_time(); ++round) {
+        reheat(*best[task], random);
+      }
+    });
   }
 
   Candidate finish(Draft draft) {
@@ -207,7 +131,10 @@ class Portfolio {
       const bool up = state.consider(i, model_.high()).gain > state.consider(i, model_.low()).gain;
       state.move(i, up ? model_.high() : model_.low());
     }
-    if (model_.interval) relax(terrain_, state, draft.multipliers, plan_.relaxations, monitor_);
+    if (model_.interval) {
+      const std::int64_t sweeps = plan_.relaxations + (draft.coarse ? plan_.steps / 64 : 0);
+      relax(terrain_, state, draft.multipliers, sweeps, monitor_);
+    }
     climb(state, plan_.thorough || model_.collective.constrained(), monitor_);
     Candidate found = state.score();
     found.multipliers = draft.multipliers;
@@ -228,6 +155,31 @@ class Portfolio {
       if (model_.collective.violation(totals) > 0 && !mendable) continue;
       Candidate found = finish({x});
       if (found.beats(best)) runs.push_back(std::move(found));
+    }
+  }
+
+  /// The quartic term does not hold back one large entry among small ones. Such a star is worth at
+  /// most its hub's field term plus (row norm)^2 / (4 quartic), and no dynamics drifts to it.
+  void try_hubs(std::vector<Candidate>& runs) {
+    const double quartic = model_.collective.quartic;
+    if (quartic <= 0 || model_.two_valued() || size_.high < 1) return;
+    std::vector<std::tuple<double, int, double>> hubs;
+    for (int i = 0; i < model_.n; ++i) {
+      const double spokes = std::pow(model_.couplings.compact.row_norms()[i], 2) / (4 * quartic);
+      for (const double end : {model_.low(), model_.high()}) {
+        if (std::abs(end) < 2 * terrain_.amplitude) continue;
+        hubs.emplace_back(end * (model_.field[i] + model_.collective.ridge * end / 2) + spokes, i,
+                          end);
+      }
+    }
+    std::ranges::sort(hubs, std::greater());
+    hubs.resize(std::min<std::size_t>(hubs.size(), plan_.runs));
+    for (const auto& [worth, site, end] : hubs) {
+      if (worth < 0.75 * best_of(runs).value || monitor_.out_of_time()) return;
+      std::vector<double> x(model_.n, model_.nearest(0));
+      x[site] = end;
+      Candidate found = finish({x});
+      if (found.beats(best_of(runs))) runs.push_back(std::move(found));
     }
   }
 
@@ -252,10 +204,8 @@ class Portfolio {
   Monitor& monitor_;
   Terrain terrain_;
   Plan plan_;
+  Drafter drafter_;
   Range size_ = model_.collective.windows[kCount];
-  double reading_time_;
-  double deadline_;
-  std::atomic<bool> hurried_ = false;
 };
 
 }  // namespace

@@ -23,6 +23,7 @@ void trim_support(State& state) {
 /// Projects onto each violated window in turn, along the gradient of its total.
 void enter_windows(State& state, Monitor& monitor) {
   constexpr int kRounds = 2000;
+  constexpr int kGentleRounds = 8;
   const Model& model = state.model();
   const double outwards = model.high() >= -model.low() ? 1 : -1;
   std::vector<double> x = state.x();
@@ -42,15 +43,18 @@ void enter_windows(State& state, Monitor& monitor) {
         // The norm is flat at zero, so there any way out will do.
         const double radial = x[i] != 0 ? 2 * x[i] : wanted > 0 ? outwards : 0;
         const double slope = k == kSum ? 1 : k == kNorm ? radial : model.truth[i];
+        // Entries on a wall are pressed there, so moving them is the last resort.
+        const bool spared = round < kGentleRounds && (x[i] == model.low() || x[i] == model.high());
         const bool blocked =
-            slope == 0 || x[i] == (slope * wanted > 0 ? model.high() : model.low());
+            spared || slope == 0 || x[i] == (slope * wanted > 0 ? model.high() : model.low());
         direction[i] = blocked || (x[i] == 0 && --room < 0) ? 0 : slope;
       }
       const double length = dot(direction, direction);
       if (length == 0) {
         // Entries at the shorter end of the interval can only grow by crossing zero.
         const auto stuck = std::ranges::find(x, outwards > 0 ? model.low() : model.high());
-        if (k == kNorm && wanted > 0 && stuck != x.end()) *stuck = model.nearest(0);
+        if (round >= kGentleRounds && k == kNorm && wanted > 0 && stuck != x.end())
+          *stuck = model.nearest(0);
         continue;
       }
       for (int i = 0; i < model.n; ++i) x[i] = model.nearest(x[i] + wanted / length * direction[i]);

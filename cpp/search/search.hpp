@@ -26,6 +26,7 @@ struct Range {
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
 
+  /// On both sides.
   [[nodiscard]] bool bounded() const { return high - low < Range().high; }
 };
 

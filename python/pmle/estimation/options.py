@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import (
     checked_seed,
     checked_time_limit,
-    finite_vector,
     positive_number,
     thread_count,
     whole_number,
@@ -21,7 +21,10 @@ _MAX_RESTARTS = 4096
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Closed ranges (low, high) for S = |x|^2 / N, M = x . truth / N and v = mean(x)."""
+    """Closed ranges (low, high) for S = |x|^2 / N, M = x . truth / N and v = mean(x).
+
+    An infinite end leaves that side open.
+    """
 
     norm: tuple[float, float] | None = None
     overlap: tuple[float, float] | None = None
@@ -32,10 +35,11 @@ class Windows:
         for name in ("norm", "overlap", "mean"):
             window = getattr(self, name)
             if window is not None:
-                ends = finite_vector(f"the {name} window", window)
-                if ends.size != 2 or ends[0] > ends[1]:
+                ends = np.asarray(window)
+                pair = ends.shape == (2,) and ends.dtype.kind in "iuf"
+                if not (pair and ends[0] <= ends[1] and ends[0] < np.inf and ends[1] > -np.inf):
                     raise ValueError(f"the {name} window must be (low, high), not {window!r}")
-                object.__setattr__(self, name, tuple(ends.tolist()))
+                object.__setattr__(self, name, tuple(ends.astype(float).tolist()))
         if self.overlap is not None and self.truth is None:
             raise ValueError("a window on the overlap needs `truth`, the vector to overlap with")
 
