@@ -88,10 +88,11 @@ Expansion lowest_along(Functional& functional, const Expansion& start, const Vec
     auto between = try_expand(functional, start.moved(length * step), depth);
     if (!between) break;
     const Probe found = probe(*between, length);
-    const bool downhill = found.value < origin.value;
+    const bool downhill = found.value < origin.value + start.noise;
     (found.slope < 0 && downhill ? low : high) = found;
+    // Only inside the corner does the Hessian show it.
+    if (downhill && std::abs(found.slope) < -0.5 * origin.slope) return *between;
     if (found.value < end.value) end = std::move(*between);
-    if (downhill && std::abs(found.slope) < -0.5 * origin.slope) break;
   }
   return end;
 }
@@ -116,6 +117,7 @@ std::optional<Expansion> try_expand(Functional& functional, const Point& point, 
 Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double slack) {
   double radius = kInnerRadius;
   int blind_steps = 0;
+  int level_steps = 0;
   for (int iteration = 0;; ++iteration) {
     if (here.value < accuracy.floor) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
     if (Point point = here.point; iteration < 100 && reopen(here, point)) {
@@ -158,7 +160,8 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     if (trial && ratio() < 0.01 && step_count(here) == 0 && weak_noise) {
       trial = lowest_along(functional, here, spread(here, here.inner, trust.step),
                            std::move(*trial), accuracy.depth);
-      if (trial->value < here.value - here.noise) {
+      if (trial->value < here.value - here.noise ||
+          (trial->value < here.value + here.noise && ++level_steps <= kBlindSteps)) {
         here = std::move(*trial);
         continue;
       }

@@ -12,6 +12,9 @@ struct Accuracy {
   double floor = -kInfinity;  // a value below this shows that there is no minimum
 };
 
+/// Enough to tell one local maximum from another.
+inline constexpr Accuracy kAscent{18, 1e-7};
+
 /// A solved point. `step` is the last Newton step, which the value includes but `at` does not.
 struct Saddle {
   Expansion at;

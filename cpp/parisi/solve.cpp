@@ -5,12 +5,12 @@
 
 #include "parisi/grid.hpp"
 #include "parisi/ladder.hpp"
+#include "parisi/quieting.hpp"
 
 namespace pmle::parisi {
 namespace {
 
 constexpr double kRoughTolerance = 3e-3;
-constexpr Accuracy kAscent{18, 1e-7};
 
 /// Whether two sets of readings are one maximum, given how far each may be off.
 bool same_place(const Readings& a, const Readings& b, Reflection signs, double allowance) {
@@ -118,6 +118,28 @@ class Candidates {
   std::vector<Ladder> ladders_;
 };
 
+void search_grid(Functional& functional, const Options& options, Candidates& candidates,
+                 Monitor& monitor) {
+  Grid grid(functional, options.thorough);
+  double progress = 0;
+  const auto climb_from_peaks = [&] {
+    monitor.set_progress(progress += 0.15);
+    for (const Saddle* peak : grid.peaks()) candidates.climb_from(*peak);
+  };
+  climb_from_peaks();
+  if (grid.extend(candidates.assured())) climb_from_peaks();
+  // Steps change the landscape, and can raise a maximum that was not there without them.
+  for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
+    const bool searched =
+        functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
+    if (!searched || options.steps == 0) break;
+    const double least =
+        candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
+    grid.refine(std::min(steps, options.steps.value_or(steps)), least);
+    climb_from_peaks();
+  }
+}
+
 Maximum describe(const Problem& problem, const Ladder& ladder) {
   const Expansion& at = ladder.best().at;
   const Point& point = at.point;
@@ -186,23 +208,12 @@ std::vector<Maximum> solve(const Problem& problem, const Options& options, Monit
   if (!feasible(problem, monitor)) return {};
   Functional functional(problem, monitor);
   Candidates candidates(functional, options);
-  Grid grid(functional, options.thorough);
-  double progress = 0;
-  const auto climb_from_peaks = [&] {
-    monitor.set_progress(progress += 0.15);
-    for (const Saddle* peak : grid.peaks()) candidates.climb_from(*peak);
-  };
-  climb_from_peaks();
-  if (grid.extend(candidates.assured())) climb_from_peaks();
-  // Steps change the landscape, and can raise a maximum that was not there without them.
-  for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
-    const bool searched =
-        functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
-    if (!searched || options.steps == 0) break;
-    const double least =
-        candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
-    grid.refine(std::min(steps, options.steps.value_or(steps)), least);
-    climb_from_peaks();
+  if (needs_quieting(functional)) {
+    for (const Point& point : quieted_peaks(functional, options.thorough, monitor)) {
+      candidates.climb_from(minimise(functional, point, kAscent));
+    }
+  } else {
+    search_grid(functional, options, candidates, monitor);
   }
   std::vector<Maximum> maxima;
   for (const Ladder& ladder : candidates.finish())

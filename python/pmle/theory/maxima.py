@@ -9,10 +9,11 @@ from pmle._native import parisi
 from pmle._progress import Progress
 from pmle.spaces import Interval
 from pmle.theory.problem import LEAST_NOISE, Problem
+from pmle.theory.quadrature import quadrature_error, with_quadrature_error
 from pmle.theory.results import Maximizer, Multipliers, OrderParameter
 
 _ROUNDING = 1e-12
-_SHARP = 6  # the signal's spread of fields over the noise's
+_MOST_REFINEMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,13 @@ def find_maxima(
     maxima = _maxima_on_atoms(problem, tol, steps, thorough)
     if not maxima or not problem.signal.continuous:
         return maxima
-    spread = math.sqrt(problem.signal.second_moment - problem.signal.mean**2)
-    noise = math.sqrt(problem.beta.b1 * maxima[0].norm)
-    if not abs(maxima[0].multipliers.lam) * spread > _SHARP * noise:
-        return maxima
-    # A strong signal makes phi sharp on the scale of the law's quadrature, whose error then counts.
-    for _ in range(2):
-        rough = maxima[0]
-        problem = replace(problem, signal=problem.signal.refined)
-        maxima = _maxima_on_atoms(problem, tol, steps, thorough) or maxima
-        error = abs(maxima[0].value - rough.value) / 8
-        cosine_error = float(np.nan_to_num(abs(maxima[0].cosine - rough.cosine)))
-        if maxima[0].error + error <= tol * maxima[0].scale:
-            break
-    return [
-        replace(each, error=each.error + error, cosine_error=each.cosine_error + cosine_error)
-        for each in maxima
-    ]
+    finer = problem
+    for _ in range(_MOST_REFINEMENTS):
+        if quadrature_error(finer, maxima[0]) > tol * maxima[0].scale / 20:
+            finer = replace(finer, signal=finer.signal.refined)
+    if finer is not problem:
+        maxima = _maxima_on_atoms(finer, tol, steps, thorough)
+    return [with_quadrature_error(finer, each) for each in maxima]
 
 
 def _maxima_on_atoms(
@@ -124,7 +115,7 @@ def _units(problem: Problem) -> tuple[_Units, list[tuple[int, float]]]:
         in_range = math.isfinite(energy) and abs(penalty) < 1e30 * energy
     except (OverflowError, ZeroDivisionError):
         in_range = False
-    if not in_range or not x**4 > 0:
+    if not in_range:
         raise ValueError(f"beta {tuple(problem.beta)} on {problem.space} is out of float64's range")
     added = raised if raised > noise else 0.0
     weights = [(p, (amplitude / size) ** 2) for p, amplitude in amplitudes]
@@ -207,7 +198,7 @@ def _in_user_units(
 
     ends = np.cumsum(found.widths)
     atom = found.susceptibility if problem.frozen else 0.0
-    rate = units.noise**2 * sum(p * (p - 1) * w * ends[-1] ** (p - 2) for p, w in weights)
+    rate = units.noise**2 * sum(p * (p - 1) * w * float(ends[-1]) ** (p - 2) for p, w in weights)
     return Maximizer(
         value,
         norm,

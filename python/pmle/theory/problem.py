@@ -13,6 +13,7 @@ from pmle.spaces import Finite, Space, as_space
 #: Without noise the functional has corners. This little rounds them, and counts as error.
 LEAST_NOISE = 1e-11
 MAX_VALUES = 1024
+_MAX_RADIUS = 1e75
 _MAX_POWER = 100
 _MATRIX_COVARIANCE = ((2, 0.5),)
 
@@ -52,6 +53,9 @@ class Problem:
                 f"the solver takes at most {MAX_VALUES} values, not {len(space.values)}; "
                 "use an Interval"
             )
+        radius = max(-space.low, space.high)
+        if radius and not 1 / _MAX_RADIUS < radius < _MAX_RADIUS:
+            raise ValueError(f"the fourth powers of the space {space} are out of float64's range")
         if inverse_temperature is None or inverse_temperature == math.inf:
             inverse_temperature = math.inf
         else:

@@ -1,0 +1,57 @@
+#include "parisi/quieting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "parisi/grid.hpp"
+
+namespace pmle::parisi {
+namespace {
+
+constexpr double kLoud = 1e-2;  // the noise's first energy, in a problem whose largest term is 1
+constexpr double kFaint = 1e-3;
+constexpr double kStride = 8;
+constexpr std::size_t kFewCorners = 40;
+
+bool same_point(const Point& a, const Point& b) {
+  const double close = 1e-3 * std::sqrt(a.norm);
+  return std::abs(a.norm - b.norm) < 1e-3 * a.norm &&
+         std::abs(a.handles[kOverlapOuter] - b.handles[kOverlapOuter]) < close &&
+         std::abs(a.handles[kMeanOuter] - b.handles[kMeanOuter]) < close;
+}
+
+}  // namespace
+
+bool needs_quieting(const Functional& functional) {
+  const Problem& problem = functional.problem();
+  return functional.site().frozen() && problem.covariance.energy(1) < kFaint &&
+         problem.signal.atoms.size() * problem.space.values.size() > kFewCorners;
+}
+
+std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Monitor& monitor) {
+  std::vector<Point> points;
+  const double loudest = kLoud / functional.problem().covariance.energy(1);
+  const int stages = static_cast<int>(std::log(loudest) / std::log(kStride));
+  for (int stage = 0; stage < stages; ++stage) {
+    Problem louder = functional.problem();
+    for (auto& monomial : louder.covariance.monomials) {
+      monomial.second *= std::pow(loudest, 2.0 * (stages - stage) / stages);
+    }
+    Functional stand_in(louder, monitor);
+    if (stage == 0) {
+      const Grid grid(stand_in, thorough);
+      for (const Saddle* peak : grid.peaks()) points.push_back(peak->point());
+    }
+    std::vector<Point> climbed;
+    for (const Point& point : points) {
+      const Saddle saddle = ascend(stand_in, minimise(stand_in, point, kAscent), kAscent);
+      const auto repeats = [&](const Point& other) { return same_point(other, saddle.point()); };
+      if (std::isfinite(saddle.value) && std::ranges::none_of(climbed, repeats))
+        climbed.push_back(saddle.point());
+    }
+    points = climbed;
+  }
+  return points;
+}
+
+}  // namespace pmle::parisi

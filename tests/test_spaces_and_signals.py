@@ -1,0 +1,61 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pmle import Finite, Interval, Signal
+
+
+def test_a_finite_space_is_sorted_and_projects():
+    space = Finite([1, -1, 0, 1])
+    assert space == Finite({-1, 0, 1})
+    assert space.project([-7, -0.4, 0.6]).tolist() == [-1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        stats.norm(1, 2),
+        stats.beta(0.5, 0.5),
+        stats.expon(),
+        stats.t(5),
+        stats.poisson(3),
+        stats.binom(4, 0.3, loc=-1),
+    ],
+)
+def test_a_scipy_law_keeps_its_moments(law):
+    signal = pickle.loads(pickle.dumps(Signal.from_scipy(law)))
+    assert (signal.mean, signal.second_moment) == pytest.approx(
+        (law.mean(), law.moment(2)), abs=1e-7
+    )
+    assert signal.sample(20_000, seed=1).mean() == pytest.approx(
+        law.mean(), abs=5 * law.std() / 141
+    )
+
+
+def test_atoms_are_merged_and_never_rescaled():
+    assert Signal.from_vector([0, 1, 0, 0]) == Signal.bernoulli(0.25)
+    assert Signal.sparse_rademacher(1) == Signal.rademacher()
+    assert Signal.sparse_rademacher(0.1).second_moment == pytest.approx(0.1)
+
+
+def test_a_uniform_signal_samples_the_law_not_its_nodes():
+    assert np.unique(Signal.uniform(2, 3).sample(5000)).size == 5000
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: Finite([]), "non-empty"),
+        (lambda: Finite([0, np.inf]), "finite"),
+        (lambda: Interval(1, 0), "low <= high"),
+        (lambda: Signal([0, 1], [0.5, 0.6]), "sum to 1"),
+        (lambda: Signal([0, 1], [1]), "2 atoms but 1 weights"),
+        (lambda: Signal.bernoulli(2), "probability"),
+        (lambda: Signal.from_scipy(stats.cauchy()), "finite variance"),
+    ],
+)
+def test_bad_input_names_its_cause(make, cause):
+    with pytest.raises(ValueError, match=cause):
+        make()

@@ -1,0 +1,128 @@
+"""Seeded random problems, and the laws that any right answer to one obeys."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+import pmle
+from pmle import Finite, Interval, Signal
+
+
+class Problem(NamedTuple):
+    beta: tuple
+    signal: Signal
+    space: Finite | Interval
+    alpha: float | str | None
+
+    def with_beta(self, index, value):
+        return self._replace(beta=(*self.beta[:index], value, *self.beta[index + 1 :]))
+
+
+def random_problem(seed, decades):
+    """Each of b1, |b2| and |b3| ranges over this many orders of magnitude, or is 0."""
+    rng = np.random.default_rng(seed)
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    def size():
+        return 10 ** rng.uniform(-decades / 2, decades / 2)
+
+    space = pick(
+        Finite([-1, 1]),
+        Finite([0, 1]),
+        Finite([-1, 0, 1]),
+        Finite(rng.normal(size=rng.integers(2, 7)).round(2)),
+        Finite(np.linspace(-1, 1, rng.integers(4, 34))),
+        Finite(rng.integers(-3, 6, size=4)),
+        Interval(-1, 1),
+        Interval(0, 1),
+        Interval(*sorted(2 * rng.normal(size=2).round(2))),
+    )
+    atoms = rng.integers(1, 6)
+    signal = pick(
+        Signal.rademacher(),
+        Signal.bernoulli(10 ** rng.uniform(-3, 0)),
+        Signal.sparse_rademacher(10 ** rng.uniform(-3, 0)),
+        Signal.uniform(pick(-1, 0), 1),
+        Signal(rng.normal(size=atoms), rng.dirichlet(np.ones(atoms))),
+    )
+    beta = (
+        size() * (rng.random() > 0.04),
+        size() * pick(1, 1, 1, 1, -1, 0) / signal.second_moment ** pick(0, 1),
+        size() * pick(1, 1, 1, 1, -1, 0),
+        pick(0, 0, 0, 0, -1, -1, 1),
+    )
+    return Problem(beta, signal, space, pick(None, None, None, "auto", size() * pick(-1, 0, 1)))
+
+
+def slack(*predictions):
+    return sum(each.error + 1e-13 * abs(each.value) for each in predictions)
+
+
+def check_scaling(problem, found):
+    (b1, b2, b3, b4), signal, space, alpha = problem
+    c = 37.3
+    alpha = alpha if alpha in (None, "auto") else c * alpha
+    scaled = pmle.solve((c * c * b1, c * b2, c * b3, b4), signal, space, alpha)
+    assert abs(scaled.value - c * found.value) <= slack(scaled) + c * slack(found)
+
+
+def check_tighter_solve(problem, found):
+    tight = pmle.solve(*problem, tol=5e-9)
+    assert abs(tight.value - found.value) <= slack(tight, found)
+    assert not abs(tight.cosine - found.cosine) > tight.cosine_error + found.cosine_error
+
+
+def check_envelope(problem, found):
+    """The value is convex in b2 and b3, so it lies above the tangents that M, S and v give."""
+    mean_square = (problem.signal.mean * found.mean) ** 2 if problem.alpha is not None else 0
+    quartic = found.mean**4 if problem.alpha == "auto" else 0
+    slopes = {1: (found.overlap**2 - mean_square) / 2, 2: (quartic - found.norm**2) / 4}
+    for index, slope in slopes.items():
+        for change in (-0.1 * problem.beta[index], 0.1 * problem.beta[index]):
+            moved = pmle.solve(*problem.with_beta(index, problem.beta[index] + change))
+            assert moved.value >= found.value + change * slope - slack(moved, found, found, found)
+
+
+def check_convexity(problem, found):
+    b1, b2, b3, b4 = problem.beta
+    ends = [
+        pmle.solve(*problem._replace(beta=(b1 * (1 + t) ** 2, b2 * (1 - t), b3 * (1 + t / 2), b4)))
+        for t in (-0.3, 0.3)
+    ]
+    assert found.value <= (ends[0].value + ends[1].value) / 2 + slack(found, *ends)
+
+
+def check_scan(problem, found):
+    """No point of C beats the maximum. The points are not those that `solve` starts from."""
+    beta, signal, space, alpha = problem
+    mean = found.mean if found.regime == "negative score" else None
+    region = pmle.domain(signal, space)
+    low, high = region.norm_range
+    near = found.norm * np.array([0.3, 0.8, 1.25, 3])
+    for norm in np.unique(
+        np.clip(np.r_[near, low + (high - low) * np.r_[0.1, 0.5, 0.9]], low, high)
+    ):
+        for overlap in np.interp([0.03, 0.25, 0.6, 0.85, 0.99], [0, 1], region.overlap_range(norm)):
+            # One step gives an upper bound, so most points need no more.
+            point = pmle.psi(beta, signal, space, norm, overlap, mean, alpha, 1e-4, steps=1)
+            if point.value > found.value:
+                point = pmle.psi(beta, signal, space, norm, overlap, mean, alpha)
+                assert point.value <= found.value + slack(point, found)
+
+
+LAWS = (check_scaling, check_tighter_solve, check_envelope, check_convexity, check_scan)
+
+
+def check(problem, laws=LAWS):
+    """Solves the problem and, if the answer claims to be converged, holds it to the laws."""
+    found = pmle.solve(*problem)
+    assert math.isfinite(found.norm + found.overlap + found.mean + found.leading)
+    assert math.isnan(found.value) == (found.regime == "positive score")
+    assert 0 <= found.cosine <= 1 or found.norm == 0
+    if found.converged and found.regime != "positive score":
+        for law in laws:
+            law(problem, found)
+    return found

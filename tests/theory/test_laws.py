@@ -1,0 +1,119 @@
+import math
+
+import numpy as np
+import pytest
+
+import pmle
+from pmle import Finite, Interval, Signal
+from theory import laws, numpy_solver
+from theory.cases import BINARY, BOX, SIGNS, SPINS, TERNARY
+
+
+@pytest.mark.parametrize("seed", range(40, 80))
+def test_random_problems_obey_the_laws(seed):
+    assert laws.check(laws.random_problem(seed, decades=3 if seed % 2 else 8)).converged
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_multipliers_are_the_gradient_of_psi(seed):
+    rng = np.random.default_rng(seed)
+    space = (TERNARY, BOX, Finite([-1, 0.2, 0.7]), Interval(-0.5, 1))[seed % 4]
+    signal = Signal([-1, 0.3, 1.2], rng.dirichlet([5, 5, 5]))
+    b1, b2, b3 = rng.uniform(0.5, 2, 3)
+    at = np.array([0.4, 0.1, 0.05])
+
+    def psi(point):
+        return pmle.psi((b1, b2, b3, 0), signal, space, *point, tol=1e-9)
+
+    mu, lam, rho = psi(at).multipliers
+    exact = [-mu - b3 * at[0] / 2, b2 * at[1] - lam, -rho]
+    differences = [(psi(at + h).value - psi(at - h).value) / 1e-3 for h in 5e-4 * np.eye(3)]
+    # The multipliers belong to the last m that was solved, and are not extrapolated.
+    assert differences == pytest.approx(exact, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_steps_match_the_numpy_solver(seed):
+    rng = np.random.default_rng(seed)
+    space = (SPINS, TERNARY, BINARY)[seed % 3]
+    signal = Signal.bernoulli(0.4) if space is BINARY else Signal.sparse_rademacher(0.7)
+    beta = (*rng.uniform(4, 8, 3), 0)
+    oracle = numpy_solver.solve(beta, signal, space, steps=2)
+    found = pmle.solve(beta, signal, space, steps=2)
+    assert found.value == pytest.approx(oracle.value, abs=2e-8)
+    assert found.norm == pytest.approx(oracle.norm, abs=1e-5)
+
+
+@pytest.mark.parametrize("half_width", [30, 1e3, 1e6])
+@pytest.mark.parametrize("signal", [SIGNS, Signal.sparse_rademacher(0.5), Signal.uniform(0, 2)])
+def test_a_wide_interval_gives_the_spectral_answer(half_width, signal):
+    b1, b2, b3 = 2.0, 5.0, 3.0
+    found = pmle.solve((b1, b2, b3, 0), signal, Interval(-half_width, half_width))
+    assert found.cosine**2 == pytest.approx(1 - b1 / (b2 * signal.second_moment) ** 2, abs=1e-8)
+    assert not found.symmetry_broken
+
+
+@pytest.mark.parametrize("space", [SPINS, TERNARY, Interval(-40, 40)])
+def test_the_estimator_turns_informative_at_snr_one(space):
+    below, above = (pmle.solve((s * s,) * 3 + (0,), SIGNS, space) for s in (0.9995, 1.0005))
+    assert below.cosine == 0
+    assert above.cosine > 1e-3
+    assert len(above.maximizers) == 2
+
+
+@pytest.mark.parametrize("factor", [1e-100, 1e-8, 1e8, 1e100])
+def test_any_scale_of_beta(factor):
+    found = pmle.solve((2.25 * factor**2, 2.25 * factor, 2.25 * factor, 0), SIGNS, SPINS)
+    assert found.value / factor == pytest.approx(0.6822127034, abs=1e-7)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 0.3, 1e20])
+def test_any_scale_of_x(unit):
+    beta = (10 / unit**4, 10 / unit**4, 10 / unit**4, 0)
+    signal = Signal([-unit, 0, unit], [0.2, 0.6, 0.2])
+    found = pmle.solve(beta, signal, Finite([-unit, 0, unit]))
+    assert (found.value, found.cosine) == pytest.approx((0.80427314, 0.507936), abs=1e-6)
+
+
+def test_many_atoms_act_as_their_law():
+    atoms = (np.arange(10_000) + 0.5) / 5000 - 1
+    found = pmle.solve((20, 20, 20, 0), Signal.from_vector(atoms), BOX)
+    assert found.value == pytest.approx(1.0900279137, abs=1e-7)
+
+
+# Structure narrower than the last step, a jump of m, and a threshold close by: each once fooled
+# an error bound that rested on the (k + c)^-4 law.
+@pytest.mark.parametrize(
+    "problem",
+    [
+        laws.Problem((4.75, 0.0869, 0.046, 0), SIGNS, BOX, None),
+        laws.Problem((11.1, 0.104, 0.102, 0), SIGNS, TERNARY, None),
+        laws.Problem((0.625, 0.052, 0.246, 0), SIGNS, Finite(np.linspace(-1, 1, 29)), None),
+        laws.Problem((0.4, 0, 11.5, 0), SIGNS, BINARY, "auto"),
+        laws.Problem((1.02, 1.02, 1.02, 0), SIGNS, SPINS, None),
+        laws.Problem((1.69, 1.69, 1.69, 0), SIGNS, TERNARY, None),
+    ],
+)
+def test_error_bounds_hold_where_the_power_law_fails(problem):
+    found = laws.check(problem, [laws.check_tighter_solve])
+    assert found.converged
+    assert found.cosine_error < 0.1 * max(found.cosine, 1e-3)
+
+
+def test_without_noise_the_answer_is_a_closed_form():
+    found = pmle.solve((0, 1, 1, 0), Signal.sparse_rademacher(0.3), TERNARY)
+    assert (found.value, found.cosine) == pytest.approx((0.3**2 / 4, 1), abs=1e-10)
+    assert not found.symmetry_broken
+    shrunk = pmle.solve((0, 1, 4, 0), SIGNS, BOX)
+    assert (shrunk.value, shrunk.norm) == pytest.approx((1 / 16, 1 / 4), abs=1e-9)
+    nothing = pmle.solve((0, 1, 3, 0), SIGNS, TERNARY)
+    assert (nothing.value, nothing.norm) == (0, 0)
+    assert math.isnan(nothing.cosine)
+
+
+def test_without_noise_a_continuous_signal_is_integrated_finely_enough():
+    # Keeping the entries with |x0| > 1 - S gives M = S - S^2 / 2.
+    norm = (3 - math.sqrt(5)) / 2
+    found = pmle.solve((0, 1, 1, 0), Signal.uniform(), TERNARY)
+    assert abs(found.value - ((norm - norm**2 / 2) ** 2 / 2 - norm**2 / 4)) <= found.error
+    assert found.converged
