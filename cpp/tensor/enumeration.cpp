@@ -10,7 +10,7 @@ namespace {
 
 /// Adds up fixed chunks in their order, however many threads sum them.
 template <class T>
-ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Table<T>& terms,
+ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Storage<T>& terms,
                         std::vector<std::unique_ptr<Summer<T>>>& summers, int threads,
                         Monitor& monitor) {
   const Index choices = job.ranks.count(problem.k());
@@ -22,7 +22,7 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Table<T>& 
   if (std::ssize(summers) < wave) summers.resize(wave);
 
   ChoiceLaw law;
-  Table<double> masses = Table<double>::Zero(job.layout.total());
+  Storage<double> masses(job.layout.total());
   double sum = 0;
   for (Index first = 0; first < chunks; first += wave) {
     const Index count = std::min(wave, chunks - first);
@@ -34,14 +34,22 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Table<T>& 
       summers[i]->run(job, terms, (first + i) * chunk, (first + i + 1) * chunk);
     });
     for (Index i = 0; i < count; ++i) {
-      masses += summers[i]->masses();
+      for_each_stretch(job.layout.total(), monitor, [&](Index begin, Index end) {
+        const double* part = summers[i]->masses().data();
+        for (Index j = begin; j < end; ++j) masses[j] += part[j];
+      });
       sum += summers[i]->sum();
       law.largest = std::max(law.largest, summers[i]->largest());
     }
     monitor.set_progress(static_cast<double>(first + count) / static_cast<double>(chunks));
   }
-  masses = (masses / sum).min(1.0);
-  law.inclusion.resize(problem.subsets().size(), 1.0);
+  law.inclusion.reserve(problem.subsets().size());
+  for_each_stretch(problem.subsets().size(), monitor,
+                   [&](Index, Index end) { law.inclusion.resize(end, 1.0); });
+  for_each_stretch(job.layout.total(), monitor, [&](Index begin, Index end) {
+    Eigen::Map<Table<double>> part(&masses[begin], end - begin);
+    part = (part / sum).min(1.0);
+  });
   job.layout.for_each_run(problem.subsets(), monitor, [&](Index packed, Index padded, int length) {
     std::copy_n(masses.data() + padded, length, law.inclusion.data() + packed);
   });
@@ -74,23 +82,25 @@ ChoiceLaw Enumerator::law(const Problem& problem, double rate, Index reference, 
                           Monitor& monitor) {
   if (problem.k() == 0) return {.inclusion = {1.0}, .log_sum = 0, .largest = 1};
   const Job job{buffers_->layout, buffers_->ranks, rate, reference, monitor};
-  const auto padded = [&]<class T>(const T* packed) {
-    Table<T> terms = Table<T>::Zero(job.layout.total());
+  const auto padded = [&]<class T>(const Storage<T>& packed) {
+    Storage<T> terms(job.layout.total());
     job.layout.for_each_run(problem.subsets(), monitor, [&](Index from, Index to, int length) {
-      std::copy_n(packed + from, length, terms.data() + to);
+      std::copy_n(packed.data() + from, length, terms.data() + to);
     });
     return terms;
   };
   if (!accepts(rate, reference)) {
-    return sum_in_chunks(problem, job, padded(problem.weights().data()), buffers_->score_summers,
-                         threads, monitor);
+    return sum_in_chunks(problem, job, padded(problem.weights()), buffers_->score_summers, threads,
+                         monitor);
   }
-  const Table<double> terms = [&] {
-    Table<double> factors =
-        Eigen::Map<const Table<Index>>(problem.weights().data(), problem.subsets().size())
-            .cast<double>();
-    factors = (rate * factors).exp();
-    return padded(factors.data());
+  const Storage<double> terms = [&] {
+    Storage<double> factors(problem.subsets().size());
+    for_each_stretch(problem.subsets().size(), monitor, [&](Index begin, Index end) {
+      Eigen::Map<Table<double>> part(&factors[begin], end - begin);
+      part = Eigen::Map<const Table<Index>>(&problem.weights()[begin], end - begin).cast<double>();
+      part = (rate * part).exp();
+    });
+    return padded(factors);
   }();
   ChoiceLaw law = sum_in_chunks(problem, job, terms, buffers_->product_summers, threads, monitor);
   law.log_sum -= rate * static_cast<double>(reference);

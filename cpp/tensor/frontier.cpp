@@ -89,6 +89,9 @@ double Frontier::forecast_seconds(Monitor& monitor) {
     sample = thinned(std::move(children), std::clamp(affordable, kSmallestSample, kLargestSample),
                      random);
   }
+  // A sample can miss a rare, huge subtree. A tree that has outrun its estimate is expected to take
+  // as long again, so that it cannot keep the other tree waiting for ever.
+  if (seconds < seconds_) return seconds_;
   // The part already searched may have been larger, under a worse incumbent.
   return std::max(seconds - seconds_, seconds / 10);
 }

@@ -19,9 +19,10 @@ template <class T>
 class Storage {
  public:
   Storage() = default;
-  explicit Storage(std::size_t size) : memory_(std::calloc(size + 1, sizeof(T))), size_(size) {
+  explicit Storage(std::size_t size)
+      : memory_(std::calloc(size * sizeof(T) + kAlignment, 1)), size_(size) {
     if (!memory_) throw std::bad_alloc();
-    data_ = reinterpret_cast<T*>(aligned(alignof(T)));
+    data_ = reinterpret_cast<T*>(aligned(kAlignment));
 #ifdef MADV_HUGEPAGE
     constexpr std::size_t kHugePage = std::size_t{1} << 21U;
     const std::size_t pages = size * sizeof(T) / kHugePage;
@@ -36,6 +37,10 @@ class Storage {
   const T& operator[](std::size_t i) const { return data_[i]; }
 
  private:
+  /// Eigen rounds a misaligned head differently, so results would depend on the address.
+  static constexpr std::size_t kAlignment = 64;
+  static_assert(alignof(T) <= kAlignment);
+
   struct Free {
     void operator()(void* memory) const { std::free(memory); }
   };

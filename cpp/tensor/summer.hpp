@@ -81,13 +81,15 @@ class Summer {
 
   /// Sums over the groups of choices, alike but for their last two picks, whose first rank is in
   /// [begin, end).
-  void run(const Job& job, const Table<T>& terms, Index begin, Index end) {
+  void run(const Job& job, const Storage<T>& terms, Index begin, Index end) {
     job_ = &job;
     begin_ = begin;
     end_ = end;
     largest_ = 0;
     Level& root = levels_.back();
-    root.own_masses.setZero();
+    for_each_stretch(root.own_masses.size(), job.monitor, [&](Index first, Index last) {
+      root.own_masses.segment(first, last - first).setZero();
+    });
     for (Level& level : levels_) {
       for (int t = 1; t <= order_; ++t) {
         const Index first = job.layout.first(t);
