@@ -9,7 +9,11 @@ namespace {
 
 class Climber {
  public:
-  explicit Climber(State& state) : state_(state), model_(state.model()) {}
+  explicit Climber(State& state) : state_(state), model_(state.model()) {
+    for (std::size_t k = 1; k < model_.values.size(); ++k) {
+      least_gap_ = std::min(least_gap_, model_.values[k] - model_.values[k - 1]);
+    }
+  }
 
   /// Makes the single move that mends the violation at the least cost for each unit mended.
   bool repair() {
@@ -33,6 +37,7 @@ class Climber {
   bool sweep() {
     bool moved = false;
     for (int i = 0; i < model_.n; ++i) {
+      if (std::ssize(model_.values) > kFewValues && settled(i)) continue;
       double best_gain = 0;
       double best = 0;
       for_each_move(i, [&](const Move& move) {
@@ -90,6 +95,7 @@ class Climber {
 
  private:
   static constexpr double kLeastMended = 1e-9;
+  static constexpr int kFewValues = 6;  // up to which every value is tried
 
   /// The best pair of moves so far, and the mark that another must beat.
   struct Choice {
@@ -128,13 +134,12 @@ class Climber {
 
   template <class Use>
   void for_each_move(int i, const Use& use) const {
-    constexpr std::size_t kFewValues = 6;
     const double x = state_.x()[i];
     const auto offer = [&](double to) {
       if (to != x) use(state_.consider(i, to));
     };
     const std::vector<double>& values = model_.values;
-    if (!model_.interval && values.size() <= kFewValues) {
+    if (!model_.interval && std::ssize(values) <= kFewValues) {
       for (const double value : values) offer(value);
       return;
     }
@@ -144,10 +149,21 @@ class Climber {
       if (here != values.begin()) offer(here[-1]);
       if (here + 1 != values.end()) offer(here[1]);
     }
-    // The objective is quadratic in one x_i, so two gains locate its vertex.
-    const double up = state_.consider(i, x + 1).gain;
-    const double down = state_.consider(i, x - 1).gain;
-    if (up + down < 0) offer(model_.nearest(x - (up - down) / (2 * (up + down))));
+    if (const auto shift = shift_to_peak(i)) offer(model_.nearest(x + *shift));
+  }
+
+  /// The objective is quadratic in one x_i, so two gains locate its peak, if it has one.
+  [[nodiscard]] std::optional<double> shift_to_peak(int i) const {
+    const double up = state_.consider(i, state_.x()[i] + 1).gain;
+    const double down = state_.consider(i, state_.x()[i] - 1).gain;
+    return up + down < 0 ? std::optional((down - up) / (2 * (up + down))) : std::nullopt;
+  }
+
+  /// A quick test that no other value is nearer to the peak.
+  [[nodiscard]] bool settled(int i) const {
+    const double x = state_.x()[i];
+    const auto shift = shift_to_peak(i);
+    return shift && std::abs(clip(x + *shift, model_.low(), model_.high()) - x) < least_gap_ / 2;
   }
 
   /// The best moves of each kind. Kinds differ in which way they push the totals, so that a move
@@ -186,6 +202,7 @@ class Climber {
 
   State& state_;
   const Model& model_;
+  double least_gap_ = Range().high;  // between two values
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ struct Piece {
       for (int part = 0; part < kLine; part += kLine / sizeof(double)) {
         const auto wanted = reinterpret_cast<std::uintptr_t>(source + j + part) + ahead;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the matrix
-        __builtin_prefetch(reinterpret_cast<const void*>(wanted), 0, 2);
+        __builtin_prefetch(reinterpret_cast<const void*>(wanted));
       }
       use(j);
     }

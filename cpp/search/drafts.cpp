@@ -98,7 +98,9 @@ std::optional<Draft> Drafter::bifurcated(std::span<const double> values, double 
 
 /// Annealing on a few points is rougher than bifurcation, but steadier under windows and sizes.
 Draft Drafter::interval_draft(int index, Random& random) {
-  const bool anneals = size_.bounded() || index % 4 == 1;
+  // Far from both ends there is only one valley.
+  const bool open = 3 * terrain_.amplitude < std::min(-model_.low(), model_.high());
+  const bool anneals = size_.bounded() || (index % 4 == 1 && !open);
   Draft draft = *bifurcated({}, anneals ? kGlance : 1, index, random);
   if (!anneals) return draft;
   if (!size_.bounded()) draft.multipliers = {};
@@ -127,7 +129,9 @@ Draft Drafter::dense_draft(int index, Random& random) {
   if (draft) return *std::move(draft);
   Draft melted = {std::vector<double>(model_.n)};
   for (double& entry : melted.x) entry = values[random.below(values.size())];
-  cool(melted, values, 1, sparse(size_.high) ? 1 : 0.5, random);
+  // With more values, more moves are taken and a sweep costs more.
+  const double fraction = model_.collective.constrained() ? 0.5 : std::min(0.5, 1.5 / choices);
+  cool(melted, values, 1, sparse(size_.high) ? 1 : fraction, random);
   return melted;
 }
 
