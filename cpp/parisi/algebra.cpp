@@ -22,10 +22,14 @@ std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& righ
 }
 
 Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift) {
-  for (double relative = 1e-15; relative < 1e30; relative *= 10, shift *= 10) {
-    symmetric.diagonal().array() +=
-        shift + std::min(relative, 1e-9) * symmetric.diagonal().array().abs();
-    if (auto solution = solve_positive(symmetric, right)) return *solution;
+  bool definite = true;
+  for (int attempt = 0; attempt < 45; ++attempt, shift *= 10) {
+    const double relative = std::pow(10.0, std::min(attempt, 6) - 15);
+    symmetric.diagonal().array() += shift + relative * symmetric.diagonal().array().abs();
+    const std::optional<Matrix> solution = solve_positive(symmetric, right);
+    // The first shift that works may leave the matrix all but singular.
+    if (solution && definite) return *solution;
+    definite = solution.has_value();
   }
   return Matrix::Zero(right.rows(), right.cols());
 }
@@ -106,7 +110,8 @@ TrustStep bounded_step(const Vector& gradient, const Matrix& hessian, const Vect
     free.push_back(held);
   }
   if (step.norm() > 2 * radius) step *= 2 * radius / step.norm();
-  return {step, -step.dot(gradient + inner_products(hessian, step) / 2), damping};
+  // Shortening can spoil a step along negative curvature, which must not pass for convergence.
+  return {step, std::abs(step.dot(gradient + inner_products(hessian, step) / 2)), damping};
 }
 
 }  // namespace pmle::parisi

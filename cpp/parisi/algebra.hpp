@@ -24,7 +24,7 @@ Spectrum eigen_decomposition(const Matrix& symmetric);
 /// The solution of symmetric x = right, or nothing if the matrix is not positive definite.
 std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& right);
 
-/// The same with the least shift of the diagonal, from `shift` upwards, that makes it definite.
+/// The same with a shift of the diagonal, from `shift` upwards, that makes it safely definite.
 Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift);
 
 /// left' right.

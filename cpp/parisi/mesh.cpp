@@ -30,7 +30,7 @@ void for_each_stretch(std::span<const Range> ranges, const Texture& texture, con
       if (inside && !zone->exact && std::isinf(zone->high - zone->low)) {
         // Beyond a warm interval's ends phi has a logarithm, so panels grow with the distance.
         const double step = fine + std::min((zone->high - from) / 2, from - zone->low);
-        if (step < coarse && from + step > from) to = std::min(to, from + step);
+        if (from + step > from) to = std::min(to, from + step);
       }
       double widest = inside ? coarse : fine;
       for (const Shock& shock : texture.shocks) {

@@ -24,8 +24,10 @@ bool same_point(const Point& a, const Point& b) {
 
 bool needs_quieting(const Functional& functional) {
   const Problem& problem = functional.problem();
-  return functional.site().frozen() && problem.covariance.energy(1) < kFaint &&
-         problem.signal.atoms.size() * problem.space.values.size() > kFewCorners;
+  // With mu alone, a line search lands on each corner. With more multipliers it zigzags.
+  const bool several = functional.uses(kOverlapInner) || functional.uses(kMeanInner);
+  const bool many = problem.signal.atoms.size() * problem.space.values.size() > kFewCorners;
+  return problem.covariance.energy(1) < kFaint && (several || many);
 }
 
 std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Monitor& monitor) {

@@ -192,8 +192,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     const Matrix coupling = at.hessian(here.free, at.outer);
     const Matrix following =
         solve_shifted(at.hessian(here.free, here.free), -coupling, curvature_floor(at));
-    const Vector gradient =
-        at.gradient(at.outer) + inner_products(following, at.gradient(here.free));
+    const Vector gradient = at.gradient(at.outer) + inner_products(coupling, here.step(here.free));
     const Matrix hessian = at.hessian(at.outer, at.outer) + inner_products(coupling, following);
     const TrustStep trust = trust_step(-gradient, -hessian, radius, curvature_floor(at));
     Vector step = here.step + spread(at, at.outer, trust.step) +

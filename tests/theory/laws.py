@@ -121,6 +121,7 @@ def check(problem, laws=LAWS):
     found = pmle.solve(*problem)
     assert math.isfinite(found.norm + found.overlap + found.mean + found.leading)
     assert math.isnan(found.value) == (found.regime == "positive score")
+    assert found.error >= 0
     assert 0 <= found.cosine <= 1 or found.norm == 0
     if found.converged and found.regime != "positive score":
         for law in laws:

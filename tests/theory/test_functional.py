@@ -38,6 +38,14 @@ def test_a_solution_bounds_its_own_value(name):
     assert -found.error <= found.functional().value - found.value < 2e-5
 
 
+def test_a_cold_interval_has_logarithms_beside_its_kink():
+    # The value is E log(sinh(L y) / (L y)) / L, by adaptive quadrature.
+    functional = pmle.parisi_functional(
+        OrderParameter([0, 1], [0]), NOISE, SIGNS, BOX, inverse_temperature=1000
+    )
+    assert functional.expected_phi == pytest.approx(0.7909181835324, abs=1e-12)
+
+
 def test_phi_solves_the_pde():
     gamma = OrderParameter([0, 0.3, 0.8], [0.5, 2])
     phi = pmle.parisi_functional(

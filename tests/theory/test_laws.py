@@ -90,6 +90,7 @@ def test_many_atoms_act_as_their_law():
         laws.Problem((11.1, 0.104, 0.102, 0), SIGNS, TERNARY, None),
         laws.Problem((0.625, 0.052, 0.246, 0), SIGNS, Finite(np.linspace(-1, 1, 29)), None),
         laws.Problem((0.4, 0, 11.5, 0), SIGNS, BINARY, "auto"),
+        laws.Problem((2.187e-4, 11.22, 0, -1), SIGNS, Finite([-1, 0, 5]), None),
         laws.Problem((1.02, 1.02, 1.02, 0), SIGNS, SPINS, None),
         laws.Problem((1.69, 1.69, 1.69, 0), SIGNS, TERNARY, None),
     ],
@@ -109,6 +110,13 @@ def test_without_noise_the_answer_is_a_closed_form():
     nothing = pmle.solve((0, 1, 3, 0), SIGNS, TERNARY)
     assert (nothing.value, nothing.norm) == (0, 0)
     assert math.isnan(nothing.cosine)
+
+
+def test_without_noise_two_constraints_meet_at_a_corner():
+    # The largest norm at mean 0 mixes the two ends.
+    found = pmle.solve((0, 31, -3253, -1), Signal.sparse_rademacher(0.01), Finite([-3, 1, 2, 4]))
+    assert found.converged
+    assert (found.norm, found.overlap) == pytest.approx((12, 0.035))
 
 
 def test_without_noise_a_continuous_signal_is_integrated_finely_enough():

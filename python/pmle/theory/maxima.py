@@ -55,7 +55,7 @@ def _maxima_on_atoms(
         if problem.overlap:
             return []
         problem = replace(problem, overlap=None)
-    units, weights = _units(problem)
+    units, weights = _units(problem, tol)
     with Progress("solving") as progress:
         found = _run_core(problem, units, weights, tol, steps, thorough, progress)
     maxima = [_in_user_units(problem, units, weights, maximum) for maximum in found]
@@ -95,7 +95,15 @@ def constant_maxima(problem: Problem, moduli: list[float]) -> list[Maximizer]:
     return sorted(maxima, key=lambda each: (each.value, each.overlap, each.mean), reverse=True)
 
 
-def _units(problem: Problem) -> tuple[_Units, list[tuple[int, float]]]:
+def _noise_floor(problem: Problem, tol: float) -> float:
+    """Where the corners of several multipliers meet, rounding shows sooner than at a single one."""
+    several = problem.overlap is not None or problem.mean is not None or problem.beta.b2 < 0
+    if several or problem.alpha is not None:
+        return min(max(tol / 50, LEAST_NOISE), 1e-8)
+    return LEAST_NOISE
+
+
+def _units(problem: Problem, tol: float) -> tuple[_Units, list[tuple[int, float]]]:
     """Also xi in the scaled x, normalised so that xi'(1) = 1."""
     b1, b2, b3, _ = problem.beta
     x = problem.radius
@@ -110,7 +118,9 @@ def _units(problem: Problem) -> tuple[_Units, list[tuple[int, float]]]:
         others = (abs(b2) * power + abs(quadratic)) * x**2 + abs(problem.field) * x
         others += abs(quartic) * x**4 + max(-penalty, penalty * problem.least_norm / x**2)
         others += abs(penalty) * (problem.norm or 0) / x**2 + 1 / problem.inverse_temperature
-        raised = max(noise, LEAST_NOISE * (others or (0 if noise else abs(penalty) or 1)))
+        raised = max(
+            noise, _noise_floor(problem, tol) * (others or (0 if noise else abs(penalty) or 1))
+        )
         energy = max(raised, others)
         in_range = math.isfinite(energy) and abs(penalty) < 1e30 * energy
     except (OverflowError, ZeroDivisionError):
@@ -218,7 +228,7 @@ def _in_user_units(
         found.symmetry_broken and problem.beta.b1 > 0,
         error + units.added_noise * norm / x**2,
         min(cosine_error, 1.0),
-        max(found.scale, 1e-3 * norm / x**2 if units.added_noise else 0) * energy,
+        max(found.scale, 0.05 * norm / x**2 if units.added_noise else 0) * energy,
         entropy if isinstance(problem.space, Interval) else max(entropy, 0.0),
         entropy_error,
         found.ceiling * energy,
