@@ -6,9 +6,6 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr Index kNorm = Expansion::kNorm;
-constexpr Index kFirstShare = Expansion::kFirstShare;
-
 /// m is of the order of one over the remaining noise, or else of its present height.
 Vector rise_units(const std::vector<Cell>& cells, double norm, Index count) {
   Vector units =
@@ -50,8 +47,8 @@ void Sizes::list(std::vector<Index>& variables) const {
 PathTerms::PathTerms(const Problem& problem, const Point& point, double depth)
     : problem_(problem),
       point_(point),
-      widths_{kFirstShare, point.norm * to_vector(point.path.shares), true},
-      rises_{kFirstShare + widths_.count(), to_vector(point.path.rises),
+      widths_{Expansion::kFirstShare, point.norm * to_vector(point.path.shares), true},
+      rises_{Expansion::kFirstShare + widths_.count(), to_vector(point.path.rises),
              problem.inverse_temperature < kInfinity} {
   const Covariance& xi = problem.covariance;
   // Early cells may close up; the floor keeps their steps above the integration's error.
@@ -122,7 +119,7 @@ void PathTerms::add_warm_cell(Expansion& expansion) {
 void PathTerms::add(const Vector& phi_gradient, Matrix& chain, Expansion& expansion) {
   const bool meshed = point_.path.meshed();
   of_width_ = widths_.jacobian(variables());
-  of_width_.col(kNorm) = widths_.sizes;
+  of_width_.col(Expansion::kNorm) = widths_.sizes;
   of_end_ = of_width_;
   of_rise_ = rises_.jacobian(variables());
   if (meshed) {
@@ -141,11 +138,13 @@ void PathTerms::add(const Vector& phi_gradient, Matrix& chain, Expansion& expans
   if (expansion.warm) add_warm_cell(expansion);
 
   widths_.add(by_width_, expansion);
-  const auto by_share = expansion.gradient.segment(kFirstShare, widths_.count());
-  expansion.gradient[kNorm] += widths_.sizes.dot(by_width_);
-  expansion.hessian(kNorm, kNorm) += widths_.sizes.dot(by_width_);
-  expansion.hessian.col(kNorm).segment(kFirstShare, widths_.count()) += by_share;
-  expansion.hessian.row(kNorm).segment(kFirstShare, widths_.count()) += by_share;
+  const auto by_share = expansion.gradient.segment(Expansion::kFirstShare, widths_.count());
+  expansion.gradient[Expansion::kNorm] += widths_.sizes.dot(by_width_);
+  expansion.hessian(Expansion::kNorm, Expansion::kNorm) += widths_.sizes.dot(by_width_);
+  expansion.hessian.col(Expansion::kNorm).segment(Expansion::kFirstShare, widths_.count()) +=
+      by_share;
+  expansion.hessian.row(Expansion::kNorm).segment(Expansion::kFirstShare, widths_.count()) +=
+      by_share;
   if (meshed) {
     expansion.gradient += inner_products(of_rise_, by_rise_);
   } else {
@@ -161,7 +160,7 @@ void PathTerms::list(std::vector<Index>& inner) const {
     widths_.list(inner);
   } else {
     for (Index cell = 0; cell < widths_.count(); ++cell) {
-      if (loose[cell]) inner.push_back(kFirstShare + cell);
+      if (loose[cell]) inner.push_back(Expansion::kFirstShare + cell);
     }
   }
   rises_.list(inner);
