@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 _SAMPLE_ROWS = 40
 _BATCH_CHARACTERS = 1 << 23
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _SEPARATORS = ("\t", ";", ",", "|")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "."})
 _WORDS = dict.fromkeys(_MISSING, "nan") | {"true": "1", "false": "0"}
@@ -85,7 +86,19 @@ def _separator(lines: list[str]) -> str:
         rows = [row.cells for row in _rows(lines, mark)]
         if sum(len(cells) > 1 for cells in rows) > 0.6 * len(rows):
             splits[mark] = rows
+    if "," in splits and _commas_are_decimal(lines):
+        del splits[","]
     return max(splits, key=lambda mark: _numeric_share(splits[mark]), default=" ")
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """Whether blanks split the lines, and leave the commas inside numbers."""
+    rows = [line.split() for line in lines if "," in line]
+    fitting = sum(
+        len(words) > 1 and all(_DECIMAL_COMMA.fullmatch(word) for word in words if "," in word)
+        for words in rows
+    )
+    return fitting > 0.6 * len(rows)
 
 
 def _numeric_share(rows: list[list[str]]) -> float:
