@@ -101,7 +101,7 @@ Draft Drafter::interval_draft(int index, Random& random) {
   // Far from both ends there is only one valley.
   const bool open = 3 * terrain_.amplitude < std::min(-model_.low(), model_.high());
   const bool anneals = size_.bounded() || (index % 4 == 1 && !open);
-  Draft draft = *bifurcated({}, anneals ? kGlance : 1, index, random);
+  Draft draft = bifurcated({}, anneals ? kGlance : 1, index, random).value_or(resting());
   if (!anneals) return draft;
   if (!size_.bounded()) draft.multipliers = {};
   cool(draft, ladder(draft.x, 3, 3), 1, size_.bounded() ? 0.75 : 0.4, random);
@@ -146,8 +146,8 @@ Draft Drafter::sparse_draft(std::span<const double> guide, int index, Random& ra
 }
 
 Draft Drafter::guide_draft(int index, Random& random) {
-  const Draft empty = {std::vector<double>(model_.n)};
-  return model_.few_valued() ? empty : bifurcated({}, kGlance, index, random).value_or(empty);
+  if (model_.few_valued()) return resting();
+  return bifurcated({}, kGlance, index, random).value_or(resting());
 }
 
 bool Drafter::has_time() {

@@ -38,6 +38,7 @@ class Drafter {
   std::optional<Draft> bifurcated(std::span<const double> values, double fraction, int index,
                                   Random& random);
   Draft interval_draft(int index, Random& random);
+  [[nodiscard]] Draft resting() const { return {std::vector(model_.n, model_.nearest(0))}; }
 
   const Model& model_;
   const Terrain& terrain_;

@@ -8,7 +8,7 @@
 
 namespace pmle::search {
 
-/// How the effort is spent: on one run until that is long enough, and then on more and longer ones.
+/// How the effort is spent: on one run until that is long enough, and then mostly on more of them.
 struct Plan {
   Plan(const Options& options, int n) {
     constexpr double kSteps = 1000;  // of a run at the default effort
