@@ -12,12 +12,20 @@ constexpr double kLoud = 1e-2;  // the noise's first energy, in a problem whose 
 constexpr double kFaint = 1e-3;
 constexpr double kStride = 8;
 constexpr std::size_t kFewCorners = 40;
+constexpr std::size_t kMostPoints = 12;
 
 bool same_point(const Point& a, const Point& b) {
   const double close = 1e-3 * std::sqrt(a.norm);
   return std::abs(a.norm - b.norm) < 1e-3 * a.norm &&
          std::abs(a.handles[kOverlapOuter] - b.handles[kOverlapOuter]) < close &&
          std::abs(a.handles[kMeanOuter] - b.handles[kMeanOuter]) < close;
+}
+
+Point shrunk(Point point, double factor) {
+  point.norm *= factor;
+  point.mu *= factor;
+  for (double& handle : point.handles) handle *= std::sqrt(factor);
+  return point;
 }
 
 }  // namespace
@@ -44,14 +52,26 @@ std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Mo
       const Grid grid(stand_in, thorough);
       for (const Saddle* peak : grid.peaks()) points.push_back(peak->point());
     }
-    std::vector<Point> climbed;
+    std::vector<Saddle> climbed;
     for (const Point& point : points) {
-      const Saddle saddle = ascend(stand_in, minimise(stand_in, point, kAscent), kAscent);
-      const auto repeats = [&](const Point& other) { return same_point(other, saddle.point()); };
+      Saddle saddle = ascend(stand_in, minimise(stand_in, point, kAscent), kAscent);
+      const auto repeats = [&](const Saddle& other) {
+        return same_point(other.point(), saddle.point());
+      };
       if (std::isfinite(saddle.value) && std::ranges::none_of(climbed, repeats))
-        climbed.push_back(saddle.point());
+        climbed.push_back(std::move(saddle));
     }
-    points = climbed;
+    std::ranges::stable_sort(climbed, std::greater(), &Saddle::value);
+    climbed.resize(std::min(climbed.size(), kMostPoints));
+    points.clear();
+    for (const Saddle& saddle : climbed) {
+      points.push_back(saddle.point());
+      // A maximum that the noise itself makes will shrink with it.
+      if (stand_in.norm_varies() && stand_in.site().least_norm() == 0 &&
+          saddle.at.disorder > 0.2 * std::abs(saddle.value)) {
+        points.push_back(shrunk(saddle.point(), std::pow(loudest, -1.0 / stages)));
+      }
+    }
   }
   return points;
 }

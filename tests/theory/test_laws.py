@@ -112,6 +112,12 @@ def test_without_noise_the_answer_is_a_closed_form():
     assert math.isnan(nothing.cosine)
 
 
+def test_a_maximum_made_by_faint_noise_scales_with_it():
+    # The fitted offset leaves a ridge of constant vectors that is nearly as high.
+    faint, loud = (pmle.solve((b1, 0, 1, 0), SIGNS, Interval(0, 1), "auto") for b1 in (3e-10, 3e-4))
+    assert faint.value == pytest.approx(1e-6 * loud.value, rel=1e-6)
+
+
 def test_without_noise_two_constraints_meet_at_a_corner():
     # The largest norm at mean 0 mixes the two ends.
     found = pmle.solve((0, 31, -3253, -1), Signal.sparse_rademacher(0.01), Finite([-3, 1, 2, 4]))
