@@ -206,6 +206,9 @@ def _in_user_units(
     if problem.frozen:
         entropy = entropy_error = 0.0
 
+    added_error = units.added_noise * norm / x**2
+    scale = max(found.scale, 0.05 * norm / x**2 if units.added_noise else 0) * energy
+
     ends = np.cumsum(found.widths)
     atom = found.susceptibility if problem.frozen else 0.0
     rate = units.noise**2 * sum(p * (p - 1) * w * float(ends[-1]) ** (p - 2) for p, w in weights)
@@ -226,9 +229,9 @@ def _in_user_units(
             atom * x**2 / energy,
         ),
         found.symmetry_broken and problem.beta.b1 > 0,
-        error + units.added_noise * norm / x**2,
-        min(cosine_error, 1.0),
-        max(found.scale, 0.05 * norm / x**2 if units.added_noise else 0) * energy,
+        error + added_error,
+        min(cosine_error + math.sqrt(added_error / scale), 1.0),
+        scale,
         entropy if isinstance(problem.space, Interval) else max(entropy, 0.0),
         entropy_error,
         found.ceiling * energy,
