@@ -46,9 +46,11 @@ Result maximize(const Problem& problem, const Options& options, Monitor& monitor
   Candidate best = best_of(runs);
   Status status = hurried ? Status::time_limit : Status::heuristic;
   // Narrow windows can hide the few feasible states of a small problem from any heuristic.
-  const bool hidden =
-      best.violation > 0 && !model.interval && model.n * std::log2(model.values.size()) <= 32;
-  if (options.exact || hidden) {
+  const double bits = problem.interval ? Range().high : model.n * std::log2(problem.values.size());
+  const bool hidden = best.violation > 0 && bits <= 32;
+  // On a tiny problem the proof costs less than the runs did.
+  const bool tiny = bits <= 16 && options.effort >= 1 && !options.restarts;
+  if (options.exact || hidden || tiny) {
     status = prove(model, best, options.threads, monitor) ? Status::optimal : Status::time_limit;
   }
   return in_callers_units(model, best, runs, status);

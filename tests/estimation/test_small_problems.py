@@ -32,14 +32,23 @@ def test_both_methods_match_enumeration(batch):
         objective, space, constraints = random_case(seed)
         best = enumerated_maximum(objective, space, **constraints)
         # With almost no effort, the proof has to find the maximum itself.
-        for method, effort in (("exact", 1e-3), ("heuristic", 1)):
-            options = SearchOptions(effort, threads=1, method=method, **constraints)
+        # Naming the restarts keeps the heuristic from proving so small a problem.
+        for method, effort, runs in (("exact", 1e-3, 1), ("heuristic", 1, 32)):
+            options = SearchOptions(effort, threads=1, method=method, restarts=runs, **constraints)
             found = maximize(objective, space, options)
             assert found.value == pytest.approx(best, abs=1e-9), (seed, method)
             assert values_of(objective, found.x)[0] == pytest.approx(best, abs=1e-9)
             assert set(found.x) <= set(space.values)
             assert feasible(found.x, **constraints).all()
             assert method == "heuristic" or (found.status, found.bound) == ("optimal", found.value)
+
+
+@pytest.mark.parametrize("seed", [2164, 3471, 3933])
+def test_a_tiny_problem_is_proven_by_default(seed):
+    objective, space, constraints = random_case(seed)
+    found = maximize(objective, space, SearchOptions(**constraints))
+    assert found.status == "optimal"
+    assert found.value == pytest.approx(enumerated_maximum(objective, space, **constraints))
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 16, 17])
