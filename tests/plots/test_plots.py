@@ -108,7 +108,10 @@ def test_a_small_matrix_keeps_its_labels(ax):
         (lambda frame: plots.accuracy(frame[:1]), "no numeric parameter varies"),
         (lambda frame: plots.accuracy([1, 2]), "pmle.sweep"),
         (lambda frame: plots.phase_diagram(frame[:3]), "two parameters"),
-        (lambda frame: plots.phase_diagram(pd.concat([frame, frame])), "several rows"),
+        (
+            lambda frame: plots.phase_diagram(pd.concat([frame, frame.assign(cosine=0.5)])),
+            "several rows",
+        ),
         (lambda frame: plots.sorted_matrix(np.eye(3), [1, 2]), "2 entries"),
         (plots.landscape, "pmle.landscape"),
         (plots.order_parameter, "expected a prediction"),
@@ -117,3 +120,44 @@ def test_a_small_matrix_keeps_its_labels(ax):
 def test_errors_name_the_cause(plane, draw, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         draw(plane)
+
+
+@pytest.fixture(scope="module")
+def trials():
+    grid = {"snr": [2, 3], "gain": [1, 2]}
+    return pmle.sweep(lambda snr, gain: spectral(snr * gain), grid, simulate=[10, 20])
+
+
+def test_row_numbers_are_not_taken_for_a_parameter(ax, trials):
+    saved = pd.read_csv(io.StringIO(trials.query("n == 10").to_csv()))
+    plots.phase_diagram(saved, ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("snr", "gain")
+    assert plots.accuracy(saved.query("gain == 2").reset_index(), ax=ax).get_xlabel() == "snr"
+
+
+def test_only_the_trials_of_the_drawn_curve_stand_beside_it(ax, trials):
+    curve, small = trials.query("gain == 2"), trials.query("n == 10")
+    plots.accuracy(curve, simulated=small, ax=ax)
+    (drawn,) = ax.containers
+    assert list(drawn[0].get_ydata()) == list(small.query("gain == 2")["simulated_cosine"])
+    with pytest.raises(ValueError, match="gain = 2, but no simulated point"):
+        plots.accuracy(curve, simulated=small.query("gain == 1"))
+    with pytest.raises(ValueError, match="fix gain"):
+        plots.accuracy(curve.drop(columns="gain"), simulated=small)
+
+
+def test_a_prediction_is_drawn_once_however_many_sizes_were_simulated(ax, trials):
+    plots.phase_diagram(trials, ax=ax)
+    expected = np.sqrt(1 - 1 / np.outer([1, 2], [2, 3]) ** 2)
+    assert np.allclose(ax.collections[0].get_array(), expected, atol=1e-6)
+    for value, cause in (("simulated_value", "several rows"), ("regime", "column of numbers")):
+        with pytest.raises(ValueError, match=cause):
+            plots.phase_diagram(trials, value=value)
+
+
+@pytest.mark.parametrize("form", [lambda fit: fit, lambda fit: fit.to_series()])
+def test_a_fit_is_aligned_with_the_matrix_by_name(ax, form):
+    x, names, other = np.array([1.0, -1, 1, -1]), list("wxyz"), list("wyxz")
+    frame = pd.DataFrame(np.outer(x, x), index=names, columns=names)
+    plots.sorted_matrix(frame.loc[other, other], form(pmle.fit(frame)), ax=ax)
+    assert "".join(label.get_text() for label in ax.get_yticklabels()) in ("wyxz", "xzwy")

@@ -1,5 +1,6 @@
 """What the plots share: axes to draw on, and the reading of a sweep's frame."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +11,9 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+#: What pandas calls row numbers that have become a column, by `to_csv` or `reset_index`.
+_ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|index|level_0")
 
 
 def axes(ax: "Axes | None") -> "Axes":
@@ -38,10 +42,14 @@ def varied(frame: "pd.DataFrame", *needed: str | None) -> list[str]:
     for name in needed:
         if name is not None and name not in frame:
             raise ValueError(f"the frame has no column {name!r}; it has {', '.join(frame.columns)}")
-    # Parameters come first, so a frame that has been through a CSV file still shows them.
+    return [name for name in parameters(frame) if frame[name].astype(str).nunique() > 1]
+
+
+def parameters(frame: "pd.DataFrame") -> list[str]:
+    """They come first, so a frame that has been through a CSV file still shows them."""
     names = list(frame.columns)
     names = names[: names.index("n" if "simulated_cosine" in frame else "cosine")]
-    return [name for name in names if frame[name].astype(str).nunique() > 1]
+    return [name for name in names if not _ROW_NUMBERS.fullmatch(name)]
 
 
 def natural_scale(values: ArrayLike) -> Literal["linear", "log"]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pmle.plots.canvas import axes, literal, natural_scale, varied
+from pmle.plots.canvas import axes, literal, natural_scale, parameters, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,8 +34,7 @@ def accuracy(
     `frame`, or from `simulated`, which may be a sweep over fewer points.
     """
     x, by = _roles(frame, x, by)
-    points = frame if simulated is None else simulated
-    varied(points, x, by, None if simulated is None else "simulated_cosine")
+    points = frame if simulated is None else _trials_of(frame, simulated, x, by)
     ax = axes(ax)
     curves, colours = _groups(frame, x, by), {}
     for name, rows in curves.items():
@@ -76,6 +75,25 @@ def _roles(frame: "pd.DataFrame", x: str | None, by: str | None) -> tuple[str, s
     if len(free) > (by is None):
         raise ValueError(f"too many parameters vary; select rows that fix {' or '.join(free)}")
     return x, free[0] if free else by
+
+
+def _trials_of(
+    frame: "pd.DataFrame", simulated: "pd.DataFrame", x: str, by: str | None
+) -> "pd.DataFrame":
+    """The rows of `simulated` that agree with `frame` on the parameters which that holds fixed."""
+    free = [name for name in varied(simulated, x, by, "simulated_cosine") if name not in (x, by)]
+    if unknown := [name for name in free if name not in frame]:
+        raise ValueError(f"select the rows of simulated that fix {' and '.join(unknown)}")
+    for name in parameters(frame):
+        if name in simulated and name not in (x, by, *varied(frame)):
+            values, fixed = simulated[name], frame[name].iloc[0]
+            if values.dtype.kind in "iuf" and frame[name].dtype.kind in "iuf":
+                simulated = simulated[np.isclose(values, fixed, 1e-9, 0, equal_nan=True)]
+            else:
+                simulated = simulated[values.map(str) == str(fixed)]
+            if simulated.empty:
+                raise ValueError(f"the curves are at {name} = {fixed}, but no simulated point is")
+    return simulated
 
 
 def _groups(frame: "pd.DataFrame", x: str, by: str | None) -> dict[str, "pd.DataFrame"]:

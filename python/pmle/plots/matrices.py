@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, finite_vector, whole_number
+from pmle.fitting import Fit
 from pmle.inputs import DataMatrix, as_matrix
+from pmle.inputs.convert import in_row_order
 from pmle.inputs.matrix import row_blocks
 from pmle.plots.canvas import axes, literal
 
@@ -21,10 +23,14 @@ def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = No
     """Y with its rows and columns sorted by a fit or a vector, and lines between the groups.
 
     A larger matrix is averaged down to `pixels` a side, which lifts a weak signal out of the
-    noise. The diagonal and missing entries are left out.
+    noise. The diagonal and missing entries are left out. Rows with names are matched by name.
     """
     matrix = as_matrix(Y)
-    x = finite_vector("fit", getattr(fit, "x", fit))
+    if isinstance(fit, Fit) and fit.matrix.labels and matrix.labels:
+        fit = dict(zip(fit.labels, fit.x, strict=True))
+    elif not hasattr(fit, "index"):  # in a Series, x would be the row of that name
+        fit = getattr(fit, "x", fit)
+    x = finite_vector("fit", in_row_order("the fit", fit, matrix.n, matrix.labels))
     if x.size != matrix.n:
         raise ValueError(f"the fit has {x.size} entries, but the matrix has {matrix.n} rows")
     order = np.argsort(x, kind="stable")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.plots.canvas import axes, legend_above, literal, natural_scale, varied
+from pmle.plots.canvas import axes, legend_above, literal, natural_scale, parameters, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +41,10 @@ def phase_diagram(
     y = free.pop(0) if y is None else y
     if any(frame[name].dtype.kind not in "iuf" or frame[name].nunique() < 2 for name in (x, y)):
         raise ValueError(f"{x!r} and {y!r} must each take at least two numeric values")
+    if frame[value].dtype.kind not in "iufb":
+        raise ValueError(f"value must name a column of numbers, and {value!r} is not one")
+    # A point repeats for each simulated size, with the same prediction.
+    frame = frame[~frame[list({x, y, value, *parameters(frame)})].astype(str).duplicated()]
     if frame.duplicated([x, y]).any():
         raise ValueError(f"several rows share one {x} and {y}; select rows that fix the rest")
     table = frame.set_index([y, x])
