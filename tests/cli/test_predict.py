@@ -27,9 +27,9 @@ def typed(line):
         ("--model bernoulli:0.3", "model", pmle.Bernoulli(2, 0.3)),
         ("--model sparse-rademacher:p=0.1", "model", pmle.SparseRademacher(2, 0.1)),
         ("--model Signs", "model", pmle.Signs(2)),
-        ("--model poisson:rate=4,snr=5", "model", pmle.Poisson(5, 4)),
+        ("--model poisson:rate=4,snr=5 --loss gaussian", "model", pmle.Poisson(5, 4)),
         ("--model t:3,scale=2", "model", pmle.Additive(stats.t(3, scale=2), 2)),
-        ("--model gaussian:snr=3 --loss huber:1.5", "loss", pmle.Huber(3, 1.5)),
+        ("--model gaussian:snr=3 --loss huber:1.5", "loss", pmle.Huber(2, 1.5)),
         ("--loss laplace:snr=1", "loss", pmle.Additive(stats.laplace(), 1)),
         ("--signal bernoulli:0.2", "space", pmle.Finite([0, 1])),
         ("--signal sparse_rademacher:rho=0.2", "signal", pmle.Signal.sparse_rademacher(0.2)),
@@ -137,3 +137,13 @@ def test_help_lists_the_catalogue(command):
 )
 def test_errors_take_one_line(line, cause):
     assert cause in refusal(f"predict {line}")
+
+
+def test_a_loss_takes_the_models_snr_only_when_no_other_is_given():
+    line = "predict --model gaussian:snr=3 --loss gaussian"
+    assert (data(line)["b1"], data(f"{line} --snr 2")["b1"]) == (9, 4)
+
+
+def test_an_snr_that_would_be_ignored_is_refused():
+    assert "no effect" in refusal("predict --snr 3 --model gaussian:snr=2")
+    assert data("predict --snr 2 --model gaussian:snr=2")["b1"] == 4

@@ -65,3 +65,27 @@ def test_a_failed_point_is_listed_and_sets_the_exit_code():
 def test_errors_take_one_line_and_leave_no_file(tmp_path, line, cause):
     assert cause in refusal(f"sweep {line}")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_snr_that_would_be_ignored_at_every_point_is_refused():
+    line = "sweep --vary snr=1,3 --vary model=gaussian:snr=2"
+    assert "no effect" in refusal(line)
+    assert [row["b1"] for row in data(f"{line} --vary model=gaussian")["rows"]] == [4, 1, 4, 9]
+
+
+def test_the_assumed_snr_stays_while_the_true_one_varies():
+    rows = data("sweep --snr 2 --loss gaussian --vary model.snr=1,3")["rows"]
+    assert [(row["b1"], row["b2"]) for row in rows] == [(4, 2), (4, 6)]
+
+
+def test_one_end_of_the_signals_own_interval_can_vary():
+    line = "sweep --snr 4 --signal uniform:0.5,1 --vary space.high=1,2"
+    assert data(line) == data(f"{line} --space interval:low=0.5")
+
+
+def test_the_fitted_offset_can_stand_among_the_ridges():
+    line = "sweep --signal bernoulli:0.3 --vary alpha=0,auto"
+    rows = data(f"{line} --vary snr=4,5 --plot picture.png")["rows"]
+    alone = data("predict --signal bernoulli:0.3 --alpha auto --snr 5")
+    assert (rows[3]["alpha"], rows[3]["cosine"]) == ("auto", alone["cosine"])
+    assert "one of them a number" in refusal(f"{line} --snr 4 --plot picture.png")

@@ -3,13 +3,18 @@
 import argparse
 from typing import Any
 
+from pmle.theory.solver import DEFAULT_TOLERANCE
+
 _SHARED = ("trials", "seed", "effort", "start", "threads")
 
 
 def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the computation")
     group.add_argument(
-        "--tol", type=float, default=1e-7, help="the solver's relative tolerance (default: 1e-7)"
+        "--tol",
+        type=float,
+        default=DEFAULT_TOLERANCE,
+        help="the solver's relative tolerance (default: %(default)g)",
     )
     group.add_argument("--simulate", type=int, metavar="N", help="also fit sampled N x N matrices")
     group.add_argument("--trials", type=int, default=8, help="how many of them (default: 8)")

@@ -1,6 +1,7 @@
 """pmle sweep: predictions or simulations over a grid, as a table, a CSV file or a picture."""
 
 import argparse
+import itertools
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
@@ -71,6 +72,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     grid = _grid(arguments.vary)
+    family = TaskOptions.from_arguments(arguments)
+    if "snr" in grid or family.snr is not None:
+        choices = [values if name in PARTS else values[:1] for name, values in grid.items()]
+        family.check_snr_matters(
+            dict(zip(grid, one, strict=True)) for one in itertools.product(*choices)
+        )
     _check_outputs(arguments, grid)
     with ExitStack() as stack:
         client = None
@@ -81,7 +88,7 @@ def run(arguments: argparse.Namespace) -> Report:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", r"\d+ of \d+ p")  # the report says it instead
         frame = sweep(
-            TaskOptions.from_arguments(arguments),
+            family,
             grid,
             tol=arguments.tol,
             simulate=arguments.simulate,
@@ -113,10 +120,13 @@ def _grid(options: list[str]) -> dict[str, list[Any]]:
     return grid
 
 
-def _numbers(name: str, text: str) -> list[float]:
+def _numbers(name: str, text: str) -> list[float | str]:
     option = f"--vary {name}"
     if ":" not in text:
-        return [parse_number(option, word) for word in text.split(",")]
+        return [
+            word if (name, word) == ("alpha", "auto") else parse_number(option, word)
+            for word in text.split(",")
+        ]
     words = text.split(":")
     if len(words) < 3 or words[3:] not in ([], ["log"]) or not words[2].isdecimal():
         raise ValueError(f"{option}: a range is LOW:HIGH:COUNT or LOW:HIGH:COUNT:log, not {text}")
@@ -144,7 +154,7 @@ def _check_outputs(arguments: argparse.Namespace, grid: dict[str, list[Any]]) ->
         from pmle.plots.canvas import check_picture_name
 
         check_picture_name(arguments.plot)
-        if len(_axes(grid)) > 2 or set(_axes(grid)) <= set(PARTS):
+        if len(_axes(grid)) > 2 or not _numeric_axes(grid):
             raise ValueError("--plot needs one or two parameters that vary, one of them a number")
 
 
@@ -153,14 +163,18 @@ def _axes(grid: dict[str, list[Any]]) -> dict[str, int]:
     return {name: len(set(values)) for name, values in grid.items() if len(set(values)) > 1}
 
 
+def _numeric_axes(grid: dict[str, list[Any]]) -> dict[str, int]:
+    return _axes({name: axis for name, axis in grid.items() if str not in map(type, axis)})
+
+
 def _draw(frame: "pd.DataFrame", grid: dict[str, list[Any]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     from pmle import plots
 
     ax = Figure(figsize=(6.4, 4.4), layout="constrained").subplots()
-    if sum(name not in PARTS and count > _MOST_CURVES for name, count in _axes(grid).items()) == 2:
-        plots.phase_diagram(frame.drop_duplicates(list(grid)), ax=ax)
+    if sum(count > _MOST_CURVES for count in _numeric_axes(grid).values()) == 2:
+        plots.phase_diagram(frame, ax=ax)
     else:
         plots.accuracy(frame, ax=ax)
     with replacing(path) as scratch:

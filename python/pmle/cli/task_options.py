@@ -5,7 +5,7 @@ import functools
 import inspect
 import re
 import runpy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -96,7 +96,11 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def task_from_arguments(arguments: argparse.Namespace) -> Task:
-    return TaskOptions.from_arguments(arguments)()
+    options = TaskOptions.from_arguments(arguments)
+    task = options()
+    if options.snr not in (None, getattr(task.model, "snr", None)):
+        options.check_snr_matters([{}])
+    return task
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,20 @@ class TaskOptions:
         whole = {name: changes.pop(name) for name in vars(self) if name in changes}
         return replace(self, **whole)._task(changes)
 
+    def check_snr_matters(self, points: Iterable[Mapping[str, Any]]) -> None:
+        """Refuse an snr that would be ignored at all of `points`, which are sets of changes."""
+        for point in points:
+            try:
+                one, other = (self(**{**point, "snr": snr}) for snr in (1.0, 2.0))
+            except (ValueError, TypeError, ArithmeticError):
+                return  # reported when that point's own task is built
+            if (one.model, one.loss) != (other.model, other.loss):
+                return
+        raise ValueError(
+            "snr would have no effect, since the model and the loss each fix their own; "
+            "leave it out in one place"
+        )
+
     def _task(self, changes: Mapping[str, float]) -> Task:
         of: dict[str, dict[str, float]] = {part: {} for part in (*PARTS, "beta")}
         for name, value in changes.items():
@@ -131,8 +149,11 @@ class TaskOptions:
                 )
             of[part][argument] = value
         signal, own_space = _signal(self.signal, of["signal"])
-        if self.space is not None or of["space"]:
-            space = parse_space(self.space or "interval", of["space"])
+        if self.space is not None:
+            space = parse_space(self.space, of["space"])
+        elif of["space"]:
+            ends = {} if own_space is None else {"low": own_space.low, "high": own_space.high}
+            space = parse_space("interval", ends | of["space"])
         elif own_space is not None:
             space = own_space
         else:
@@ -151,8 +172,11 @@ class TaskOptions:
         text = self.model or "gaussian"
         model = parse_model("--model", text, self.snr, of_model)
         if self.loss is not None:
-            return model, parse_model("--loss", self.loss, getattr(model, "snr", self.snr), of_loss)
-        return model, parse_model("--loss", text, self.snr, of_model | of_loss) if of_loss else model
+            snr = getattr(model, "snr", None) if self.snr is None else self.snr
+            return model, parse_model("--loss", self.loss, snr, of_loss)
+        return model, parse_model(
+            "--loss", text, self.snr, of_model | of_loss
+        ) if of_loss else model
 
 
 def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
@@ -171,7 +195,9 @@ def parse_alpha(word: str) -> Alpha:
         raise argparse.ArgumentTypeError(f"expected a number or 'auto', not {word!r}") from None
 
 
-def parse_model(option: str, text: str, snr: float | None, changes: Mapping[str, float]) -> models.Model:
+def parse_model(
+    option: str, text: str, snr: float | None, changes: Mapping[str, float]
+) -> models.Model:
     if name_of(text) == "transformed":
         strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
         return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)
