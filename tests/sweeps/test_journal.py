@@ -145,3 +145,8 @@ def test_a_foreign_or_damaged_file_is_refused_and_kept(file, edit, cause):
     with pytest.raises(ValueError, match=cause):
         sweep(spectral, GRID, file=file)
     assert file.read_text() == text
+
+
+def test_the_same_numbers_written_another_way_are_the_same_sweep(file):
+    sweep(spectral, {"snr": range(1, 4)}, file=file, tol=1e-7)
+    assert resume(file, {"snr": [1.0, 2.0, 3.0]})[1] == 0

@@ -70,13 +70,14 @@ class Plan:
 
     def identity(self) -> dict[str, Any]:
         """What a file must share with this sweep, apart from the tasks themselves."""
-        listing = json.dumps([shown(point) for point in self._points])
+        # Read back with every number a float, so that 2 and 2.0 are one point.
+        points = json.loads(json.dumps([shown(point) for point in self._points]), parse_int=float)
         simulating = {"sizes": self.sizes, "seed": self._seed, **self._searching}
         return {
             "parameters": self.names,
             "simulation": simulating if self.sizes else None,
             "solver": self._solving,
             "rows": len(self),
-            "grid digest": hashlib.sha256(listing.encode()).hexdigest()[:24],
+            "grid digest": hashlib.sha256(json.dumps(points).encode()).hexdigest()[:24],
             "columns": self.columns,
         }

@@ -15,6 +15,7 @@ from pmle.sweeps.jobs import Job, Result, task_digest
 from pmle.sweeps.journal import Entry, Journal
 from pmle.sweeps.plan import Plan
 from pmle.tasks.simulation import Start
+from pmle.theory.solver import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ def sweep(
     family: Family,
     grid: Any,
     *,
-    tol: float | None = None,
+    tol: float = DEFAULT_TOLERANCE,
     simulate: int | Sequence[int] | None = None,
     trials: int = 1,
     seed: int = 0,
@@ -47,7 +48,7 @@ def sweep(
 
     A point that fails has the cause in the column `failure`, and a warning counts such points.
     """
-    solving = {} if tol is None else {"tol": positive_number("tol", tol)}
+    solving = {"tol": positive_number("tol", tol)}
     plan = Plan(family, grid_points(grid), solving, simulate, trials, seed, effort, start)
     pool, threads = as_executor(executor), thread_count(threads)
     results: dict[int, Result] = {}
