@@ -71,3 +71,8 @@ def test_required_snr_matches_the_reference_and_reports_a_jump_over_the_target()
 def test_errors_name_the_cause(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call()
+
+
+def test_required_snr_looks_below_its_first_rung():
+    found = required_snr(lambda snr: spectral(1e5 * snr), 0.6)
+    assert found.location == pytest.approx(1.25e-5, rel=1e-5) and found.rising

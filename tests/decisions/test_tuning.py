@@ -97,3 +97,9 @@ def test_unnamed_losses_are_named_by_their_parameters():
     table = rank_losses(pmle.Gaussian(2), [pmle.Huber(2, 0.5), pmle.Gaussian(2)], SIGNS, WIDE)
     assert list(table.index) == [repr(pmle.Gaussian(2)), repr(pmle.Huber(2, 0.5))]
     assert table["cosine"].tolist() == pytest.approx(table["eigenvector_cosine"].tolist(), abs=1e-6)
+
+
+def test_a_point_that_divides_by_zero_is_left_out_and_named():
+    best = tune(lambda t: spectral(3 - (1 / t - 2) ** 2 / 100), {"t": (0, 1)})
+    assert best.parameters["t"] == pytest.approx(0.5, abs=5e-3)
+    assert [cause.partition(":")[0] for cause in best.refusals] == ["ZeroDivisionError"]

@@ -19,7 +19,9 @@ _SCAN_CELLS = 16
 _RELATIVE_WIDTH = 1e-6
 _MOST_HALVINGS = 40  # a crossing at 0 has no size to be relative to
 _TYPICAL_SOLVES = 30
-_SNR_LADDER = tuple(2.0**power for power in range(-10, 31))
+# Upwards, and then downwards from the same rung, so that successive rungs are always neighbours
+# when they differ.
+_SNR_LADDER = tuple(2.0**power for power in (*range(-10, 31), *range(-10, -31, -1)))
 
 # Over a bracket 2^8 times narrower, a continuous onset rises at most a quarter as much, since its
 # exponent is at least 1/4. A jump keeps its size.
@@ -59,7 +61,8 @@ def required_snr(
 ) -> Threshold:
     """Where the predicted cosine of `family(snr)` first reaches `cosine`.
 
-    The parameter may be any other. Without a bracket it is doubled from 2^-10 up to 2^30.
+    The parameter may be any other. Without a bracket it is doubled from 2^-10 up to 2^30, and
+    then halved down to 2^-30.
     """
     if not 0 < finite_number("cosine", cosine) < 1:
         raise ValueError(f"cosine must lie strictly between 0 and 1, not {cosine}")
@@ -101,12 +104,13 @@ def _first_change(points: Iterable[_Point], goodness: str) -> tuple[_Point, _Poi
     seen: list[_Point] = []
     for point in points:
         if seen and point.good != seen[-1].good:
-            return seen[-1], point
+            return (seen[-1], point) if seen[-1].parameter < point.parameter else (point, seen[-1])
         seen.append(point)
     cosines = [earned_cosine(point.prediction) for point in seen]
+    tried = {point.parameter for point in seen}
     raise ValueError(
-        f"there is no crossing from {seen[0].parameter:g} to {seen[-1].parameter:g}: the estimator "
-        f"is {goodness} at {'all' if seen[0].good else 'none'} of the {len(seen)} points tried, "
+        f"there is no crossing from {min(tried):g} to {max(tried):g}: the estimator "
+        f"is {goodness} at {'all' if seen[0].good else 'none'} of the {len(tried)} points tried, "
         f"with cosines from {min(cosines):.4g} to {max(cosines):.4g}. Try another bracket"
     )
 

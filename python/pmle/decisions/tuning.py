@@ -12,7 +12,14 @@ from pmle._arguments import FloatArray, thread_count
 from pmle._parallel import run_all
 from pmle._progress import Progress
 from pmle.decisions.assessment import earned_cosine, is_informative
-from pmle.decisions.families import Family, as_task, check_family, checked_range, point_in_range
+from pmle.decisions.families import (
+    Family,
+    as_task,
+    check_family,
+    checked_range,
+    failure_text,
+    point_in_range,
+)
 from pmle.tasks import Task
 
 if TYPE_CHECKING:
@@ -34,6 +41,7 @@ class Tuning:
     at_bound: tuple[str, ...]  #: the parameters at an end of their range, which may be too narrow
     converged: bool  #: whether the search settled, and its last solve met its tolerance
     evaluations: int
+    refusals: tuple[str, ...]  #: the causes for which points were left out, each once
     task: Task = field(repr=False)
     prediction: "Prediction" = field(repr=False)
 
@@ -50,7 +58,8 @@ def tune(
 ) -> Tuning:
     """Maximise the predicted cosine of `family(**parameters)` within `bounds`.
 
-    A point at which the family raises ValueError is left out, so constraints can be stated so.
+    A point at which the family raises ValueError or ArithmeticError is left out, so constraints
+    can be stated so.
     """
     if not isinstance(bounds, Mapping):
         raise TypeError(f"bounds must be like {{'delta': (0.1, 5)}}, not {bounds!r}")
@@ -62,7 +71,7 @@ def tune(
     grid = list(itertools.product(np.linspace(0, 1, side).tolist(), repeat=len(bounds)))
     merits = run_all(lambda i: search.merit(grid[i]), len(grid), thread_count(threads), "Scanning")
     if max(merits) == _REFUSED:
-        raise ValueError(f"no point within the bounds gives a task: {search.refusal}")
+        raise ValueError(f"no point within the bounds gives a task: {min(search.refusals)}")
     settled = _refine(search, np.array(grid[np.argmax(merits)]), 1 / (side - 1))
 
     best = max(search.candidates, key=lambda candidate: candidate[:2])
@@ -77,6 +86,7 @@ def tune(
         ),
         converged=settled and best.prediction.converged,
         evaluations=len(search.candidates),
+        refusals=tuple(sorted(search.refusals)),
         task=best.task,
         prediction=best.prediction,
     )
@@ -88,7 +98,7 @@ class _Search:
     def __init__(self, family: Family, bounds: dict[str, tuple[float, float]]) -> None:
         self._family, self._bounds = family, bounds
         self.candidates: list[_Candidate] = []
-        self.refusal: ValueError | None = None
+        self.refusals: set[str] = set()
 
     def parameters(self, shares: tuple[float, ...]) -> dict[str, float]:
         ranges = zip(self._bounds.items(), shares, strict=True)
@@ -98,12 +108,12 @@ class _Search:
         try:
             task = as_task(self._family(**self.parameters(shares)))
             prediction = task.predict()
-        except ValueError as error:
-            self.refusal = error
+        except (ValueError, ArithmeticError) as error:
+            self.refusals.add(failure_text(error))
             return _REFUSED
         merit = earned_cosine(prediction)
         if not prediction.converged:  # noise must not pass for a better cosine
-            merit -= min(prediction.cosine_error, merit)
+            merit -= float(np.fmin(prediction.cosine_error, merit))
         if merit == 0 or not is_informative(prediction, task.signal):
             # The cosine is flat below the threshold; the spike's strength points to the way out.
             spike = task.beta.b2 * task.signal.second_moment
