@@ -103,3 +103,24 @@ def test_a_point_that_divides_by_zero_is_left_out_and_named():
     best = tune(lambda t: spectral(3 - (1 / t - 2) ** 2 / 100), {"t": (0, 1)})
     assert best.parameters["t"] == pytest.approx(0.5, abs=5e-3)
     assert [cause.partition(":")[0] for cause in best.refusals] == ["ZeroDivisionError"]
+
+
+def test_the_cosine_is_maximised_even_where_a_constant_vector_does_better():
+    signal, space = pmle.Signal.bernoulli(0.3), pmle.Finite([0, 1])
+
+    def family(delta):
+        return pmle.Task(pmle.Gaussian(1.5), pmle.Huber(6, delta), signal, space)
+
+    def opposed(t):  # the spike grows with t, while the growing assumed snr shrinks the support
+        return pmle.Task(pmle.Gaussian(0.5 + t), pmle.Gaussian(0.1 + 5 * t), signal, space)
+
+    for tasks, name in ((family, "delta"), (opposed, "t")):
+        best = tune(tasks, {name: (0.1, 0.9)})
+        cosines = [tasks(value).predict().cosine for value in np.linspace(0.1, 0.9, 9)]
+        assert not best.informative and best.cosine >= np.nanmax(cosines) - 1e-6
+
+
+def test_efficiency_does_not_overflow():
+    model = pmle.Gaussian(1e80)
+    table = rank_losses(model, [model], pmle.Signal.rademacher(), PLUS_MINUS)
+    assert table["efficiency"].tolist() == pytest.approx([1])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pmle.theory import Prediction
 
 #: A cosine must pass the constant vector's by this much, which is above the solver's round-off.
-_MARGIN = 1e-6
+MARGIN = 1e-6
 
 #: The names in `Assessment.to_dict`, which are also a sweep's columns, and their sources.
 COLUMNS = {
@@ -104,4 +104,4 @@ def earned_cosine(prediction: "Prediction") -> float:
 
 
 def is_informative(prediction: "Prediction", signal: Signal) -> bool:
-    return bool(prediction.cosine > constant_vector(signal).cosine + _MARGIN)
+    return bool(prediction.cosine > constant_vector(signal).cosine + MARGIN)

@@ -60,8 +60,8 @@ def _row(task: Task) -> dict[str, Any]:
         found = assess(task)
     except (ValueError, ArithmeticError) as error:
         return {"converged": False, "failure": failure_text(error)}
-    most = task.beta.b1 * found.fisher_information
-    efficiency = task.beta.b2**2 / most if most > 0 else math.nan
+    b1, b2, information = task.beta.b1, task.beta.b2, found.fisher_information
+    efficiency = (b2 / b1) * (b2 / information) if b1 > 0 and information > 0 else math.nan
     return found.to_dict() | {"efficiency": efficiency, "failure": ""}
 
 

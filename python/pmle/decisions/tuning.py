@@ -11,7 +11,7 @@ import numpy as np
 from pmle._arguments import FloatArray, thread_count
 from pmle._parallel import run_all
 from pmle._progress import Progress
-from pmle.decisions.assessment import earned_cosine, is_informative
+from pmle.decisions.assessment import MARGIN, earned_cosine, is_informative
 from pmle.decisions.families import (
     Family,
     as_task,
@@ -21,6 +21,7 @@ from pmle.decisions.families import (
     point_in_range,
 )
 from pmle.tasks import Task
+from pmle.theory.baselines import constant_vector
 
 if TYPE_CHECKING:
     from pmle.theory import Prediction
@@ -41,7 +42,8 @@ class Tuning:
     at_bound: tuple[str, ...]  #: the parameters at an end of their range, which may be too narrow
     converged: bool  #: whether the search settled, and its last solve met its tolerance
     evaluations: int
-    refusals: tuple[str, ...]  #: the causes for which points were left out, each once
+    refused: int  #: how many more points were left out
+    refusals: tuple[str, ...] = field(repr=False)  #: why, each cause once
     task: Task = field(repr=False)
     prediction: "Prediction" = field(repr=False)
 
@@ -86,7 +88,8 @@ def tune(
         ),
         converged=settled and best.prediction.converged,
         evaluations=len(search.candidates),
-        refusals=tuple(sorted(search.refusals)),
+        refused=len(search.refusals),
+        refusals=tuple(sorted(set(search.refusals))),
         task=best.task,
         prediction=best.prediction,
     )
@@ -98,7 +101,7 @@ class _Search:
     def __init__(self, family: Family, bounds: dict[str, tuple[float, float]]) -> None:
         self._family, self._bounds = family, bounds
         self.candidates: list[_Candidate] = []
-        self.refusals: set[str] = set()
+        self.refusals: list[str] = []
 
     def parameters(self, shares: tuple[float, ...]) -> dict[str, float]:
         ranges = zip(self._bounds.items(), shares, strict=True)
@@ -109,15 +112,17 @@ class _Search:
             task = as_task(self._family(**self.parameters(shares)))
             prediction = task.predict()
         except (ValueError, ArithmeticError) as error:
-            self.refusals.add(failure_text(error))
+            self.refusals.append(failure_text(error))
             return _REFUSED
         merit = earned_cosine(prediction)
         if not prediction.converged:  # noise must not pass for a better cosine
             merit -= float(np.fmin(prediction.cosine_error, merit))
-        if merit == 0 or not is_informative(prediction, task.signal):
-            # The cosine is flat below the threshold; the spike's strength points to the way out.
-            spike = task.beta.b2 * task.signal.second_moment
-            merit += math.atan2(spike, math.sqrt(task.beta.b1)) / math.pi - 1
+        for plateau in (0.0, constant_vector(task.signal).cosine):
+            if abs(merit - plateau) <= MARGIN:
+                # The spike's strength points to the way off a plateau. It only breaks ties.
+                spike = task.beta.b2 * task.signal.second_moment
+                merit = plateau + MARGIN * math.atan2(spike, math.sqrt(task.beta.b1)) / math.pi
+                break
         self.candidates.append(_Candidate(merit, shares, task, prediction))
         return merit
 
