@@ -38,9 +38,10 @@ Tangent tangent(const Term& part, double z) {
 
 }  // namespace
 
-Functional::Functional(const Problem& problem, Monitor& monitor)
+Functional::Functional(const Problem& problem, Monitor& monitor, Purpose purpose)
     : problem_(problem),
       monitor_(monitor),
+      purpose_(purpose),
       site_(problem.space, problem.inverse_temperature),
       expectation_(site_, problem.signal) {
   std::tie(parts_[kOverlapOuter], parts_[kOverlapInner]) = split(problem.overlap);
@@ -70,9 +71,12 @@ double Functional::extreme(int handle, double norm, double side) const {
 }
 
 double Functional::signal_energy(double norm) const {
-  return std::abs(problem_.overlap.quadratic) * signal_power_ * norm +
-         std::abs(problem_.mean.quadratic) * norm + std::abs(problem_.mean.quartic) * norm * norm +
-         std::abs(problem_.field) * std::sqrt(norm);
+  // A concave term costs nothing where its moment can be 0, however steep it is.
+  const auto size = [&](double coefficient) {
+    return site_.low() < 0 && site_.high() > 0 ? std::max(coefficient, 0.0) : std::abs(coefficient);
+  };
+  return (size(problem_.overlap.quadratic) * signal_power_ + size(problem_.mean.quadratic)) * norm +
+         std::abs(problem_.mean.quartic) * norm * norm + std::abs(problem_.field) * std::sqrt(norm);
 }
 
 std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
@@ -122,11 +126,21 @@ void Functional::penalise_norm_slope(Expansion& expansion) const {
   if (expansion.warm) falls[top] = meshed ? falls[top] - falls.sum() : 0;
   if (meshed) falls.array() /= expansion.rise_units.array();
 
-  const double slope = expansion.gradient.dot(direction);
+  double slope = expansion.gradient.dot(direction);
   const auto weight_at = [&](double at) { return compliance(at) / (at * at); };
   const double weight = weight_at(norm);
   Vector change = inner_products(expansion.hessian, direction);
   if (meshed) change.tail(rises.size()) -= degree * room * expansion.gradient.tail(rises.size());
+  // Far from the best S, faint noise's part of the slope would dig a dip beside each kink. Leaving
+  // it out moves a maximum's value only by the square of its share.
+  const double share = problem_.covariance.energy(norm) * weight;
+  const double kept =
+      std::min(std::pow(share / (purpose_ == Purpose::kRoaming ? 0.03 : 1e-7), 2), 1.0);
+  const double mu = expansion.point.mu;
+  slope = kept * slope - (1 - kept) * norm * (mu + problem_.b3 * norm / 2);
+  change *= kept;
+  change[kNorm] -= (1 - kept) * norm * (mu + problem_.b3 * norm);
+  change[kMu] -= (1 - kept) * norm * expansion.units[kMu];
   change[kNorm] += slope * std::log(weight_at(norm * 1.0001) / weight_at(norm / 1.0001)) /
                    (4 * std::log(1.0001));
   expansion.imbalance = weight * slope * slope / 2;
@@ -136,18 +150,19 @@ void Functional::penalise_norm_slope(Expansion& expansion) const {
 }
 
 void Functional::measure(Expansion& expansion, double phi, double depth) const {
-  const Covariance& xi = problem_.covariance;
   const double norm = expansion.point.norm;
+  const double mean = problem_.mean.fixed.value_or(expansion.moments[2]);
+  const double penalty = problem_.b3 * norm * norm / 4;
   const std::array terms{problem_.overlap(problem_.overlap.fixed.value_or(expansion.moments[1])),
-                         problem_.mean(problem_.mean.fixed.value_or(expansion.moments[2])),
-                         problem_.field * problem_.mean.fixed.value_or(expansion.moments[2]),
-                         -problem_.b3 * norm * norm / 4};
-  expansion.disorder = expansion.value - std::reduce(terms.begin(), terms.end());
+                         problem_.mean(mean), problem_.field * mean};
+  expansion.disorder = expansion.value - std::reduce(terms.begin(), terms.end()) + penalty;
   const double least_scale =
-      xi.energy(norm) * (problem_.norm ? 1 : std::sqrt(std::min(norm, 1.0))) / 10;
-  expansion.scale = std::max(std::abs(expansion.disorder), least_scale);
+      problem_.covariance.energy(norm) * (problem_.norm ? 1 : std::sqrt(std::min(norm, 1.0))) / 10;
+  // The penalty either balances the other terms or, at an end of S, is a constant that must not
+  // blunt the search for M and v.
+  expansion.scale = std::max({std::abs(expansion.disorder), least_scale, 1e-6 * std::abs(penalty)});
   for (const double term : terms) expansion.scale = std::max(expansion.scale, std::abs(term));
-  const double cancelled = std::abs(phi) + std::abs(expansion.mu) * norm +
+  const double cancelled = std::abs(phi) + std::abs(expansion.mu) * norm + std::abs(penalty) +
                            (std::abs(expansion.lam) + std::abs(expansion.rho)) * std::sqrt(norm);
   expansion.noise = 10 * std::exp(-depth) * least_scale + 2e-15 * (expansion.scale + cancelled);
 }

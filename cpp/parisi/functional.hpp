@@ -9,7 +9,10 @@ namespace pmle::parisi {
 /// The Parisi functional of a problem.
 class Functional {
  public:
-  Functional(const Problem& problem, Monitor& monitor);
+  /// A functional for `roaming` far from its maxima may miss them by a part in a thousand.
+  enum class Purpose { kRoaming, kExact };
+
+  Functional(const Problem& problem, Monitor& monitor, Purpose purpose = Purpose::kExact);
 
   /// Integrates to a relative error of about e^-depth.
   Expansion expand(const Point& point, double depth);
@@ -21,6 +24,7 @@ class Functional {
   [[nodiscard]] bool uses(int handle) const;
   /// The least (side = -1) or greatest (side = 1) M or v, by handle, that a norm allows.
   [[nodiscard]] double extreme(int handle, double norm, double side) const;
+  [[nodiscard]] double signal_size() const { return std::sqrt(signal_power_); }
   /// The size of the terms in M and v at a norm.
   [[nodiscard]] double signal_energy(double norm) const;
   /// The work so far: the sum over expansions of the squared number of cells.
@@ -35,6 +39,7 @@ class Functional {
 
   const Problem& problem_;
   Monitor& monitor_;
+  Purpose purpose_;
   Site site_;
   Expectation expectation_;
   std::array<Term, kHandles> parts_;

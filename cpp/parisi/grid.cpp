@@ -43,6 +43,17 @@ double value_bound(const Functional& functional, double norm) {
          std::max(-functional.problem().b3, 0.0) * norm * norm / 4;
 }
 
+/// The least norm that the space and the constraints allow, or that is worth a look.
+double lowest_norm(const Functional& functional) {
+  const Problem& problem = functional.problem();
+  const double overlap =
+      problem.overlap.fixed ? *problem.overlap.fixed / functional.signal_size() : 0;
+  const double mean = problem.mean.fixed.value_or(0);
+  return std::min(std::max({functional.site().least_norm(), problem.least_norm, overlap * overlap,
+                            mean * mean}),
+                  1.0);
+}
+
 /// Above this norm the quartic penalty grows faster than everything else.
 double highest_norm(const Functional& functional) {
   const Problem& problem = functional.problem();
@@ -50,10 +61,9 @@ double highest_norm(const Functional& functional) {
     return 2 * (noise_bound(functional, norm) + signal_bound(functional, norm)) +
            3 / problem.inverse_temperature;
   };
-  const double lowest =
-      std::max(2 * functional.site().least_norm(), functional.problem().least_norm);
+  const double lowest = 2 * lowest_norm(functional);
   double norm = 1;
-  while (norm > 2 * lowest && problem.b3 * norm * norm / 8 > gains(norm / 2)) norm /= 2;
+  while (norm > 2 * lowest && problem.b3 * norm * norm / 8 > gains(norm)) norm /= 2;
   return norm;
 }
 
@@ -121,17 +131,14 @@ Grid::Grid(Functional& functional, bool thorough) : functional_(functional), tho
     return;
   }
   next_norm_ = highest_norm(functional);
-  ratio_ = std::min(thorough ? 1.3 : 1.6,
-                    std::pow(next_norm_ / std::max(functional.site().least_norm(),
-                                                   functional.problem().least_norm),
-                             0.25));
+  ratio_ = std::min(thorough ? 1.3 : 1.6, std::pow(next_norm_ / lowest_norm(functional), 0.25));
+  ratio_ = std::max(ratio_, 1.002);
   extend(kInfinity);
 }
 
 bool Grid::extend(double assured) {
   const int rows_before = rows_;
-  while (next_norm_ >
-         0.999 * std::max(functional_.site().least_norm(), functional_.problem().least_norm)) {
+  while (next_norm_ > 0.999 * lowest_norm(functional_)) {
     double least = -kInfinity;
     for (const Node& node : nodes_)
       least = std::max(least, node.saddle.value - 2 * node.saddle.at.imbalance);
@@ -185,8 +192,6 @@ std::vector<const Saddle*> Grid::peaks() const {
     if (std::ranges::none_of(nodes_, leads_up)) found.push_back(&node.saddle);
   }
   std::ranges::stable_sort(found, std::greater(), &Saddle::value);
-  // A flat ridge shows as many peaks, which all lead to one maximum.
-  found.resize(std::min<std::size_t>(found.size(), thorough_ ? 64 : 24));
   return found;
 }
 

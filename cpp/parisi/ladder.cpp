@@ -115,6 +115,10 @@ void Ladder::refine_mesh(double tolerance) {
                           std::max(accuracy_.tolerance, std::min(1e-3 * tolerance, 1e-9))};
   std::optional<Halving> halving =
       halve_until(*functional_, top_, accuracy, tolerance * top_.at.scale, soft);
+  // A mesh that gained less than the survey promised has stalled, and its bound means nothing.
+  if (halving &&
+      top_.value - halving->saddle.value < surveyed().gain / 2 - 10 * halving->saddle.at.noise)
+    return;
   if (halving && (soft || halving->limit.error[kValue] < limit_.error[kValue])) {
     limit_ = halving->limit;
     mesh_ = std::move(halving->saddle);

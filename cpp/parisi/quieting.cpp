@@ -8,11 +8,15 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr double kLoud = 1e-2;  // the noise's first energy, in a problem whose largest term is 1
-constexpr double kFaint = 1e-3;
 constexpr double kStride = 8;
 constexpr std::size_t kFewCorners = 40;
 constexpr std::size_t kMostPoints = 12;
+
+/// The noise's first energy, in a problem whose largest term is 1. Loud noise hides maxima with a
+/// small S, so it is no louder than the number of atoms demands.
+double first_energy(const Problem& problem) {
+  return problem.signal.atoms.size() > 16 ? 1e-2 : 1e-6;
+}
 
 bool same_point(const Point& a, const Point& b) {
   const double close = 1e-3 * std::sqrt(a.norm);
@@ -35,20 +39,23 @@ bool needs_quieting(const Functional& functional) {
   // With mu alone, a line search lands on each corner. With more multipliers it zigzags.
   const bool several = functional.uses(kOverlapInner) || functional.uses(kMeanInner);
   const bool many = problem.signal.atoms.size() * problem.space.values.size() > kFewCorners;
-  return problem.covariance.energy(1) < kFaint && (several || many);
+  return problem.covariance.energy(1) < first_energy(problem) / 10 && (several || many);
 }
 
 std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Monitor& monitor) {
   std::vector<Point> points;
-  const double loudest = kLoud / functional.problem().covariance.energy(1);
+  const double energy = functional.problem().covariance.energy(1);
+  const double loudest = first_energy(functional.problem()) / energy;
   const int stages = static_cast<int>(std::log(loudest) / std::log(kStride));
+  // Where it is affordable, a second search looks for what the first noise hid.
+  const bool second_search = functional.problem().signal.atoms.size() < 1000;
   for (int stage = 0; stage < stages; ++stage) {
     Problem louder = functional.problem();
     for (auto& monomial : louder.covariance.monomials) {
       monomial.second *= std::pow(loudest, 2.0 * (stages - stage) / stages);
     }
-    Functional stand_in(louder, monitor);
-    if (stage == 0) {
+    Functional stand_in(louder, monitor, Functional::Purpose::kRoaming);
+    if (stage == 0 || (second_search && stage == std::min(stages - 1, 3))) {
       const Grid grid(stand_in, thorough);
       for (const Saddle* peak : grid.peaks()) points.push_back(peak->point());
     }

@@ -19,6 +19,13 @@ double goal_for(const Functional& functional, const Expansion& at, Accuracy accu
          std::min(at.scale, functional.problem().covariance.energy(at.point.norm));
 }
 
+/// Whether the constraint on S is nearly met. On the flank of a narrow kink the gain can be all
+/// rounding while it is not.
+bool balanced(const Functional& functional, const Expansion& at) {
+  const double allowed = 0.1 * at.units[Expansion::kMu] * std::max(at.point.norm, at.moments[0]);
+  return functional.site().least_norm() == 1 || std::abs(at.gradient[Expansion::kMu]) <= allowed;
+}
+
 double curvature_floor(const Expansion& at) { return 1e-15 * at.scale; }
 
 Vector spread(const Expansion& at, const std::vector<Index>& variables, const Vector& step) {
@@ -34,6 +41,25 @@ Vector lower_bounds(const Expansion& at) {
     lower[at.first_rise() + i] = -at.point.path.rises[i] / at.rise_units[i];
   }
   return lower(at.inner);
+}
+
+/// A step on a mesh, in the inner variables. The moving cells can force a damping that stalls the
+/// heights, so the convex problem without them is tried as well.
+TrustStep mesh_step(const Expansion& at, const Vector& gradient, Matrix hessian, double radius,
+                    std::vector<Index>& free) {
+  const Vector lower = lower_bounds(at);
+  TrustStep step = bounded_step(gradient, hessian, lower, radius, curvature_floor(at), free);
+  if (step.damping == 0) return step;
+  for (Index i = 0; i < gradient.size(); ++i) {
+    if (at.inner[i] >= Expansion::kFirstShare && at.inner[i] < at.first_rise())
+      hessian(i, i) += 1e6 * at.scale;
+  }
+  std::vector<Index> convex_free;
+  TrustStep convex =
+      bounded_step(gradient, hessian, lower, radius, curvature_floor(at), convex_free);
+  if (convex.gain <= step.gain) return step;
+  free = convex_free;
+  return convex;
 }
 
 /// The least curvature of the maximum in M and v, as a share of that of the handles alone.
@@ -130,7 +156,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     std::vector<Index> free;
     const auto step_within = [&](double reach) {
       if (!here.point.path.meshed()) return trust_step(gradient, hessian, reach, floor);
-      return bounded_step(gradient, hessian, lower_bounds(here), reach, floor, free);
+      return mesh_step(here, gradient, hessian, reach, free);
     };
     TrustStep trust = step_within(radius);
     const bool unhindered = trust.damping == 0 || radius >= kInnerRadius;
@@ -138,17 +164,24 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     const double length = std::min(trust.step.norm(), radius);
     const bool newton_short = trust.damping == 0 && length < 0.1;
     const double left = trust.gain * (newton_short ? std::max(5 * length, 0.02) : 1);
-    if ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
-        (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps) ||
-        iteration == accuracy.iterations) {
-      if (!unhindered) trust = step_within(kInnerRadius);
+    const bool done =
+        balanced(functional, here) &&
+        ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
+         (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
+    if (done || iteration >= accuracy.iterations) {
+      // A collapsed radius must not pass for a minimum. A mesh has its own bound on moving its
+      // cells.
+      if (!unhindered)
+        trust = step_within(here.point.path.meshed() ? std::max(radius, 0.2) : kInnerRadius);
       const bool newton = trust.damping == 0 && trust.step.norm() < 0.3;
       const Vector step = spread(here, here.inner, newton ? trust.step : 0 * trust.step);
       const double value = here.value - (newton ? trust.gain : 0);
       std::vector<Index> moving = here.point.path.meshed() ? free : here.inner;
       for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i)
         moving[i] = here.inner[free[i]];
-      return {std::move(here), step, value, newton_short ? left : 16 * trust.gain, moving};
+      const double unmet = balanced(functional, here) ? 0 : std::abs(here.gradient[Expansion::kMu]);
+      return {std::move(here), step, value, unmet + (newton_short ? left : 16 * trust.gain),
+              moving};
     }
     auto trial =
         try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);

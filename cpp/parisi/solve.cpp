@@ -44,8 +44,11 @@ bool feasible(const Problem& problem, Monitor& monitor) {
 /// The local maxima, each followed up its own ladder.
 class Candidates {
  public:
-  Candidates(Functional& functional, const Options& options)
-      : functional_(functional), options_(options), reflections_(reflections(functional)) {}
+  Candidates(Functional& functional, Functional& roaming, const Options& options)
+      : functional_(functional),
+        roaming_(roaming),
+        options_(options),
+        reflections_(reflections(functional)) {}
 
   /// A value that the global maximum surely reaches.
   [[nodiscard]] double assured() const {
@@ -59,8 +62,8 @@ class Candidates {
   }
 
   void climb_from(const Saddle& peak) {
-    const Saddle saddle = ascend(functional_, peak, kAscent);
-    if (!std::isfinite(saddle.value) || saddle.value + 1e-4 * saddle.at.scale < rival()) return;
+    const Saddle saddle = ascend(roaming_, peak, kAscent);
+    if (!std::isfinite(saddle.value) || saddle.value + 2e-3 * saddle.at.scale < rival()) return;
     if (known(saddle.readings(), step_count(saddle.at), ladders_.size())) return;
     ladders_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
     ladders_.back().climb(std::max(kRoughTolerance, 2 * options_.tolerance), rival());
@@ -113,6 +116,7 @@ class Candidates {
   }
 
   Functional& functional_;
+  Functional& roaming_;
   Options options_;
   std::vector<Reflection> reflections_;
   std::vector<Ladder> ladders_;
@@ -162,7 +166,13 @@ Maximum describe(const Problem& problem, const Ladder& ladder) {
   if (path.shares[0] < kClosedShare) maximum.widths[0] = 0;
   if (at.warm) {
     const double inverse = maximum.heights.back() = problem.inverse_temperature;
-    const double width = point.path.shares.back() * point.norm;
+    if (maximum.widths.size() == 2 && maximum.widths[0] > 0) {
+      // In weak noise the value hardly feels the overlap, which is S - susceptibility / L.
+      const double spread = std::min(at.observables.susceptibility / inverse, point.norm);
+      maximum.widths = {point.norm - spread, spread};
+    }
+    const double width =
+        step_count(at) == 0 ? maximum.widths.back() : point.path.shares.back() * point.norm;
     maximum.mu -= inverse * problem.covariance.increment(1, point.norm - width, width) / 2;
     maximum.readings[kEntropyReading] *= inverse;
     maximum.errors[kEntropyReading] *= inverse;
@@ -207,13 +217,14 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
 std::vector<Maximum> solve(const Problem& problem, const Options& options, Monitor& monitor) {
   if (!feasible(problem, monitor)) return {};
   Functional functional(problem, monitor);
-  Candidates candidates(functional, options);
+  Functional roaming(problem, monitor, Functional::Purpose::kRoaming);
+  Candidates candidates(functional, roaming, options);
   if (needs_quieting(functional)) {
     for (const Point& point : quieted_peaks(functional, options.thorough, monitor)) {
-      candidates.climb_from(minimise(functional, point, kAscent));
+      candidates.climb_from(minimise(roaming, point, kAscent));
     }
   } else {
-    search_grid(functional, options, candidates, monitor);
+    search_grid(roaming, options, candidates, monitor);
   }
   std::vector<Maximum> maxima;
   for (const Ladder& ladder : candidates.finish())

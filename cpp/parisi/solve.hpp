@@ -9,7 +9,7 @@
 namespace pmle::parisi {
 
 struct Options {
-  /// The value's error bound must be at most this times the largest of its terms.
+  /// The value's error bound must be at most this times the largest of its terms but that in S.
   double tolerance = 1e-7;
   /// If set, m has at most this many steps, and the value is that upper bound.
   std::optional<int> steps;

@@ -102,7 +102,7 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     result.split = without(probe.moved(length * direction), keep);
   }
   result.gain = std::reduce(cell_gains.begin(), cell_gains.end());
-  result.unstable = result.unstable || result.gain > 10 * solved.error();
+  result.unstable = (result.unstable && !at.warm) || result.gain > 10 * solved.error();
   return result;
 }
 

@@ -1,6 +1,6 @@
 """The four numbers to which a model and a loss reduce."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Literal, NamedTuple, TypeAlias
 
 from pmle._arguments import finite_number
@@ -20,7 +20,8 @@ class Beta(NamedTuple):
 
 def as_beta(beta: Iterable[float]) -> Beta:
     """Check any sequence of four numbers."""
-    values = tuple(beta) if isinstance(beta, Iterable) else (beta,)
+    ordered = isinstance(beta, Iterable) and not isinstance(beta, Set | Mapping)
+    values = tuple(beta) if ordered else (beta,)
     if len(values) != len(Beta._fields):
         raise ValueError(f"beta must be four numbers (b1, b2, b3, b4), not {beta!r}")
     checked = Beta(*map(finite_number, Beta._fields, values))

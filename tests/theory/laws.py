@@ -83,7 +83,9 @@ def check_envelope(problem, found):
     for index, slope in slopes.items():
         for change in (-0.1 * problem.beta[index], 0.1 * problem.beta[index]):
             moved = pmle.solve(*problem.with_beta(index, problem.beta[index] + change))
-            assert moved.value >= found.value + change * slope - slack(moved, found, found, found)
+            # A maximum's place is known only to the square root of its value's error.
+            doubt = abs(change * slope) * math.sqrt(found.error / found.scale) if found.error else 0
+            assert moved.value >= found.value + change * slope - slack(moved, found) - doubt
 
 
 def check_convexity(problem, found):

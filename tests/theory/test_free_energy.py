@@ -29,6 +29,19 @@ def test_the_spin_glass(cold, value, within):
     assert found.symmetry_broken
 
 
+def test_the_overlap_without_noise_is_curie_weiss():
+    found = pmle.free_energy((0, 2, 0, 0), SIGNS, SPINS, 1)
+    assert found.overlap == pytest.approx(math.tanh(2 * found.overlap))
+    assert found.overlap_distribution[0] == pytest.approx([found.overlap**2], abs=1e-5)
+
+
+@pytest.mark.parametrize(("cold", "broken"), [(1.4, False), (1.6, True)])
+def test_three_spins_freeze_at_once(cold, broken):
+    assert (
+        pmle.free_energy(NOISE, SIGNS, SPINS, cold, covariance={3: 0.5}).symmetry_broken == broken
+    )
+
+
 def test_the_overlap_law_gives_the_energy():
     # Gaussian integration by parts: the energy is L (1 - E q^2) / 2.
     found = pmle.free_energy(NOISE, SIGNS, SPINS, 3, tol=1e-9)

@@ -53,6 +53,15 @@ def test_a_wide_interval_gives_the_spectral_answer(half_width, signal):
     assert not found.symmetry_broken
 
 
+@pytest.mark.parametrize("half_width", [10, 1e4, 1e8])
+def test_a_fitted_offset_on_a_wide_interval(half_width):
+    problem = ((4, 4, 4, 1), Signal([-1, 1], [0.2, 0.8]), Interval(-half_width, half_width))
+    assert pmle.solve(*problem, "auto").value == pytest.approx(1.434077646, abs=1e-8)
+    # A wider interval only dilutes the measure.
+    warm = pmle.free_energy(*problem, 5, "auto").value + math.log(half_width / 20) / 5
+    assert warm == pytest.approx(pmle.free_energy(*problem[:2], Interval(-20, 20), 5, "auto").value)
+
+
 @pytest.mark.parametrize("space", [SPINS, TERNARY, Interval(-40, 40)])
 def test_the_estimator_turns_informative_at_snr_one(space):
     below, above = (pmle.solve((s * s,) * 3 + (0,), SIGNS, space) for s in (0.9995, 1.0005))
@@ -91,6 +100,7 @@ def test_many_atoms_act_as_their_law():
         laws.Problem((0.625, 0.052, 0.246, 0), SIGNS, Finite(np.linspace(-1, 1, 29)), None),
         laws.Problem((0.4, 0, 11.5, 0), SIGNS, BINARY, "auto"),
         laws.Problem((2.187e-4, 11.22, 0, -1), SIGNS, Finite([-1, 0, 5]), None),
+        laws.Problem((5.0625e-4, 0, 2.386, -1), SIGNS, TERNARY, None),
         laws.Problem((1.02, 1.02, 1.02, 0), SIGNS, SPINS, None),
         laws.Problem((1.69, 1.69, 1.69, 0), SIGNS, TERNARY, None),
     ],
@@ -99,6 +109,13 @@ def test_error_bounds_hold_where_the_power_law_fails(problem):
     found = laws.check(problem, [laws.check_tighter_solve])
     assert found.converged
     assert found.cosine_error < 0.1 * max(found.cosine, 1e-3)
+
+
+@pytest.mark.parametrize("b1", [0, 1e-30])
+@pytest.mark.parametrize("rho", [1e-3, 1e-5, 1e-7, 1e-8, 1e-9, 5e-10])
+def test_a_rare_signal_is_found_in_next_to_no_noise(rho, b1):
+    found = pmle.solve((b1, 1, 1, 0), Signal.sparse_rademacher(rho), TERNARY)
+    assert (4 * found.value / rho**2, found.cosine) == pytest.approx((1, 1))
 
 
 def test_without_noise_the_answer_is_a_closed_form():
@@ -116,6 +133,13 @@ def test_a_maximum_made_by_faint_noise_scales_with_it():
     # The fitted offset leaves a ridge of constant vectors that is nearly as high.
     faint, loud = (pmle.solve((b1, 0, 1, 0), SIGNS, Interval(0, 1), "auto") for b1 in (3e-10, 3e-4))
     assert faint.value == pytest.approx(1e-6 * loud.value, rel=1e-6)
+
+
+def test_faint_noise_does_not_hide_a_small_maximum():
+    space = Finite([-0.86, -0.22, -0.06, 0.07, 1.71, 2.22])
+    problem = ((0.0021, 8486, 99.8, 0), Signal.sparse_rademacher(0.0015), space)
+    rival = pmle.psi(*problem, norm=0.008, alpha="auto")
+    assert pmle.solve(*problem, "auto").value >= rival.value > 0.02
 
 
 def test_without_noise_two_constraints_meet_at_a_corner():

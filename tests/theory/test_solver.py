@@ -143,6 +143,68 @@ def test_the_fitted_offset_adds_its_quartic_term():
     assert found.value > max(at(found.mean + step) for step in (-0.3, -0.01, 0.01, 0.3))
 
 
+@pytest.mark.parametrize(("b3", "space"), [(1e15, SPINS), (-1e7, TERNARY)])
+def test_a_constant_penalty_does_not_blunt_the_cosine(b3, space):
+    found = pmle.solve((1, 2, b3, 0), SIGNS, space)
+    assert abs(found.cosine - 0.9408508) < found.cosine_error + 1e-7 < 1e-3
+
+
+def test_a_steep_concave_term_acts_as_a_constraint():
+    assert pmle.solve((1, -1e12, 0, 0), SIGNS, SPINS).value == pytest.approx(SK, abs=1e-7)
+    steep = pmle.solve((1, 2, 1, 0), Signal([-1, 1], [0.3, 0.7]), SPINS, alpha=-1e12)
+    assert steep.value == pytest.approx(CASES["negative_score"].expected[0], abs=1e-7)
+
+
+@pytest.mark.parametrize("b2", [1.7, 1.9, 2.0, 2.2])
+def test_a_thin_sliver_is_refined_and_not_just_accepted(b2):
+    found, tight = (pmle.solve((1, b2, 0, 0), SIGNS, SPINS, tol=tol) for tol in (1e-7, 1e-10))
+    assert abs(found.value - tight.value) <= found.error < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("space", "at"),
+    [
+        (BINARY, {"mean": 1}),
+        (BINARY, {"mean": 0}),
+        (BINARY, {"overlap": 0.5}),
+        (TERNARY, {"overlap": 1}),
+    ],
+)
+def test_a_constraint_that_leaves_one_vector(space, at):
+    assert pmle.psi(NOISE, SIGNS, space, **at).value == pytest.approx(0, abs=1e-8)
+
+
+@pytest.mark.parametrize("top", [0.1 + 0.2, 0.3 + 1e-10, 0.3 + 1e-8])
+def test_a_space_that_is_all_but_symmetric(top):
+    assert pmle.solve(NOISE, SIGNS, Finite([-0.3, top])).value == pytest.approx(0.09 * SK, abs=2e-8)
+
+
+def test_many_spins_choose_between_nothing_and_everything():
+    nothing = pmle.solve((1, 0, 6, 0), SIGNS, BOX, covariance={4: 0.5})
+    assert (nothing.value, nothing.norm) == (0, 0)
+    problem = ((1, 0, 3.3, 0), SIGNS, TERNARY)
+    full = pmle.psi(*problem, norm=1, covariance={6: 0.5})
+    assert pmle.solve(*problem, covariance={6: 0.5}).value > full.value - 1e-7 > 0
+
+
+def test_an_ill_scored_slice_of_a_wide_interval():
+    signal = Signal([-1, 1], [0.2, 0.8])
+    found = pmle.psi((1, 2, 1, 1), signal, Interval(-1e9, 1e9), norm=1, overlap=0.9)
+    assert found.mean == pytest.approx(0.9 * 0.6 + math.sqrt(0.19) * 0.8)
+
+
+def test_a_flat_objective():
+    found = pmle.solve((0, 0, 0, 0), SIGNS, SPINS)
+    assert found.converged
+    assert abs(found.value) <= found.error < 1e-10
+
+
+def test_a_field_breaks_the_tie_of_a_positive_score():
+    assert [each.mean for each in pmle.solve((1, 1, 1, 1), SIGNS, SPINS, field=-1).maximizers] == [
+        -1
+    ]
+
+
 def test_a_space_of_one_point():
     found = pmle.solve((1, 2, 3, 0), Signal.bernoulli(0.25), Finite([-2]))
     assert (found.value, found.cosine) == (2 * 0.25 / 2 - 3 * 16 / 4, 0.5)
@@ -160,7 +222,8 @@ def test_psi_is_minus_infinity_outside_the_domain(space, at):
 
 def test_psi_on_the_boundary_of_the_domain():
     assert pmle.psi((1, 3, 1, 0), SIGNS, SPINS, 1, 1).value == pytest.approx(1.25, abs=1e-7)
-    assert pmle.psi((1, 3, 1, 0), SIGNS, BOX, 0.25, 0.5).value == pytest.approx(23 / 64, abs=1e-6)
+    curved = pmle.psi((1, 3, 1, 0), SIGNS, BOX, 0.25, 0.5)
+    assert abs(curved.value - 23 / 64) <= 1.01 * curved.error < 1e-6
     assert pmle.psi((1, 3, 1, 0), SIGNS, BOX, 0, 0).value == 0
     # At S = 1 nothing fixes mu.
     signal = Signal.sparse_rademacher(0.4)
@@ -192,6 +255,8 @@ def test_results_pickle_and_threads_agree():
         ({"space": [-1, 1]}, "pmle.Finite"),
         ({"space": Finite(range(5000))}, "at most 1024"),
         ({"space": Finite([-1e200, 1e200])}, "range"),
+        ({"space": Finite([1, 1 + 1e-9])}, "merge them"),
+        ({"beta": {1, 2, 3, 0}}, "four numbers"),
         ({"signal": [1, -1]}, "pmle.Signal"),
         ({"alpha": "best"}, "auto"),
         ({"tol": 0}, "tol must be positive"),

@@ -66,8 +66,8 @@ class Domain:
 
         if unit == 0:
             return 0.0
-        left, right = -60.0, 60.0
-        for _ in range(60):
+        left, right = -400.0, 400.0
+        for _ in range(64):
             middle = (left + right) / 2
             if best(unit * np.sinh(middle))[0] < norm:
                 left = middle

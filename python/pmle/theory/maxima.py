@@ -1,28 +1,19 @@
-"""Calls the core on a rescaled problem, and returns its maxima in the user's units."""
+"""The local maxima of a problem: by closed form where it is degenerate, or else from the core."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from pmle._native import parisi
-from pmle._progress import Progress
 from pmle.spaces import Interval
-from pmle.theory.problem import LEAST_NOISE, Problem
+from pmle.theory.core import core_maxima
+from pmle.theory.problem import Problem
 from pmle.theory.quadrature import quadrature_error, with_quadrature_error
 from pmle.theory.results import Maximizer, Multipliers, OrderParameter
 
 _ROUNDING = 1e-12
 _MOST_REFINEMENTS = 2
-
-
-@dataclass(frozen=True)
-class _Units:
-    x: float
-    signal: float
-    energy: float
-    noise: float  #: sqrt(xi'(largest S)) in these units, once raised to the floor
-    added_noise: float  #: the floor, where it applies
+_WIDE = 30  # times the size that the penalty gives to x
 
 
 def find_maxima(
@@ -49,21 +40,63 @@ def _maxima_on_atoms(
         if not low * (1 - _ROUNDING) <= problem.norm <= high * (1 + _ROUNDING):
             return []
         problem = replace(problem, norm=min(max(problem.norm, low), high))
+        if isinstance(problem.space, Interval) and not problem.frozen and problem.norm == high:
+            return []  # the ends of an interval have no volume
     if problem.norm == 0 or len(problem.points) == 1:
         return constant_maxima(problem, [0.0 if problem.norm == 0 else problem.radius])
+    if problem.mean in (problem.space.low, problem.space.high):
+        return constant_maxima(problem, [problem.mean])
+    one_sided = 0 in (problem.space.low, problem.space.high)
+    if one_sided and problem.overlap == 0 and problem.signal.atoms[[0, -1]].prod() > 0:
+        return constant_maxima(problem, [0.0])
     if problem.signal.second_moment == 0:
         if problem.overlap:
             return []
         problem = replace(problem, overlap=None)
-    units, weights = _units(problem, tol)
-    with Progress("solving") as progress:
-        found = _run_core(problem, units, weights, tol, steps, thorough, progress)
-    maxima = [_in_user_units(problem, units, weights, maximum) for maximum in found]
-    if _may_vanish(problem, units):
-        maxima = [each for each in maxima if abs(each.value) > 2 * each.error]
-        if not any(each.value > 0 for each in maxima):
-            maxima = constant_maxima(problem, [0.0]) + maxima
-    return maxima
+    narrow = _narrowed(problem)
+    maxima, vanishes = core_maxima(narrow, tol, steps, thorough)
+    if narrow is not problem:
+        if maxima and maxima[0].norm > narrow.radius**2 / 100:
+            maxima, vanishes = core_maxima(problem, tol, steps, thorough)
+        elif not problem.frozen:
+            lost = math.log(np.ptp(narrow.points) / np.ptp(problem.points))
+            maxima = [_with_entropy(each, lost, problem.inverse_temperature) for each in maxima]
+    return constant_maxima(problem, [0.0]) + maxima if vanishes else maxima
+
+
+def _narrowed(problem: Problem) -> Problem:
+    """With a fitted offset or a fixed norm, the far ends of a wide interval would set the scale of
+    everything. They are cut off, to be restored if the estimate nears the cut."""
+    b1, b2, b3, _ = problem.beta
+    space, signal = problem.space, problem.signal
+    if not isinstance(space, Interval):
+        return problem
+    peak = float(np.abs(signal.atoms).max()) ** 2
+    free = (problem.overlap, problem.mean, problem.field or None) == (None,) * 3
+    if problem.norm is not None:
+        reach = _WIDE * math.sqrt(problem.norm * (peak / signal.second_moment if peak else 1))
+        wide = reach < min(-space.low, space.high)
+    elif problem.alpha == "auto" and b3 > 0 and free and problem.least_norm == 0:
+        norm = (math.sqrt(b1) + abs(b2) * peak) / b3
+        reach = _WIDE * math.sqrt(norm + 1 / math.sqrt(b3 * problem.inverse_temperature))
+        wide = 0 < reach < problem.radius
+    else:
+        return problem
+    return (
+        replace(problem, space=Interval(max(space.low, -reach), min(space.high, reach)))
+        if wide
+        else problem
+    )
+
+
+def _with_entropy(maximum: Maximizer, entropy: float, inverse_temperature: float) -> Maximizer:
+    shift = entropy / inverse_temperature
+    return replace(
+        maximum,
+        value=maximum.value + shift,
+        ceiling=maximum.ceiling + shift,
+        entropy=maximum.entropy + entropy,
+    )
 
 
 def constant_maxima(problem: Problem, moduli: list[float]) -> list[Maximizer]:
@@ -93,146 +126,3 @@ def constant_maxima(problem: Problem, moduli: list[float]) -> list[Maximizer]:
             )
         )
     return sorted(maxima, key=lambda each: (each.value, each.overlap, each.mean), reverse=True)
-
-
-def _noise_floor(problem: Problem, tol: float) -> float:
-    """Where the corners of several multipliers meet, rounding shows sooner than at a single one."""
-    several = problem.overlap is not None or problem.mean is not None or problem.beta.b2 < 0
-    if several or problem.alpha is not None:
-        return min(max(tol / 50, LEAST_NOISE), 1e-8)
-    return LEAST_NOISE
-
-
-def _units(problem: Problem, tol: float) -> tuple[_Units, list[tuple[int, float]]]:
-    """Also xi in the scaled x, normalised so that xi'(1) = 1."""
-    b1, b2, b3, _ = problem.beta
-    x = problem.radius
-    power = problem.signal.second_moment
-    quadratic, quartic = problem.mean_coefficients
-    try:
-        amplitudes = [(p, math.sqrt(weight) * x**p) for p, weight in problem.covariance]
-        size = math.hypot(*(math.sqrt(p) * amplitude for p, amplitude in amplitudes))
-        noise = math.sqrt(b1) * size
-        penalty = b3 * x**4
-        # A penalty that can push S towards 0 shrinks the fields with it.
-        others = (abs(b2) * power + abs(quadratic)) * x**2 + abs(problem.field) * x
-        others += abs(quartic) * x**4 + max(-penalty, penalty * problem.least_norm / x**2)
-        others += abs(penalty) * (problem.norm or 0) / x**2 + 1 / problem.inverse_temperature
-        raised = max(
-            noise, _noise_floor(problem, tol) * (others or (0 if noise else abs(penalty) or 1))
-        )
-        energy = max(raised, others)
-        in_range = math.isfinite(energy) and abs(penalty) < 1e30 * energy
-    except (OverflowError, ZeroDivisionError):
-        in_range = False
-    if not in_range:
-        raise ValueError(f"beta {tuple(problem.beta)} on {problem.space} is out of float64's range")
-    added = raised if raised > noise else 0.0
-    weights = [(p, (amplitude / size) ** 2) for p, amplitude in amplitudes]
-    return _Units(x, math.sqrt(power) or 1.0, energy, raised / energy, added), weights
-
-
-def _may_vanish(problem: Problem, units: _Units) -> bool:
-    """Noise always makes a few entries worth while; without it, x = 0 may be the answer."""
-    free = problem.norm is None and not problem.overlap and not problem.mean
-    return bool(units.added_noise) and problem.frozen and problem.least_norm == 0 and free
-
-
-def _least_norm(problem: Problem, units: _Units) -> float:
-    """The scaled S below which only the added noise could make a maximum."""
-    if not _may_vanish(problem, units):
-        return 1e-40
-    penalty = problem.beta.b3 * problem.radius**4
-    return 1e-8 * min(units.energy / penalty, 1.0) if penalty > 0 else 1e-8
-
-
-def _run_core(
-    problem: Problem,
-    units: _Units,
-    weights: list[tuple[int, float]],
-    tol: float,
-    steps: int | None,
-    thorough: bool,
-    progress: Progress,
-) -> list[parisi.Maximum]:
-    def scaled(value: float | None, unit: float) -> float | None:
-        return None if value is None else value / unit
-
-    x, energy, signal = units.x, units.energy, problem.signal
-    quadratic, quartic = problem.mean_coefficients
-    return parisi.solve(
-        values=[point / x for point in problem.points],
-        interval=isinstance(problem.space, Interval),
-        atoms=signal.atoms / units.signal,
-        weights=signal.weights,
-        symmetric_signal=signal.symmetric,
-        covariance=[(power, weight * units.noise**2) for power, weight in weights],
-        b3=problem.beta.b3 * x**4 / energy,
-        norm=scaled(problem.norm, x**2),
-        overlap=parisi.Term(
-            problem.beta.b2 * x**2 * signal.second_moment / energy,
-            0.0,
-            scaled(problem.overlap, x * units.signal),
-        ),
-        mean=parisi.Term(
-            quadratic * x**2 / energy, quartic * x**4 / energy, scaled(problem.mean, x)
-        ),
-        field=problem.field * x / energy,
-        inverse_temperature=problem.inverse_temperature * energy,
-        least_norm=_least_norm(problem, units),
-        tolerance=tol,
-        steps=0 if units.added_noise else steps,
-        thorough=thorough,
-        progress=progress,
-    )
-
-
-def _in_user_units(
-    problem: Problem, units: _Units, weights: list[tuple[int, float]], found: parisi.Maximum
-) -> Maximizer:
-    x, energy = units.x, units.energy
-    factors = (energy, x**2, x * units.signal, x, 1.0)
-    value, norm, overlap, mean, entropy = np.multiply(found.readings, factors).tolist()
-    error, norm_error, overlap_error, _, entropy_error = np.multiply(found.errors, factors).tolist()
-    norm = min(max(norm, problem.least_norm), x**2) if problem.norm is None else problem.norm
-    overlap = overlap if problem.overlap is None else problem.overlap
-    mean = mean if problem.mean is None else problem.mean
-    cosine = problem.cosine(norm, overlap)
-    cosine_error = math.nan
-    if not math.isnan(cosine):
-        cosine_error = (
-            overlap_error / math.sqrt(norm) / units.signal + cosine * norm_error / norm / 2
-        )
-    if problem.frozen:
-        entropy = entropy_error = 0.0
-
-    added_error = units.added_noise * norm / x**2
-    scale = max(found.scale, 0.05 * norm / x**2 if units.added_noise else 0) * energy
-
-    ends = np.cumsum(found.widths)
-    atom = found.susceptibility if problem.frozen else 0.0
-    rate = units.noise**2 * sum(p * (p - 1) * w * float(ends[-1]) ** (p - 2) for p, w in weights)
-    return Maximizer(
-        value,
-        norm,
-        overlap,
-        mean,
-        cosine,
-        Multipliers(
-            (found.mu - rate * atom / 2) * energy / x**2,
-            found.lam * energy / (x * units.signal),
-            found.rho * energy / x,
-        ),
-        OrderParameter(
-            np.concatenate(([0.0], ends / ends[-1] * norm)),
-            np.minimum(np.array(found.heights) / energy, problem.inverse_temperature),
-            atom * x**2 / energy,
-        ),
-        found.symmetry_broken and problem.beta.b1 > 0,
-        error + added_error,
-        min(cosine_error + math.sqrt(added_error / scale), 1.0),
-        scale,
-        entropy if isinstance(problem.space, Interval) else max(entropy, 0.0),
-        entropy_error,
-        found.ceiling * energy,
-    )

@@ -87,6 +87,8 @@ class Prediction:
         return self._functional()
 
     def _functional(self) -> ParisiFunctional:
+        if math.isnan(self.value):
+            raise ValueError("with b4 > 0 a slice has no local field; fix its mean too")
         return ParisiFunctional(
             self._problem, self.order_parameter, self.multipliers, self.overlap, self.mean
         )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 from pmle._arguments import finite_number, positive_number, whole_number
@@ -14,6 +15,7 @@ from pmle.spaces import Finite, Space, as_space
 LEAST_NOISE = 1e-11
 MAX_VALUES = 1024
 _MAX_RADIUS = 1e75
+_LEAST_GAP = 1e-6
 _MAX_POWER = 100
 _MATRIX_COVARIANCE = ((2, 0.5),)
 
@@ -56,6 +58,12 @@ class Problem:
         radius = max(-space.low, space.high)
         if radius and not 1 / _MAX_RADIUS < radius < _MAX_RADIUS:
             raise ValueError(f"the fourth powers of the space {space} are out of float64's range")
+        points = space.values if isinstance(space, Finite) else (space.low, space.high)
+        if any(high - low < 0.99 * _LEAST_GAP * radius for low, high in pairwise(points)):
+            raise ValueError(
+                f"the solver cannot tell apart points of the space that differ by less than "
+                f"{_LEAST_GAP:g} of its largest modulus; merge them"
+            )
         if inverse_temperature is None or inverse_temperature == math.inf:
             inverse_temperature = math.inf
         else:

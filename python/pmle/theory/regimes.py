@@ -8,7 +8,7 @@ from pmle.theory.maxima import constant_maxima, find_maxima
 from pmle.theory.problem import Problem
 from pmle.theory.results import Maximizer, Regime
 
-_CURE = 'Correct the score: alpha="auto" here, and null="mean" in fit.'
+_CURE = 'Correct the score: alpha="auto" (--alpha auto) here, and null="mean" in fit.'
 _GEOMETRY_TOLERANCE = 1e-9
 
 
@@ -42,10 +42,13 @@ def solve_regime(problem: Problem, tol: float, steps: int | None, thorough: bool
     if not ends:
         return Outcome(regime, f"{opening} no vector meets the constraints.", [])
     low, high = ends[0].mean, ends[-1].mean
-    margin = _GEOMETRY_TOLERANCE * problem.radius if _constrained(problem) else 0.0
+    margin = 10 * _GEOMETRY_TOLERANCE * math.sqrt(ends[-1].norm) if _constrained(problem) else 0.0
     if b4 > 0:
         mean = max(-low, high)
         tied = [replace(end, value=math.nan) for end in ends if abs(end.mean) >= mean - margin]
+        if _constrained(problem):
+            tied = [replace(end, entropy=math.nan) for end in tied]
+        tied = [end for end in tied if end.mean * problem.field >= 0] or tied
         tied.sort(key=lambda end: (end.overlap, end.mean), reverse=True)
         message = (
             f"{opening} the estimate collapses to the largest mean, whatever the data. {_CURE}"
