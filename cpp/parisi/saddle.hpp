@@ -28,7 +28,8 @@ struct Saddle {
   [[nodiscard]] Point point() const { return at.moved(step); }
   [[nodiscard]] Readings readings() const {
     const Eigen::Vector3d moments = at.moments + at.moment_gradients.transpose().lazyProduct(step);
-    return {value, moments[0], moments[1], moments[2], at.observables.entropy};
+    return {value, at.point.norm * std::exp(step[Expansion::kNorm]), moments[1], moments[2],
+            at.observables.entropy};
   }
   /// A bound on the error of the value at this m.
   [[nodiscard]] double error() const { return residual + at.noise + at.imbalance; }

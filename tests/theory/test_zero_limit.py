@@ -116,7 +116,8 @@ def test_error_bars_hold_on_random_problems(seed):
     signal = pmle.Signal(generator.normal(size=3))
     beta = (*np.exp(generator.uniform(-1, 2, 3)), [0, 0, 1, -1][seed // 2 % 4])
     alpha = [None, "auto", 0.5, None][seed // 2 % 4]
-    limit, solved = (route(beta, signal, space, alpha) for route in (pmle.gamma_limit, pmle.solve))
+    limit = pmle.gamma_limit(beta, signal, space, alpha)
+    solved = pmle.solve(beta, signal, space, alpha, tol=1e-9)  # so that its own S is good to 1e-6
     assert limit.converged
     assert abs(limit.value - solved.value) <= limit.error + solved.error
     assert abs(limit.cosine - solved.cosine) <= limit.cosine_error + solved.cosine_error

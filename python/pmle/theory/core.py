@@ -51,7 +51,9 @@ def _noise_floor(problem: Problem, tol: float) -> float:
     floor = max(LEAST_NOISE, 1e-13 * peak)
     # Where corners crowd, from several multipliers or many atoms, rounding shows sooner.
     several = (problem.overlap, problem.mean, problem.alpha) != (None,) * 3 or problem.beta.b2 < 0
-    return max(floor, min(tol / 50, 1e-8)) if several or signal.continuous else floor
+    if several or signal.continuous:
+        return max(floor, min(tol / 50, 1e-8), 1e-9 * several)
+    return floor
 
 
 def _other_terms(problem: Problem) -> float:
