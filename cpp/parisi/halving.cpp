@@ -81,7 +81,8 @@ double least_gain_to_cut(std::vector<double> gains, double allowed) {
   for (const double gain : gains) budget -= gain < kInfinity ? gain * kRemainder : 0;
   budget = std::max(budget, allowed / (10 * kError));
   for (const double gain : gains) {
-    if ((budget -= gain) < 0) return gain;
+    budget -= gain;
+    if (budget < 0) return gain;
   }
   return gains.back();
 }

@@ -58,7 +58,7 @@ TrustStep mesh_step(const Expansion& at, const Vector& gradient, Matrix hessian,
   TrustStep convex =
       bounded_step(gradient, hessian, lower, radius, curvature_floor(at), convex_free);
   if (convex.gain <= step.gain) return step;
-  free = convex_free;
+  free = std::move(convex_free);
   return convex;
 }
 

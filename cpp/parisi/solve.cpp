@@ -159,6 +159,7 @@ Maximum describe(const Problem& problem, const Ladder& ladder) {
                   at.observables.susceptibility,
                   ladder.symmetry_broken()};
   std::vector<bool> rising;
+  rising.reserve(point.path.rises.size());
   for (const double rise : point.path.rises) rising.push_back(rise > 0);
   const Path path = without(point, rising).path;
   for (const double share : path.shares) maximum.widths.push_back(share * point.norm);

@@ -24,7 +24,9 @@ std::vector<double> trial_cuts(const Problem& problem, const Expansion& at, std:
       cell == last ? finest_share(problem, at, width / (last == 0 ? 200 : 10), negligible) : width;
   if (cell < last && width > 2 * shares[cell + 1]) finest = std::max(shares[cell + 1] / 4, 1e-14);
   if (cell > last) finest = width / 30;
-  for (double cut = width / 5; cut > finest; cut /= 4) cuts.push_back(cut);
+  for (int depth = 0; std::ldexp(width / 5, -depth) > finest; depth += 2) {
+    cuts.push_back(std::ldexp(width / 5, -depth));
+  }
   return cuts;
 }
 
