@@ -85,7 +85,7 @@ struct Incumbent {
 /// Depth-first search over the sites from `first` on. The free sites can add at most their best
 /// responses to the fixed ones, plus the maximum of their own pair terms, which `tails` holds.
 /// With `whole` false it finds such a maximum: only pair terms count, and the size is a limit.
-class Tree {
+class alignas(128) Tree {  // so that threads share no cache line
  public:
   Tree(const Model& model, const Tables& tables, std::span<const double> tails, int first,
        bool whole, Monitor& monitor)
