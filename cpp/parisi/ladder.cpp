@@ -106,7 +106,7 @@ bool Ladder::mesh_is_cheaper(double allowed) const {
       2.3 * (steps + 1) * std::pow(std::max(remainder / (10 * allowed), 1.0), 0.25);
   if (cells > kMaxMeshCells) return false;
   const bool hopeless = near_threshold() || unresolved(remainder) > allowed;
-  return work_ > (hopeless ? 0.3 : 2) * cells * cells;
+  return work_ > (hopeless ? 0.3 : 4) * cells * cells;
 }
 
 void Ladder::refine_mesh(double tolerance) {

@@ -25,7 +25,7 @@ struct Law {
 struct Term {
   double quadratic = 0;
   double quartic = 0;
-  std::optional<double> fixed;
+  std::optional<double> fixed = {};
 
   [[nodiscard]] double operator()(double z) const {
     return z * z * (quadratic / 2 + quartic * z * z / 4);
