@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -107,3 +108,17 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         scratch.write_text("half")
         raise RuntimeError
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_theorys_results_pickle():
+    problem = ((4, 4, 4, 0), pmle.Signal.uniform(), pmle.Interval(-1, 1))
+    found = pmle.solve(*problem)
+    results = [
+        *problem,
+        found,
+        found.functional(),
+        found.joint_law(),
+        pmle.free_energy(*problem, 3),
+        pmle.landscape(*problem, resolution=2),
+    ]
+    assert [repr(each) for each in pickle.loads(pickle.dumps(results))] == list(map(repr, results))

@@ -145,7 +145,13 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     const std::optional<Expansion> expanded = try_expand(functional, fine.point, accuracy.depth);
     if (!expanded) break;
     const Expansion& first = *expanded;
-    Saddle solved = ascend(functional, descend(functional, first, accuracy), accuracy);
+    // A round that cannot be the last need not be solved to the end.
+    const double expected = result ? result->limit.error[kValue] * kRemainder : 0;
+    Accuracy enough = accuracy;
+    if (expected > 2 * allowed)
+      enough.tolerance =
+          std::max(accuracy.tolerance, std::min(0.02 * expected / first.scale, 1e-7));
+    Saddle solved = ascend(functional, descend(functional, first, enough), enough);
 
     // The gain is half the slope times the step, which shares it out among the cuts.
     const Point solution = solved.point();
