@@ -13,7 +13,7 @@ SK = 0.76316672656
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("tol", [1e-7, 1e-9])
+@pytest.mark.parametrize("tol", [1e-7, 1e-10])
 def test_reference_cases(name, tol):
     case = CASES[name]
     found = pmle.psi(case.beta, case.signal, case.space, tol=tol, **case.options)
@@ -223,7 +223,8 @@ def test_psi_is_minus_infinity_outside_the_domain(space, at):
 def test_psi_on_the_boundary_of_the_domain():
     assert pmle.psi((1, 3, 1, 0), SIGNS, SPINS, 1, 1).value == pytest.approx(1.25, abs=1e-7)
     curved = pmle.psi((1, 3, 1, 0), SIGNS, BOX, 0.25, 0.5)
-    assert abs(curved.value - 23 / 64) <= 1.01 * curved.error < 1e-6
+    assert curved.value == pytest.approx(23 / 64, abs=1e-12)
+    assert curved.error < 1e-6
     assert pmle.psi((1, 3, 1, 0), SIGNS, BOX, 0, 0).value == 0
     # At S = 1 nothing fixes mu.
     signal = Signal.sparse_rademacher(0.4)

@@ -11,6 +11,8 @@ from pmle.spaces import Interval
 from pmle.theory.problem import LEAST_NOISE, Problem
 from pmle.theory.results import Maximizer, Multipliers, OrderParameter
 
+_UNRESOLVED = 1e-5  # of the noise's greatest gain
+
 
 @dataclass(frozen=True)
 class _Units:
@@ -183,8 +185,11 @@ def _in_user_units(
         # Only the term in M holds the cosine in place against it.
         cosine_error += math.sqrt(added / (abs(problem.explicit_terms(0, overlap, 0)) + added))
     disorder = value + constant - problem.explicit_terms(norm, overlap, mean)
-    if problem.frozen and isinstance(problem.space, Interval) and error < disorder < 30 * error:
-        error = disorder  # on the boundary of C, rounding stops the multipliers on their way out
+    sliced = problem.overlap is not None or problem.mean is not None
+    curved = sliced and problem.frozen and isinstance(problem.space, Interval)
+    if curved and 0 < disorder < _UNRESOLVED * units.noise * energy * norm / x**2:
+        # On the boundary of C the noise gains nothing, but rounding stops the multipliers short.
+        value, error = value - disorder, error + disorder
 
     ends = np.cumsum(found.widths)
     atom = found.susceptibility if problem.frozen else 0.0

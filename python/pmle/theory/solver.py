@@ -102,4 +102,9 @@ def predict(
 ) -> _Result:
     tol = positive_number("tol", tol)
     steps = None if steps is None else whole_number("steps", steps, 0, _MAX_STEPS)
-    return kind._from(problem, solve_regime(problem, tol, steps, thorough), tol)
+    found = kind._from(problem, solve_regime(problem, tol, steps, thorough), tol)
+    if not found.converged and found.error < 3 * tol * found.scale:
+        # The final checks can add enough error for a near miss, which a finer solve mends.
+        finer = kind._from(problem, solve_regime(problem, tol / 5, steps, thorough), tol)
+        return finer if finer.error < found.error else found
+    return found
