@@ -163,7 +163,8 @@ bool Ladder::settle(double allowed, bool final) {
 
   // The survey knows nothing of the power law, so each checks the other.
   const double gain = surveyed().gain;
-  limit_.error[kValue] += std::max(0.0, gain - 2 * remainder) * 4;
+  // Where the law holds, the survey sees about half of what remains.
+  limit_.error[kValue] += std::max(0.0, gain - 0.6 * remainder) * 8;
   const double plain_error = (steps == 0 ? 30 : 8) * gain + surveyed().unseen + noise;
   if (plain_error < limit_.error[kValue]) {
     limit_ = {latest, Readings(latest.size())};

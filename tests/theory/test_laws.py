@@ -101,6 +101,7 @@ def test_many_atoms_act_as_their_law():
         laws.Problem((0.4, 0, 11.5, 0), SIGNS, BINARY, "auto"),
         laws.Problem((2.187e-4, 11.22, 0, -1), SIGNS, Finite([-1, 0, 5]), None),
         laws.Problem((5.0625e-4, 0, 2.386, -1), SIGNS, TERNARY, None),
+        laws.Problem((1172.67, 0, 557.61, 0), SIGNS, Finite(np.linspace(-1, 1, 25)), None),
         laws.Problem((1.02, 1.02, 1.02, 0), SIGNS, SPINS, None),
         laws.Problem((1.69, 1.69, 1.69, 0), SIGNS, TERNARY, None),
     ],
