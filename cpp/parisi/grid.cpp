@@ -187,7 +187,9 @@ std::vector<const Saddle*> Grid::peaks() const {
           slope +=
               gradient[axis] * (to.handles[handle] - at.point.handles[handle]) / at.units[axis];
       }
-      return slope > kAccuracy.tolerance * at.scale;
+      // A start much steeper than the climb to the neighbour hints at a peak between them.
+      return slope > kAccuracy.tolerance * at.scale &&
+             slope < 3 * (other.saddle.value - node.saddle.value);
     };
     if (std::ranges::none_of(nodes_, leads_up)) found.push_back(&node.saddle);
   }

@@ -79,10 +79,12 @@ double Ladder::unresolved(double remainder) const {
   double gap = range;
   for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
 
-  double share = 0;
+  // Kinks of different heights each have their own range of steps, with bends in the law between.
+  const bool alike = values.size() == 2 || (values.size() == 3 && range == 2 * gap);
+  double share = alike ? 0 : 2;
   if (shares[0] < 1.5 * shares[1]) {  // a weak field ends m just short of t = 0
-    share = std::min(
-        std::pow(at.observables.least_overlap / norm / std::pow(shares[0], 3), 5.0 / 3), 1.0);
+    const double ending = at.observables.least_overlap / norm / std::pow(shares[0], 3);
+    share = std::max(share, std::min(std::pow(ending, 5.0 / 3), 1.0));
   }
   if (at.warm &&
       at.point.path.rises.back() > 0.5 * problem.inverse_temperature) {  // heat rounds the kinks
@@ -131,7 +133,7 @@ void Ladder::bound_place() {
   const Saddle& saddle = best();
   const double norm = saddle.at.point.norm;
   double relative =
-      limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 100 : 10) +
+      limit_.error[kValue] / saddle.at.scale * (step_count(saddle.at) == 0 ? 100 : 30) +
       0.1 * tolerance_;
   if (const auto& shares = saddle.at.point.path.shares;
       mesh_ && near_threshold() && saddle.stability < shares[0] * shares[0]) {
@@ -157,7 +159,14 @@ bool Ladder::settle(double allowed, bool final) {
       history_.size() > 1 ? history_[history_.size() - 2][kValue] - latest[kValue] : 0;
   limit_ = extrapolate(history_, steps, noise);
   const double remainder = latest[kValue] - limit_.estimate[kValue];
-  if (remainder > 0) limit_.error[kValue] += unresolved(remainder);
+  if (remainder > 0) {
+    const double hidden = unresolved(remainder);
+    limit_.error[kValue] += hidden;
+    // Fine detail can move the maximum much further than it changes the value.
+    for (const Reading moment : {kNormReading, kOverlapReading, kMeanReading}) {
+      limit_.error[moment] += 0.2 * std::sqrt(hidden / top_.at.scale * top_.at.point.norm);
+    }
+  }
   const bool hopeful = limit_.error[kValue] <= allowed || last_gain * steps / 8 <= allowed;
   if (!hopeful && !final && steps >= 3) return false;
 

@@ -102,6 +102,7 @@ def test_many_atoms_act_as_their_law():
         laws.Problem((2.187e-4, 11.22, 0, -1), SIGNS, Finite([-1, 0, 5]), None),
         laws.Problem((5.0625e-4, 0, 2.386, -1), SIGNS, TERNARY, None),
         laws.Problem((1172.67, 0, 557.61, 0), SIGNS, Finite(np.linspace(-1, 1, 25)), None),
+        laws.Problem((0.15645, 0, 2.23744, -1), SIGNS, Finite([-3, -2, 0, 1]), None),
         laws.Problem((1.02, 1.02, 1.02, 0), SIGNS, SPINS, None),
         laws.Problem((1.69, 1.69, 1.69, 0), SIGNS, TERNARY, None),
     ],
@@ -141,6 +142,12 @@ def test_faint_noise_does_not_hide_a_small_maximum():
     problem = ((0.0021, 8486, 99.8, 0), Signal.sparse_rademacher(0.0015), space)
     rival = pmle.psi(*problem, norm=0.008, alpha="auto")
     assert pmle.solve(*problem, "auto").value >= rival.value > 0.02
+
+
+def test_a_sharp_peak_between_grid_points():
+    signal = Signal([-2.113, -0.509], [0.787, 0.213])
+    found = pmle.solve((0, 3, 17.6, 0), signal, Finite([0, 1]), "auto")
+    assert (found.norm, found.overlap) == pytest.approx((0.787, -2.113 * 0.787))
 
 
 def test_without_noise_two_constraints_meet_at_a_corner():
