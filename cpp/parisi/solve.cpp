@@ -191,9 +191,10 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
   };
   for (const Reflection& signs : all) {
     const auto unmoved = [&](std::size_t axis) {
-      return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <=
-                                    std::min(maximum.errors[readings[axis]],
-                                             2e-3 * std::sqrt(maximum.readings[kNormReading]));
+      // Close to a threshold, Newton's method itself stops some way short of 0.
+      const double size = std::sqrt(maximum.readings[kNormReading]);
+      const double doubt = std::clamp(maximum.errors[readings[axis]], 2e-4 * size, 2e-3 * size);
+      return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <= doubt;
     };
     if (!unmoved(0) || !unmoved(1)) continue;
     for (std::size_t axis = 0; axis < 2; ++axis) {
