@@ -6,8 +6,10 @@
 
 #include "parisi/functional.hpp"
 #include "parisi/solve.hpp"
+#include "timing.hpp"
 
 namespace {
+using namespace pmle::bench;
 using namespace pmle::parisi;
 using pmle::Monitor;
 
@@ -27,18 +29,8 @@ Law evenly(int count) {
   return law;
 }
 
-template <class Kernel>
-void report(const std::string& name, const Kernel& kernel) {
-  Monitor monitor;
-  int runs = 0;
-  double value = 0;
-  for (; runs == 0 || monitor.elapsed_seconds() < 0.1; ++runs) value = kernel(monitor);
-  std::printf("| %s | %.3g | %.10f |\n", name.c_str(), 1e3 * monitor.elapsed_seconds() / runs,
-              value);
-}
-
 void run() {
-  std::puts("| Kernel | ms | Result |\n|---|--:|--:|");
+  print_header();
   const Space spins{{-1, 1}};
   const Space ternary{{-1, 0, 1}};
   const Space box{{-1, 1}, true};
