@@ -32,6 +32,7 @@ py::tuple maximize(const py::object& source, const Array<double>& starts, double
 
   search::Problem problem;
   problem.matrix = matrix_view(source.attr("matrix"));
+  problem.missing = source.attr("missing").cast<bool>();
   problem.scale = number("scale");
   problem.offset = number("offset");
   problem.null_vectors = numbers("null_vectors");

@@ -37,18 +37,18 @@ constexpr std::array kConverters = {
 
 }  // namespace
 
-Couplings::Couplings(const MatrixView& matrix, std::string name, double scale, double offset,
-                     std::span<const double> null_vectors, std::span<const double> null_weights)
+Couplings::Couplings(const MatrixView& matrix, std::string name, const Reading& reading)
     : matrix_(matrix),
       transposed_(std::abs(matrix.row_stride) < std::abs(matrix.column_stride)),
       name_(std::move(name)),
-      scale_(scale),
-      null_vectors_(null_vectors),
-      null_weights_(null_weights.begin(), null_weights.end()) {
+      scale_(reading.scale),
+      fill_(reading.fill),
+      null_vectors_(reading.null_vectors),
+      null_weights_(reading.null_weights.begin(), reading.null_weights.end()) {
   if (transposed_) std::swap(matrix_.row_stride, matrix_.column_stride);
   in_place_ = matrix_.element == Element::f64 && matrix_.column_stride == sizeof(double) &&
-              null_weights.empty();
-  if (size() > 1) normalise(offset);
+              null_weights_.empty() && !fill_;
+  if (size() > 1) normalise(reading.usual);
 }
 
 double Couplings::centre() const { return std::ldexp(centre_, exponent_); }
@@ -61,6 +61,11 @@ void Couplings::read(int i, int first, int count, double* out) const {
     const double weight = null_weights_[k] * vector[i];
 #pragma omp simd
     for (int j = 0; j < count; ++j) out[j] -= weight * vector[first + j];
+  }
+  if (fill_) {
+    const double filled = *fill_ - centre_;
+#pragma omp simd
+    for (int j = 0; j < count; ++j) out[j] = std::isnan(out[j]) ? filled : out[j];
   }
   if (i >= first && i < first + count) out[i - first] = 0;
 }
@@ -131,7 +136,7 @@ std::vector<Couplings::RowSummary> Couplings::summarise(int rows) const {
   return summaries;
 }
 
-void Couplings::normalise(double offset) {
+void Couplings::normalise(double usual) {
   std::vector<RowSummary> rows = summarise(std::min(size(), kSampledRows));
   const auto flat = [&](const RowSummary& row) {
     return row.least == rows[0].least && row.greatest == rows[0].least;
@@ -148,7 +153,7 @@ void Couplings::normalise(double offset) {
   const double scatter =
       quantile(column([&](const RowSummary& row) { return std::abs(row.mean - centre); }), 0.5);
   if (std::abs(centre) * std::sqrt(rows.size()) < 5 * scatter) centre = 0;
-  if (size() < kLeastSampledSize) centre = offset;
+  if (size() < kLeastSampledSize) centre = usual;
 
   std::vector<double> peaks = column(
       [&](const RowSummary& row) { return std::max(row.greatest - centre, centre - row.least); });
@@ -162,6 +167,7 @@ void Couplings::normalise(double offset) {
   sampled_peak_ = std::ldexp(std::ranges::max(peaks), -exponent_);
   centre_ = std::ldexp(std::round(std::ldexp(centre, kCentreBits - exponent_)), -kCentreBits);
   scale_ = std::ldexp(scale_, -exponent_);
+  if (fill_) fill_ = std::ldexp(*fill_, -exponent_);
   for (double& weight : null_weights_) weight = std::ldexp(weight, -exponent_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,15 +35,22 @@ struct Piece {
   }
 };
 
-/// The caller's matrix, read in place and in float64, as
-///   scale A_ij - sum_k c_k u_ki u_kj = centre + 2^exponent R_ij,    R_ii = 0.
+/// How to read a matrix A: as scale A_ij - sum_k c_k u_ki u_kj, or as `fill` where A_ij is NaN.
+struct Reading {
+  double scale = 1;
+  std::span<const double> null_vectors = {};  // u
+  std::span<const double> null_weights = {};  // c
+  std::optional<double> fill = {};            // without it, a NaN is refused
+  double usual = 0;                           // the centre of a matrix too small to sample
+};
+
+/// The caller's matrix, read in place and in float64, as centre + 2^exponent R_ij with R_ii = 0.
 /// A sample of rows sets the centre and the exponent, so that R has no large mean and the largest
 /// entry of a typical row is near 1. Both are dyadic, so integers still add without rounding.
 class Couplings {
  public:
-  /// `name` is for error messages. `offset` is the centre of a matrix too small to sample.
-  Couplings(const MatrixView& matrix, std::string name, double scale, double offset = 0,
-            std::span<const double> null_vectors = {}, std::span<const double> null_weights = {});
+  /// `name` is for error messages.
+  Couplings(const MatrixView& matrix, std::string name, const Reading& reading);
 
   [[nodiscard]] int size() const { return matrix_.n; }
   [[nodiscard]] double centre() const;
@@ -97,14 +105,15 @@ class Couplings {
   [[nodiscard]] double raw(int i, int j) const;
   [[nodiscard]] std::string describe(int i, int j) const;
   [[nodiscard]] std::vector<RowSummary> summarise(int rows) const;
-  void normalise(double offset);
+  void normalise(double usual);
 
   MatrixView matrix_;
   bool transposed_;
   bool in_place_ = false;
   std::string name_;
   double scale_;
-  double centre_ = 0;  // in units of 2^exponent, like scale_ and null_weights_
+  double centre_ = 0;  // in units of 2^exponent, like scale_, fill_ and null_weights_
+  std::optional<double> fill_;
   int exponent_ = 0;
   double sampled_peak_ = 0;
   std::span<const double> null_vectors_;

@@ -32,20 +32,31 @@ Range total_window(const Range& per_site, int n, int exponent) {
   return {total(per_site.low) - kSlack * n, total(per_site.high) + kSlack * n};
 }
 
+/// The offset is subtracted later from every pair, so a missing pair is filled with it.
+Reading reading_of(const Problem& problem) {
+  return {problem.scale, problem.null_vectors, problem.null_weights,
+          problem.missing ? std::optional(problem.offset) : std::nullopt, problem.offset};
+}
+
 }  // namespace
 
 Model::Model(const Problem& problem, int threads, Monitor& monitor)
     : n(problem.matrix.n),
-      couplings(Couplings(problem.matrix, "the matrix", problem.scale, problem.offset,
-                          problem.null_vectors, problem.null_weights),
-                threads, monitor),
+      couplings(Couplings(problem.matrix, "the matrix", reading_of(problem)), threads, monitor),
       interval(problem.interval),
       length_exponent(exponent_above(peak(problem.values))) {
   double quartic = problem.quartic;
   if (problem.quartic_matrix) {
-    quartics.emplace(Couplings(*problem.quartic_matrix, "the quartic matrix", quartic), threads,
+    quartics.emplace(Couplings(*problem.quartic_matrix, "the quartic matrix", {quartic}), threads,
                      monitor);
-    quartic = quartics->exact.centre();
+    quartic = 0;
+  } else if (problem.missing && quartic != 0) {
+    // This matrix takes the quartic term back from the missing pairs.
+    const Reading gaps = {.scale = 0, .fill = -quartic};
+    quartics.emplace(Couplings(problem.matrix, "the matrix", gaps), threads, monitor);
+  }
+  if (quartics) {
+    quartic += quartics->exact.centre();
     if (quartics->exact.sampled_peak() == 0) quartics.reset();
   }
   const double pair = couplings.exact.centre() - problem.offset;

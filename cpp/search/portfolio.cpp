@@ -68,11 +68,12 @@ class Portfolio {
       Candidate other = finish(drafter_.sparse_draft(best.x, index, random));
       if (other.beats(best)) best = std::move(other);
     }
-    if (windows > 0 && !model_.interval && plan_.thorough) shake(best, random);
+    if ((windows > 0 || model_.quartics) && !model_.interval && plan_.thorough) shake(best, random);
     return best;
   }
 
-  /// With few sites, multipliers cannot single out every feasible state. Random kicks can.
+  /// With few sites, the dynamics cannot single out every state that windows or a quartic matrix
+  /// favour. Random kicks can.
   void shake(Candidate& best, Random& random) {
     constexpr int kMostSites = 64;
     for (std::int64_t kick = 0; model_.n <= kMostSites && kick < plan_.steps / 32; ++kick) {

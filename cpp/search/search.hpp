@@ -35,14 +35,15 @@ struct Range {
 ///     - quartic sum_{i<j} K_ij x_i^2 x_j^2 + ridge n mean(x)^2 / 2
 ///     + pair_square (sum_{i<j} x_i x_j)^2.
 struct Problem {
-  MatrixView matrix;  // A
+  MatrixView matrix;     // A
+  bool missing = false;  // whether a NaN in A takes its pair out of the sum that A stands in
   double scale = 1;
   double offset = 0;
   std::span<const double> null_vectors;  // u, rank x n
   std::span<const double> null_weights;  // c
   std::span<const double> field;         // n, or empty
   double quartic = 0;
-  std::optional<MatrixView> quartic_matrix;  // K; all ones if absent
+  std::optional<MatrixView> quartic_matrix;  // K; if absent, 1 at each pair that is not missing
   double ridge = 0;
   double pair_square = 0;
 

@@ -40,7 +40,9 @@ def values_of(objective, states):
         vectors = np.asarray(objective.null_vectors)
         couplings = couplings - (vectors.T * objective.null_weights) @ vectors
     ones = np.ones((n, n))
-    quartics = ones if objective.quartic_matrix is None else objective.quartic_matrix
+    seen = ~np.isnan(couplings)
+    couplings = np.where(seen, couplings, 0)
+    quartics = seen if objective.quartic_matrix is None else objective.quartic_matrix
     value = over_pairs(couplings, x) + objective.ridge * n * x.mean(axis=1) ** 2 / 2
     if objective.quartic:
         value -= objective.quartic * over_pairs(quartics, x**2)
@@ -73,8 +75,10 @@ def random_objective(n, random):
 
     noise = sometimes(random.standard_cauchy((n, n)), random.standard_normal((n, n)))
     null_vectors = sometimes(random.standard_normal((2, n)))
+    gaps = sometimes(np.where(random.random((n, n)) < random.random(), np.nan, 0), 0)
     return Objective(
-        symmetric(noise + sometimes(5 * random.normal(), 0.0)),
+        symmetric(noise + sometimes(5 * random.normal(), 0.0) + gaps),
+        missing=np.ndim(gaps) > 0,
         scale=sometimes(random.normal(), 1.0),
         offset=sometimes(random.normal(), 0.0),
         null_vectors=null_vectors,

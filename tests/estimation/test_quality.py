@@ -167,6 +167,18 @@ def test_a_start_is_never_made_worse(space):
     assert again.value >= good.value * (1 - 1e-13)
 
 
+@pytest.mark.parametrize("space", ALL_KINDS, ids=str)
+@pytest.mark.parametrize("share", [1e-4, 0.3, 0.98])
+def test_missing_pairs_count_as_pairs_of_no_weight(space, share):
+    gaps = symmetric(np.random.default_rng(4).random((N, N)) < share)
+    filled = Objective(np.where(gaps, 0, NOISE), quartic=1 / N, quartic_matrix=~gaps)
+    holed = Objective(np.where(gaps, np.nan, NOISE + 50), offset=50, quartic=1 / N, missing=True)
+    options = SearchOptions(0.3)
+    found = maximize(holed, space, options)
+    assert found.value == pytest.approx(values_of(filled, found.x)[0], rel=1e-10)
+    assert found.value > (1 - 2 * CLOSE) * maximize(filled, space, options).value
+
+
 def test_every_term_at_once_is_scored_exactly():
     random = np.random.default_rng(3)
     objective = Objective(

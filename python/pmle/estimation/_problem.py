@@ -27,6 +27,7 @@ class Problem(NamedTuple):
     quartic_matrix: NDArray[Any] | None
     ridge: float
     pair_square: float
+    missing: bool
     values: FloatArray  # sorted; the two ends of an interval
     interval: bool
     size: int | None
@@ -56,6 +57,7 @@ def checked_problem(objective: Objective, space: Space, options: SearchOptions) 
         quartic_matrix=quartic_matrix,
         ridge=finite_number("ridge", objective.ridge),
         pair_square=finite_number("pair_square", objective.pair_square),
+        missing=bool(objective.missing),
         values=np.array(space.values if isinstance(space, Finite) else (space.low, space.high)),
         interval=isinstance(space, Interval),
         size=_support_size(options.size, space, n),

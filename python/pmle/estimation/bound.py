@@ -80,14 +80,18 @@ def _majorant(
     nulls = problem.null_vectors.T * problem.null_weights
     for row, null in zip(couplings, nulls, strict=True):
         row[:] = (problem.scale * row - problem.offset - null @ problem.null_vectors) * area
+        row[np.isnan(row)] = 0  # missing pairs
     couplings += problem.ridge * area / n + pair_square * sum(ends)
     _from_upper(couplings)
 
     square = np.full(n, problem.ridge * area / (2 * n))
     quartic, fourth = problem.quartic * area * area, 0.0
-    if problem.quartic_matrix is not None:
+    quartic_matrix = problem.quartic_matrix
+    if quartic_matrix is None and problem.missing and quartic:
+        quartic_matrix = ~np.isnan(problem.matrix)
+    if quartic_matrix is not None:
         # With s = x^2 - middle, the uneven part of the weights adds at most top |s|^2 / 2.
-        weights = problem.quartic_matrix.astype(float)
+        weights = quartic_matrix.astype(float)
         _from_upper(weights)
         mean = weights.sum() / max(n * (n - 1), 1)
         weights -= mean

@@ -18,6 +18,9 @@ class Objective:
     A and K are symmetric up to round-off and finite off the diagonal, which is ignored. They are
     read in place, in any layout, if they hold bools, integers, float32 or float64.
 
+    With `missing`, a NaN in A takes its pair out of the first sum, and out of the quartic one if
+    K is None. The last two terms still run over all pairs.
+
     The likelihood's b3 term is quartic = b3 / (2 N). Fitting an offset jointly with x, once the
     couplings are centred, is pair_square = b3 / (N^2 (N - 1)).
     """
@@ -32,3 +35,4 @@ class Objective:
     quartic_matrix: NDArray[Any] | None = None  # (N, N)
     ridge: float = 0.0
     pair_square: float = 0.0
+    missing: bool = False
