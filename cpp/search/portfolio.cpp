@@ -76,7 +76,8 @@ class Portfolio {
   /// favour. Random kicks can.
   void shake(Candidate& best, Random& random) {
     constexpr int kMostSites = 64;
-    for (std::int64_t kick = 0; model_.n <= kMostSites && kick < plan_.steps / 32; ++kick) {
+    const std::int64_t kicks = std::max<std::int64_t>(plan_.steps / 32, 8);
+    for (std::int64_t kick = 0; model_.n <= kMostSites && kick < kicks; ++kick) {
       if (monitor_.out_of_time()) return;
       Draft draft = {best.x};
       for (int site = 0; site < 4; ++site) {
