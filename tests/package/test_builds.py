@@ -1,0 +1,35 @@
+"""The engines are built once for each instruction set."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from pmle import _native
+
+EVERY_ENGINE = """
+import json, numpy as np, pmle
+signs, spins = pmle.Signal.rademacher(), pmle.Finite([-1, 1])
+upper = np.triu(np.random.default_rng(0).normal(size=(30, 30)), 1)
+gamma = pmle.OrderParameter([0, 0.5, 1], [0, 1.4])
+print(json.dumps([
+    pmle.solve((4, 4, 4, 0), signs, pmle.Finite([-1, 0, 1])).value,
+    pmle.free_energy((1, 0, 1, 0), signs, pmle.Interval(-1, 1), 10).value,
+    pmle.cascade_functional(gamma, (1, 0, 0, 0), signs, spins).value,
+    pmle.ground_state(upper + upper.T).value,
+    pmle.tensor.mle(upper, 4).value,
+]))
+"""
+
+
+def answers_at(level):
+    variables = {**os.environ, "PMLE_SIMD": level}
+    return json.loads(subprocess.check_output([sys.executable, "-c", EVERY_ENGINE], env=variables))
+
+
+def test_every_instruction_set_gives_the_same_answers():
+    answers = list(map(answers_at, _native.LEVELS))
+    for answer in answers:
+        assert answer == pytest.approx(answers[0], abs=2e-7)
