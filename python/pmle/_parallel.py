@@ -10,6 +10,10 @@ from pmle._progress import Progress
 
 T = TypeVar("T")
 
+# Once glibc has freed a block this large, it keeps the temporaries of work done in blocks. Until
+# then it hands them back to the system, and fresh pages make such work up to three times slower.
+np.empty(1 << 23, np.uint8)
+
 
 def run_all(job: Callable[[int], T], count: int, workers: int, description: str) -> list[T]:
     """job(0), job(1), ... in order, with a progress bar. A failure or Ctrl-C cancels the rest."""

@@ -123,14 +123,19 @@ def test_one_seed_gives_one_answer_on_any_number_of_threads():
     assert np.array_equal(pmle.fit(Y, threads=1).x, pmle.fit(Y, threads=2).x)
 
 
-@pytest.mark.parametrize("holes", [0, 0.3])
-def test_least_squares_makes_no_large_temporaries(holes):
-    Y = with_holes(spiked(two_groups(2000), 3), holes)
-    tracemalloc.start()  # it sees NumPy's memory; the search adds an eighth of the matrix
-    pmle.fit(Y, effort=0.05)
+@pytest.mark.parametrize("form", ["complete", "NaN", "masked NaN", "masked"])
+def test_least_squares_makes_no_large_temporaries(form):
+    Y = with_holes(spiked(two_groups(2000), 3), 0 if form == "complete" else 0.3)
+    if form == "masked":
+        Y = np.ma.array(np.nan_to_num(Y), mask=np.isnan(Y))
+    else:
+        Y[0, 1] = Y[1, 0] = 1e7
+        Y = np.ma.masked_invalid(Y) if form == "masked NaN" else Y
+    tracemalloc.start()  # it sees NumPy's memory; the search adds at most a quarter of the matrix
+    pmle.fit(Y, effort=0.05, threads=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < (0.375 if holes else 0.1) * Y.nbytes
+    assert peak < {"complete": 0.1, "masked": 0.375}.get(form, 0.125) * Y.nbytes
 
 
 def test_a_time_limit_is_reported():

@@ -18,7 +18,9 @@ from fitting.samples import (
     with_holes,
 )
 from pmle.fitting import maximum
-from pmle.inputs import passes
+from pmle.fitting.expansion import expand
+from pmle.fitting.likelihood import pseudo_likelihood
+from pmle.inputs import as_matrix, passes
 from pmle.models import as_model
 
 
@@ -119,6 +121,26 @@ def test_a_wide_interval_gives_the_same_fit_as_a_snug_one():
     assert wide.value == pytest.approx(snug.value, rel=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("space", "seed"),
+    [(pmle.Interval(0, 1.5), 0), (pmle.Interval(0, 1.5), 4), (pmle.Finite([-2, -1, 0, 1, 2]), 2)],
+)
+def test_a_slight_flattening_does_not_make_a_constant_the_best_fit(space, seed):
+    assert pmle.fit(spiked(two_groups(40), 1, seed), pmle.Huber(3, 1), space).x.std() > 0.4
+
+
+@pytest.mark.parametrize("outlier", [3e2, 1e9, 1e60])
+def test_an_outlier_that_the_sample_misses_is_not_clipped(outlier):
+    Y = spiked(two_groups(1010), 3)
+    Y[70, 900] = Y[900, 70] = outlier
+    masked = as_matrix(np.ma.array(Y, mask=np.eye(1010)))
+    target = pseudo_likelihood(masked, pmle.Gaussian(1), SIGNS, None, None)
+    table = expand(target, SIGNS).objective
+    couplings = table.matrix.astype(float) * table.scale * np.sqrt(1010)
+    assert couplings[900, 70] == pytest.approx(outlier, rel=1e-4)
+    assert outlier > 1e30 or np.allclose(couplings, Y, rtol=1e-6, atol=0.01)
+
+
 def test_a_loss_that_flattens_is_not_lured_to_a_constant():
     x0 = two_groups(100)
     assert pmle.fit(spiked(x0, 10), pmle.Huber(10, 0.3), pmle.Interval(-100, 100)).errors(x0) == 0
@@ -214,10 +236,20 @@ def test_widening_an_interval_changes_neither_the_estimator_nor_its_maximum(alph
 def test_shared_passes_give_one_answer_for_any_number_of_threads(loss, monkeypatch):
     Y = with_holes(spiked(two_groups(600), 3), 0.2)
     whole = pmle.fit(Y, loss, effort=0.1)
-    monkeypatch.setattr(passes, "_PIECES_PER_THREAD", 1)
+    monkeypatch.setattr(passes, "_FEWEST_PIECES", 1)
     one, three = (pmle.fit(Y, loss, effort=0.1, threads=threads) for threads in (1, 3))
     assert (one.value, one.margins.tolist()) == (three.value, three.margins.tolist())
     assert one.margins == pytest.approx(whole.margins, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "space"), [("huber", SIGNS), ("huber", BOX), ("gaussian", TERNARY)], ids=str
+)
+def test_rows_that_span_several_tiles_are_scored_exactly(name, space):
+    Y, loss = case(name, 1100)
+    Y = with_holes(Y, 0.1)
+    found = pmle.fit(Y, loss, space, effort=0.05)
+    assert found.value == pytest.approx(objective(Y, loss, found.x, "mean", "auto"), rel=1e-10)
 
 
 def test_a_matrix_with_very_few_observed_pairs():

@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> Report:
         result.to_csv(arguments.out)
     text, data = summarise(result, _NAMES_LISTED), _data(result)
     if arguments.check:
-        check = result.check(seed=arguments.seed)
+        check = result.check(seed=arguments.seed, threads=arguments.threads)
         text += f"\n\n{check}"
         data["check"] = dataclasses.asdict(check) | {"assumptions_hold": check.assumptions_hold}
     return Report(text, data)

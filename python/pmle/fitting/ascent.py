@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from pmle._arguments import FloatArray, checked_seed, positive_number, whole_number
 from pmle._progress import Progress
 from pmle.beta import Alpha, as_alpha
-from pmle.fitting.likelihood import PseudoLikelihood, pseudo_likelihood
+from pmle.fitting.likelihood import PseudoLikelihood, pseudo_likelihood, threads_for
 from pmle.fitting.nulls import checked_null
 from pmle.fitting.result import cosines
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_rows
+from pmle.inputs.passes import sharing_passes
 from pmle.models import as_model
 from pmle.spaces import PLUS_MINUS_ONE, Interval, Space, as_space
 
@@ -48,6 +49,7 @@ def gradient_ascent(
     step_size: float | None = None,
     start: ArrayLike | None = None,
     seed: int = 0,
+    threads: int | None = None,
 ) -> Ascent:
     """Repeat x <- clip(x + step_size * gradient) on the objective of `fit`.
 
@@ -56,19 +58,20 @@ def gradient_ascent(
     """
     space, steps = as_space(space), whole_number("steps", steps)
     step = None if step_size is None else positive_number("step_size", step_size)
-    generator, matrix = np.random.default_rng(checked_seed(seed)), as_matrix(Y)
-    target = pseudo_likelihood(
-        matrix, as_model("loss", loss), space, checked_null(null, matrix), as_alpha(alpha)
-    )
+    generator, loss = np.random.default_rng(checked_seed(seed)), as_model("loss", loss)
+    with sharing_passes(threads):
+        matrix = as_matrix(Y)
     if start is None:
         start = generator.uniform(space.low, space.high, matrix.n)
     starts = aligned_rows("start", start, matrix.n, matrix.labels)
     if len(starts) != 1 or not np.isfinite(starts).all():
         raise ValueError("start must be one vector of finite numbers")
-    path = _ascend(target, space, starts[0], steps, step)
-    if target.overrates(path.trajectory[-1]):
-        return _ascend(target.cautious(), space, starts[0], steps, step)
-    return path
+    with sharing_passes(threads_for(loss, matrix.n, threads)):
+        target = pseudo_likelihood(matrix, loss, space, checked_null(null, matrix), as_alpha(alpha))
+        path = _ascend(target, space, starts[0], steps, step)
+        if target.overrates(path.trajectory[-1], path.values[-1] * matrix.n):
+            return _ascend(target.cautious(), space, starts[0], steps, step)
+        return path
 
 
 def _ascend(

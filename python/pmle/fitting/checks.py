@@ -95,7 +95,7 @@ def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float] | None:
         sizes[block.rows] = size = np.abs(terms).max()
         scores[block.rows] = terms / (size or 1.0)
 
-    data.each_block(fill)
+    data.each_run(fill)
     largest = sizes.max()
     if largest <= 1e-13 * abs(mean):
         return None

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pmle.beta import Alpha, as_alpha
 from pmle.estimation import Method, SearchOptions
-from pmle.fitting.likelihood import pseudo_likelihood
+from pmle.fitting.likelihood import pseudo_likelihood, threads_for
 from pmle.fitting.maximum import Search, find_maximum
 from pmle.fitting.nulls import checked_null
 from pmle.fitting.reading import read_estimate
@@ -77,6 +77,7 @@ def fit(
         raise ValueError("method='exact' needs a finite space")
     with sharing_passes(threads):
         matrix = as_matrix(Y)
+    with sharing_passes(threads_for(loss, matrix.n, threads)):
         null = checked_null(null, matrix)
         if starts is not None:
             starts = aligned_rows("starts", starts, matrix.n, matrix.labels)

@@ -7,6 +7,7 @@ joint = b3 / (2 N pairs) it tends to N b3 v^4 / 4.
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -16,14 +17,16 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
 from pmle.fitting.nulls import Null, NullName
-from pmle.fitting.observations import Block, Observations, add_product
+from pmle.fitting.observations import Block, Observations, Recent
 from pmle.inputs import DataMatrix
-from pmle.models import Gaussian, Model
+from pmle.models import Gaussian, Likelihood, Model
 from pmle.models.steps import loss_step
 from pmle.spaces import Space
 
 _TYPICAL_PAIRS, _TYPICAL_OUTCOMES = 20_000, 32
 _FLATTENED = 0.9
+_FEW_LEVELS = 4
+_ROWS_TO_SHARE_A_FUNCTION = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +68,8 @@ class PseudoLikelihood:
             if self.loss.analytic:
                 return self.loss.curvature(block.y)
             step = self._curvature_step
-            return -(self.gains(block, step) + self.gains(block, -step)) / step**2
+            up, down = self.each_gain(block, (step, -step))
+            return (up + down) / -(step**2)
 
         return float(self.data.row_sums(curvature).sum() / (2 * self.data.pairs))
 
@@ -81,9 +85,19 @@ class PseudoLikelihood:
 
     def gains(self, block: Block, w: FloatArray | float) -> FloatArray:
         """Each pair's term of the objective. `w` may have a leading axis of alternatives."""
+        return next(self.each_gain(block, (w,)))
+
+    def each_gain(self, block: Block, ws: Iterable[FloatArray | float]) -> Iterator[FloatArray]:
+        """`gains` at each w in turn, which keeps the temporaries small."""
         with np.errstate(all="ignore"):
-            gains = self.loss(block.y, w) - self.loss(block.y, 0.0)
-            gains -= self.null_at(block) * w
+            at_zero, null = self.loss(block.y, 0.0), self.null_at(block)
+        for w in ws:
+            with np.errstate(all="ignore"):
+                gains = self.loss(block.y, w) - at_zero
+                gains -= null * w
+            yield self._checked(block, w, gains)
+
+    def _checked(self, block: Block, w: FloatArray | float, gains: FloatArray) -> FloatArray:
         if not np.isfinite(block.hide(gains).sum()):
             place = np.unravel_index(np.argmin(np.isfinite(gains)), gains.shape)
             y, at = (np.broadcast_to(array, gains.shape)[place] for array in (block.y, w))
@@ -96,14 +110,35 @@ class PseudoLikelihood:
 
     def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
         """The sum of row i's gains if x_i alone became `choices[k, i]`, shaped like those."""
+        levels = np.unique(x)
+        if len(levels) <= _FEW_LEVELS:
+            products = np.unique(np.outer(levels, np.unique(choices)))
+            if np.count_nonzero(products) <= 2 * len(choices):
+                return self._table_by_product(x, choices, levels, products)
         table = np.empty(choices.shape)
 
         def fill(block: Block) -> None:
-            w = choices[:, block.rows, None] * (x / self.root_n)
-            table[:, block.rows] = self.gains(block, w).sum(axis=-1)
+            ws = (np.outer(row, x / self.root_n) for row in choices[:, block.rows])
+            table[:, block.rows] = [gains.sum(axis=1) for gains in self.each_gain(block, ws)]
 
-        self.data.each_block(fill)
+        self.data.each_run(fill)
         return table
+
+    def _table_by_product(
+        self, x: FloatArray, choices: FloatArray, levels: FloatArray, products: FloatArray
+    ) -> FloatArray:
+        """Where x_i x_j takes few values, each pair's gain at each of them serves both its rows."""
+        members = (x[:, None] == levels).astype(np.float64)
+        nonzero = np.flatnonzero(products)
+
+        def add(sums: FloatArray, block: Block) -> None:
+            each = self.each_gain(block, products[nonzero] / self.root_n)
+            for place, gains in zip(nonzero, each, strict=True):
+                block.add_product(sums[place], gains, members)
+
+        sums = self.data.accumulate(add, (len(products), *members.shape))
+        places = np.searchsorted(products, choices[:, :, None] * levels)
+        return sums[places, np.arange(len(x))[:, None], np.arange(len(levels))].sum(axis=2)
 
     def pair_terms(self, x: FloatArray) -> tuple[float, FloatArray]:
         """The sum of the gains, and its gradient."""
@@ -111,9 +146,10 @@ class PseudoLikelihood:
 
         def add(sums: FloatArray, block: Block) -> None:
             w = np.outer(x[block.rows] / self.root_n, x[block.columns])
-            np.fill_diagonal(w, 0)
-            add_product(sums[0], block, self.gains(block, w), ones)
-            add_product(sums[1], block, self.scores(block, w), x)
+            if block.square:  # x_i^2 may lie where the loss is undefined
+                np.fill_diagonal(w, 0)
+            block.add_product(sums[0], self.gains(block, w), ones)
+            block.add_product(sums[1], self.scores(block, w), x)
 
         totals, gradient = self.data.accumulate(add, (2, len(x)))
         return float(totals.sum() / 2), gradient / self.root_n
@@ -141,16 +177,20 @@ class PseudoLikelihood:
             return self
         return replace(self, joint=self.mean_curvature() / (2 * self.data.n * self.data.pairs))
 
-    def overrates(self, x: FloatArray) -> bool:
+    def overrates(self, x: FloatArray, value: float) -> bool:
         """Whether the mean of w is so large that the loss has flattened, as a robust one may.
 
         There the joint term, which rests on b3, credits x with more than an offset could gain.
+        A slight excess still matters if it makes up most of x's `value`, as for a constant x.
         """
         if not self.joint:
             return False
-        mean = float(x @ self.data.partner_sums(x)) / (2 * self.data.pairs * self.root_n)
-        far = abs(mean) > self._curvature_step
-        return far and self._secant_joint(mean) < _FLATTENED * self.joint
+        pair_sum = float(x @ self.data.partner_sums(x)) / 2
+        mean = pair_sum / (self.data.pairs * self.root_n)
+        if abs(mean) <= self._curvature_step:
+            return False
+        secant = self._secant_joint(mean)
+        return secant < _FLATTENED * self.joint or (self.joint - secant) * pair_sum**2 > value / 2
 
     def cautious(self) -> Self:
         """With the loss's secant over the whole space in place of b3."""
@@ -168,20 +208,21 @@ class Residuals:
 
     data: Observations
     null: Null
-    _latest: list[tuple[FloatArray, FloatArray, FloatArray]] = field(default_factory=list)
+    _recent: Recent = field(default_factory=Recent)
 
-    def at(self, block: Block) -> FloatArray:
-        return block.hide(block.y - self.null.at(block))
+    def take(self, block: Block) -> FloatArray:
+        """The block's residuals, which overwrite its entries."""
+        return block.hide(np.subtract(block.y, self.null.at(block), out=block.y))
 
     def times(self, x: FloatArray) -> FloatArray:
         """`x` may have columns."""
-        return self.data.times(self.at, x)
+        return self.data.accumulate(
+            lambda total, block: block.add_product(total, self.take(block), x), x.shape
+        )
 
     def fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """R x, and each row's sum of x_j^2. The last is kept: fitting the scale asks often."""
-        if not (self._latest and np.array_equal(self._latest[0][0], x)):
-            self._latest[:] = [(x.copy(), self.times(x), self.data.partner_sums(x * x))]
-        return self._latest[0][1:]
+        """R x, and each row's sum of x_j^2."""
+        return self._recent.get(x, self.times), self.data.partner_sums(x * x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,15 +239,17 @@ class SquaredError(PseudoLikelihood):
     def mean_curvature(self) -> float:
         return self.loss.fisher_information
 
-    def overrates(self, x: FloatArray) -> bool:
+    def overrates(self, x: FloatArray, value: float) -> bool:
         return False
 
     def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
-        residuals = block.y - self.residuals.null.at(block)
-        return block.hide(self.gain * residuals - self.mean_curvature() * w)
+        # In one expression, NumPy reuses each temporary.
+        return block.hide(
+            (block.y - self.residuals.null.at(block)) * self.gain - self.mean_curvature() * w
+        )
 
-    def gains(self, block: Block, w: FloatArray | float) -> FloatArray:
-        return self.scores(block, w / 2) * w
+    def each_gain(self, block: Block, ws: Iterable[FloatArray | float]) -> Iterator[FloatArray]:
+        return (self.scores(block, w / 2) * w for w in ws)
 
     def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
         linear, square = self._fields(x)
@@ -219,6 +262,11 @@ class SquaredError(PseudoLikelihood):
     def _fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         linear, square = self.residuals.fields(x)
         return self.gain / self.root_n * linear, self.mean_curvature() / (2 * len(x)) * square
+
+
+def threads_for(loss: object, n: int, threads: int | None) -> int | None:
+    """Threads call a user's function at the same time only on large matrices."""
+    return 1 if isinstance(loss, Likelihood) and n < _ROWS_TO_SHARE_A_FUNCTION else threads
 
 
 def largest_w(space: Space, n: int) -> float:

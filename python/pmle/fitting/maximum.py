@@ -20,6 +20,9 @@ _QUICK_STATES = 2**17
 _MOST_TRIES, _TRY_ENTRIES = 24, 200_000
 _KICKS_PER_TRY = 3
 _NUDGE = 1e-8
+_SAME_START = 0.05  # of the length; nearer starts climb to one maximum
+_CONFIRMATIONS = 3
+_SLIGHT = 1e-4  # of the value; the polish can correct a term this small
 # A loss holds x_i x_j to about sqrt(b1) / b3, which is a few times its straight range.
 _SNUG_PRODUCT = 16
 
@@ -87,7 +90,7 @@ class Maximum(NamedTuple):
 
 def find_maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     found = _maximum(target, search)
-    return _maximum(target.cautious(), search) if target.overrates(found.x) else found
+    return _maximum(target.cautious(), search) if target.overrates(found.x, found.value) else found
 
 
 def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
@@ -119,7 +122,7 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
         return Maximum(target, x, target.value(x), "optimal", restarts)
 
     candidates = [found.x]
-    if _needs_second_look(target, found.x) and not search.expired:
+    if _needs_second_look(target, found) and not search.expired:
         second = search.also_from(found.x, only_near=not _far_inside(target, found.x))
         candidates.append(second.run(expand(target, space, found.x)).x)
     fresh = search  # where further tries start
@@ -130,14 +133,20 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
         restarts = search.random_ends(inside)
     entries = _TRY_ENTRIES / (20 if isinstance(target, SquaredError) else 1)  # nearly exact
     tries = round(search.options.effort * min(_MOST_TRIES, entries / n**2))
-    candidates += list(restarts[:tries])
+    candidates = _apart([*candidates, *restarts[:tries]], space)
     if search.starts is not None:  # the expansion may have led a start astray
         starts, size = space.project(search.starts), search.options.size
-        candidates += [x for x in starts if size is None or np.count_nonzero(x) == size]
+        fresh_starts = (x for x in starts if not any(np.array_equal(x, c) for c in candidates))
+        candidates += [x for x in fresh_starts if size is None or np.count_nonzero(x) == size]
     generator = np.random.default_rng(search.options.seed)
-    if search.options.restarts != 0:
-        candidates += [_scrambled(found.x, fresh, generator) for _ in range(tries // 2)]
-    x, value, moves = _polished(target, search, candidates, _KICKS_PER_TRY * tries, generator)
+    wild = 0 if search.options.restarts == 0 else tries // 2
+    scrambled = [_scrambled(found.x, fresh, generator) for _ in range(wild)]
+    if isinstance(space, Finite):
+        moves = _settled(target, space, search, candidates + scrambled)
+        shake(moves, search.fixed_size, search.deadline, _KICKS_PER_TRY * tries, generator)
+        x, value = moves.x, moves.value
+    else:
+        moves, (x, value) = None, _climbed(target, space, search, candidates, scrambled)
     status = "time_limit" if search.expired else found.status
     return Maximum(target, x, value, status, restarts, moves)
 
@@ -159,11 +168,14 @@ def _far_inside(target: PseudoLikelihood, x: FloatArray) -> bool:
     return bool(0 < np.mean(x**2) / target.root_n < target.reach / 20)
 
 
-def _needs_second_look(target: PseudoLikelihood, x: FloatArray) -> bool:
-    masked_offset = target.joint != 0 and not target.data.complete
-    return masked_offset or (
-        np.abs(x).max() ** 2 / target.root_n < target.reach and _far_inside(target, x)
-    )
+def _needs_second_look(target: PseudoLikelihood, found: SearchResult) -> bool:
+    """Whether the expansion was rough in a way that matters at this estimate."""
+    x = found.x
+    if target.joint and not target.data.complete:  # the search took all pairs for the offset
+        pair_sum = max(abs(x @ target.data.partner_sums(x)), x.sum() ** 2) / 2
+        if abs(target.joint) * pair_sum**2 > _SLIGHT * abs(found.value):
+            return True
+    return np.abs(x).max() ** 2 / target.root_n < target.reach and _far_inside(target, x)
 
 
 def _scrambled(x: FloatArray, search: Search, generator: np.random.Generator) -> FloatArray:
@@ -174,22 +186,41 @@ def _scrambled(x: FloatArray, search: Search, generator: np.random.Generator) ->
     return space.project(generator.uniform(space.low, space.high, len(x)))
 
 
-def _polished(
-    target: PseudoLikelihood,
-    search: Search,
-    candidates: list[FloatArray],
-    kicks: int,
-    generator: np.random.Generator,
-) -> tuple[FloatArray, float, Moves | None]:
-    space, limits = search.space, (search.fixed_size, search.deadline)
-    distinct = list({x.tobytes(): x for x in candidates}.values())
-    if not isinstance(space, Finite):
-        ends = [climb(target, x, space, *limits) for x in distinct]
-        return *max(ends, key=lambda end: (not target.overrates(end[0]), end[1])), None
-    states = [Moves.on(target, x, space) for x in distinct]
+def _settled(
+    target: PseudoLikelihood, space: Finite, search: Search, starts: list[FloatArray]
+) -> Moves:
+    """The first of the best local maxima that single moves reach from the starts."""
+    states = [Moves.on(target, x, space) for x in starts]
     for moves in states:
-        settle(moves, *limits)
+        settle(moves, search.fixed_size, search.deadline)
     top = max(moves.value for moves in states)
-    best = next(moves for moves in states if moves.value >= top - moves.tolerance)
-    shake(best, *limits, kicks, generator)
-    return best.x, best.value, best
+    return next(moves for moves in states if moves.value >= top - moves.tolerance)
+
+
+def _climbed(
+    target: PseudoLikelihood,
+    space: Interval,
+    search: Search,
+    starts: list[FloatArray],
+    scrambled: list[FloatArray],
+) -> tuple[FloatArray, float]:
+    """The best local maximum. If the first few random starts all find it, the rest are spared."""
+    limits = search.fixed_size, search.deadline
+    ends = [climb(target, x, space, *limits) for x in starts]
+    for count, x in enumerate(scrambled, 1):
+        ends.append(climb(target, x, space, *limits))
+        values = [value for _, value in ends]
+        if count >= _CONFIRMATIONS and np.ptp(values) <= 1e-8 * abs(values[0]):
+            break
+    return max(ends, key=lambda end: (not target.overrates(*end), end[1]))
+
+
+def _apart(states: list[FloatArray], space: Space) -> list[FloatArray]:
+    """Without repeats of earlier states; on an interval, without their neighbours too."""
+    kept: list[FloatArray] = []
+    signs = (1, -1) if space.symmetric else (1,)
+    for x in states:
+        near = _SAME_START * np.linalg.norm(x) if isinstance(space, Interval) else 0.0
+        if all(np.linalg.norm(x - sign * other) > near for other in kept for sign in signs):
+            kept.append(x)
+    return kept

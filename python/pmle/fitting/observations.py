@@ -1,34 +1,62 @@
-"""The observed pairs of a matrix, read a block of rows at a time."""
+"""The observed pairs of a matrix, read a block at a time."""
 
-import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
-from pmle.inputs.matrix import DataMatrix, row_blocks
-from pmle.inputs.passes import in_shares
+from pmle.inputs.matrix import DataMatrix, row_blocks, upper_tiles
+from pmle.inputs.passes import each_piece, in_shares
 
 T = TypeVar("T")
 
+_REMEMBERED = 3
+
 
 class Block(NamedTuple):
-    """A scratch copy of some rows. Places with no pair hold a copy of an observed value."""
+    """A scratch copy of some entries. Places with no pair hold a copy of an observed value."""
 
     rows: slice
     columns: slice
     y: FloatArray
     unseen: NDArray[np.intp]  # the flat indices of those places
 
+    @property
+    def square(self) -> int:
+        """How many of a tile's first columns are also its rows. Their pairs appear twice."""
+        return max(self.rows.stop - self.columns.start, 0)
+
     def hide(self, terms: FloatArray) -> FloatArray:
         """Zero, in place, the terms that belong to no observed pair."""
         for plane in np.ndindex(terms.shape[:-2]):
             terms[plane].put(self.unseen, 0)
         return terms
+
+    def add_product(self, total: FloatArray, terms: FloatArray, x: FloatArray) -> None:
+        """Add a tile's share of `symmetric matrix @ x` to `total`."""
+        # Unlike @, np.dot releases the GIL even when its result is short.
+        total[self.rows] += np.dot(terms, x[self.columns])
+        if self.square < terms.shape[1]:
+            total[self.columns][self.square :] += np.dot(terms.T, x[self.rows])[self.square :]
+
+
+@dataclass(frozen=True, eq=False)
+class Recent:
+    """The last few results of a pass that depends on one vector. A fit often asks again."""
+
+    _results: list[tuple[FloatArray, FloatArray]] = field(default_factory=list)
+
+    def get(self, x: FloatArray, compute: Callable[[FloatArray], FloatArray]) -> FloatArray:
+        for known, result in tuple(self._results):
+            if np.array_equal(known, x):
+                return result.copy()
+        result = compute(x)
+        self._results[:] = [(x.copy(), result.copy()), *self._results[: _REMEMBERED - 1]]
+        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,37 +89,41 @@ class Observations:
                 y -= self.centre
         return y
 
-    def block(self, rows: slice, upper: bool = False) -> Block:
-        """With `upper`, the columns start at the first of the rows."""
-        columns = slice(rows.start if upper else 0, self.n)
+    def block(self, rows: slice, columns: slice | None = None) -> Block:
+        """Whole rows, or one of the upper tiles."""
+        columns = columns or slice(0, self.n)
         y = self.entries(rows, columns)
-        unseen = np.arange(len(y)) * (y.shape[1] + 1) + rows.start - columns.start
+        on_diagonal = len(y) if columns.start <= rows.start else 0
+        unseen = np.arange(on_diagonal) * (y.shape[1] + 1) + rows.start - columns.start
         if not self.complete:
             y.put(unseen, np.nan)
             unseen = np.flatnonzero(np.isnan(y))
         y.put(unseen, self._some_value)
         return Block(rows, columns, y, unseen)
 
-    def each_block(self, job: Callable[[Block], T], upper: bool = False) -> list[T]:
-        """`job` of every block, in a fixed order that is not that of the rows."""
-        shares = in_shares(lambda runs: [job(self.block(rows, upper)) for rows in runs], self._runs)
-        return list(itertools.chain.from_iterable(shares))
+    def each_run(self, job: Callable[[Block], T]) -> list[T]:
+        """`job` of every run of whole rows."""
+        return each_piece(lambda rows: job(self.block(rows)), self._runs)
+
+    def each_tile(self, job: Callable[[Block], T], stride: int = 1) -> list[T]:
+        """`job` of every upper tile, or of a sample of them."""
+        return each_piece(lambda tile: job(self.block(*tile)), self._tiles[::stride])
 
     def accumulate(self, add: Callable[[FloatArray, Block], None], shape: Any) -> FloatArray:
-        """The total to which `add` has added its share for every upper block."""
+        """The total to which `add` has added its share for every upper tile."""
 
-        def subtotal(runs: Sequence[slice]) -> FloatArray:
+        def subtotal(tiles: Sequence[tuple[slice, slice]]) -> FloatArray:
             total = np.zeros(shape)
-            for rows in runs:
-                add(total, self.block(rows, upper=True))
+            for tile in tiles:
+                add(total, self.block(*tile))
             return total
 
-        return np.sum(in_shares(subtotal, self._runs), axis=0)
+        return reduce(np.add, in_shares(subtotal, self._tiles))
 
     def times(self, terms: Callable[[Block], FloatArray], x: FloatArray) -> FloatArray:
         """The symmetric matrix of the observed pairs' `terms`, times x, which may have columns."""
         return self.accumulate(
-            lambda total, block: add_product(total, block, block.hide(terms(block)), x), x.shape
+            lambda total, block: block.add_product(total, block.hide(terms(block)), x), x.shape
         )
 
     def row_sums(self, terms: Callable[[Block], FloatArray]) -> FloatArray:
@@ -101,18 +133,28 @@ class Observations:
         """For each i, the sum of x_j over the j observed with it. `x` may have columns."""
         if self.complete:
             return x.sum(axis=0) - x
-        return np.concatenate([self.seen(rows) @ x for rows in self._runs])
+        if x.ndim == 1 and x.min() == x.max():
+            return self.counts * x[0]
+        return self._recent_partner_sums.get(x, self._seen_times)
+
+    def _seen_times(self, x: FloatArray) -> FloatArray:
+        bits = self._seen_bits
+        return np.concatenate(
+            each_piece(lambda run: np.dot(_unpacked(bits[run], self.n), x), self._runs)
+        )
 
     def seen(self, rows: slice) -> FloatArray:
         """1 at the observed pairs of these rows, and otherwise 0."""
         if self.complete:
             return 1 - np.eye(rows.stop - rows.start, self.n, rows.start)
-        return np.unpackbits(self._seen_bits[rows], axis=1, count=self.n).astype(np.float64)
+        return _unpacked(self._seen_bits[rows], self.n)
 
     @cached_property
     def counts(self) -> FloatArray:
         """The number of observed pairs in each row."""
-        return self.partner_sums(np.ones(self.n))
+        if self.complete:
+            return np.full(self.n, self.n - 1.0)
+        return np.bitwise_count(self._seen_bits).sum(axis=1, dtype=np.float64)
 
     def sample(self, most: int) -> tuple[NDArray[np.intp], NDArray[np.intp], FloatArray]:
         """The rows, columns and values of all observed pairs, or of about `most` of them."""
@@ -137,10 +179,19 @@ class Observations:
         return list(row_blocks(self.n))
 
     @cached_property
+    def _tiles(self) -> list[tuple[slice, slice]]:
+        return upper_tiles(self.n)
+
+    @cached_property
+    def _recent_partner_sums(self) -> Recent:
+        return Recent()
+
+    @cached_property
     def _seen_bits(self) -> NDArray[np.uint8]:
-        return np.concatenate(
-            [np.packbits(~np.isnan(self._off_diagonal(rows)), axis=1) for rows in self._runs]
-        )
+        def packed(rows: slice) -> NDArray[np.uint8]:
+            return np.packbits(~np.isnan(self._off_diagonal(rows)), axis=1)
+
+        return np.concatenate(each_piece(packed, self._runs))
 
     @cached_property
     def _some_value(self) -> float:
@@ -153,8 +204,5 @@ class Observations:
         return y
 
 
-def add_product(total: FloatArray, block: Block, terms: FloatArray, x: FloatArray) -> None:
-    """Add an upper block's share of `symmetric matrix @ x` to `total`."""
-    # Unlike @, np.dot releases the GIL even when its result is short.
-    total[block.rows] += np.dot(terms, x[block.columns])
-    total[block.rows.stop :] += np.dot(terms.T, x[block.rows])[len(terms) :]
+def _unpacked(bits: NDArray[np.uint8], n: int) -> FloatArray:
+    return np.unpackbits(bits, axis=1, count=n).astype(np.float64)

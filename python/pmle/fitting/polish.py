@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pmle._arguments import FloatArray
+from pmle._progress import Progress
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.spaces import Finite, Interval
 
@@ -15,6 +16,7 @@ _MOST_MOVES_PER_CHOICE = 5
 _SWAP_CANDIDATES = 3
 _LARGEST_KICK = 12
 _MAX_CLIMB_STEPS = 500
+_USUAL_RATE = 0.9
 
 
 class Moves:
@@ -138,19 +140,22 @@ def climb(
         return -value / height, -gradient * length / height
 
     def watch(_: FloatArray) -> None:
+        progress(1 - _USUAL_RATE ** next(steps))  # the number of steps is not known beforehand
         if time.monotonic() >= deadline:
             raise StopIteration
 
     if time.monotonic() >= deadline or not free.any():
         return x, value
-    found = minimize(  # type: ignore[call-overload]
-        descent,
-        x / length,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(free * space.low / length, free * space.high / length),
-        callback=watch,
-        options={"maxiter": _MAX_CLIMB_STEPS, "ftol": 1e-12, "gtol": 1e-6},
-    )
+    steps = itertools.count(1)
+    with Progress("Polishing") as progress:
+        found = minimize(  # type: ignore[call-overload]
+            descent,
+            x / length,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(free * space.low / length, free * space.high / length),
+            callback=watch,
+            options={"maxiter": _MAX_CLIMB_STEPS, "ftol": 1e-12, "gtol": 1e-6},
+        )
     better = -found.fun * height > value
     return (space.project(found.x * length), -found.fun * height) if better else (x, value)

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
 from pmle.estimation import Status
-from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.likelihood import PseudoLikelihood, threads_for
 from pmle.fitting.summary import summarise
 from pmle.inputs import DataMatrix, write_csv
 from pmle.inputs.convert import aligned_rows, in_row_order
 from pmle.inputs.matrix import Labels
+from pmle.inputs.passes import sharing_passes
 from pmle.models import Model
 from pmle.spaces import Finite, Space
 
@@ -114,7 +115,14 @@ class Fit:
         wrong = [~np.isclose(x, sign * known, rtol=1e-9, atol=0) for sign in (1, -1)]
         return int(min(rows.sum() for rows in wrong))
 
-    def check(self, *, level: float = 0.01, coverage: float = 0.95, seed: int = 0) -> "Check":
+    def check(
+        self,
+        *,
+        level: float = 0.01,
+        coverage: float = 0.95,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> "Check":
         """Whether there is structure, whether the theory applies, and if so the cosine to expect.
 
         `level` is the false-alarm rate of the test for structure, and `coverage` that of the
@@ -122,7 +130,8 @@ class Fit:
         """
         from pmle.fitting.checks import run_checks
 
-        return run_checks(self._target, self.x, self.settings, level, coverage, seed)
+        with sharing_passes(threads_for(self.loss, len(self.x), threads)):
+            return run_checks(self._target, self.x, self.settings, level, coverage, seed)
 
     def summary(self) -> str:
         return summarise(self)

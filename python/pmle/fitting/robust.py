@@ -1,6 +1,6 @@
 """Robust losses that take their centre, width and snr from the data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,12 +15,18 @@ from pmle.fitting.observations import Observations
 from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
 from pmle.inputs import DataMatrix
 from pmle.inputs.matrix import row_blocks
-from pmle.inputs.passes import in_shares
+from pmle.inputs.passes import each_piece
 from pmle.models import Huber, Likelihood, Model
 
 _SAMPLE_PAIRS = 200_000
 _NORMAL_MAD = 0.6744897501960817
 _REWEIGHTINGS = 20
+_FARTHEST = 1e150  # widths; no w could change a larger residual, and its square would overflow
+_SETTLED = 1e-3  # of the slope, which the sample gives less precisely than this
+
+
+def _in_widths(y: FloatArray, centre: FloatArray | float, width: float) -> FloatArray:
+    return np.clip((y - centre) / width, -_FARTHEST, _FARTHEST)
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class _CauchyLoss:
     width: float
 
     def __call__(self, y: FloatArray, w: FloatArray) -> FloatArray:
-        return -np.log(np.hypot(1.0, (y - self.snr * w) / self.width))
+        return -0.5 * np.log(_in_widths(y, self.snr * w, self.width) ** 2 + 1)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ ROBUST_LOSSES = {
     "huber": _Kind(1.345, lambda r: 1 / np.maximum(np.abs(r), 1), Huber),
     "cauchy": _Kind(
         2.385,
-        lambda r: np.hypot(1, r) ** -2.0,
+        lambda r: 1 / (r * r + 1),
         lambda snr, width: Likelihood(_CauchyLoss(snr, width)),
     ),
 }
@@ -73,7 +79,7 @@ def fit_robustly(
     del family, first  # the scores are large
 
     w = x[rows] * x[columns] / np.sqrt(matrix.n)
-    shift, snr = _regression((y - centre) / width, w, kind, intercept=null_name is not None)
+    shift, snr = _regression(_in_widths(y, centre, width), w, kind, intercept=null_name is not None)
     loss = kind.loss(snr * width, width)
     data = replace(data, centre=centre + shift * width)
     plain = PseudoLikelihood(data, loss, largest_w(space, matrix.n))
@@ -89,18 +95,17 @@ def _scores(
     data: Observations, kind: _Kind, centre: float, width: float, null: NullName | None
 ) -> DataMatrix:
     def score(values: FloatArray) -> FloatArray:
-        residuals = (values - centre) / width
+        residuals = _in_widths(values, centre, width)
         return residuals * kind.weight(residuals)
 
     scores = np.empty((data.n, data.n), np.float32)
     no_edge = score(np.zeros(1)) if null == "degree" else 0.0
 
-    def fill(runs: Sequence[slice]) -> None:
-        for run in runs:
-            scores[run] = score(data.entries(run)) - no_edge
+    def fill(rows: slice) -> None:
+        scores[rows] = score(data.entries(rows)) - no_edge
 
     with np.errstate(invalid="ignore"):  # on the diagonal
-        in_shares(fill, list(row_blocks(data.n)))
+        each_piece(fill, list(row_blocks(data.n)))
     return DataMatrix(scores, missing=data.matrix.missing)
 
 
@@ -111,5 +116,7 @@ def _regression(y: FloatArray, w: FloatArray, kind: _Kind, intercept: bool) -> t
     coefficients = np.zeros(2)
     for _ in range(_REWEIGHTINGS):
         weighted = design * kind.weight(y - coefficients @ design)
-        coefficients = np.linalg.lstsq(weighted @ design.T, weighted @ y)[0]
+        previous, coefficients = coefficients, np.linalg.lstsq(weighted @ design.T, weighted @ y)[0]
+        if np.abs(coefficients - previous).max() <= _SETTLED * abs(coefficients[1]):
+            break
     return float(coefficients[0]), float(coefficients[1] / unit)

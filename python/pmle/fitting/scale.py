@@ -54,13 +54,12 @@ class ScaleFamily:
         data = self.residuals.data
 
         def measure(block: Block) -> tuple[float, float]:
-            terms = self.residuals.at(block)
-            terms[:, : len(terms)] *= math.sqrt(0.5)  # these pairs appear twice
-            largest = max(terms.max(), -terms.min()) or 1.0
-            terms /= largest
-            return float(largest * np.linalg.norm(terms)), np.abs(block.y[0]).max()
+            level = np.abs(block.y[0]).max()
+            terms = self.residuals.take(block)
+            terms[:, : block.square] *= math.sqrt(0.5)
+            return _norm(terms), level
 
-        norms, levels = zip(*data.each_block(measure, upper=True), strict=True)
+        norms, levels = zip(*data.each_tile(measure), strict=True)
         spread, level = math.hypot(*norms) / math.sqrt(data.pairs), max(levels)
         # Nulls with a term for each row are fitted by iteration, and less precisely.
         if not spread > (1e-14 if self.residuals.null.vectors is None else 1e-10) * level:
@@ -90,6 +89,15 @@ class ScaleFamily:
         """None if x explains nothing with a strength of that sign."""
         slope, bend = self.line(x, self.residuals.fields(x)[0])
         return float(slope / bend) if sign * slope > 0 else None
+
+
+def _norm(terms: FloatArray) -> float:
+    """The root of the sum of squares, even where that sum overflows or underflows."""
+    norm = math.sqrt(np.einsum("ij,ij->", terms, terms))
+    if 1e-140 < norm < math.inf or not terms.any():
+        return norm
+    largest = float(np.abs(terms).max())
+    return largest * float(np.linalg.norm(terms / largest))
 
 
 def fit_scale(family: ScaleFamily, search: Search, sign: float) -> Maximum:

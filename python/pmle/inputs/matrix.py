@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
-from pmle.inputs.passes import in_shares
+from pmle.inputs.passes import each_piece
 
 MAX_ROWS = 30_000
 
 Labels: TypeAlias = tuple[Hashable, ...]
 
 _BLOCK_ENTRIES = 1 << 16  # a few such blocks fit in the second-level cache
-_TILE = 192
+_TILE_ROWS = 64
+_MIRRORED_SIDE = 256
 # Asymmetry up to this share of an entry's size is round-off. It admits a matrix that was
 # computed in single precision, or printed with six digits.
 _ROUND_OFF = 2e-5
@@ -54,6 +55,20 @@ def row_blocks(n: int) -> Iterator[slice]:
     """Runs of rows small enough that temporaries stay in cache and cost no memory."""
     height = max(_BLOCK_ENTRIES // n, 1)
     return (slice(start, min(start + height, n)) for start in range(0, n, height))
+
+
+def upper_tiles(n: int) -> list[tuple[slice, slice]]:
+    """The rows and columns of blocks of that size which cover the upper triangle.
+
+    The first tile of each run of rows starts on the diagonal, and holds that run's whole square.
+    """
+    height = max(_BLOCK_ENTRIES // n, _TILE_ROWS)
+    width = _BLOCK_ENTRIES // _TILE_ROWS
+    return [
+        (slice(top, min(top + height, n)), slice(left, min(left + width, n)))
+        for top in range(0, n, height)
+        for left in range(top, n, width)
+    ]
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -116,14 +131,15 @@ def checked_matrix(
             "index of a frame, and write missing entries as NaN"
         )
     names = None if labels is None else distinct_labels(labels)
+    if hidden is not None and _hides_only_nan(values, hidden):
+        hidden = None  # the search reads NaN in place, but not a mask
     unchecked = DataMatrix(values, hidden, names)
     n = unchecked.n
-    runs = [slice(start, start + _TILE) for start in range(0, n, _TILE)]
-    shares = in_shares(
-        lambda pairs: [_compare_with_mirror(unchecked, *pair) for pair in pairs],
+    runs = [slice(start, start + _MIRRORED_SIDE) for start in range(0, n, _MIRRORED_SIDE)]
+    tiles = each_piece(
+        lambda tile: _compare_with_mirror(unchecked, *tile),
         list(itertools.combinations_with_replacement(runs, 2)),
     )
-    tiles = list(itertools.chain.from_iterable(shares))
     missing, rough = sum(count for count, _ in tiles), any(rough for _, rough in tiles)
     if missing == n * (n - 1) // 2:
         raise ValueError("the matrix is empty: every entry off the diagonal is missing")
@@ -133,12 +149,24 @@ def checked_matrix(
     return DataMatrix(values, hidden, names, missing, duplicates, int(loops), rough)
 
 
+def _hides_only_nan(values: NDArray[Any], hidden: NDArray[np.bool_]) -> bool:
+    return not any(
+        (hidden[rows] > np.isnan(values[rows])).any() for rows in row_blocks(len(values))
+    )
+
+
 def _compare_with_mirror(matrix: DataMatrix, rows: slice, columns: slice) -> tuple[int, bool]:
     """The number of missing pairs in a tile, and whether it is rough."""
-    if matrix.hidden is None and rows != columns:
-        stored = matrix.values[rows, columns]
-        if (stored == matrix.values[columns, rows].T).all() and np.isfinite(stored).all():
+    copies = 2 if rows == columns else 1
+    if matrix.hidden is None:
+        stored, opposite = matrix.values[rows, columns], matrix.values[columns, rows].T
+        sound = (stored == opposite) & np.isfinite(stored)
+        if rows == columns:
+            np.fill_diagonal(sound, True)
+        if sound.all():
             return 0, False
+        if (sound | (np.isnan(stored) & np.isnan(opposite))).all():
+            return (sound.size - int(np.count_nonzero(sound))) // copies, False
     tile, mirror = matrix.block(rows, columns), matrix.block(columns, rows).T
     if rows == columns:
         np.fill_diagonal(tile, 0)
@@ -155,12 +183,13 @@ def _compare_with_mirror(matrix: DataMatrix, rows: slice, columns: slice) -> tup
     gap = np.abs(tile / 2 - mirror / 2)
     rough = False
     if (gap > 0).any():
-        allowed = _tolerance(matrix, tile[~absent], tile) / 2
+        pairs = ~absent & ~np.eye(*tile.shape, dtype=bool) if rows == columns else ~absent
+        allowed = _tolerance(matrix, tile[pairs], tile) / 2
         differs |= gap > allowed
         rough = bool((gap > 1e-4 * allowed).any())
     if differs.any():
         _refuse_asymmetry(matrix, *(np.argwhere(differs)[0] + (rows.start, columns.start)))
-    return int(np.count_nonzero(absent)) // (2 if rows == columns else 1), rough
+    return int(np.count_nonzero(absent)) // copies, rough
 
 
 def _tolerance(matrix: DataMatrix, observed: FloatArray, tile: FloatArray) -> FloatArray | float:
@@ -170,7 +199,10 @@ def _tolerance(matrix: DataMatrix, observed: FloatArray, tile: FloatArray) -> Fl
     precision = 8 * float(np.finfo(matrix.values.dtype).eps)
     sample = observed[:: len(observed) // 512 | 1]
     # A large constant in every entry must not hide asymmetry in what is left.
-    spread = np.median(np.abs(sample - np.median(sample))) or np.abs(sample - sample[0]).mean()
+    centre = np.median(sample)
+    spread = np.median(np.abs(sample - centre))
+    if not spread and (others := observed[observed != centre]).size:  # as in a sparse graph
+        spread = np.median(np.abs(others - centre)) * others.size / observed.size
     size = np.abs(tile)
     return precision * (size + spread) + _ROUND_OFF * (np.minimum(size, 100 * spread) + spread)
 

@@ -12,7 +12,8 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 _SHARES = 16
-_PIECES_PER_THREAD = 48  # at least, so that the threads' scratch stays small beside the matrix
+_FEWEST_PIECES = 32  # below this, starting threads costs more than they save
+_PIECES_PER_THREAD = 48  # past two threads, so that their scratch stays small beside the matrix
 
 _threads = ContextVar("threads", default=1)
 
@@ -28,8 +29,13 @@ def sharing_passes(threads: int | None) -> Iterator[None]:
 
 def in_shares(job: Callable[[Sequence[Piece]], Result], pieces: Sequence[Piece]) -> list[Result]:
     """`job` on each share of the pieces. The shares do not depend on the number of threads."""
-    most = min(len(pieces) // _PIECES_PER_THREAD, _SHARES)
-    if most < 2:
+    if len(pieces) < _FEWEST_PIECES:
         return [job(pieces)]
-    workers = min(_threads.get(), most)
+    workers = min(_threads.get(), max(len(pieces) // _PIECES_PER_THREAD, 2), _SHARES)
     return run_all(lambda k: job(pieces[k::_SHARES]), _SHARES, workers, "Reading the matrix")
+
+
+def each_piece(job: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    """`job` on each piece, in the order of the pieces."""
+    shares = in_shares(lambda share: [job(piece) for piece in share], pieces)
+    return [shares[k % len(shares)][k // len(shares)] for k in range(len(pieces))]
