@@ -1,4 +1,4 @@
-// Times the cascade engine's kernels. Usage: bench_cascade [--full]
+// Times the cascade engine's kernels. Usage: bench_cascade_native [--full]
 #include <cmath>
 #include <cstdio>
 #include <exception>
@@ -7,10 +7,12 @@
 
 #include "cascade/recursion.hpp"
 #include "cascade/sampling.hpp"
+#include "timing.hpp"
 
 namespace {
 using namespace pmle::cascade;
 using pmle::Monitor;
+using pmle::bench::report;
 
 /// Steps shaped like a Parisi minimiser's: they crowd towards t = 1, where m grows.
 Problem problem_of(int depth, const Terminal& terminal) {
@@ -23,18 +25,8 @@ Problem problem_of(int depth, const Terminal& terminal) {
   return problem;
 }
 
-template <class Kernel>
-void report(const std::string& name, const Kernel& kernel) {
-  Monitor monitor;
-  int runs = 0;
-  double value = 0;
-  for (; runs == 0 || monitor.elapsed_seconds() < 0.03; ++runs) value = kernel(monitor);
-  std::printf("| %s | %.3g | %.9f |\n", name.c_str(), 1e3 * monitor.elapsed_seconds() / runs,
-              value);
-}
-
 void run(bool full) {
-  std::puts("| Kernel | ms | Result |\n|---|--:|--:|");
+  pmle::bench::print_header();
   const std::pair<std::string, Terminal> terminals[] = {
       {"+-1", {{-1, 1}, false, 0, kInfinity}},
       {"{-1,0,1} at L = 100", {{-1, 0, 1}, false, -0.5, 100}},

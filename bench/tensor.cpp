@@ -8,6 +8,7 @@
 #include "tensor/posterior.hpp"
 #include "tensor/search.hpp"
 #include "tensor/trials.hpp"
+#include "timing.hpp"
 
 namespace {
 using namespace pmle;
@@ -26,22 +27,21 @@ std::vector<double> noise(Size size) {
 
 double critical_power(Size size) { return 2 * std::log(choose(size.p, size.k)); }
 
-/// Prints the least time of a few runs of work(threads, monitor), and the number that it returns.
+/// Prints the times of work(threads, monitor), and the number that it returns.
 template <class Work>
 void report(const char* name, Size size, const Work& work) {
-  std::printf("%-22s (%4d, %2d, %d)", name, size.p, size.k, size.d);
   double result = 0;
-  for (const int threads : {1, 2}) {
-    double least = Monitor::kNoLimit;
-    const Monitor clock;
-    do {
+  const auto seconds = [&](int threads) {
+    const auto once = [&] {
       Monitor monitor;
       result = work(threads, monitor);
-      least = std::min(least, monitor.elapsed_seconds());
-    } while (clock.elapsed_seconds() < 0.02);
-    std::printf(" %12.3f", 1e3 * least);
-  }
-  std::printf(" %12.6g\n", result);
+    };
+    return bench::least_seconds(once, 0.02);
+  };
+  const double alone = seconds(1);
+  const double gain = alone / seconds(2);
+  std::printf("| %s | (%d, %d, %d) | %.3g | %.2f | %.6g |\n", name, size.p, size.k, size.d,
+              1e3 * alone, gain, result);
 }
 
 Weights reduced(Size size) {
@@ -91,6 +91,7 @@ void run_quick() {
     time_search("exact search, outlier", size, weights);
   }
   time_trials("1000 posterior trials", {12, 3, 2}, 1000, posterior_losses);
+  time_trials("100 posterior trials", {30, 27, 3}, 100, posterior_losses);
   time_trials("20 MLE trials", {100, 6, 2}, 20, mle_errors);
 }
 
@@ -105,8 +106,7 @@ void run_full() {
 }  // namespace
 
 int main(int count, char** words) try {
-  std::printf("%-22s %-13s %12s %12s %12s\n", "kernel", "(p, k, d)", "ms, 1 thread", "2 threads",
-              "result");
+  std::puts("| Kernel | (p, k, d) | ms | Gain of 2 threads | Result |\n|---|---|--:|--:|--:|");
   run_quick();
   if (count > 1 && std::string_view(words[1]) == "--full") run_full();
 } catch (const std::exception& error) {

@@ -40,6 +40,12 @@ class Links {
   }
 
  private:
+  [[nodiscard]] std::int32_t* entries(Index face_rank) {
+    return reinterpret_cast<std::int32_t*>(&rows_[face_rank * blocks_]);
+  }
+  /// Completes the rows, given each up to its face's least vertex.
+  void mirror(Monitor& monitor);
+
   const Problem& problem_;
   int blocks_;
   Storage<Lanes> rows_;

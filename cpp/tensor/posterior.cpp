@@ -14,12 +14,22 @@ std::vector<double> support_inclusion(const Weights& weights, const Problem& pro
                                       std::vector<double> chosen, Monitor& monitor) {
   if (!problem.complemented()) return chosen;
   std::vector<double> inclusion(weights.subsets.size());
-  weights.subsets.for_each(monitor, [&](SetView set, Index index) {
-    double avoided = 0;  // by inclusion and exclusion
-    problem.subsets().for_each_within(
-        set, [&](Index part, int size) { avoided += size % 2 ? -chosen[part] : chosen[part]; });
-    inclusion[index] = std::clamp(avoided, 0.0, 1.0);
-  });
+  inclusion[0] = 1;
+  for (int t = 1; t <= weights.subsets.order(); ++t) {
+    const auto layer = weights.subsets.layer(inclusion, t);
+    // The chance that a set is avoided, by inclusion and exclusion.
+    weights.subsets.for_each_run(t, monitor, [&](SetView rest, Index first, int length) {
+      if (length == 0) return;
+      const auto run = layer.subspan(first, length);
+      double common = 0;
+      problem.subsets().for_each_within(
+          rest, [&](Index part, int size) { common += parity(size) * chosen[part]; });
+      problem.subsets().for_each_run_within(rest, [&](Index part, int size) {
+        for (int v = 0; v < length; ++v) run[v] += parity(size) * chosen[part + v];
+      });
+      for (double& chance : run) chance = std::clamp(common + chance, 0.0, 1.0);
+    });
+  }
   return inclusion;
 }
 

@@ -20,12 +20,14 @@ double terms_in_score(const Weights& source, bool complemented) {
 }  // namespace
 
 template <class Weight>
-void Problem::fill_shifted(int t, Index largest, Monitor& monitor, const Weight& weight) {
+void Problem::fill_shifted(int t, Index least, Index largest, Monitor& monitor,
+                           const Weight& weight) {
   Index* layer = subsets_.layer(weights_, t).data();
   for_each_stretch(subsets_.count(t), monitor, [=](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) layer[i] = weight(i) - largest;
   });
   shift_ += largest * subsets_.binomial(k_, t);
+  lightest_ = least - largest;
 }
 
 Problem::Problem(const Weights& source, Monitor& monitor, double floor)
@@ -33,11 +35,11 @@ Problem::Problem(const Weights& source, Monitor& monitor, double floor)
       k_(complemented_ ? source.subsets.p() - source.k : source.k),
       subsets_(source.subsets.p(), std::min(source.subsets.order(), k_)),
       weights_(subsets_.size()) {
-  std::array<double, kMaxOrder + 1> highest_of_size{};
+  std::array<Range, kMaxOrder + 1> ranges{};
   double highest = 0;
   for (int t = 1; t <= source.subsets.order(); ++t) {
     const Range range = range_of(source.subsets.layer(source.values, t), monitor);
-    highest_of_size[t] = range.highest;
+    ranges[t] = range;
     highest = std::max(highest, range.highest);
     lowest_ = std::min(lowest_, std::max(range.lowest, floor));
   }
@@ -57,21 +59,30 @@ Problem::Problem(const Weights& source, Monitor& monitor, double floor)
   if (!complemented_) {
     for (int t = 1; t <= order(); ++t) {
       const auto values = source.subsets.layer(source.values, t);
-      fill_shifted(t, integer(highest_of_size[t]), monitor,
+      fill_shifted(t, integer(ranges[t].lowest), integer(ranges[t].highest), monitor,
                    [=](Index i) { return integer(values[i]); });
     }
     return;
   }
   // With x = 1 - z, the product of x over T is the sum over U in T of (-1)^|U| prod_U z.
-  source.subsets.for_each(monitor, [&](SetView set, Index from) {
-    const Index weight = integer(source.values[from]);
-    subsets_.for_each_within(set,
-                             [&](Index to, int t) { weights_[to] += t % 2 ? -weight : weight; });
-  });
+  std::vector<Index> run(p());
+  for (int t = 1; t <= source.subsets.order(); ++t) {
+    const auto values = source.subsets.layer(source.values, t);
+    source.subsets.for_each_run(t, monitor, [&](SetView rest, Index first, int length) {
+      if (length == 0) return;
+      std::ranges::transform(values.subspan(first, length), run.begin(), integer);
+      const Index total = std::accumulate(run.begin(), run.begin() + length, Index{0});
+      subsets_.for_each_within(rest,
+                               [&](Index to, int size) { weights_[to] += parity(size) * total; });
+      subsets_.for_each_run_within(rest, [&](Index to, int size) {
+        for (int v = 0; v < length; ++v) weights_[to + v] += parity(size) * run[v];
+      });
+    });
+  }
   for (int t = 0; t <= order(); ++t) {
     const auto layer = subsets_.layer(weights_, t);
-    fill_shifted(t, *std::max_element(layer.begin(), layer.end()), monitor,
-                 [=](Index i) { return layer[i]; });
+    const auto [least, largest] = std::ranges::minmax(layer);
+    fill_shifted(t, least, largest, monitor, [=](Index i) { return layer[i]; });
   }
 }
 

@@ -25,6 +25,7 @@ class Problem {
   [[nodiscard]] int order() const { return subsets_.order(); }
   [[nodiscard]] const Subsets& subsets() const { return subsets_; }
   [[nodiscard]] const Storage<Index>& weights() const { return weights_; }
+  [[nodiscard]] Index lightest() const { return lightest_; }  // of the largest sets' weights
   [[nodiscard]] bool complemented() const { return complemented_; }
 
   /// For an increasing choice. No score is above 0.
@@ -55,15 +56,16 @@ class Problem {
   [[nodiscard]] bool is_coarse_for(double floor) const;
 
  private:
-  /// Sets the weights of size t to weight(i) - largest, for each rank i.
+  /// Sets the weights of size t to weight(i) - largest, for each rank i. Sizes come in order.
   template <class Weight>
-  void fill_shifted(int t, Index largest, Monitor& monitor, const Weight& weight);
+  void fill_shifted(int t, Index least, Index largest, Monitor& monitor, const Weight& weight);
 
   bool complemented_;
   int k_;
   Subsets subsets_;
   Storage<Index> weights_;
   Index shift_ = 0;
+  Index lightest_ = 0;
   double unit_ = 1;
   double lowest_ = 0;   // of the source's weights after raising, or 0 if that is less
   double ceiling_ = 0;  // bounds the sum of the positive weights within any support

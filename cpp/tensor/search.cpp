@@ -177,7 +177,7 @@ Index run_heuristic(const Problem& problem, Incumbent& incumbent, const SearchOp
           monitor.set_progress(static_cast<double>(first + i) / static_cast<double>(options.runs));
         });
   }
-  polish(problem, incumbent, monitor);
+  incumbent.offer(polished(problem, incumbent.choice(), monitor));
   Monitor bounding = impatient(monitor);
   return Shares(problem, bounding).bound();
 }
@@ -200,7 +200,7 @@ Verdict search(const Problem& problem, Incumbent& incumbent, const SearchOptions
     if (options.exact) return Race(problem, incumbent, options, monitor).run();
     return {run_heuristic(problem, incumbent, options, monitor), false};
   } catch (const OutOfTime&) {
-    grow_greedily(problem, incumbent, monitor);
+    incumbent.offer(grown(problem, heaviest_set(problem), monitor));
     return {0, false};  // no score is above 0
   }
 }

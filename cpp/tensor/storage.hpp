@@ -19,14 +19,16 @@ template <class T>
 class Storage {
  public:
   Storage() = default;
-  explicit Storage(std::size_t size)
-      : memory_(std::calloc(size * sizeof(T) + kAlignment, 1)), size_(size) {
+  explicit Storage(std::size_t size) : size_(size) {
+    const std::size_t bytes = size * sizeof(T);
+    const std::size_t alignment = bytes < kHugePage ? kAlignment : kHugePage;
+    const std::size_t whole = (bytes + alignment - 1) / alignment * alignment;
+    memory_.reset(std::calloc(whole + alignment, 1));
     if (!memory_) throw std::bad_alloc();
-    data_ = reinterpret_cast<T*>(aligned(kAlignment));
+    const std::size_t gap = -reinterpret_cast<std::uintptr_t>(memory_.get()) % alignment;
+    data_ = reinterpret_cast<T*>(static_cast<char*>(memory_.get()) + gap);
 #ifdef MADV_HUGEPAGE
-    constexpr std::size_t kHugePage = std::size_t{1} << 21U;
-    const std::size_t pages = size * sizeof(T) / kHugePage;
-    if (pages > 1) madvise(aligned(kHugePage), (pages - 1) * kHugePage, MADV_HUGEPAGE);
+    if (alignment == kHugePage) madvise(data_, whole, MADV_HUGEPAGE);
 #endif
   }
 
@@ -39,16 +41,12 @@ class Storage {
  private:
   /// Eigen rounds a misaligned head differently, so results would depend on the address.
   static constexpr std::size_t kAlignment = 64;
+  static constexpr std::size_t kHugePage = std::size_t{1} << 21U;
   static_assert(alignof(T) <= kAlignment);
 
   struct Free {
     void operator()(void* memory) const { std::free(memory); }
   };
-
-  [[nodiscard]] char* aligned(std::size_t alignment) const {
-    return static_cast<char*>(memory_.get()) +
-           -reinterpret_cast<std::uintptr_t>(memory_.get()) % alignment;
-  }
 
   std::unique_ptr<void, Free> memory_;
   T* data_ = nullptr;

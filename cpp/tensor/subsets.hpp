@@ -33,6 +33,9 @@ inline double choose_up_to(int n, int largest) {
   return count;
 }
 
+/// (-1)^size.
+inline int parity(int size) { return size % 2 == 0 ? 1 : -1; }
+
 inline Set sorted(SetView members) {
   Set set(members.begin(), members.end());
   std::sort(set.begin(), set.end());
@@ -152,19 +155,6 @@ class Subsets {
     return set;
   }
 
-  /// Calls visit(set, index) for every numbered subset, in the order of the indices.
-  template <class Visit>
-  void for_each(Monitor& monitor, const Visit& visit) const {
-    Pacer pacer(monitor);
-    Index index = 0;
-    for (int t = 0; t <= order_; ++t) {
-      for_each_subset(p_, t, [&](SetView set) {
-        pacer.count(1);
-        visit(set, index++);
-      });
-    }
-  }
-
   /// Calls visit(rest, rank, length) for each run of the t-sets: those made of the (t - 1)-set
   /// `rest` and one vertex v below `length` have the ranks `rank` + v.
   template <class Visit>
@@ -187,6 +177,13 @@ class Subsets {
     for (std::size_t i = 0; i < set.size(); ++i) {
       for_each_within(set.subspan(i + 1), visit, size + 1, rank + binomial(set[i], size + 1));
     }
+  }
+
+  /// Calls visit(index, size) for the numbered sets made of vertex 0 and a subset of the increasing
+  /// `rest`. With v in the place of 0, below all of `rest`, the index is greater by v.
+  template <class Visit>
+  void for_each_run_within(SetView rest, const Visit& visit) const {
+    if (order_ > 0) for_each_within(rest, visit, 1);
   }
 
   /// Calls visit(v, index of face + v) for each v in [begin, end) outside the increasing `face`.

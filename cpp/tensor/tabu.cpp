@@ -116,6 +116,10 @@ Tabu::Tabu(const Links& links, std::uint64_t seed, Monitor& monitor) : links_(li
   std::nth_element(faces.begin(), faces.begin() + kept - 1, faces.end());
   std::sort(faces.begin(), faces.begin() + kept);
   for (Index i = 0; i < kept; ++i) starts_.push_back(faces[i].second);
+  // Far below a huge weight, ordinary edges differ by only a few units.
+  constexpr std::int32_t kFewUnits = 64;
+  const std::int32_t depth = faces[kept / 2].first;
+  if (depth > 0 && depth - faces[kept / 4].first < kFewUnits) blurring_ = heaviest_set(problem);
 }
 
 void Tabu::run(Index number, Incumbent& incumbent, Monitor& monitor) const {
@@ -160,27 +164,37 @@ void Tabu::run(Index number, Incumbent& incumbent, Monitor& monitor) const {
     }
   }
   if (best_total >= links_.target(incumbent.score())) incumbent.offer(best);
+  if (blurring_.empty()) return;
+
+  Set seeds = blurring_;
+  seeds.insert(seeds.end(), face.begin(), face.begin() + face_size);
+  seeds.push_back(static_cast<int>(random.below(problem.p())));
+  incumbent.offer(polished(problem, grown(problem, seeds, monitor), monitor));
 }
 
-void grow_greedily(const Problem& problem, Incumbent& incumbent, Monitor& monitor) {
+Set heaviest_set(const Problem& problem) {
   const auto layer = problem.subsets().layer(problem.weights(), problem.order());
-  const SmallSet heaviest = problem.subsets().unrank(
+  const SmallSet set = problem.subsets().unrank(
       problem.order(), std::find(layer.begin(), layer.end(), 0) - layer.begin());
+  return {set.begin(), set.begin() + problem.order()};
+}
+
+Set grown(const Problem& problem, SetView seeds, Monitor& monitor) {
   Set members;
   std::vector<Index> gains = problem.gains(members);
   std::vector<bool> taken(problem.p());
-  for (int size = 0; size < problem.k(); ++size) {
+  for (std::size_t i = 0; std::ssize(members) < problem.k(); ++i) {
     monitor.poll();
-    const int vertex = size < problem.order() ? heaviest[size] : strongest_free(gains, taken, 0);
+    const int vertex = i < seeds.size() ? seeds[i] : strongest_free(gains, taken, 0);
+    if (taken[vertex]) continue;
     problem.update_gains(members, vertex, 1, gains);
     members.push_back(vertex);
     taken[vertex] = true;
   }
-  incumbent.offer(members);
+  return members;
 }
 
-void polish(const Problem& problem, Incumbent& incumbent, Monitor& monitor) {
-  Set members = incumbent.choice();
+Set polished(const Problem& problem, Set members, Monitor& monitor) {
   std::vector<Index> gains = problem.gains(members);
   std::vector<bool> taken(problem.p());
   for (const int member : members) taken[member] = true;
@@ -196,7 +210,7 @@ void polish(const Problem& problem, Incumbent& incumbent, Monitor& monitor) {
     taken[best] = true;
     settled = best == oldest ? settled + 1 : 0;
   }
-  incumbent.offer(members);
+  return members;
 }
 
 }  // namespace pmle::tensor

@@ -21,14 +21,18 @@ class Tabu {
   const Links& links_;
   std::uint64_t seed_;
   std::vector<Index> starts_;  // ranks of faces
+  Set blurring_;  // a set so heavy that the links hide the rest, so runs also grow it exactly
 };
 
-/// Offers the heaviest set of the highest order, grown by the best vertex at a time. It needs no
-/// links, so it serves when there is no time to make them.
-void grow_greedily(const Problem& problem, Incumbent& incumbent, Monitor& monitor);
+/// Of the highest order.
+Set heaviest_set(const Problem& problem);
+
+/// The first k distinct `seeds`, grown to a choice by the best vertex at a time. It needs no links,
+/// so it also serves when there is no time to make them.
+Set grown(const Problem& problem, SetView seeds, Monitor& monitor);
 
 /// Swaps one vertex at a time while that raises the exact score, which sees what the rounding of
 /// the links hides.
-void polish(const Problem& problem, Incumbent& incumbent, Monitor& monitor);
+Set polished(const Problem& problem, Set members, Monitor& monitor);
 
 }  // namespace pmle::tensor

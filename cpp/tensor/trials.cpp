@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -66,6 +67,35 @@ struct Rounding {
   double overlap;   // of Top_s with the posterior mean
 };
 
+struct Contender {
+  double chance;
+  double share;
+};
+
+/// The mean chance of the likeliest contenders whose shares make up 1, by selection.
+double mean_of_likeliest(std::span<Contender> contenders) {
+  double room = 1;
+  double sum = 0;
+  while (contenders.size() > 1) {
+    const auto likelier = contenders.first(contenders.size() / 2);
+    std::ranges::nth_element(contenders, likelier.end(), std::greater(), &Contender::chance);
+    double shares = 0;
+    double chances = 0;
+    for (const auto& [chance, share] : likelier) {
+      shares += share;
+      chances += share * chance;
+    }
+    if (shares >= room) {
+      contenders = likelier;
+    } else {
+      room -= shares;
+      sum += chances;
+      contenders = contenders.subspan(likelier.size());
+    }
+  }
+  return sum + contenders[0].chance * std::min(contenders[0].share, room);
+}
+
 Rounding round_to_top(const Weights& weights, const std::vector<double>& inclusion,
                       const std::vector<double>& shares) {
   const Subsets& subsets = weights.subsets;
@@ -83,20 +113,13 @@ Rounding round_to_top(const Weights& weights, const std::vector<double>& inclusi
   top.is_support = weights.k == subsets.p() || marginals[ranking[weights.k]] < least;
   if (top.is_support) return top;
 
-  std::vector<std::pair<double, double>> contenders;  // a chance and a share
+  std::vector<Contender> contenders;
   for (int t = 1; t <= subsets.order(); ++t) {
     for (const double chance : subsets.layer(inclusion, t)) {
-      if (chance >= least) contenders.emplace_back(chance, shares[t]);
+      if (chance >= least) contenders.push_back({chance, shares[t]});
     }
   }
-  std::make_heap(contenders.begin(), contenders.end());
-  top.overlap = 0;
-  for (double room = 1; room > 0 && !contenders.empty(); contenders.pop_back()) {
-    std::pop_heap(contenders.begin(), contenders.end());
-    const auto [chance, share] = contenders.back();
-    top.overlap += chance * std::min(share, room);
-    room -= share;
-  }
+  top.overlap = mean_of_likeliest(contenders);
   return top;
 }
 
@@ -160,6 +183,7 @@ std::vector<double> run_trials(const Trials& trials, int losses, Monitor& monito
                                const Body& body) {
   constexpr double kPilotSeconds = 0.5;  // a job is judged on this much of it
   constexpr double kLastRefusal = 5;     // seconds, after which no work is thrown away
+  constexpr double kShortBatch = 0.01;   // seconds
   const Index width = losses * std::ssize(trials.powers);
   const auto count = static_cast<double>(trials.count);
   const double rounds = std::ceil(count / trials.threads);
@@ -177,7 +201,9 @@ std::vector<double> run_trials(const Trials& trials, int losses, Monitor& monito
           return true;
         });
         if (!samplers[worker]) samplers[worker] = std::make_unique<Sampler>(trials);
-        for (Index i = task * batch; i < std::min((task + 1) * batch, trials.count); ++i) {
+        const Index end = std::min((task + 1) * batch, trials.count);
+        Index counted = task * batch;
+        for (Index i = counted; i < end; ++i) {
           const bool early = monitor.elapsed_seconds() < kLastRefusal;
           samplers[worker]->draw_noise(trials.first + i, inner);
           try {
@@ -187,7 +213,10 @@ std::vector<double> run_trials(const Trials& trials, int losses, Monitor& monito
             if (refusal == 0) refusal = one_trial.seconds * rounds;
             throw TooLong(refusal);
           }
-          const double share = static_cast<double>(++done) / count;
+          // Threads that shared their counts after each tiny trial would slow each other down.
+          if (i + 1 < end && inner.elapsed_seconds() < kShortBatch) continue;
+          const Index fresh = i + 1 - std::exchange(counted, i + 1);
+          const double share = static_cast<double>(done += fresh) / count;
           monitor.set_progress(share);
           const double spent = monitor.elapsed_seconds();
           const bool judged = share == 1 || (spent > kPilotSeconds && done >= trials.threads);

@@ -177,6 +177,13 @@ def test_the_heuristic_finds_the_maximum_and_claims_nothing(kind, p, k, d):
     assert found.bound >= best.value
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_huge_outlier_does_not_blind_the_heuristic(seed):
+    y = with_outlier(np.random.default_rng(seed), 60, 2)
+    found = tensor.mle(y, 7, method="heuristic", effort=0.3)
+    assert found.support.tolist() == tensor.mle(y, 7).support.tolist()
+
+
 def test_the_heuristic_gives_one_answer_for_any_threads():
     y = np.random.default_rng(0).integers(2, size=(400, 400))
     found = [tensor.mle(y, 25, method="heuristic", effort=0.02, threads=n) for n in (1, 2, 7)]

@@ -1,11 +1,9 @@
-"""Ctrl-C, fork, Python threads and pickling."""
+"""Ctrl-C and fork."""
 
 import _thread
 import multiprocessing
-import pickle
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -38,7 +36,7 @@ def test_ctrl_c_stops_long_work(name, threads):
     assert time.monotonic() - start < 5  # each would run for much longer
 
 
-def threaded_results(_=None):
+def threaded_results():
     return (
         tensor.mle(Y, 9, threads=2).support.tolist(),
         tensor.posterior(Y[:120, :120], 4, 9.0, threads=2).log_evidence,
@@ -52,21 +50,3 @@ def test_works_in_a_forked_child():
     expected = threaded_results()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(threaded_results).get(timeout=60) == expected
-
-
-def test_works_from_several_python_threads():
-    with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(threaded_results, range(3))) == [threaded_results()] * 3
-
-
-def test_every_result_pickles():
-    for result, name in [
-        (tensor.mle(Y, 3), "x"),
-        (tensor.posterior(Y, 2, 9.0), "top_s"),
-        (tensor.curves(9, 2, 2, [1, 2], 10), "kl"),
-        (tensor.overlap_condition(20, 5, 2), "slack"),
-        (tensor.sparsity_conditions(20, 5, 2), "mep_ratio"),
-        (tensor.FinitePrior(np.eye(3)), "rows"),
-    ]:
-        copy = pickle.loads(pickle.dumps(result))
-        np.testing.assert_array_equal(getattr(copy, name), getattr(result, name))

@@ -36,7 +36,8 @@ def enumeration_seconds(p: int, k: int, d: int) -> float:
         return math.inf
     # Supports are summed in rows of about p / picks, and each row has a fixed cost.
     per_support = 2e-10 + 1.2e-8 * min(picks, d) * (picks / p) ** 2
-    return 2e-6 + supports * per_support + 1e-8 * weight_count(p, k, d)
+    per_weight = 1e-8 if picks == k else 3e-8  # a complement's weights go there and back
+    return 2e-6 + supports * per_support + per_weight * weight_count(p, k, d)
 
 
 def count_text(logarithm: float) -> str:

@@ -9,7 +9,7 @@ from pmle._arguments import FloatArray
 from pmle.tensor.limits import check_entries
 
 _SAFE_EXPONENT = 800  # leaves room for sums, and for a unit 2^-62 of the largest entry
-_SLAB_ENTRIES = 2**22  # handled at a time, so that Ctrl-C is heard
+_SLAB_ENTRIES = 2**17  # handled at a time, so that they stay in cache and Ctrl-C is heard
 
 
 def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
