@@ -54,6 +54,10 @@ def _uniform(y, w):
     return np.log((np.abs(y - w) <= 0.5) * 1.0)
 
 
+def links(p):
+    return lambda y, w: y * np.log(p + w) + (1 - y) * np.log(1 - p - w)
+
+
 def _gamma(shape):
     return lambda y, w: (shape - 1) * np.log(y - w) - (y - w) - special.gammaln(shape)
 
@@ -183,6 +187,25 @@ CASES = {
     ),
     "user gamma": (Likelihood(_gamma(6)), _gamma(6), rao(0.25), ROUGH),
     "user singular edge": (Likelihood(_gamma(0.5)), Gaussian(1, 0.5), (0.5, 1, 1, 0), ROUGH),
+    "user singular edge, far": (
+        Likelihood(lambda y, w: _gamma(0.5)(y - 1e6, 2 * w)),
+        Gaussian(1, 1e6 + 0.5),
+        (0.5, 2, 1, 0),
+        ROUGH,
+    ),
+    "user edge that moves and stretches": (
+        Likelihood(lambda y, w: _exponential((1 + w) * (y - 3 * w), 0) + np.log1p(w)),
+        Gaussian(1, 1),
+        (1, 2, 1, 0),
+        ROUGH,
+    ),
+    "user rare links": (Bernoulli(1, 1e-9), links(1e-9), rao(1 / (1e-9 * (1 - 1e-9))), ROUGH),
+    "user rare links, squares": (
+        Likelihood(links(1e-12), [0, 1]),
+        Gaussian(1, 1e-12),
+        (1e-12 * (1 - 1e-12), 1, 1, 0),
+        SMOOTH,
+    ),
     "user two bumps": (Likelihood(_two_bumps), Gaussian(1, 2), (36.90025, 1, 1, 0), ROUGH),
     "sign": (Transformed(np.sign, 2), Transformed(np.sign, 2), rao(8 / math.pi), SMOOTH),
     "sign, squares": (Transformed(np.sign, 2), Gaussian(1), (1, 4 * PHI, 1, 0), SMOOTH),

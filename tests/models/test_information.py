@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from models.closed_forms import CASES, absolute, squares
+from models.closed_forms import CASES, absolute, links, squares
 from pmle import Additive, Bernoulli, Gaussian, Huber, Likelihood, Poisson, Signs, SparseRademacher
 from pmle.models import Transformed, information, information_report
 from pmle.models.integration import integrated_information
@@ -119,6 +119,12 @@ def test_fisher_information(model, fisher):
     assert model.fisher_information == pytest.approx(fisher, rel=1e-6)
 
 
+def test_a_fisher_information_that_cannot_be_resolved_is_not_called_infinite():
+    model = Transformed(lambda z: z + np.sin(20 * z), 1)
+    with pytest.raises(ValueError, match="cannot be resolved"):
+        _ = model.fisher_information
+
+
 def test_a_small_score_is_not_mistaken_for_zero():
     assert information(Gaussian(1, 1e-20), Gaussian(1)).b4 == 1e-20
     assert information(Gaussian(1, 1e-9), squares).b4 == pytest.approx(1e-9, rel=1e-4)
@@ -158,6 +164,8 @@ def _squared_entries(y, w):
         (Likelihood(_squared_entries, (0, np.inf)), _squared_entries, "squared entries"),
         (Transformed(np.square, 2), Gaussian(1), "squared entries"),
         (*[Transformed(lambda z: z % 1, 1)] * 2, "hide the signal"),
+        (*[Transformed(lambda z: np.sin(20 * z), 1)] * 2, "hide the signal"),
+        (Bernoulli(1, 1e-12), links(1e-12), r"\(b3\).*too rare"),
         (Transformed(np.log, 2), Gaussian(1), "finite on the whole line"),
         (Gaussian(1), lambda y, w: np.sum(y * w), "one value for each entry"),
     ],

@@ -23,7 +23,7 @@ from pmle.models.differences import EPSILON
 from pmle.models.limits import limit_at_zero
 from pmle.models.outcomes import Scored, Shifted, Varying, check_normalised
 from pmle.models.steps import loss_step, rounding_size
-from pmle.models.sums import Estimate, bulk_width
+from pmle.models.sums import Atoms, Estimate, bulk_width
 
 _LEVELS = 7  # steps in a batch
 _BATCHES = 4
@@ -39,11 +39,10 @@ class Divergence(ValueError):
 def integrated_information(model: Model, loss: Model) -> tuple[Beta, Beta]:
     """The parameters, and bounds on their errors."""
     ratio = _snr_ratio(model, loss)
-    beta, error = _Pair(model, loss).limits(everything=ratio is None)
     if ratio is None:
-        return beta, error
+        return _Pair(model, loss).limits(everything=True)
     # The model's own likelihood obeys the information identity, and its mean score is 0.
-    b1, e1 = beta.b1, error.b1
+    b1, e1 = _own_variance(model, loss)
     return Beta(b1, ratio * b1, b1, 0.0), Beta(e1, abs(ratio) * e1, e1, 0.0)
 
 
@@ -59,9 +58,35 @@ def _snr_ratio(model: Any, loss: Any) -> float | None:
 
 def integrated_fisher_information(model: Model) -> float:
     try:
-        return _Pair(model, model).limits(everything=False)[0].b1
+        return _own_variance(model, model)[0]
     except Divergence:
         return math.inf
+
+
+def _own_variance(model: Model, loss: Model) -> tuple[float, float]:
+    """b1 and its error, for a loss that is the model's likelihood at some snr."""
+    if not loss.analytic:
+        beta, error = _Pair(model, loss).limits(everything=False)
+        return beta.b1, error.b1
+    outcomes = model.outcomes
+
+    def integrand(z: FloatArray) -> tuple[FloatArray, FloatArray]:
+        score = loss.score(outcomes.transform(z) if isinstance(outcomes, Scored) else z)[None]
+        score = np.abs(np.nan_to_num(score))  # lost only within rounding of a turning point
+        return score**2, (score + loss.score_terms) ** 2
+
+    (b1,), (error,) = outcomes.measure.expect(integrand, exact=True)
+    if b1 < (least := EPSILON * loss.score_terms**2 / _WORST):
+        raise ValueError(
+            f"the outcomes of {model!r} hide the signal: its Fisher information is below "
+            f"{least:.1g}, which cannot be told from 0, so the theory does not apply"
+        )
+    if not error <= 10 * _WORST * b1:
+        raise ValueError(
+            f"the Fisher information of {model!r} cannot be resolved: its likelihood has too many "
+            "turning points or jumps, or is too narrow for its distance from 0"
+        )
+    return float(b1), float(error)
 
 
 class _Scores(NamedTuple):
@@ -90,8 +115,11 @@ class _Pair:
             self.step = unit * loss_step(lambda y, w: loss(y, unit * w), typical)
             self.floor = rounding_size(loss, typical, self.step)
         # Scores are summed as departures from a typical one, so a large b4 costs b1 no digits.
-        self.centre = 0.0
-        scores = self._scores(typical, np.array([[self.step / 64]]))[0][0]
+        self.centre, self.rarity, usual = 0.0, 1.0, typical
+        if isinstance(measure := outcomes.measure, Atoms):  # whose typical points may be very rare
+            usual = self.transform(measure.points[[measure.masses.argmax()]])
+            self.rarity = float(np.sort(measure.masses)[:-1].sum()) or 1.0
+        scores = self._scores(usual, np.array([[self.step / 64]])).value[0]
         self.centre = float(np.sort(scores)[scores.size // 2])
         # A shift of the noise is a shift of w for such a loss, so b2 follows from b3.
         self.ratio = None
@@ -121,16 +149,13 @@ class _Pair:
             settled = (error <= _TARGET * sizes) | (error <= 2 * noises[:, -1])
             if settled[wanted].all():
                 break
-        blur = EPSILON * self.loss.score_terms**2  # from outcomes within rounding of a jump
-        if not everything and beta[0] < blur / _WORST:
-            raise ValueError(
-                f"the outcomes of {self.model!r} hide the signal: its Fisher information is below "
-                f"{blur / _WORST:.1g}, which cannot be told from 0, so the theory does not apply"
-            )
-        failed = ~(error <= _WORST * sizes)[wanted]
+        allowed = _WORST * sizes
+        # Rare outcomes force a short step, which makes the natural size of b3 too large.
+        allowed[2] = min(allowed[2], max(abs(beta[2]), math.sqrt(self.rarity) * sizes[2]) / 3)
+        failed = ~(error <= allowed)[wanted]
         if failed.any():
             raise self._unsettled(int(failed.argmax()), in_a_tail=bool(np.isinf(noises[0]).any()))
-        error[0] += blur
+        error[0] += EPSILON * self.loss.score_terms**2  # from outcomes within rounding of a jump
         # The regime hangs on this bound, so it gets a wide margin.
         error[3] = 4 * error[3] + (1e-13 if self.loss.analytic else 1e-11) * math.sqrt(beta[0])
         return Beta(*beta.tolist()), Beta(*error.tolist())
@@ -273,5 +298,6 @@ class _Pair:
         return Divergence(
             f"{name} diverges, or cannot be resolved in float64, for the model {self.model!r} and "
             f"the loss {self.loss!r}: the loss may have a jump, a pole, or a kink at an outcome "
-            "of positive probability, or the noise may be too narrow for its distance from 0"
+            "of positive probability; or the noise may be too narrow for its distance from 0, or "
+            "an outcome too rare"
         )

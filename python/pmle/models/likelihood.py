@@ -17,12 +17,13 @@ from pmle.models.outcomes import (
     FLAT_LIKELIHOOD,
     NORMALISATION_TOLERANCE,
     Outcomes,
+    Shifted,
     Varying,
     check_normalised,
 )
 from pmle.models.steps import is_even, model_step
 from pmle.models.sums import Atoms, Measure, total_mass
-from pmle.models.survey import find_density
+from pmle.models.survey import find_density, sliding_speed
 from pmle.models.user_function import UserModel
 
 ModelLike: TypeAlias = Model | Callable[[Any, Any], Any]
@@ -71,8 +72,12 @@ class Likelihood(UserModel):
         step = model_step(self, null.typical, self._discrete)
         if is_even(self, null.typical, step):
             raise ValueError(FLAT_LIKELIHOOD)
-        for w in (step, -step, step / 8):
-            check_normalised(total_mass(self._law(w, near=null)), w)
+        moved = {w: self._law(w, near=null) for w in (step, -step, step / 8)}
+        for w, law in moved.items():
+            check_normalised(total_mass(law), w)
+        # Moving the loss in place of a hard edge spares the rounding of that edge.
+        if speed := sliding_speed(null, moved):
+            return Shifted(null, speed)
         return Varying(null, partial(self._law, near=null), step)
 
     @property

@@ -31,7 +31,7 @@ _GROWTH = 3.0
 # much beyond the nearer one.
 _NEAR_TAIL, _FAR_TAIL = 1e9, 1e30
 _STAGNANT = 1e-7  # an error this small that cutting does not shrink is the integrand's own noise
-_LOG_NEGLIGIBLE = -600.0
+LOG_NEGLIGIBLE = -600.0
 
 
 @cache
@@ -74,7 +74,7 @@ class Density:
 
     def _weights(self, z: FloatArray) -> FloatArray:
         logs = self.log_density(z)
-        return np.where((logs > _LOG_NEGLIGIBLE) & (logs < np.inf), np.exp(logs), 0.0)
+        return np.where((logs > LOG_NEGLIGIBLE) & (logs < np.inf), np.exp(logs), 0.0)
 
     def _edges(self, exact: bool) -> FloatArray:
         """The first mesh: the bulk, and a geometric progression towards each end."""

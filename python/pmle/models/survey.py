@@ -1,13 +1,13 @@
 """Finding where a density lives, from its logarithm alone."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.models.quadrature import LEVELS, Density
+from pmle.models.quadrature import LEVELS, LOG_NEGLIGIBLE, Density
 from pmle.models.sums import Measure
 
 _ZOOMS = 24
@@ -31,8 +31,7 @@ def find_density(
         if (near.low, near.high) == (low, high):
             return Density(log_density, near.typical, low, high, near.marks)
         typical, marks = near.typical, near.marks
-        spread = np.ptp(typical) * np.exp2(np.arange(0.0, 40.0))
-        grid = _within(np.r_[typical, typical[0] - spread, typical[-1] + spread], low, high)
+        grid = _within(_with_tails(typical), low, high)
         values = logs(grid)
     else:
         grid = _first_grid(low, high)
@@ -59,6 +58,33 @@ def find_density(
     if last < grid.size - 1:
         high = _edge(logs, grid[last], grid[last + 1], width, high)
     return Density(log_density, typical, low, high, marks)
+
+
+def sliding_speed(null: Measure, moved: Mapping[float, Measure]) -> float:
+    """s, if `null` has a hard edge and the law at each w is `null` moved by s w; otherwise 0."""
+    laws = {w: law for w, law in moved.items() if isinstance(law, Density)}
+    if not isinstance(null, Density) or not (math.isfinite(null.low) or math.isfinite(null.high)):
+        return 0.0
+    ends = {w: np.array([law.low, law.high]) for w, law in laws.items()}
+    edges = np.array([null.low, null.high])
+    side = int(np.isfinite(edges).argmax())
+    speed = float(ends[max(ends)][side] - edges[side]) / max(ends)
+    if not math.isfinite(speed):
+        return 0.0
+    y = _within(_with_tails(null.typical), null.low, null.high)
+    y = y[null.log_density(y) > LOG_NEGLIGIBLE]
+    logs, nudge = null.log_density(y), 8 * np.spacing(np.abs(y) + abs(speed) * max(ends))
+    slack = 1e-12 * (1 + np.abs(logs)) + np.abs(null.log_density(y + nudge) - logs)
+    for w, law in laws.items():
+        follows = np.isclose(ends[w], edges + speed * w, rtol=1e-15, atol=1e-14 * abs(speed * w))
+        if not (follows.all() and (np.abs(law.log_density(y + speed * w) - logs) <= slack).all()):
+            return 0.0
+    return speed
+
+
+def _with_tails(typical: FloatArray) -> FloatArray:
+    spread = np.ptp(typical) * np.exp2(np.arange(0.0, 40.0))
+    return np.r_[typical, typical[0] - spread, typical[-1] + spread]
 
 
 @cache
@@ -129,7 +155,7 @@ def _edge(
             points[np.abs(points).argmin().clip(1, 255)] = 0.0
         values = logs(points)
         last = min(int(np.flatnonzero(np.r_[True, np.isfinite(values[1:])])[-1]), 255)
-        if values[last] < -600:
+        if values[last] < LOG_NEGLIGIBLE:
             return end
         inside, outside = points[last], points[last + 1]
     return float(outside)
