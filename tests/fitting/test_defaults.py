@@ -138,6 +138,23 @@ def test_least_squares_makes_no_large_temporaries(form):
     assert peak < {"complete": 0.1, "masked": 0.375}.get(form, 0.125) * Y.nbytes
 
 
+@pytest.mark.parametrize("space", [pmle.Finite([-1, 0, 2]), BOX], ids=str)
+def test_a_time_limit_also_ends_the_tries_on_the_loss_itself(space):
+    Y = spiked(two_groups(30), 3)
+    assert pmle.fit(Y, pmle.Huber(2, 1), space, effort=1e9, time_limit=0.05).status == "time_limit"
+
+
+@pytest.mark.parametrize("constant", [1e11, -1e13])
+def test_a_huge_constant_does_not_merge_the_groups_of_a_small_matrix(constant):
+    assert pmle.fit(spiked(two_groups(60), 5) + constant).errors(two_groups(60)) == 0
+
+
+@pytest.mark.parametrize(("loss", "factor"), [(None, 1e-310), ("huber", 1e200)])
+def test_units_beyond_double_precision_are_refused(loss, factor):
+    with pytest.raises(ValueError, match="multiply the matrix by a constant"):
+        pmle.fit(factor * spiked(two_groups(20), 5), loss)
+
+
 def test_a_time_limit_is_reported():
     found = pmle.fit(spiked(two_groups(200), 0), space=TERNARY, effort=1e4, time_limit=0.05)
     assert found.status == "time_limit"

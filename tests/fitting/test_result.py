@@ -62,6 +62,16 @@ def test_errors_take_any_names_for_two_classes():
         found.errors([1, -1])
 
 
+def test_a_truth_is_aligned_by_name_in_any_shape():
+    names, x0 = [f"row {i}" for i in range(20)], two_groups(20, 0.3)
+    Y = pd.DataFrame(spiked(x0, 12), names, names)
+    found, truth = pmle.fit(Y), pd.Series(x0, names)[::-1]
+    assert found.errors(truth.to_frame()) == found.errors(x0[:, None]) == 0
+    assert gradient_ascent(Y, pmle.Gaussian(12)).cosines(truth)[-1] > 0.9
+    with pytest.raises(ValueError, match="one vector"):
+        found.errors([x0, x0])
+
+
 def test_a_support_is_not_confused_with_its_complement():
     x0 = np.maximum(two_groups(40, 0.25), 0)
     found = pmle.fit(spiked(x0, 30), space=BINARY)
@@ -82,12 +92,22 @@ def test_results_pickle(loss):
 
 
 def test_labels_stay_text_in_a_spreadsheet(tmp_path):
-    names = ["=1+1", "+a", "-b", "@c", "\t=d", " =e", 'f,"g"\nh', "i;=j"]
-    found = pmle.fit(pd.DataFrame(spiked(two_groups(8), 9), names, names))
+    names = [
+        "=1+1",
+        "+a",
+        "-b",
+        "@c",
+        "\t=d",
+        "\N{FULLWIDTH EQUALS SIGN}e",
+        " =e",
+        'f,"g"\nh',
+        "i;=j",
+    ]
+    found = pmle.fit(pd.DataFrame(spiked(two_groups(9), 9), names, names))
     found.to_csv(tmp_path / "out.csv")
     with open(tmp_path / "out.csv", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [row["label"] for row in rows] == [f"'{name}" for name in names[:6]] + names[6:]
+    assert [row["label"] for row in rows] == [f"'{name}" for name in names[:7]] + names[7:]
     assert [float(row["estimate"]) for row in rows] == found.x.tolist()
 
 

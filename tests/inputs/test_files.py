@@ -62,6 +62,10 @@ TABLES = {
         FRAME.assign(All=FRAME.sum()).pipe(lambda rows: rows.T.assign(All=rows.sum())).to_csv(),
         NAMES,
     ),
+    "a row of totals": (FRAME.T.assign(Total=FRAME.sum()).T.to_csv(), NAMES),
+    "a column of totals": (FRAME.assign(Total=FRAME.sum()).to_csv(), NAMES),
+    "dashes": (FRAME.to_csv(na_rep="\N{EM DASH}").replace("-", "\N{EN DASH}"), NAMES),
+    "a no-break space": (FRAME.to_csv().replace("e f", "e\N{NO-BREAK SPACE}f", 1), NAMES),
     "identifiers": (pd.DataFrame(Y, IDS, IDS).to_csv(index_label="id"), IDS),
 }
 
@@ -101,12 +105,33 @@ def listed(line):
         "Weight;Type;Target;Source\n" + listed("{2};Undirected;{1};{0}").replace(".", ","),
         listed("{} {} {{'weight': {}}}"),
         listed("{0},{1},{2}\n{1},{0},{2}"),
+        pd.DataFrame(EDGES, columns=["person", "friend", "hours"]).to_csv(),
+        pd.DataFrame(EDGES).to_csv(),
+        "id,from,to,hours,kind,since\n" + listed("7,{},{},{},friend,2020-01-31"),
+        "%%MatrixMarket matrix coordinate real symmetric\n11 11 5\n" + listed("{} {} {}"),
+        "10 5 J\n" + listed("{} {} {}"),
+        "0,1,weight\n" + listed("{},{},{}"),
     ],
 )
 def test_edge_lists(text, tmp_path):
     matrix = read(tmp_path, text)
     assert matrix.values.tolist() == ADJACENCY
     assert (matrix.labels, matrix.duplicates) == ((1, 2, 3, 10), 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pd.DataFrame(EDGES, columns=list("uvw"))[["u", "v"]].to_csv(),
+        "id,source,target\n" + listed("9{0},{0},{1}"),
+        "source,target,type\n" + listed("{},{},friend"),
+        "4 5\n" + listed("{} {}"),
+    ],
+)
+def test_other_columns_and_counts_are_neither_weights_nor_nodes(text, tmp_path):
+    matrix = read(tmp_path, text)
+    assert matrix.labels == (1, 2, 3, 10)
+    assert np.array_equal(matrix.values, np.not_equal(ADJACENCY, 0))
 
 
 def test_repeated_edges_add_up_and_loops_are_counted(tmp_path):
@@ -153,6 +178,14 @@ def test_binary_formats_and_matrix_market(tmp_path):
         ("1 2\n" + listed("{} {} {}"), "line 1"),
         (listed("{0} {1} {2}\n{1} {0} 9"), "not symmetric"),
         ("source,target,year,km\n" + listed("{},{},1999,{}"), "cannot tell"),
+        ("source,target,year\n" + listed("{},{},1999"), "cannot tell"),
+        ("source,target,share\n" + listed("{},{},5%"), "'5%' is not a number"),
+        ("who,whom,hours\n" + listed("n{},n{},{}").replace("1.5", "#DIV/0!"), "line 2"),
+        (listed("{},{},{}").replace("1.5", "about 1.5"), "line 1"),
+        (listed("{},{}") + "Source,the clerk", "line 6 has the only names"),
+        (2 * ("from,to\n" + listed("n{},n{}")), "line 7 repeats the header"),
+        (FRAME.fillna(0).to_csv(header=False, index=False)[3:], "could be names or entries"),
+        (FRAME.assign(age=40).to_csv(), "the column 'age' has no row"),
         (",".join(["1"] * (MAX_ROWS + 1)), "too large"),
     ],
     ids=lambda item: item[:20],
@@ -252,6 +285,14 @@ def test_long_edge_lists_are_read_in_batches(header, break_, tmp_path, small_bat
     matrix = read(tmp_path, "\n".join(header + CHAIN[:200] + break_ + CHAIN[200:]))
     assert matrix.labels == tuple(f"n{i}" for i in range(301))
     assert np.array_equal(np.triu(matrix.values), np.diag(np.arange(300) + 0.5, 1))
+
+
+@pytest.mark.parametrize("line", ["a{0},b{0}\n", '"a{0}","b{0}"\n'])
+def test_too_many_nodes_are_refused_before_the_file_ends(line, tmp_path, small_batches):
+    text = "from,to\n" + "".join(map(line.format, range(MAX_ROWS + 999))) + "\n" * 2**21
+    (tmp_path / "long.csv").write_bytes(text.encode() + b"\xff")
+    with pytest.raises(ValueError, match="too large"):
+        read_matrix(tmp_path / "long.csv")
 
 
 def test_a_fault_far_down_is_named_by_its_line(tmp_path, small_batches):

@@ -13,7 +13,8 @@ from pmle.fitting.likelihood import PseudoLikelihood, pseudo_likelihood, threads
 from pmle.fitting.nulls import checked_null
 from pmle.fitting.result import cosines
 from pmle.inputs import as_matrix
-from pmle.inputs.convert import aligned_rows
+from pmle.inputs.convert import aligned_vector
+from pmle.inputs.matrix import Labels
 from pmle.inputs.passes import sharing_passes
 from pmle.models import as_model
 from pmle.spaces import PLUS_MINUS_ONE, Interval, Space, as_space
@@ -22,7 +23,7 @@ _GROWTH = 1.2
 _STILL = 1e-7  # of the space's width
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ascent:
     """A path to a local maximum. `fit` usually finds a higher one."""
 
@@ -31,11 +32,17 @@ class Ascent:
     trajectory: FloatArray  #: (steps taken + 1, N) iterates in the space's convex hull
     values: FloatArray  #: the value at each of them
     converged: bool  #: whether it stopped moving before the steps ran out
+    labels: Labels | None = None  #: the rows' names, if they have any
 
     def cosines(self, truth: ArrayLike) -> FloatArray:
         """|cosine| between each iterate and `truth`."""
-        (vector,) = aligned_rows("the truth", truth, len(self.x), None)
-        return cosines(self.trajectory, vector)
+        return cosines(
+            self.trajectory, aligned_vector("the truth", truth, len(self.x), self.labels)
+        )
+
+    def __repr__(self) -> str:
+        steps = len(self.values) - 1
+        return f"Ascent(value={self.value:.6g}, {steps=}, converged={self.converged})"
 
 
 def gradient_ascent(
@@ -63,14 +70,14 @@ def gradient_ascent(
         matrix = as_matrix(Y)
     if start is None:
         start = generator.uniform(space.low, space.high, matrix.n)
-    starts = aligned_rows("start", start, matrix.n, matrix.labels)
-    if len(starts) != 1 or not np.isfinite(starts).all():
-        raise ValueError("start must be one vector of finite numbers")
+    first = aligned_vector("start", start, matrix.n, matrix.labels)
+    if not np.isfinite(first).all():
+        raise ValueError("start must be finite")
     with sharing_passes(threads_for(loss, matrix.n, threads)):
         target = pseudo_likelihood(matrix, loss, space, checked_null(null, matrix), as_alpha(alpha))
-        path = _ascend(target, space, starts[0], steps, step)
+        path = _ascend(target, space, first, steps, step)
         if target.overrates(path.trajectory[-1], path.values[-1] * matrix.n):
-            return _ascend(target.cautious(), space, starts[0], steps, step)
+            return _ascend(target.cautious(), space, first, steps, step)
         return path
 
 
@@ -99,5 +106,7 @@ def _ascend(
             trajectory.append(x)
             values.append(value)
             progress(len(values) / (steps + 1))
-    x, n = space.project(x), len(x)
-    return Ascent(x, target.value(x) / n, np.array(trajectory), np.array(values) / n, converged)
+    x, n, labels = space.project(x), len(x), target.data.matrix.labels
+    return Ascent(
+        x, target.value(x) / n, np.array(trajectory), np.array(values) / n, converged, labels
+    )

@@ -305,6 +305,5 @@ def pseudo_likelihood(
 
 
 def with_null(plain: PseudoLikelihood, name: NullName | None, alpha: Alpha) -> PseudoLikelihood:
-    with np.errstate(all="ignore"):
-        null = Null.fitted(name, plain.data, plain.slope)
+    null = Null.fitted(name, plain.data, plain.slope)
     return replace(plain, null=null).corrected(name, alpha)

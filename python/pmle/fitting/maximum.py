@@ -1,7 +1,9 @@
 """Maximising one pseudo-likelihood: search its expansion, then polish on the loss itself."""
 
+import itertools
 import math
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -48,6 +50,9 @@ class Search:
     @property
     def expired(self) -> bool:
         return time.monotonic() >= self.deadline
+
+    def while_time(self, states: Iterable[FloatArray]) -> Iterator[FloatArray]:
+        return itertools.takewhile(lambda _: not self.expired, states)
 
     def also_from(self, *states: FloatArray, only_near: bool = False) -> Self:
         rows = [*(() if self.starts is None else self.starts), *states]
@@ -133,16 +138,16 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
         restarts = search.random_ends(inside)
     entries = _TRY_ENTRIES / (20 if isinstance(target, SquaredError) else 1)  # nearly exact
     tries = round(search.options.effort * min(_MOST_TRIES, entries / n**2))
-    candidates = _apart([*candidates, *restarts[:tries]], space)
+    candidates = _apart(itertools.chain(candidates, search.while_time(restarts[:tries])), space)
     if search.starts is not None:  # the expansion may have led a start astray
         starts, size = space.project(search.starts), search.options.size
         fresh_starts = (x for x in starts if not any(np.array_equal(x, c) for c in candidates))
         candidates += [x for x in fresh_starts if size is None or np.count_nonzero(x) == size]
     generator = np.random.default_rng(search.options.seed)
     wild = 0 if search.options.restarts == 0 else tries // 2
-    scrambled = [_scrambled(found.x, fresh, generator) for _ in range(wild)]
+    scrambled = search.while_time(_scrambled(found.x, fresh, generator) for _ in range(wild))
     if isinstance(space, Finite):
-        moves = _settled(target, space, search, candidates + scrambled)
+        moves = _settled(target, space, search, itertools.chain(candidates, scrambled))
         shake(moves, search.fixed_size, search.deadline, _KICKS_PER_TRY * tries, generator)
         x, value = moves.x, moves.value
     else:
@@ -187,14 +192,17 @@ def _scrambled(x: FloatArray, search: Search, generator: np.random.Generator) ->
 
 
 def _settled(
-    target: PseudoLikelihood, space: Finite, search: Search, starts: list[FloatArray]
+    target: PseudoLikelihood, space: Finite, search: Search, starts: Iterable[FloatArray]
 ) -> Moves:
     """The first of the best local maxima that single moves reach from the starts."""
-    states = [Moves.on(target, x, space) for x in starts]
-    for moves in states:
+    best = None
+    for x in starts:
+        moves = Moves.on(target, x, space)
         settle(moves, search.fixed_size, search.deadline)
-    top = max(moves.value for moves in states)
-    return next(moves for moves in states if moves.value >= top - moves.tolerance)
+        if best is None or moves.value > best.value + best.tolerance:
+            best = moves
+    assert best is not None
+    return best
 
 
 def _climbed(
@@ -202,20 +210,19 @@ def _climbed(
     space: Interval,
     search: Search,
     starts: list[FloatArray],
-    scrambled: list[FloatArray],
+    scrambled: Iterable[FloatArray],
 ) -> tuple[FloatArray, float]:
     """The best local maximum. If the first few random starts all find it, the rest are spared."""
     limits = search.fixed_size, search.deadline
     ends = [climb(target, x, space, *limits) for x in starts]
     for count, x in enumerate(scrambled, 1):
         ends.append(climb(target, x, space, *limits))
-        values = [value for _, value in ends]
-        if count >= _CONFIRMATIONS and np.ptp(values) <= 1e-8 * abs(values[0]):
+        if count == _CONFIRMATIONS and np.ptp([v for _, v in ends]) <= 1e-8 * abs(ends[0][1]):
             break
     return max(ends, key=lambda end: (not target.overrates(*end), end[1]))
 
 
-def _apart(states: list[FloatArray], space: Space) -> list[FloatArray]:
+def _apart(states: Iterable[FloatArray], space: Space) -> list[FloatArray]:
     """Without repeats of earlier states; on an interval, without their neighbours too."""
     kept: list[FloatArray] = []
     signs = (1, -1) if space.symmetric else (1,)

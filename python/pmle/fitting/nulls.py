@@ -40,14 +40,17 @@ class Null:
         """The named null, with the same total ("mean") or the same row sums as the scores."""
         if name is None:
             return cls()
-        sums = data.row_sums(lambda block: score(block.y))
-        if not np.isfinite(sums).all():
+        with np.errstate(all="ignore"):
+            sums = data.row_sums(lambda block: score(block.y))
+            finite = np.isfinite(sums.sum())
+        if not finite:
             raise ValueError(
-                "the loss's score is not finite at every entry of the matrix; check that the "
-                "entries are outcomes that the loss allows"
+                "the loss's score is not finite at every entry of the matrix, or its sum "
+                "overflows; check that the entries are outcomes that the loss allows"
             )
         if name == "degree":
-            no_edge = float(score(np.array([-data.centre]))[0])
+            with np.errstate(all="ignore"):
+                no_edge = float(score(np.array([-data.centre]))[0])
             return cls(no_edge, *_degree_product(data, sums, no_edge))
         mean = float(sums.sum() / (2 * data.pairs))
         if name == "mean":

@@ -15,7 +15,7 @@ from pmle.estimation import Status
 from pmle.fitting.likelihood import PseudoLikelihood, threads_for
 from pmle.fitting.summary import summarise
 from pmle.inputs import DataMatrix, write_csv
-from pmle.inputs.convert import aligned_rows, in_row_order
+from pmle.inputs.convert import aligned_vector, in_row_order
 from pmle.inputs.matrix import Labels
 from pmle.inputs.passes import sharing_passes
 from pmle.models import Model
@@ -155,7 +155,7 @@ class Fit:
         truth = np.asarray(in_row_order("the truth", truth, n, self.matrix.labels))
         if truth.dtype.kind not in "biuf":
             truth = _numbered(truth.ravel(), space)
-        (known,) = aligned_rows("the truth", truth, n, None)
+        known = aligned_vector("the truth", truth, n, None)
         x, known = self._estimates()[~np.isnan(known)], known[~np.isnan(known)]
         return x, _as_points(known, x, space)
 

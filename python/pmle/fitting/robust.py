@@ -12,7 +12,7 @@ from pmle.fitting.likelihood import PseudoLikelihood, largest_w, with_null
 from pmle.fitting.maximum import Maximum, Search, find_maximum
 from pmle.fitting.nulls import NullName
 from pmle.fitting.observations import Observations
-from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
+from pmle.fitting.scale import ScaleFamily, best_of, check_magnitude, fit_scale
 from pmle.inputs import DataMatrix
 from pmle.inputs.matrix import row_blocks
 from pmle.inputs.passes import each_piece
@@ -21,6 +21,7 @@ from pmle.models import Huber, Likelihood, Model
 _SAMPLE_PAIRS = 200_000
 _NORMAL_MAD = 0.6744897501960817
 _REWEIGHTINGS = 20
+_WIDEST = 1e145  # Huber's loss is in the square of the data's units
 _FARTHEST = 1e150  # widths; no w could change a larger residual, and its square would overflow
 _SETTLED = 1e-3  # of the slope, which the sample gives less precisely than this
 
@@ -72,6 +73,8 @@ def fit_robustly(
     # Entries that equal the centre, as most of a sparse graph's do, say nothing of the width.
     deviations = np.abs(y - centre)[y != centre]
     width = kind.width * float(np.median(deviations)) / _NORMAL_MAD if deviations.size else 1.0
+    if name == "huber":
+        check_magnitude(width, _WIDEST)
 
     family = ScaleFamily.of(_scores(data, kind, centre, width, null_name), space, null_name, alpha)
     first = best_of([fit_scale(family, search, sign) for sign in signs])

@@ -21,6 +21,7 @@ from pmle.models import Gaussian
 from pmle.spaces import Finite, Space
 
 _FIRST_STRENGTH = 2.0
+_FLOAT_RANGE = 1e302
 _MAX_SEARCHES = 5
 _MAX_REFITS = 50
 _SAME_SCALE = 1.25  # a smaller change of scale is followed by local moves alone
@@ -67,6 +68,7 @@ class ScaleFamily:
                 "the matrix holds no information: off the diagonal it is constant, or equal to "
                 "its null. Check the data, or choose another null"
             )
+        check_magnitude(spread, _FLOAT_RANGE)
         return spread
 
     def at(self, strength: float) -> SquaredError:
@@ -89,6 +91,14 @@ class ScaleFamily:
         """None if x explains nothing with a strength of that sign."""
         slope, bend = self.line(x, self.residuals.fields(x)[0])
         return float(slope / bend) if sign * slope > 0 else None
+
+
+def check_magnitude(spread: float, largest: float) -> None:
+    if not 1 / largest < spread < largest:
+        raise ValueError(
+            f"the entries vary by about {spread:.0e}, which is too extreme for double precision; "
+            "multiply the matrix by a constant, which changes no label"
+        )
 
 
 def _norm(terms: FloatArray) -> float:
@@ -179,8 +189,11 @@ def _along_envelope(family: ScaleFamily, search: Search, strength: float, most: 
 
     def line_at(size: float) -> tuple[float, float]:
         found = find_maximum(family.at(sign * size), search.also_from(*(end.x for end in ends)))
-        target = family.at(family.best_strength(found.x, sign) or sign * size)
-        ends.append(found._replace(target=target, value=target.value(found.x), moves=None))
+        best = family.best_strength(found.x, sign)
+        target = family.at(best or sign * size)
+        # An x that explains nothing gains only round-off, which a huge strength magnifies.
+        value = min(target.value(found.x), math.inf if best else 0.0)
+        ends.append(found._replace(target=target, value=value, moves=None))
         slope, bend = family.line(found.x, family.residuals.fields(found.x)[0])
         return sign * float(slope), float(bend) / 2
 

@@ -20,6 +20,7 @@ _BATCH_CHARACTERS = 1 << 23
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _SEPARATORS = ("\t", ";", ",", "|")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "."})
+_PLAIN_MARKS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH},", "---.")
 _WORDS = dict.fromkeys(_MISSING, "nan") | {"true": "1", "false": "0"}
 _COMMENT = re.compile(r"\s*[#%]([#%\s]|$)")  # "#tag" is a name
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -126,8 +127,8 @@ def usual_width(rows: Sequence[Row]) -> int:
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
 
 
-def _number(cell: str) -> float:
-    text = cell.strip().lower().replace("\N{MINUS SIGN}", "-").replace(",", ".")
+def as_number(cell: str) -> float:
+    text = cell.strip().lower().translate(_PLAIN_MARKS)
     if "_" in text:  # Python reads 1_2 as 12
         raise ValueError(text)
     return float(_WORDS.get(text, text))
@@ -136,19 +137,22 @@ def _number(cell: str) -> float:
 def is_text(cell: str) -> bool:
     """Whether the cell is neither a number nor a mark for a missing one."""
     try:
-        _number(cell)
+        as_number(cell)
     except ValueError:
         return True
     return False
 
 
 def is_fraction(cell: str) -> bool:
-    return not is_text(cell) and _number(cell) % 1 > 0
+    return not is_text(cell) and as_number(cell) % 1 > 0
 
 
 def as_labels(cells: Iterable[str]) -> list[Hashable]:
     """Names as integers if all of them are written as such, and otherwise as text."""
-    names = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+    names = [
+        unicodedata.normalize("NFC", cell.strip().replace("\N{NO-BREAK SPACE}", " "))
+        for cell in cells
+    ]
     return list(map(int, names)) if all(map(_INTEGER.fullmatch, names)) else list(names)
 
 
@@ -196,11 +200,11 @@ class NumberReader:
             self._first_comma = self._first_comma or (line, cell)
             self._comma_is_decimal |= not _MAYBE_THOUSANDS.fullmatch(cell.strip())
         try:
-            return _number(cell)
+            return as_number(cell)
         except ValueError:
             raise ValueError(
-                f"line {line}: {cell[:40]!r} is not a number; write plain numbers, and leave "
-                "a missing entry empty"
+                f"line {line}: {cell[:40]!r} is not a number; write plain numbers, leave a "
+                "missing entry empty, and put names first and no other column of text"
             ) from None
 
     def finish(self) -> None:

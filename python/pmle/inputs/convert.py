@@ -55,6 +55,8 @@ def as_matrix(data: Any) -> DataMatrix:
 def aligned_rows(name: str, vectors: Any, n: int, labels: Labels | None) -> FloatArray:
     """One vector or several, as rows of n numbers in the order of the matrix."""
     rows = np.atleast_2d(np.asarray(in_row_order(name, vectors, n, labels)))
+    if rows.shape == (n, 1):
+        rows = rows.T
     if rows.ndim != 2 or rows.shape[1] != n:
         raise ValueError(f"{name} must have {n} entries, one for each row, not {rows.shape[-1]}")
     if rows.dtype.kind not in "biuf":
@@ -62,8 +64,17 @@ def aligned_rows(name: str, vectors: Any, n: int, labels: Labels | None) -> Floa
     return rows.astype(np.float64)
 
 
+def aligned_vector(name: str, vector: Any, n: int, labels: Labels | None) -> FloatArray:
+    rows = aligned_rows(name, vector, n, labels)
+    if len(rows) != 1:
+        raise ValueError(f"{name} must be one vector, not {len(rows)}")
+    return rows[0]
+
+
 def in_row_order(name: str, values: Any, n: int, labels: Labels | None) -> Any:
     """A mapping is looked up by name, and so is a Series if both it and the rows have names."""
+    if _is_instance(values, "pandas", "DataFrame") and values.shape[1] == 1:
+        values = values.iloc[:, 0]
     if _is_instance(values, "pandas", "Series"):
         numbered = tuple(range(n))
         named = set(labels or numbered) <= set(values.index)
@@ -118,11 +129,15 @@ def _from_graph(graph: Any) -> DataMatrix:
     index = {node: place for place, node in enumerate(graph)}
     check_shape((len(index), len(index)))
     edges = list(graph.edges(data="weight", default=1))
+    try:
+        weights = np.array([weight for _, _, weight in edges], dtype=np.float64)  # None is NaN
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"the weights of the edges must be real numbers ({error})") from None
     return matrix_from_edges(
         len(index),
         [index[source] for source, _, _ in edges],
         [index[target] for _, target, _ in edges],
-        [np.nan if weight is None else weight for _, _, weight in edges],
+        weights,
         directed=graph.is_directed(),
         labels=index,
     )

@@ -14,7 +14,8 @@ import numpy as np
 from pmle._progress import Progress
 from pmle.inputs.cells import Sheet
 from pmle.inputs.convert import as_matrix
-from pmle.inputs.edge_file import looks_like_edges, read_edges
+from pmle.inputs.edge_file import read_edges
+from pmle.inputs.edge_layout import looks_like_edges
 from pmle.inputs.matrix import DataMatrix, check_shape, checked_matrix
 from pmle.inputs.table_file import read_table
 

@@ -87,11 +87,12 @@ def check_shape(shape: Sequence[int]) -> None:
     check_size(shape[0])
 
 
-def check_size(n: int) -> None:
+def check_size(n: int, so_far: bool = False) -> None:
+    """`so_far` says that more rows may follow."""
     if n > MAX_ROWS:
         raise ValueError(
-            f"the matrix is too large: it has {n:,} rows, and the limit is {MAX_ROWS:,} "
-            "because the search is dense. Fit a subset of the rows"
+            f"the matrix is too large: it has {'at least ' * so_far}{n:,} rows, and the limit is "
+            f"{MAX_ROWS:,} because the search is dense. Fit a subset of the rows"
         )
 
 
@@ -183,7 +184,7 @@ def _compare_with_mirror(matrix: DataMatrix, rows: slice, columns: slice) -> tup
     gap = np.abs(tile / 2 - mirror / 2)
     rough = False
     if (gap > 0).any():
-        pairs = ~absent & ~np.eye(*tile.shape, dtype=bool) if rows == columns else ~absent
+        pairs = ~absent & ~np.eye(len(tile), dtype=np.bool_) if rows == columns else ~absent
         allowed = _tolerance(matrix, tile[pairs], tile) / 2
         differs |= gap > allowed
         rough = bool((gap > 1e-4 * allowed).any())

@@ -2,7 +2,9 @@
 
 import csv
 import math
+import numbers
 import os
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from pmle._files import replacing
@@ -22,8 +24,10 @@ def write_csv(
 
 
 def _cell(item: object) -> object:
-    if isinstance(item, int | float):
+    if isinstance(item, numbers.Integral | float):
         return "" if isinstance(item, float) and math.isnan(item) else item
     text = str(item)
-    formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r", "\n"))
+    # Some spreadsheets take the full-width forms of these signs for formulas too.
+    plain = unicodedata.normalize("NFKC", text).lstrip()
+    formula = plain.startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r", "\n"))
     return f"'{text}" if formula else text

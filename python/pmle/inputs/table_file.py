@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.inputs.cells import NumberReader, Row, Sheet, as_labels, is_fraction, is_text, usual_width
+from pmle.inputs.cells import (
+    NumberReader,
+    Row,
+    Sheet,
+    as_labels,
+    as_number,
+    is_fraction,
+    is_text,
+    usual_width,
+)
 from pmle.inputs.matrix import (
     MAX_ROWS,
     DataMatrix,
@@ -40,19 +49,48 @@ def read_table(sheet: Sheet) -> DataMatrix:
         values, columns, names = _split_off_numbering(values)
     else:
         values = _without_empty_tail(values, len(columns or names or ()))
+    if names and columns and len(columns) == values.shape[1]:
+        names, columns, values = _without_totals(names, columns, values)
+        _refuse_extra_names(names, columns)
     check_shape(values.shape)
     if columns is not None and len(columns) != len(values):
         raise ValueError(
             f"the header has {len(columns)} names for {len(values)} columns; name each column"
         )
-    if names and columns and _ends_with_totals(names, values):
-        names, columns, values = names[:-1], columns[:-1], values[:-1, :-1]
     if names and columns and _folded(names) != _folded(columns):
         if type(names[0]) is not type(columns[0]) and any(map(_is_numbering, (names, columns))):
             names = columns if _is_numbering(names) else names  # one side was never named
         else:
             values = values[:, positions(distinct_labels(names), columns, "its columns")]
     return checked_matrix(values, labels=names or columns)
+
+
+def _without_totals(
+    names: list[Hashable], columns: list[Hashable], values: FloatArray
+) -> tuple[list[Hashable], list[Hashable], FloatArray]:
+    """Totals may close the rows, the columns or both."""
+    n = max(len(names), len(columns)) - 1
+    if min(len(names), len(columns)) < n:
+        return names, columns, values
+    totals = (names, values) if len(names) > n else (columns, values.T)
+    if _ends_with_totals(*totals):
+        return names[:n], columns[:n], values[:n, :n]
+    return names, columns, values
+
+
+def _refuse_extra_names(names: list[Hashable], columns: list[Hashable]) -> None:
+    for kind, lack, own, other in (
+        ("row", "column", names, columns),
+        ("column", "row", columns, names),
+    ):
+        known = set(_folded(other))
+        extra = [name for name in own if str(name).casefold() not in known]
+        if extra and len(extra) == len(own) - len(other):
+            raise ValueError(
+                f"the table is not square: the {kind} {extra[0]!r} has no {lack}"
+                + f", nor have {len(extra) - 1} more" * (len(extra) > 1)
+                + ". Give one row and one column for each item, and nothing else"
+            )
 
 
 def _ends_with_totals(names: list[Hashable], values: FloatArray) -> bool:
@@ -79,7 +117,7 @@ def _layout(sample: list[Row]) -> _Layout:
         header.pop()
     if len(top.cells) == width - 1 and _could_be_names(top.cells):  # R leaves out the corner
         return _Layout(top.line + 1, 1, True, top.cells)
-    if not header or not _is_header(corner, header, body, margin, named_rows):
+    if not header or not _is_header(top.line, corner, header, body, margin, named_rows):
         below_titles = max((row.line for row in sample[: -len(rows)]), default=0) + 1
         return _Layout(below_titles, margin + 1 if named_rows else 0, named_rows, None)
     first_cells = {row.cells[margin].strip() for row in body}
@@ -106,7 +144,9 @@ def _could_be_names(cells: list[str]) -> bool:
     return _distinct(cells) and not any(map(is_fraction, cells))
 
 
-def _is_header(corner: str, header: list[str], body: list[Row], margin: int, named: bool) -> bool:
+def _is_header(
+    line: int, corner: str, header: list[str], body: list[Row], margin: int, named: bool
+) -> bool:
     if sum(map(is_text, header)) > len(header) / 2:
         return True
     if named:
@@ -118,11 +158,31 @@ def _is_header(corner: str, header: list[str], body: list[Row], margin: int, nam
     # Numbers after an empty corner: names, unless the whole diagonal is left empty.
     diagonal = [row.cells[margin + i : margin + i + 1] for i, row in enumerate(body, 1)]
     filled = [bool("".join(cell).strip()) for cell in diagonal]
+    if all(filled) and _distinct(header):
+        if any(map(is_fraction, header)) and _pass_for_entries(header, body, margin):
+            raise ValueError(
+                f"line {line}: the first cell is empty, so the numbers beside it could be names or "
+                "entries. If they are entries, put 0 in that cell; if names, write them as words"
+            )
+        return True
     if any(filled):
-        return _distinct(header) if all(filled) else _could_be_names(header)
+        return _could_be_names(header)
     return _is_numbering(as_labels(header)) or (
         _could_be_names(header) and any(is_fraction(cell) for row in body for cell in row.cells)
     )
+
+
+def _pass_for_entries(header: list[str], body: list[Row], margin: int) -> bool:
+    """Numbers that serve as names, such as doses, are in order or unlike the entries in size."""
+    if any(map(is_text, header)):
+        return False
+    numbers = np.array(list(map(as_number, header)))
+    cells = (cell for row in body for cell in row.cells[margin + 1 :] if not is_text(cell))
+    entries = np.fromiter(map(as_number, cells), np.float64)
+    alike = (np.nanmin(entries, initial=np.inf) <= numbers) & (
+        numbers <= np.nanmax(entries, initial=-np.inf)
+    )
+    return bool(alike.mean() > 0.5) and len(set(np.sign(np.diff(numbers)))) > 1
 
 
 def _is_numbering(labels: list[Hashable]) -> bool:
@@ -138,7 +198,7 @@ def _read_body(layout: _Layout, sheet: Sheet) -> tuple[list[Hashable] | None, Fl
 
     def add(name: str, entries: FloatArray) -> None:
         if len(body) > MAX_ROWS:
-            check_size(len(body))
+            check_size(len(body), so_far=True)
         names.append(name)
         body.append(entries)
 
