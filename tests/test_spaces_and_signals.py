@@ -22,6 +22,7 @@ def test_a_finite_space_is_sorted_and_projects():
         stats.t(5),
         stats.poisson(3),
         stats.binom(4, 0.3, loc=-1),
+        stats.poisson(2, loc=0.1),
     ],
 )
 def test_a_scipy_law_keeps_its_moments(law):
@@ -32,6 +33,22 @@ def test_a_scipy_law_keeps_its_moments(law):
     assert signal.sample(20_000, seed=1).mean() == pytest.approx(
         law.mean(), abs=5 * law.std() / 141
     )
+
+
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="needs SciPy 1.16")
+def test_scipys_newer_laws_serve_as_signals():
+    assert Signal.from_scipy(stats.Binomial(n=1, p=0.25)) == Signal.bernoulli(0.25)
+    normal = Signal.from_scipy(stats.Normal(mu=1, sigma=2))
+    assert (normal.mean, normal.refined.second_moment) == pytest.approx((1, 5))
+    assert normal.sample(10_000).std() == pytest.approx(2, abs=0.1)
+
+
+def test_a_set_serves_only_where_order_does_not_matter():
+    assert Signal({1, -1}) == Signal.rademacher()
+    assert Finite({1, -1}) == Finite([-1, 1])
+    for atoms, weights in (({1, 0}, [0.9, 0.1]), ([0, 1], {0.9, 0.1})):
+        with pytest.raises(TypeError, match="order"):
+            Signal(atoms, weights)
 
 
 def test_atoms_are_merged_and_never_rescaled():
@@ -52,6 +69,8 @@ def test_a_uniform_signal_samples_the_law_not_its_nodes():
         (lambda: Interval(1, 0), "low <= high"),
         (lambda: Signal([0, 1], [0.5, 0.6]), "sum to 1"),
         (lambda: Signal([0, 1], [1]), "2 atoms but 1 weights"),
+        (lambda: Signal(np.ma.masked_equal([1, 2, 99], 99)), "masked"),
+        (lambda: Signal.from_scipy(stats.norm(0, -1)), "valid parameters"),
         (lambda: Signal.bernoulli(2), "probability"),
         (lambda: Signal.from_scipy(stats.cauchy()), "finite variance"),
     ],

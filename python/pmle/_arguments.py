@@ -3,6 +3,8 @@
 import math
 import numbers
 import os
+import reprlib
+from collections.abc import Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 FloatArray: TypeAlias = NDArray[np.float64]
 
 _MAX_THREADS = 1024
+
+
+def floats(values: ArrayLike) -> FloatArray:
+    return np.asarray(values, dtype=np.float64)
 
 
 def finite_number(name: str, value: Any) -> float:
@@ -41,11 +47,20 @@ def whole_number(name: str, value: Any, least: int = 0, most: int | None = None)
     return number
 
 
-def finite_vector(name: str, values: ArrayLike) -> FloatArray:
-    """A float64 copy of a non-empty, one-dimensional sequence of finite numbers."""
-    array = np.asarray(sorted(values) if isinstance(values, set | frozenset) else values)
+def finite_vector(name: str, values: ArrayLike, *, ordered: bool = True) -> FloatArray:
+    """A float64 copy of a non-empty, one-dimensional sequence of finite numbers.
+
+    Where the order does not matter, a set will do.
+    """
+    if isinstance(values, Set):
+        if ordered:
+            raise TypeError(f"{name} must have an order, which a set lacks; give a list")
+        values = list(values)
+    if hasattr(values, "filled") and np.ma.is_masked(values):  # numpy.ma is slow to import
+        raise ValueError(f"{name} must have no masked entries")
+    array = np.asarray(values)
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be real numbers, not {values!r}")
+        raise TypeError(f"{name} must be real numbers, not {reprlib.repr(values)}")
     if array.ndim != 1 or array.size == 0:
         raise ValueError(f"{name} must be a non-empty list of numbers, not of shape {array.shape}")
     if not np.isfinite(array).all():

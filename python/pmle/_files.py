@@ -8,17 +8,34 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Find out before the work, and not after it, that a file cannot be written."""
+    file, folder = Path(path), Path(path).resolve().parent
+    if file.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if file.exists() and not os.access(file, os.W_OK):
+        raise PermissionError(f"cannot write {path}: it is read-only")
+    if _is_stream(file):
+        return
+    if not folder.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(f"cannot write {path}: the folder {folder} is read-only")
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, which cannot be replaced."""
+    return path.exists() and not path.is_file()
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes `path`'s place on success."""
-    if Path(path).is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
+    check_writable(path)
+    if _is_stream(Path(path)):
         yield Path(path)
         return
     target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
     scratch = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
     try:
         if target.exists():

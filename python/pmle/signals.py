@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, finite_vector, whole_number
+from pmle._laws import Law
 
 _NODES_PER_PANEL = 8
 _PANELS = 64
 _NEGLIGIBLE_TAIL = 1e-16
 _MAX_LATTICE_POINTS = 1_000_000
+
+_Source: TypeAlias = Law | tuple[float, float]  # a SciPy law, or the ends of a uniform one
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -25,11 +28,11 @@ class Signal:
 
     atoms: FloatArray
     weights: FloatArray
-    _law: Any = field(default=None)  # a frozen SciPy law, or the ends of a uniform one
+    _law: _Source | None = field(default=None)
     _pieces: int = field(default=1)
 
     def __init__(self, atoms: ArrayLike, weights: ArrayLike | None = None) -> None:
-        points = finite_vector("atoms", atoms)
+        points = finite_vector("atoms", atoms, ordered=weights is not None)
         if weights is None:
             weights = np.full(points.size, 1 / points.size)
         masses = finite_vector("weights", weights)
@@ -78,20 +81,19 @@ class Signal:
     @classmethod
     def from_scipy(cls, frozen: Any) -> Self:
         """A frozen SciPy law with a finite variance, such as `scipy.stats.beta(2, 3)`."""
-        if not all(hasattr(frozen, name) for name in ("ppf", "isf", "rvs", "var")):
-            raise TypeError(f"expected a frozen SciPy law such as stats.norm(), not {frozen!r}")
-        if not np.isfinite(frozen.var()):
+        law = Law("the signal's law", frozen)
+        if not np.isfinite(variance := law.variance()):
             raise ValueError("the signal's law must have a finite variance")
-        if hasattr(frozen, "pmf"):
-            return cls(*_discrete_rule(frozen))._drawn_from(frozen)
-        signal = cls._continuous(frozen)
-        expected = frozen.var() + frozen.mean() ** 2
+        if law.discrete:
+            return cls(*(law.table or _lattice_rule(law)))._drawn_from(law)
+        signal = cls._continuous(law)
+        expected = variance + law.mean() ** 2
         if abs(signal.second_moment - expected) > 1e-5 * expected:
             raise ValueError("the signal's tails are too heavy to integrate; truncate its law")
         return signal
 
     @classmethod
-    def _continuous(cls, law: Any, pieces: int = 1) -> Self:
+    def _continuous(cls, law: _Source, pieces: int = 1) -> Self:
         """A quadrature rule for the law, with each panel cut into `pieces`."""
         if isinstance(law, tuple):
             a, b = law
@@ -101,19 +103,21 @@ class Signal:
         graded = np.geomspace(_NEGLIGIBLE_TAIL, 1 / _PANELS, 24 * pieces + 1)
         even = np.linspace(1 / _PANELS, 0.5, (_PANELS // 2 - 1) * pieces + 1)
         levels, weights = _panel_rule(np.r_[0, graded, even[1:]])
-        atoms = np.r_[law.ppf(levels), law.isf(levels)]
+        atoms = np.r_[law.quantiles(levels), law.upper_quantiles(levels)]
         usable = np.isfinite(atoms)
         return cls(atoms[usable], np.r_[weights, weights][usable])._drawn_from(law, pieces)
 
     @cached_property
     def refined(self) -> Self:
         """A continuous law on eight times as many nodes, for a sharp integrand."""
-        return self._continuous(self._law, 8 * self._pieces) if self.continuous else self
+        if self._law is None or not self.continuous:
+            return self
+        return self._continuous(self._law, 8 * self._pieces)
 
     @property
     def continuous(self) -> bool:
         """Whether the atoms stand in for a law with a density."""
-        return self._law is not None and not hasattr(self._law, "pmf")
+        return isinstance(self._law, tuple) or (self._law is not None and not self._law.discrete)
 
     @cached_property
     def mean(self) -> float:
@@ -140,9 +144,9 @@ class Signal:
             return generator.choice(self.atoms, n, p=self.weights)
         if isinstance(self._law, tuple):
             return generator.uniform(self._law[0], self._law[1], n)
-        return np.asarray(self._law.rvs(size=n, random_state=generator), dtype=np.float64)
+        return self._law.sample((n,), generator)
 
-    def _drawn_from(self, law: Any, pieces: int = 1) -> Self:
+    def _drawn_from(self, law: _Source, pieces: int = 1) -> Self:
         object.__setattr__(self, "_pieces", pieces)
         object.__setattr__(self, "_law", law)
         return self
@@ -184,13 +188,9 @@ def _panel_rule(edges: FloatArray) -> tuple[FloatArray, FloatArray]:
     return (centres + radii * nodes).ravel(), (radii * weights).ravel()
 
 
-def _discrete_rule(frozen: Any) -> tuple[FloatArray, FloatArray]:
-    family = getattr(frozen, "dist", frozen)
-    low, high = frozen.support()
-    if hasattr(family, "xk"):  # built from a table of values, which need not be integers
-        return family.xk + (low - family.xk[0]), family.pk
-    low, high = max(low, frozen.ppf(1e-15)), min(high, frozen.ppf(1 - 1e-15))
+def _lattice_rule(law: Law) -> tuple[FloatArray, FloatArray]:
+    low, high = law.quantiles([1e-15, 1 - 1e-15]).clip(law.low, law.high)
     if not high - low < _MAX_LATTICE_POINTS:
         raise ValueError(f"the signal's law spreads over more than {_MAX_LATTICE_POINTS} values")
     atoms = np.arange(low, high + 0.5)
-    return atoms, frozen.pmf(atoms)
+    return atoms, law.masses(atoms)

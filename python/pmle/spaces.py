@@ -16,7 +16,7 @@ class Finite:
     values: tuple[float, ...]
 
     def __init__(self, values: ArrayLike) -> None:
-        distinct = np.unique(finite_vector("the values of a space", values)) + 0.0
+        distinct = np.unique(finite_vector("the values of a space", values, ordered=False)) + 0.0
         object.__setattr__(self, "values", tuple(distinct.tolist()))
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._tables import plain_table
 from pmle.tasks import Task
 from pmle.tasks.sampling import checked_size, derived_seed
 from pmle.tasks.simulation import MAX_TRIALS, Simulation, average
@@ -68,10 +69,8 @@ class Verification:
             values = f"{row.expected:.10g}", f"{row.found:.10g}"
             gaps = f"{row.difference:+.1e}", f"{row.error:.1e}"
             table.append((row.route, row.quantity, *values, *gaps, row.verdict))
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
         verdict = "Passed: every route agrees." if self.passed else "FAILED."
-        return "\n".join([*lines, "", *self.notes, verdict])
+        return "\n".join([plain_table(table), "", *self.notes, verdict])
 
     __str__ = summary
 

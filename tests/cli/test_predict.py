@@ -65,6 +65,32 @@ def test_a_family_of_losses_can_come_from_a_file(tmp_path):
     assert [row["b2"] for row in rows] == pytest.approx([9, 18])
 
 
+def test_a_file_may_import_its_neighbour_and_take_arguments(tmp_path):
+    (tmp_path / "neighbouring_gain.py").write_text("GAIN = 3\n")
+    (tmp_path / "mine.py").write_text(
+        "from neighbouring_gain import GAIN\n"
+        "def squares(snr, gain=1, **more):\n"
+        "    return lambda y, w: -GAIN * gain * (y - snr * w) ** 2 / 2\n"
+    )
+    for arguments in ("2", "gain=2"):
+        found = data(f"predict --snr 3 --loss {tmp_path}/mine.py:squares:{arguments}")
+        assert found["b2"] == pytest.approx(54)
+
+
+def test_a_fault_in_a_file_takes_one_line_with_its_place(tmp_path):
+    (tmp_path / "mine.py").write_text("def g(y, w):\n    return absent\n")
+    message = refusal(f"predict --snr 2 --loss {tmp_path}/mine.py:g")
+    assert "NameError" in message and "mine.py, line 2" in message
+
+
+@pytest.mark.parametrize("loss", ["--loss {}:g", "--vary loss={}:g", "--model transformed:{}:g"])
+def test_a_sweep_does_not_write_over_its_own_source(tmp_path, loss):
+    source = tmp_path / "mine.py"
+    source.write_text("g = abs\n")
+    assert "it defines" in refusal(f"sweep --vary snr=2,3 {loss.format(source)} --out {source}")
+    assert source.read_text() == "g = abs\n"
+
+
 def test_beta_can_stand_for_the_model_and_the_loss():
     assert data("predict --beta 1,0,0,0")["value"] == pytest.approx(0.7631667265, abs=2e-7)
     rows = data("sweep --beta b1=4,b3=4 --vary beta.b2=1,4")["rows"]
@@ -124,6 +150,11 @@ def test_help_lists_the_catalogue(command):
         ("--snr 1 --loss huber:1,delta=2", "twice"),
         ("--snr 1 --loss huber:big", "expected a number"),
         ("--snr 1 --loss absent.py:g", "cannot run absent.py"),
+        ("--snr 1 --loss absent.py", "as in absent.py:NAME"),
+        ("--snr 1 --model ''", "expected gaussian"),
+        ("--snr 1 --space [-1,1]", "interval:LOW,HIGH"),
+        ("--snr 1 --loss huber:nan", "expected a number"),
+        ("--snr 1e200", "range of float64"),
         ("--snr 1 --signal rademacher:1", "no arguments"),
         ("--snr 1 --signal 0@0.5,1@0.6", "sum to 1"),
         ("--snr 1 --signal norm", "needs a --space"),

@@ -164,3 +164,9 @@ def test_names_are_the_same_in_another_process():
 def test_bad_arguments_are_named(build, error, cause):
     with pytest.raises(error, match=cause):
         build()
+
+
+@pytest.mark.parametrize("law", [stats.binom(3, 0.5, -1.5), stats.poisson(mu=0.7, loc=-0.7)])
+def test_discrete_noise_keeps_a_fractional_loc_in_its_samples(law):
+    y = Additive(law, 1).sample(np.zeros(4000), np.random.default_rng(0))
+    assert (y.min(), y.var()) == (law.support()[0], pytest.approx(law.var(), rel=0.1))

@@ -58,3 +58,12 @@ def test_missing_pairs_and_the_diagonal_are_left_out():
     assert (found.b1, found.b3, found.b4) == pytest.approx(
         (np.nanvar(upper, ddof=1), 1, np.nanmean(upper)), rel=1e-9
     )
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_estimates_follow_the_scale_of_the_data(scale):
+    upper = np.triu(np.random.default_rng(0).normal(0.3, size=(30, 30)), 1)
+    plain, scaled = (estimate_information(s * (upper + upper.T), Gaussian(1)) for s in (1, scale))
+    assert scaled.b1_error / scale**2 == pytest.approx(plain.b1_error)
+    assert scaled.b4 / scale == pytest.approx(plain.b4)
+    assert scaled.p_value == pytest.approx(plain.p_value)

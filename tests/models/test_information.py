@@ -125,6 +125,12 @@ def test_a_fisher_information_that_cannot_be_resolved_is_not_called_infinite():
         _ = model.fisher_information
 
 
+@pytest.mark.parametrize("model", [Gaussian(1e200), Gaussian(1, sigma=1e-200)], ids=repr)
+def test_parameters_out_of_range_are_named_as_such(model):
+    with pytest.raises(OverflowError, match="range of float64"):
+        information(model, model)
+
+
 def test_a_small_score_is_not_mistaken_for_zero():
     assert information(Gaussian(1, 1e-20), Gaussian(1)).b4 == 1e-20
     assert information(Gaussian(1, 1e-9), squares).b4 == pytest.approx(1e-9, rel=1e-4)

@@ -150,3 +150,13 @@ def test_a_foreign_or_damaged_file_is_refused_and_kept(file, edit, cause):
 def test_the_same_numbers_written_another_way_are_the_same_sweep(file):
     sweep(spectral, {"snr": range(1, 4)}, file=file, tol=1e-7)
     assert resume(file, {"snr": [1.0, 2.0, 3.0]})[1] == 0
+
+
+def test_two_sweeps_of_one_process_cannot_share_a_file(file):
+    def family(snr):
+        with pytest.raises(OSError, match="another sweep is writing"):
+            sweep(spectral, {"snr": [7.0]}, file=file)
+        return spectral(snr)
+
+    sweep(family, GRID, file=file)
+    assert resume(file)[1] == 0

@@ -149,6 +149,12 @@ def test_a_frame_is_aligned_by_name():
     assert (tuple(found.support), found.value) == (support, pytest.approx(value))
 
 
+def test_a_frame_may_be_as_a_file_gives_it():
+    y = noise(np.random.default_rng(1), 6, 2)
+    frame = pd.DataFrame(y, columns=list("012345"), dtype="Float64")[list("543210")]
+    assert tuple(tensor.mle(frame, 2).support) == best_support(y, 2)[0]
+
+
 def test_a_bad_entry_is_located_in_a_large_tensor():
     y = np.zeros((2100, 2100), dtype=np.float32)
     y[2099, 7] = np.nan

@@ -16,6 +16,7 @@ COMMANDS = {
     "tensor": "sparse tensor PCA: fit a tensor, or compute error curves",
     "reproduce": "recompute the papers' table and figures",
 }
+_EXPLAINED = (ValueError, TypeError, OSError, MemoryError, ImportError, ArithmeticError)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,6 +52,16 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _cause(error: Exception) -> str:
+    """Our own errors explain themselves. Any other, as from a user's function, needs its place."""
+    if isinstance(error, _EXPLAINED):
+        return str(error) or type(error).__name__
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} (in {place.filename}, line {place.lineno})"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -66,8 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone; without this, the flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (ValueError, TypeError, OSError, MemoryError, ImportError, ArithmeticError) as error:
-        cause = " ".join(str(error).split()) or type(error).__name__
-        print(f"pmle: error: {cause}", file=sys.stderr)
+    except Exception as error:
+        print(f"pmle: error: {' '.join(_cause(error).split())}", file=sys.stderr)
         return 1
     return int(report.exit_code)

@@ -1,15 +1,19 @@
 """The notation NAME:ARGUMENTS, as in `huber:delta=1.5` or `t:3`."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 
 def parse_number(option: str, word: str) -> float:
     try:
-        return float(word)
+        number = float(word)
     except ValueError:
-        raise ValueError(f"{option}: expected a number, not {word!r}") from None
+        number = math.nan
+    if math.isnan(number):
+        raise ValueError(f"{option}: expected a number, not {word!r}")
+    return number
 
 
 def scipy_law(
@@ -46,6 +50,7 @@ def defaults_of(build: Callable[..., object]) -> dict[str, float | None]:
     return {
         name: None if parameter.default is parameter.empty else parameter.default
         for name, parameter in inspect.signature(build).parameters.items()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
 
 

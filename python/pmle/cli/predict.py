@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pmle._tables import plain_table
 from pmle.cli.report import Report
 from pmle.cli.simulation_options import add_simulation_arguments, simulation_arguments
 from pmle.cli.task_options import add_task_arguments, task_from_arguments
@@ -146,6 +147,5 @@ def _number(value: float, error: float | None = None) -> str:
 
 
 def _table(rows: list[list[str]]) -> str:
-    widths = [max(len(row[k]) for row in rows if k < len(row)) for k in range(len(rows[0]))]
-    widths[0] = max(widths[0], len("misclassification"))
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    """With a first column of one width in every table."""
+    return plain_table(([name.ljust(len("misclassification")), *rest] for name, *rest in rows), 3)

@@ -79,14 +79,13 @@ def _reproduce(
     if target == "transition":
         from pmle.reproduce.transition import draw_transition
 
-        paths, data = draw_transition(folder, seed)
+        path, data = draw_transition(folder, seed)
     else:
         from pmle.reproduce.figures import draw_figure
 
-        paths, data = draw_figure(target, folder, seed, **size)
+        path, data = draw_figure(target, folder, seed, **size)
         lines = [
             f"  {label}: cosine {curve['cosines'][-1]:.3f}, predicted {curve['predicted']:.3f}"
             for label, curve in data["curves"].items()
         ]
-    files = [str(path) for path in paths]
-    return "\n".join([f"Wrote {', '.join(files)}", *lines]), {"files": files, **data}
+    return "\n".join([f"Wrote {path}", *lines]), {"files": [str(path)], **data}

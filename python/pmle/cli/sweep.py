@@ -4,16 +4,18 @@ import argparse
 import itertools
 import warnings
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pmle._files import replacing
+from pmle._files import check_writable, replacing
 from pmle.cli.notation import parse_number
 from pmle.cli.report import Report
 from pmle.cli.simulation_options import add_simulation_arguments, simulation_arguments
 from pmle.cli.task_options import PARTS, TaskOptions, add_task_arguments
+from pmle.cli.user_files import reference_in
 from pmle.inputs import write_csv
 from pmle.sweeps import sweep
 from pmle.sweeps.grids import MAX_POINTS
@@ -82,6 +84,10 @@ def run(arguments: argparse.Namespace) -> Report:
     with ExitStack() as stack:
         client = None
         if arguments.scheduler is not None:
+            if find_spec("distributed") is None:
+                raise ImportError(
+                    "--scheduler needs Dask; install it with: pip install 'pmle[cluster]'"
+                )
             from distributed import Client
 
             client = stack.enter_context(Client(arguments.scheduler))  # type: ignore[no-untyped-call]
@@ -146,10 +152,17 @@ def _check_outputs(arguments: argparse.Namespace, grid: dict[str, list[Any]]) ->
     paths = [path for path in (arguments.out, arguments.plot, arguments.resume) if path is not None]
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("--out, --plot and --resume must name different files")
+    parts = [
+        *(getattr(arguments, part) or "" for part in PARTS),
+        *grid.get("model", ()),
+        *grid.get("loss", ()),
+    ]
+    sources = {Path(found.path).resolve() for found in map(reference_in, parts) if found}
     for path in paths:
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-            raise OSError(f"cannot write {path}: {cause}")
+        if path.resolve() in sources:
+            raise ValueError(f"cannot write {path}: it defines a model or a loss of this sweep")
+        if path is not arguments.resume or not path.is_file():  # which is appended to in place
+            check_writable(path)
     if arguments.plot is not None:
         from pmle.plots.canvas import check_picture_name
 

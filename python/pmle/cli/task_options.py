@@ -1,10 +1,8 @@
 """The options that describe a task, for every command that takes one."""
 
 import argparse
-import functools
 import inspect
 import re
-import runpy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -21,6 +19,7 @@ from pmle.cli.notation import (
     parse_number,
     scipy_law,
 )
+from pmle.cli.user_files import reference_in
 from pmle.signals import Signal
 from pmle.spaces import Finite, Interval, Space
 from pmle.tasks import Task, universal_task
@@ -54,7 +53,7 @@ models and losses (each also takes snr=, which otherwise comes from --snr):
   t:df=3, laplace, cauchy    additive noise from any continuous law in scipy.stats
   transformed:tanh           a function of a spiked Gaussian matrix: NumPy's, or FILE.py:NAME
   FILE.py:NAME               run FILE.py and take NAME: a model, a function g(y, w), or a
-                             function of snr that returns either
+                             function of snr that returns either, as in FILE.py:NAME:delta=2
 
 signals:
   rademacher                 -1 or 1
@@ -169,21 +168,21 @@ class TaskOptions:
     def _model_and_loss(
         self, of_model: dict[str, float], of_loss: dict[str, float]
     ) -> tuple[models.Model, models.Model]:
-        text = self.model or "gaussian"
+        text = "gaussian" if self.model is None else self.model
         model = parse_model("--model", text, self.snr, of_model)
         if self.loss is not None:
             snr = getattr(model, "snr", None) if self.snr is None else self.snr
             return model, parse_model("--loss", self.loss, snr, of_loss)
-        return model, parse_model(
-            "--loss", text, self.snr, of_model | of_loss
-        ) if of_loss else model
+        if of_loss:
+            return model, parse_model("--loss", text, self.snr, of_model | of_loss)
+        return model, model
 
 
 def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
     """`-1,0,1` or `interval:-1,1`."""
     if name_of(text) == "interval":
         return Interval(**arguments_of("--space", text, defaults_of(Interval), changes or {}))
-    if changes or text[:1].isalpha():
+    if changes or not re.match(r"\s*[-+.\d]", text):
         raise ValueError(f"--space {text}: expected values such as -1,0,1, or interval:LOW,HIGH")
     return Finite([parse_number("--space", word) for word in text.split(",")])
 
@@ -201,13 +200,15 @@ def parse_model(
     if name_of(text) == "transformed":
         strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
         return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)
-    if ".py:" in text:
-        defined, variable = _defined(text), text.rpartition(":")[2]
+    if reference := reference_in(text):
+        defined = reference.load()
         if inspect.isfunction(defined) and next(iter(defaults_of(defined)), "") == "snr":
-            wanted = defaults_of(defined) | ({} if snr is None else {"snr": snr})
-            defined = defined(**arguments_of(option, variable, wanted, changes))
+            wanted = defaults_of(defined)
+            own = wanted.pop("snr")
+            wanted["snr"] = own if snr is None else snr
+            defined = defined(**arguments_of(option, reference.call, wanted, changes))
         else:
-            arguments_of(option, variable, {}, changes)
+            arguments_of(option, reference.call, {}, changes)
         return models.as_model(f"{option} {text}", defined)
     if name_of(text) in _MODELS:
         kind = _MODELS[name_of(text)]
@@ -221,27 +222,15 @@ def parse_model(
 
 
 def _entrywise(option: str, text: str) -> Callable[[Any], Any]:
-    if ".py:" in text:
-        return _defined(text)
+    if reference := reference_in(text):
+        arguments_of(option, reference.call, {}, {})
+        return reference.load()
     function = getattr(np, text, None)
     if not isinstance(function, np.ufunc) or function.nin != 1:
         raise ValueError(
             f"{option} transformed:{text}: expected a NumPy function such as tanh, or FILE.py:NAME"
         )
     return function
-
-
-@functools.cache
-def _defined(text: str) -> Any:
-    """The object that FILE.py:NAME refers to."""
-    path, _, variable = text.rpartition(":")
-    try:
-        namespace = runpy.run_path(path)
-    except Exception as error:
-        raise ValueError(f"cannot run {path}: {type(error).__name__}: {error}") from error
-    if variable not in namespace:
-        raise ValueError(f"{path} defines no model or function named {variable!r}")
-    return namespace[variable]
 
 
 def _signal(text: str, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:

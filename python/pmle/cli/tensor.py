@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pmle import tensor
+from pmle._tables import plain_table
 from pmle.cli.report import Report
 
 _EXAMPLES = """examples:
@@ -165,11 +166,10 @@ def _curves(arguments: argparse.Namespace) -> Report:
         pairs = zip(getattr(result, name), getattr(result, f"{name}_error"), strict=True)
         form = "{:.9g}" if result.method == "integral" else "{:.4f} +- {:.4f}"
         columns.append([_HEADINGS[name], *(form.format(*pair) for pair in pairs)])
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     lines = [
         f"p = {p:,}, k = {k}, d = {d}, critical power {result.critical_power:.6g}",
         _METHOD_NOTES[result.method].format(trials=result.trials),
-        *("  ".join(row) for row in zip(*padded, strict=True)),
+        plain_table(zip(*columns, strict=True), justify=str.rjust),
     ]
     data = {"p": p, "k": k, "d": d, "critical_power": result.critical_power}
     data |= {"method": result.method, "trials": result.trials} | result.to_dict()

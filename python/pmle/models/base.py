@@ -115,10 +115,6 @@ class LossOnly(Model):
         )
 
 
-def floats(values: ArrayLike) -> FloatArray:
-    return np.asarray(values, dtype=np.float64)
-
-
 def check_fields(model: Model, **checks: Callable[[str, object], object]) -> None:
     """Replace fields of a frozen dataclass by their checked values."""
     for name, check in checks.items():

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, positive_number
-from pmle.models.base import Model, Moments, check_fields, floats
+from pmle._arguments import FloatArray, finite_number, floats, positive_number
+from pmle.models.base import Model, Moments, check_fields
 from pmle.models.outcomes import Outcomes, Scored
 from pmle.models.sums import Atoms, lattice
 

@@ -62,7 +62,7 @@ def estimate_information(
     pairs = matrix.n * (matrix.n - 1) // 2 - matrix.missing
     if pairs < 3:
         raise ValueError(f"standard errors need at least 3 observed pairs, not {pairs}")
-    (centre, typical_bend), sums, row_sums, row_counts = _sums(matrix, loss, pairs)
+    (centre, typical_bend), unit, sums, row_sums, row_counts = _sums(matrix, loss, pairs)
     mean, square, cube, fourth, bend, bend_square = (sums / pairs).tolist()
     b1 = max(square - mean**2, 0.0)
     fourth_central = fourth - 4 * mean * cube + 6 * mean**2 * square - 3 * mean**4
@@ -77,8 +77,9 @@ def estimate_information(
     counts, row_means = row_counts[seen], row_sums[seen] / row_counts[seen] - mean
     noise = b1 * counts.size / counts.sum()
     excess = np.average(row_means**2, weights=counts) - noise * (1 - 2 * math.sqrt(2 / counts.size))
-    allowance = imbalance * math.sqrt(max(excess, 0.0))
-    b4 = centre + mean
+    allowance = unit * imbalance * math.sqrt(max(excess, 0.0))
+    b1, b1_error = unit * unit * b1, unit * unit * b1_error
+    b4, b4_error = centre + unit * mean, unit * b4_error
     beyond = max(abs(b4) - allowance, 0.0)
     p_value = math.erfc(beyond / b4_error / math.sqrt(2)) if b4_error else float(beyond == 0)
     estimates = (b1 * pairs / (pairs - 1), typical_bend + bend, b4, b1_error, b3_error, b4_error)
@@ -87,11 +88,14 @@ def estimate_information(
 
 def _sums(
     matrix: DataMatrix, loss: Model, pairs: int
-) -> tuple[list[float], FloatArray, FloatArray, FloatArray]:
-    """A typical score and curvature, sums of powers of departures from them, and sums by row."""
+) -> tuple[list[float], float, FloatArray, FloatArray, FloatArray]:
+    """A typical score and curvature, a unit, sums of powers of departures, and sums by row.
+
+    Departures of the score are in that unit, so that their fourth powers stay in range.
+    """
     n = matrix.n
     sums, row_sums, row_counts = np.zeros(6), np.zeros(n), np.zeros(n)
-    step, centres = 0.0, list[float]()
+    step, unit, centres = 0.0, 0.0, list[float]()
     with Progress("Scoring") as progress, np.errstate(all="ignore"):
         for rows in row_blocks(n):
             block = matrix.block(rows, slice(rows.start, None))
@@ -106,6 +110,8 @@ def _sums(
             terms = _terms(loss, y, step)
             centres = centres or [float(np.median(term[:1000])) for term in terms]
             score, bend = terms[0] - centres[0], terms[1] - centres[1]
+            unit = unit or float(np.abs(score).max())
+            score /= unit or 1.0
             square = score * score
             sums += (
                 score.sum(),
@@ -120,7 +126,7 @@ def _sums(
                 totals[rows] += entries.sum(axis=1)
                 totals[rows.start :] += entries.sum(axis=0)
             progress(1 - (1 - rows.stop / n) ** 2)
-    return centres, sums, row_sums, row_counts
+    return centres, unit, sums, row_sums, row_counts
 
 
 def _terms(loss: Model, y: FloatArray, step: float) -> tuple[FloatArray, FloatArray]:

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_vector
-from pmle.models.base import MOST_LEVELS, Model, Sampler, check_fields, floats
+from pmle._arguments import FloatArray, finite_vector, floats
+from pmle._laws import is_law
+from pmle.models.base import MOST_LEVELS, Model, Sampler, check_fields
 from pmle.models.inversion import atom_sampler, density_sampler
 from pmle.models.outcomes import (
     FLAT_LIKELIHOOD,
@@ -116,7 +117,7 @@ def _checked_support(name: str, support: Any) -> Any:
     if support is None:
         return None
     if not isinstance(support, tuple):
-        return np.unique(finite_vector(name, support)).tolist()
+        return np.unique(finite_vector(name, support, ordered=False)).tolist()
     if len(support) != 2 or not all(isinstance(end, numbers.Real) for end in support):
         raise ValueError(
             f"a tuple for support means an interval (low, high), not {support!r}; "
@@ -131,6 +132,8 @@ def as_model(name: str, candidate: object) -> Model:
     """Check a model or a loss. A plain function g(y, w) becomes a `Likelihood`."""
     if isinstance(candidate, Model):
         return candidate
+    if is_law(candidate):
+        raise TypeError(f"{name} is a SciPy law: make it a model with pmle.Additive(law, snr)")
     if not callable(candidate) or isinstance(candidate, type):
         raise TypeError(
             f"{name} must be an object such as pmle.Gaussian(1.5), or a function g(y, w), "

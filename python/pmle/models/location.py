@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, positive_number
-from pmle.models.base import LossOnly, Model, Moments, check_fields, floats
+from pmle._arguments import FloatArray, finite_number, floats, positive_number
+from pmle.models.base import LossOnly, Model, Moments, check_fields
 from pmle.models.noise import Noise
 from pmle.models.outcomes import Outcomes, Scored, Shifted
 from pmle.models.quadrature import normal
@@ -105,7 +105,7 @@ class Additive(Model):
     snr: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "noise", self._law.law)
+        object.__setattr__(self, "noise", self._law.scipy)
         check_fields(self, snr=finite_number)
 
     @cached_property

@@ -10,6 +10,8 @@ from pmle.models.discrete import SparseRademacher
 from pmle.models.integration import integrated_information
 from pmle.models.likelihood import ModelLike, as_model
 
+_OUT_OF_RANGE = Beta(*[math.inf] * 4)
+
 
 @dataclass(frozen=True)
 class InformationReport:
@@ -41,10 +43,16 @@ def information_report(
     model, loss = as_model("model", model), as_model("loss", loss)
     if well_scored not in (True, False, None):
         raise TypeError(f"well_scored must be True, False or None, not {well_scored!r}")
-    exact = _closed_form(model, loss)
+    try:
+        exact = _closed_form(model, loss)
+    except (OverflowError, ZeroDivisionError):
+        exact = _OUT_OF_RANGE, _OUT_OF_RANGE
     beta, error = exact or integrated_information(model, loss)
     if not all(map(math.isfinite, beta)):
-        raise OverflowError(f"the information parameters {tuple(beta)} overflow; rescale the data")
+        raise OverflowError(
+            f"the information parameters of the model {model!r} and the loss {loss!r} leave the "
+            "range of float64; rescale the data"
+        )
     if well_scored is None:
         well_scored = abs(beta.b4) <= error.b4
     # A b2 or b3 made of noise alone would decide the sign of M, or whether S is pushed outwards.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number
-from pmle.models.base import check_fields, floats
+from pmle._arguments import FloatArray, finite_number, floats
+from pmle.models.base import check_fields
 from pmle.models.differences import first_derivative
 from pmle.models.outcomes import FLAT_LIKELIHOOD, Outcomes, Scored
 from pmle.models.preimages import CORE, Preimages

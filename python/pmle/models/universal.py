@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number
-from pmle.models.base import LossOnly, Model, Moments, check_fields, floats
+from pmle._arguments import FloatArray, finite_number, floats
+from pmle.models.base import LossOnly, Model, Moments, check_fields
 from pmle.models.outcomes import Outcomes, Shifted
 from pmle.models.sums import Atoms
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray
-from pmle.models.base import Model, floats
-from pmle.models.noise import Noise, is_law
+from pmle._arguments import FloatArray, floats
+from pmle._laws import is_law
+from pmle.models.base import Model
+from pmle.models.noise import Noise
 
 _LIBRARIES = (*sys.stdlib_module_names, "numpy", "scipy", "pandas", "pmle")
 
@@ -125,7 +126,7 @@ def _parts(thing: Any) -> tuple[Any, ...]:
     if isinstance(thing, types.FunctionType):
         if library:
             return thing.__module__, thing.__qualname__
-        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+        cells = map(_held, thing.__closure__ or ())
         named = [thing.__globals__.get(name) for name in _names(thing.__code__)]
         return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *named, *cells
     if isinstance(thing, type):
@@ -142,6 +143,13 @@ def _parts(thing: Any) -> tuple[Any, ...]:
     if isinstance(recipe, str) and recipe.isidentifier():  # a ufunc, or a function in C
         return (recipe,)
     return (id(thing),)  # what cannot be read is equal to nothing but itself
+
+
+def _held(cell: types.CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # the variable is not assigned yet
+        return None
 
 
 def _names(code: types.CodeType) -> Iterator[str]:

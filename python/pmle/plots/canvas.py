@@ -29,7 +29,8 @@ def check_picture_name(path: Path) -> None:
     _need_matplotlib()
     from matplotlib.backend_bases import FigureCanvasBase
 
-    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+    kinds = FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}  # which needs TeX
+    if path.suffix[1:].lower() not in kinds:
         raise ValueError(
             f"cannot draw to {path}: its name must end in .png, .pdf, .svg or the like"
         )

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pmle._progress import Progress
+from pmle._tables import markdown_table
 from pmle.beta import Alpha
 from pmle.models import Bernoulli, Gaussian, Signs, SparseRademacher
-from pmle.reproduce.table import markdown_table
 from pmle.signals import Signal
 from pmle.spaces import PLUS_MINUS_ONE, Finite, Interval
 from pmle.tasks import Average, Task, universal_task

@@ -46,9 +46,7 @@ FIGURES = {
 }
 
 
-def draw_figure(
-    name: str, folder: Path, seed: int, n: int = SIZE
-) -> tuple[list[Path], dict[str, Any]]:
+def draw_figure(name: str, folder: Path, seed: int, n: int = SIZE) -> tuple[Path, dict[str, Any]]:
     """Write `name`.png, and return its path and each curve with its prediction."""
     path = folder / f"{name}.png"
     check_picture_name(path)
@@ -62,7 +60,7 @@ def draw_figure(
         for label, task in tasks.items()
     }
     _plot(curves, f"{title}, N = {n}", path)
-    return [path], {"n": n, "curves": curves}
+    return path, {"n": n, "curves": curves}
 
 
 def _plot(curves: dict[str, dict[str, Any]], title: str, path: Path) -> None:

@@ -1,8 +1,8 @@
 """Table 1 of "Pseudo-Maximum Likelihood Theory for High-Dimensional Rank One Inference"."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pmle._tables import markdown_table
 from pmle.models import Bernoulli, Gaussian, Model, Signs, SparseRademacher, information
 
 
@@ -68,11 +68,3 @@ def report_table() -> tuple[str, dict[str, Any]]:
     title = "Table 1, corrected, at true snr l0 = {}, assumed snr l = {}, offset C = {} and p = {}"
     table = markdown_table(["Model", "b1", "b2", "b3", "b4"], cells)
     return f"{title.format(*settings.values())}\n\n{table}", {**settings, "rows": rows}
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Padded, so that it also reads well in a terminal."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)

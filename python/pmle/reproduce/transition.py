@@ -15,7 +15,7 @@ _RELATIVE_POWERS = np.linspace(0, 2.5, 26)
 _LABELS = {"mep": "error probability of the MLE", "mmse": "MMSE"}
 
 
-def draw_transition(folder: Path, seed: int) -> tuple[list[Path], dict[str, Any]]:
+def draw_transition(folder: Path, seed: int) -> tuple[Path, dict[str, Any]]:
     """Write transition.png into `folder`, and return its path and the numbers drawn."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
@@ -45,4 +45,4 @@ def draw_transition(folder: Path, seed: int) -> tuple[list[Path], dict[str, Any]
     path = folder / "transition.png"
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)
-    return [path], {"curves": drawn}
+    return path, {"curves": drawn}

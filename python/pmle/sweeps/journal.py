@@ -6,6 +6,7 @@ A line is appended as soon as its point ends, so a kill can tear only the last l
 import json
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -16,6 +17,9 @@ FORMAT = "pmle sweep"
 VERSION = 1
 
 _LONGEST_HEADER = 1 << 20
+
+#: The files that this process is writing, which the system's lock does not keep from its threads.
+_WRITERS: dict[Path, "Journal"] = {}
 
 
 class Entry(NamedTuple):
@@ -36,13 +40,15 @@ class Journal:
         self._lacking: bytes | None = _line(self._header)  # what must precede the first new line
         if self._path.exists() and not self._path.is_file():
             raise ValueError(f"a sweep's file must be a regular file, and {path} is not")
-        self._file: BinaryIO = self._path.open("a+b")
-        try:
+        with ExitStack() as stack:
+            # First, since closing the file on any thread would release the system's lock.
+            if _WRITERS.setdefault(key := self._path.resolve(), self) is not self:
+                raise self._busy()
+            stack.callback(_WRITERS.pop, key)
+            self._file: BinaryIO = stack.enter_context(self._path.open("a+b"))
             self._lock()
             self._read()
-        except BaseException:
-            self._file.close()
-            raise
+            self._held = stack.pop_all()
 
     def append(self, entry: Entry) -> None:
         if self._lacking is not None:
@@ -53,7 +59,7 @@ class Journal:
         self._file.flush()
 
     def close(self) -> None:
-        with self._file:
+        with self._held:
             os.fsync(self._file.fileno())
 
     def refuse(self, difference: str) -> ValueError:
@@ -61,6 +67,9 @@ class Journal:
             f"{self._path} belongs to a different sweep: {difference}. "
             "Name another file, or delete this one to start again"
         )
+
+    def _busy(self) -> OSError:
+        return OSError(f"another sweep is writing {self._path}")
 
     def _lock(self) -> None:
         if sys.platform != "win32":
@@ -70,7 +79,7 @@ class Journal:
             try:
                 fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, PermissionError):
-                raise OSError(f"another sweep is writing {self._path}") from None
+                raise self._busy() from None
 
     def _read(self) -> None:
         self._file.seek(0)

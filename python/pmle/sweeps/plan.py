@@ -17,6 +17,9 @@ from pmle.tasks.simulation import MAX_TRIALS, Start
 #: The columns by which the plots read a frame. Any other makes way for a parameter of its name.
 _RESERVED = frozenset({"cosine", "converged", "regime", "failure", "n", "seed", "start"})
 
+_SHORT_ROW = 1e7  # matrix entries, times the effort
+_SMALL_SIZE = 1000  # below which a trial's time no longer falls as N^2
+
 
 class Plan:
     """The rows of a sweep: each point, at each size if it simulates."""
@@ -37,11 +40,9 @@ class Plan:
             raise ValueError(f'start must be "random" or "truth", not {start!r}')
         self._family, self._points, self._solving = family, points, solving
         self._seed = checked_seed(seed)
-        self._searching = {
-            "trials": whole_number("trials", trials, 1, MAX_TRIALS),
-            "effort": positive_number("effort", effort),
-            "start": start,
-        }
+        self._trials = whole_number("trials", trials, 1, MAX_TRIALS)
+        self._effort = positive_number("effort", effort)
+        self._searching = {"trials": self._trials, "effort": self._effort, "start": start}
         sizes = [] if simulate is None else [checked_size(n) for n in np.ravel(simulate).tolist()]
         self._repeats = max(len(sizes), 1)
         self.sizes = sizes
@@ -53,6 +54,13 @@ class Plan:
 
     def __len__(self) -> int:
         return len(self._points) * self._repeats
+
+    def suits_threads(self, threads: int) -> bool:
+        """Whether to run rows side by side: Ctrl-C waits for them, and each holds a matrix."""
+        if not self.sizes:
+            return True
+        entries = self._trials * max(*self.sizes, _SMALL_SIZE) ** 2
+        return len(self) >= threads and entries * max(self._effort, 1.0) <= _SHORT_ROW
 
     def point(self, row: int) -> Point:
         return self._points[row // self._repeats]

@@ -73,7 +73,7 @@ def sweep(
 
         if pool is not None:
             finished = run_on(pool, missing_jobs())
-        elif plan.sizes or threads == 1:
+        elif threads == 1 or not plan.suits_threads(threads):
             finished = run_in_turn(missing_jobs(), threads)
         else:
             finished = run_on_threads(missing_jobs(), threads)

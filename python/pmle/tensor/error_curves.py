@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
 from pmle._native import tensor as core
+from pmle._parallel import run_all
 from pmle._progress import Progress
 from pmle.tensor.limits import (
     MAX_SECONDS,
@@ -59,7 +60,10 @@ def curves(
     powers, places = np.unique(relative * critical, return_inverse=True)
 
     if method == "auto" and k == 1:
-        means = np.array([one_sparse_losses(p, power) for power in powers])[places]
+        exact = run_all(
+            lambda i: one_sparse_losses(p, powers[i]), powers.size, threads, "Integrating"
+        )
+        means = np.array(exact)[places]
         return to_curves(relative, critical, 0, "integral", means, np.zeros_like(means))
 
     _check_weights(p, k, d)

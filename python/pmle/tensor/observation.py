@@ -20,7 +20,7 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
     if hasattr(tensor, "filled") and np.ma.is_masked(tensor):  # numpy.ma is slow to import
         raise ValueError("Y has masked entries, but the model needs all of them: fill them in")
     if hasattr(tensor, "reindex") and tensor.ndim == 2:  # so is pandas
-        tensor = _aligned(tensor)
+        tensor = _frame_entries(tensor)
     is_sparse = hasattr(tensor, "toarray")
     array = tensor if is_sparse else np.asarray(tensor)
     if array.dtype.kind not in "biuf":
@@ -36,11 +36,16 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
     return (np.ldexp(entries, -excess) if excess else entries), 2.0**excess
 
 
-def _aligned(frame: Any) -> Any:
-    """A frame whose columns are its rows in another order, with them put in the rows' order."""
-    rows, columns = frame.index, frame.columns
-    if rows.is_unique and columns.is_unique and set(rows) == set(columns):
-        return frame.reindex(columns=rows)
+def _frame_entries(frame: Any) -> Any:
+    """If the columns are the rows in another order, they are put in the rows' order."""
+    # A file gives a frame numbers for its rows and the same names as text for its columns.
+    axes = frame.index, frame.columns
+    for rows, columns in (axes, [names.map(str) for names in axes]):
+        if rows.is_unique and columns.is_unique and set(rows) == set(columns):
+            frame = frame.iloc[:, columns.get_indexer(rows)]
+            break
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # nullable and mixed ones too
+        return frame.to_numpy(np.float64, na_value=np.nan)
     return frame
 
 

@@ -31,7 +31,10 @@ class Shape(NamedTuple):
 
 def shape_of(gamma: OrderParameter, inverse_temperature: float | None) -> Shape:
     if not isinstance(gamma, OrderParameter):
-        raise TypeError(f"gamma must be an OrderParameter, not {gamma!r}")
+        raise TypeError(
+            "gamma must be an OrderParameter, such as a prediction's order_parameter, not a "
+            f"{type(gamma).__name__}"
+        )
     breaks, heights, widths = gamma.breaks, gamma.heights, np.diff(gamma.breaks)
     cold = math.inf
     if inverse_temperature is not None and inverse_temperature != math.inf:
