@@ -1,8 +1,12 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
+import types
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -160,3 +164,25 @@ def test_two_sweeps_of_one_process_cannot_share_a_file(file):
 
     sweep(family, GRID, file=file)
     assert resume(file)[1] == 0
+
+
+def test_a_change_in_a_module_that_the_loss_reads_is_noticed(file):
+    settings = types.ModuleType("settings")
+    settings.gain = 1.0
+
+    def family(snr):
+        task = spectral(snr)
+        return replace(task, loss=lambda y, w: -settings.gain * (y - snr * w) ** 2 / 2)
+
+    for _ in range(2):
+        sweep(family, {"snr": [2.0]}, file=file)
+    settings.gain = 2.0
+    with pytest.raises(ValueError, match="another task"):
+        sweep(family, {"snr": [2.0]}, file=file)
+
+
+def test_a_file_of_release_0_1_resumes(file):
+    shutil.copy(Path(__file__).with_name("release_0_1.jsonl"), file)
+    frame, computed = resume(file, {"snr": [2.0, 3.0]})
+    assert computed == 1
+    assert frame["cosine"].tolist() == pytest.approx([(3 / 4) ** 0.5, (8 / 9) ** 0.5], abs=1e-6)

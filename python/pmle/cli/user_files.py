@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_FORM = re.compile(r"(.*\.py)(?::(.*))?", re.DOTALL)
+_FORM = re.compile(r"(.*\.py)(?::(.*))?", re.DOTALL | re.IGNORECASE)
 
 
 class Reference(NamedTuple):

@@ -2,9 +2,7 @@
 
 import functools
 import hashlib
-import sys
-import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -12,11 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, floats
-from pmle._laws import is_law
 from pmle.models.base import Model
-from pmle.models.noise import Noise
-
-_LIBRARIES = (*sys.stdlib_module_names, "numpy", "scipy", "pandas", "pmle")
+from pmle.models.fingerprints import fingerprint
 
 
 class UserModel(Model):
@@ -48,10 +43,11 @@ class UserModel(Model):
 
     @functools.cached_property
     def _description(self) -> str:
-        digest = hashlib.sha256("\0".join(_contents(self.function, {})).encode()).hexdigest()
         name = getattr(self.function, "__name__", type(self.function).__name__).strip("<>")
         settings = [f"{name}={_brief(value)}" for name, value in list(self._fields().items())[1:]]
-        return f"{type(self).__name__}(<{name} {digest[:12]}>, {', '.join(settings)})"
+        return (
+            f"{type(self).__name__}(<{name} {fingerprint(self.function)}>, {', '.join(settings)})"
+        )
 
     def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
@@ -84,76 +80,3 @@ def _brief(value: object) -> str:
     if len(text) <= 80:
         return text
     return f"<{text[:24]}... {hashlib.sha256(text.encode()).hexdigest()[:12]}>"
-
-
-def _contents(thing: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[str]:
-    """Everything that `thing` computes with: its code, and the values which that code names."""
-    if isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
-        yield f"{thing.dtype}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}"
-    elif isinstance(thing, int | float | complex | str | bytes | range | np.generic | None):
-        yield repr(thing)
-    elif isinstance(thing, set | frozenset):
-        yield repr(sorted(map(repr, thing)))
-    elif isinstance(thing, tuple):
-        yield f"({len(thing)}"
-        for part in thing:
-            yield from _contents(part, seen)
-    elif id(thing) in seen:
-        yield f"@{seen[id(thing)][0]}"
-    else:
-        seen[id(thing)] = len(seen), thing  # held, so that its id is not used again
-        yield from _contents(_parts(thing), seen)
-
-
-def _parts(thing: Any) -> tuple[Any, ...]:
-    if isinstance(thing, list | dict):
-        return tuple(thing.items() if isinstance(thing, dict) else thing)
-    if isinstance(thing, UserModel):
-        return tuple(thing._fields().values())
-    if isinstance(thing, Model):
-        return (repr(thing),)
-    if isinstance(thing, types.ModuleType):
-        return (thing.__name__,)
-    if isinstance(thing, types.CodeType):
-        return thing.co_code, thing.co_consts, thing.co_names
-    if isinstance(thing, types.MethodType):
-        return thing.__func__, thing.__self__
-    if isinstance(thing, np.vectorize):
-        return (thing.pyfunc,)
-    if is_law(thing) and not isinstance(thing, type):
-        return (thing.name if getattr(thing, "numargs", 0) else Noise(thing).name,)
-    library = str(getattr(thing, "__module__", "")).partition(".")[0] in _LIBRARIES
-    if isinstance(thing, types.FunctionType):
-        if library:
-            return thing.__module__, thing.__qualname__
-        cells = map(_held, thing.__closure__ or ())
-        named = [thing.__globals__.get(name) for name in _names(thing.__code__)]
-        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *named, *cells
-    if isinstance(thing, type):
-        members = [] if library else vars(thing).values()
-        return thing.__name__, *(
-            m for m in members if isinstance(m, types.FunctionType | float | int)
-        )
-    try:
-        recipe = thing.__reduce_ex__(2)
-    except TypeError:
-        recipe = None
-    if isinstance(recipe, tuple):
-        return recipe[:3]
-    if isinstance(recipe, str) and recipe.isidentifier():  # a ufunc, or a function in C
-        return (recipe,)
-    return (id(thing),)  # what cannot be read is equal to nothing but itself
-
-
-def _held(cell: types.CellType) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # the variable is not assigned yet
-        return None
-
-
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pmle.decisions.assessment import COLUMNS, assess
 from pmle.decisions.families import failure_text
+from pmle.models.fingerprints import fingerprint
 from pmle.tasks import Task
 
 Result: TypeAlias = dict[str, Any]
@@ -49,4 +50,10 @@ def task_digest(task: Task) -> str:
     """The same in every process for one task, however the family that built it was written."""
     text = repr((task.model, task.loss, task.space, task.alpha, task.well_scored))
     law = task.signal.atoms.tobytes() + task.signal.weights.tobytes()
-    return hashlib.sha256(text.encode() + law).hexdigest()[:24]
+    digest = hashlib.sha256(text.encode() + law).hexdigest()[:24]
+    return f"{digest} {fingerprint((task.model, task.loss), follow_modules=True)}"
+
+
+def is_same_task(saved: str, digest: str) -> bool:
+    """A file may hold only the first word, which leaves out what the user's modules define."""
+    return saved in (digest, digest.split()[0])

@@ -11,7 +11,7 @@ from pmle._progress import Progress
 from pmle.decisions.families import Family, failure_text
 from pmle.sweeps.executors import as_executor, run_in_turn, run_on, run_on_threads
 from pmle.sweeps.grids import grid_points, shown
-from pmle.sweeps.jobs import Job, Result, task_digest
+from pmle.sweeps.jobs import Job, Result, is_same_task, task_digest
 from pmle.sweeps.journal import Entry, Journal
 from pmle.sweeps.plan import Plan
 from pmle.tasks.simulation import Start
@@ -95,7 +95,7 @@ def _saved_results(journal: Journal, plan: Plan) -> dict[int, Result]:
         except Exception as error:
             cause = f"at {entry.point} the family now fails with {failure_text(error)}"
             raise journal.refuse(cause) from error
-        if digest != entry.task:
+        if not is_same_task(entry.task, digest):
             raise journal.refuse(f"at {entry.point} the family now gives another task")
     return {row: entry.result for row, entry in journal.entries.items()}
 
