@@ -4,8 +4,9 @@ The baseline of a fit is the bare search on the same matrix, so its ratio shows 
 That of a reader is the usual library call, which checks nothing.
 """
 
+import csv
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,23 +17,49 @@ from scipy import io, sparse
 
 import pmle
 from harness import Case, command, full_run, report
-from pmle.fitting import gradient_ascent
-from pmle.inputs import read_matrix
 
-TERNARY, BOX = pmle.Finite([-1, 0, 1]), pmle.Interval(-1, 1)
+SIGNS, TERNARY, BOX = pmle.Finite([-1, 1]), pmle.Finite([-1, 0, 1]), pmle.Interval(-1, 1)
 SQUARES, HUBER = pmle.Gaussian(2), pmle.Huber(2, 1)
+ESTIMATORS: dict[str, dict[str, object]] = {
+    "defaults": {},
+    "least squares": {"loss": SQUARES},
+    "rows null": {"null": "rows"},
+    "either kind of groups": {"groups": "either"},
+    "Huber loss": {"loss": HUBER},
+    "a function as loss": {"loss": lambda y, w: -np.abs(y - 2 * w)},
+    '"huber"': {"loss": "huber"},
+    '"cauchy"': {"loss": "cauchy"},
+    "{-1, 0, 1}": {"space": TERNARY},
+    "{0, 1}, size 50": {"space": pmle.Finite([0, 1]), "size": 50},
+    "33 values": {"space": pmle.Finite(np.linspace(-1, 1, 33))},
+    "interval": {"space": BOX},
+    "Huber loss, {-1, 0, 1}": {"loss": HUBER, "space": TERNARY},
+    "Huber loss, 33 values": {"loss": HUBER, "space": pmle.Finite(np.linspace(-1, 1, 33))},
+    "Huber loss, interval": {"loss": HUBER, "space": BOX},
+}
 
 
 def spiked(n: int) -> np.ndarray:
-    return pmle.Task(SQUARES, SQUARES, pmle.Signal.rademacher(), pmle.Finite([-1, 1])).sample(n)[0]
+    return pmle.Task(SQUARES, SQUARES, pmle.Signal.rademacher(), SIGNS).sample(n)[0]
+
+
+def with_holes(Y: np.ndarray) -> np.ndarray:
+    upper = np.triu(np.random.default_rng(0).random(Y.shape, np.float32) < 0.3, 1)
+    return np.where(upper | upper.T, np.nan, Y)
+
+
+def threaded(
+    name: str, call: Callable[..., object], **columns: Callable[[], object] | None
+) -> Case:
+    return Case(name, partial(call, threads=1), two_threads=partial(call, threads=2), **columns)
 
 
 def fit_case(
     name: str, Y: np.ndarray, tenfold: np.ndarray | None = None, **options: object
 ) -> Case:
-    run = partial(pmle.fit, **options)
-    space, couplings = options.get("space", pmle.Finite([-1, 1])), np.nan_to_num(Y - np.nanmean(Y))
-    quartic = 0.0 if "space" not in options else 1 / np.sqrt(len(Y))
+    run, space = partial(pmle.fit, **options), options.get("space", SIGNS)
+    couplings = np.nan_to_num(Y - np.nanmean(Y), copy=False)
+    quartic = 0.0 if space is SIGNS else 1 / np.sqrt(len(Y))
     return Case(
         f"fit, {name}, N = {len(Y)}",
         partial(run, Y, threads=1),
@@ -42,59 +69,122 @@ def fit_case(
     )
 
 
-def fit_cases() -> Iterator[Case]:
-    tiny, small, large = spiked(10), spiked(200), spiked(2000)
-    yield fit_case("defaults", tiny)
-    yield fit_case("defaults", small, large)
-    upper = np.triu(np.random.default_rng(0).random(large.shape) < 0.3, 1)
-    yield fit_case("defaults, 30% missing", np.where(upper | upper.T, np.nan, large))
-    yield fit_case("degree null", large > 1.5, null="degree")
-    yield fit_case("Bernoulli loss", large > 0, loss=pmle.Bernoulli(0.8))
-    for name, options in {
-        "defaults": {},
-        "least squares": {"loss": SQUARES},
-        "rows null": {"null": "rows"},
-        "Huber loss": {"loss": HUBER},
-        "a function as loss": {"loss": lambda y, w: -np.abs(y - 2 * w)},
-        '"huber"': {"loss": "huber"},
-        "{-1, 0, 1}": {"space": TERNARY},
-        "interval": {"space": BOX},
-        "Huber loss, {-1, 0, 1}": {"loss": HUBER, "space": TERNARY},
-        "Huber loss, interval": {"loss": HUBER, "space": BOX},
-    }.items():
-        yield fit_case(name, large, **options)
-    yield Case(
-        "gradient_ascent, N = 200",
-        partial(gradient_ascent, small, SQUARES),
-        ten_times=partial(gradient_ascent, large, SQUARES),
-    )
-    yield Case("check, N = 200", pmle.fit(small).check, ten_times=pmle.fit(large).check)
-    yield Case("check by random signs, N = 2000", pmle.fit(large > 3, null="degree").check)
-    if full_run():
-        yield Case("fit, defaults, N = 20000", partial(pmle.fit, spiked(20_000), threads=1))
+def small_fits() -> Iterator[Case]:
+    for n in (10, 200):
+        Y, tenfold = spiked(n), spiked(10 * n)
+        yield fit_case("defaults", Y, tenfold)
+        for name in ("Huber loss", '"huber"', "{-1, 0, 1}", "Huber loss, interval"):
+            yield fit_case(name, Y, tenfold, **ESTIMATORS[name])
+    yield fit_case("exact", spiked(40), method="exact")
+    yield fit_case("with a bound", spiked(500), loss=SQUARES, bound=True)
 
 
-def file_cases(folder: Path) -> Iterator[Case]:
-    names = [f"row {i}" for i in range(1000)]
-    pd.DataFrame(spiked(1000).round(5), names, names).to_csv(table := folder / "table.csv")
+def large_fits(n: int) -> Iterator[Case]:
+    Y = spiked(n)
+    for name, options in ESTIMATORS.items():
+        yield fit_case(name, Y, **options)
+    yield fit_case("defaults, 30% missing", with_holes(Y))
+    yield fit_case("degree null", Y > 1.5, null="degree")
+    yield fit_case("a null matrix", Y, null=np.full(Y.shape, 0.1, np.float32))
+    yield fit_case("Bernoulli loss", Y > 0, loss=pmle.Bernoulli(0.8))
+    for name, loss in (("least squares", SQUARES), ("Huber loss", HUBER)):
+        ascent = partial(pmle.gradient_ascent, Y, loss, steps=20)
+        yield threaded(f"gradient_ascent, {name}, 20 steps, N = {n}", ascent)
+    yield threaded(f"Fit.check, N = {n}", pmle.fit(Y).check)
+    yield threaded(f"Fit.check by random signs, N = {n}", pmle.fit(Y > 3, null="degree").check)
+
+
+def input_cases() -> Iterator[Case]:
+    """The baseline is the fit of the same matrix as a plain array."""
     graph = nx.planted_partition_graph(2, 1000, 0.06, 0.04, seed=0)
-    nx.write_edgelist(graph, edges := folder / "edges.txt", data=False)
-    io.mmwrite(market := folder / "graph.mtx", sparse.coo_array(nx.to_scipy_sparse_array(graph)))
-    nx.write_edgelist(nx.karate_club_graph(), club := folder / "club.txt")
+    Y = nx.to_numpy_array(graph)
+    for name, data in {
+        "a graph": graph,
+        "a sparse matrix": sparse.csr_array(Y),
+        "a frame with shuffled columns": pd.DataFrame(Y).iloc[:, ::-1],
+        "a masked array": np.ma.array(Y, mask=np.isnan(with_holes(Y))),
+    }.items():
+        plain = partial(pmle.fit, Y, threads=1)
+        yield Case(f"fit of {name}, N = 2000", partial(pmle.fit, data, threads=1), baseline=plain)
+
+
+def result_cases(folder: Path) -> Iterator[Case]:
+    small, large = spiked(200), spiked(2000)
+    fits = pmle.fit(small), pmle.fit(large)
+    for name, call in {
+        "check": lambda found: found.check(threads=1),
+        "summary": pmle.Fit.summary,
+        "groups": pmle.Fit.groups,
+        "to_series": pmle.Fit.to_series,
+        "to_frame": pmle.Fit.to_frame,
+        "to_csv": lambda found: found.to_csv(folder / "out.csv"),
+        "errors": lambda found: found.errors(found.x),
+        "cosine": lambda found: found.cosine(found.x),
+    }.items():
+        yield Case(f"Fit.{name}, N = 200", partial(call, fits[0]), ten_times=partial(call, fits[1]))
+    ascend = partial(pmle.gradient_ascent, loss=SQUARES, threads=1)
+    yield Case("gradient_ascent, N = 200", partial(ascend, small), ten_times=partial(ascend, large))
+    yield Case("Ascent.cosines, N = 2000", partial(ascend(large).cosines, fits[1].x))
+
+
+def file_cases(folder: Path, n: int) -> Iterator[Case]:
+    """A table of n rows, and a graph of 2 n nodes and about n^2 / 10 edges."""
+    names, Y = [f"row {i}" for i in range(n)], spiked(n).round(5)
+    pd.DataFrame(Y, names, names).to_csv(table := folder / "table.csv")
+    np.save(array := folder / "array.npy", Y)
+    np.savez(archive := folder / "archive.npz", Y=Y, labels=names)
+    links = spiked(2 * n) > 1.645
+    ends = pd.DataFrame(np.argwhere(np.triu(links)), columns=["source", "target"])
+    ends.to_csv(edges := folder / "edges.txt", sep=" ", header=False, index=False)
+    ends.map("node {}".format).to_csv(quoted := folder / "quoted.csv", quoting=csv.QUOTE_ALL)
+    io.mmwrite(market := folder / "graph.mtx", graph := sparse.coo_array(links.astype(np.int8)))
+    sparse.save_npz(stored := folder / "graph.npz", graph)
+    count = f"{len(ends):,} edges"
     for name, path, usual in [
-        ("CSV, N = 1000", table, partial(pd.read_csv, table, index_col=0)),
-        ("100,000 edges", edges, lambda: nx.to_numpy_array(nx.read_edgelist(edges))),
-        ("Matrix Market, 100,000 edges", market, lambda: io.mmread(market).toarray()),
+        (f"CSV, N = {n}", table, partial(pd.read_csv, table, index_col=0)),
+        (f".npy, N = {n}", array, partial(np.load, array)),
+        (f".npz, N = {n}", archive, lambda: np.load(archive)["Y"]),
+        (count, edges, lambda: nx.to_numpy_array(nx.read_edgelist(edges))),
+        (
+            f"{count} with quoted names",
+            quoted,
+            lambda: nx.to_numpy_array(nx.from_pandas_edgelist(pd.read_csv(quoted))),
+        ),
+        (f"Matrix Market, {count}", market, lambda: io.mmread(market).toarray()),
+        (f"sparse .npz, {count}", stored, lambda: sparse.load_npz(stored).toarray()),
     ]:
-        yield Case(f"read_matrix, {name}", partial(read_matrix, path), baseline=usual)
+        yield Case(f"read_matrix, {name}", partial(pmle.read_matrix, path), baseline=usual)
         yield Case(f"pmle fit, {name}", command("fit", str(path), "--threads", "1"))
-    yield Case("pmle fit, N = 34", command("fit", str(club)))
+    every_output = ("--check", "--json", "--out", str(folder / "out.csv"))
+    yield Case(f"pmle fit --check --json --out, N = {n}", command("fit", str(array), *every_output))
+
+
+def largest_cases(folder: Path) -> Iterator[Case]:
+    Y = spiked(20_000)
+    yield threaded("fit, defaults, N = 20000", partial(pmle.fit, Y))
+    yield threaded("fit, Huber loss, N = 20000", partial(pmle.fit, Y, HUBER))
+    yield Case("Fit.check, N = 20000", partial(pmle.fit(Y).check, threads=1))
+    np.save(path := folder / "largest.npy", Y.astype(np.float32))
+    one, two = (command("fit", str(path), "--threads", threads) for threads in "12")
+    yield Case("pmle fit, float32 .npy, N = 20000", one, two_threads=two)
 
 
 def cases() -> Iterator[Case]:
-    yield from fit_cases()
-    with tempfile.TemporaryDirectory() as folder:
-        yield from file_cases(Path(folder))
+    yield from small_fits()
+    yield from large_fits(2000)
+    yield threaded("fit, defaults, N = 6000", partial(pmle.fit, spiked(6000)))
+    yield from input_cases()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield from result_cases(folder)
+        nx.write_edgelist(nx.karate_club_graph(), club := folder / "club.txt")
+        yield Case("read_matrix, 78 edges", partial(pmle.read_matrix, club))
+        yield Case("pmle fit, 78 edges", command("fit", str(club)))
+        yield from file_cases(folder, 1000)
+        if full_run():  # even the inputs of these take long to build
+            yield from large_fits(6000)
+            yield from file_cases(folder, 3200)
+            yield from largest_cases(folder)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from harness import Case, command, report
-from pmle import Additive, Bernoulli, Finite, Gaussian, Interval, Likelihood, Signal, Task
+from pmle import Additive, Bernoulli, Finite, Gaussian, Huber, Interval, Likelihood, Signal, Task
 from pmle.tasks import equivalence, least_squares, universal_task
 
 SIGNS = (Signal.rademacher(), Finite([-1, 1]))
@@ -23,14 +23,14 @@ def numpy_spiked(n: int) -> np.ndarray:
 
 def cases() -> Iterator[Case]:
     spiked = Task(Gaussian(1.5), Gaussian(1.5), *SIGNS)
-    for n in (10, 790, 2500, 20_000):
+    for n in (10, 790, 2500, 7000, 20_000):
         yield Case(
             f"Task.sample, Gaussian, N = {n}",
             partial(spiked.sample, n, threads=1),
             baseline=partial(numpy_spiked, n) if n <= 2500 else None,
             two_threads=partial(spiked.sample, n, threads=2) if n >= 2500 else None,
             ten_times=partial(spiked.sample, 2500, threads=1) if n == 790 else None,
-            full_only=n > 2500,
+            full_only=n > 7000,
         )
     models = {
         "block model": Bernoulli(0.75),
@@ -44,23 +44,46 @@ def cases() -> Iterator[Case]:
             partial(sample, threads=1),
             two_threads=partial(sample, threads=2),
         )
-    for n, trials in ((10, 100), (300, 20), (2500, 4)):
-        simulate = partial(spiked.simulate, n, trials)
+    robust = Task(Gaussian(2), Huber(2, 1), Signal.rademacher(), Interval(-1, 1))
+    for name, task, n, trials in (
+        ("+-1", spiked, 10, 100),
+        ("+-1", spiked, 300, 20),
+        ("+-1", spiked, 2500, 4),
+        ("+-1", spiked, 20_000, 1),
+        ("Huber loss, interval", robust, 250, 8),
+    ):
+        simulate = partial(task.simulate, n, trials)
         yield Case(
-            f"Task.simulate, N = {n}, {trials} trials",
+            f"Task.simulate, {name}, N = {n}, {trials} trials",
             partial(simulate, threads=1),
             two_threads=partial(simulate, threads=2),
+            full_only=n > 2500,
+        )
+    yield Case(
+        "Task.simulate from the truth, N = 300, 20 trials",
+        partial(spiked.simulate, 300, 20, start="truth", threads=1),
+    )
+    yield Case("Simulation.summary", spiked.simulate(100, 20).summary)
+    small, large = spiked.sample(200)[0], spiked.sample(2000)[0]
+    for method in (spiked.fit, spiked.ascend):
+        yield Case(
+            f"Task.{method.__name__}, N = 200",
+            partial(method, small, threads=1),
+            ten_times=partial(method, large, threads=1),
         )
     yield Case(
         "Task.extrapolate, N = 32 to 256, 20 trials each",
         partial(spiked.extrapolate, [32, 64, 128, 256], 20, threads=1),
     )
+    yield Case("Task, with its beta", lambda: Task(Gaussian(2), Huber(2, 1), *SIGNS).beta)
     yield Case("Task.predict", spiked.predict)
     block = Task(Bernoulli(0.75), Bernoulli(0.75), *SIGNS)
     box = universal_task(block, space=Interval(-1, 1))
+    yield Case("universal_task", partial(universal_task, block))
     yield Case("equivalence, by parameters", partial(equivalence, spiked, block))
     yield Case("equivalence, by maximisers", partial(equivalence, spiked, box))
     yield Case("least_squares, t noise", lambda: least_squares(Additive(stats.t(3), 2)).verdict)
+    yield Case("LeastSquares.task", partial(least_squares(Bernoulli(0.75)).task, *SIGNS))
     yield Case("pmle reproduce table", command("reproduce", "table"))
     with tempfile.TemporaryDirectory() as folder:
         for name in ("figure1", "figure2"):

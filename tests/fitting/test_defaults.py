@@ -77,6 +77,15 @@ def test_data_without_noise_are_recovered(space):
     assert pmle.fit(np.outer(x0, x0), space=space).errors(x0) == 0
 
 
+def test_a_fine_alphabet_ends_at_a_local_maximum_with_its_best_scale():
+    space, n = pmle.Finite(np.linspace(-1, 1, 33)), 300
+    Y = spiked(two_groups(n), 3)
+    found, (i, j) = pmle.fit(Y, space=space), np.triu_indices(n, 1)
+    slope = np.polyfit(found.x[i] * found.x[j] / np.sqrt(n), Y[i, j], 1)[0]
+    assert found.loss.snr == pytest.approx(slope, rel=1e-9)
+    assert found.margins.min() >= 0
+
+
 def test_an_interval_is_filled_but_not_undone():
     x0 = drawn_from(BOX, 400)
     found = pmle.fit(spiked(x0, 15), space=BOX)

@@ -1,5 +1,6 @@
 """Files as people and programs really save them."""
 
+import csv
 import gzip
 
 import networkx as nx
@@ -293,6 +294,15 @@ def test_too_many_nodes_are_refused_before_the_file_ends(line, tmp_path, small_b
     (tmp_path / "long.csv").write_bytes(text.encode() + b"\xff")
     with pytest.raises(ValueError, match="too large"):
         read_matrix(tmp_path / "long.csv")
+
+
+@pytest.mark.parametrize("odd", ["n7", "two\nlines", 'a "b", c'])
+def test_quoted_edge_lists_are_read_in_batches(odd, tmp_path, small_batches):
+    names = [f"name, {i}" for i in range(200)] + [odd] + [f"{i}." for i in range(100)]
+    frame = pd.DataFrame({"from": names[:-1], "to": names[1:], "weight": np.arange(300) + 0.5})
+    matrix = read(tmp_path, frame.to_csv(quoting=csv.QUOTE_NONNUMERIC))
+    assert matrix.labels == tuple(names)
+    assert np.array_equal(np.triu(matrix.values), np.diag(frame["weight"], 1))
 
 
 def test_a_fault_far_down_is_named_by_its_line(tmp_path, small_batches):

@@ -57,9 +57,12 @@ def expand(
     def coefficients(block: Block) -> FloatArray:
         each = target.each_gain(block, nodes[nonzero] / target.root_n)
         powers = np.zeros((len(nodes) - 1, *block.y.shape))
-        for node, gains in zip(nonzero, each, strict=True):
-            for terms, weight in zip(powers, weights[1:, node], strict=True):
-                terms += weight * gains
+        for node in nonzero:
+            gains = next(each)
+            if len(powers) > 1:
+                powers[1] += weights[2, node] * gains
+            powers[0] += np.multiply(gains, weights[1, node], out=gains)
+            del gains  # before the next is made, since each thread holds its own
         if tangent:
             block.hide(np.add(powers[0], tangent * unit, out=powers[0]))
         return powers

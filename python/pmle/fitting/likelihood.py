@@ -243,13 +243,17 @@ class SquaredError(PseudoLikelihood):
         return False
 
     def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
-        # In one expression, NumPy reuses each temporary.
-        return block.hide(
-            (block.y - self.residuals.null.at(block)) * self.gain - self.mean_curvature() * w
-        )
+        scores = block.y - self.residuals.null.at(block)
+        scores *= self.gain
+        pull = self.mean_curvature() * w
+        return block.hide(np.subtract(scores, pull, out=scores if np.ndim(w) < 3 else None))
 
     def each_gain(self, block: Block, ws: Iterable[FloatArray | float]) -> Iterator[FloatArray]:
-        return (self.scores(block, w / 2) * w for w in ws)
+        def gains(w: FloatArray | float) -> FloatArray:
+            scores = self.scores(block, w / 2)
+            return np.multiply(scores, w, out=scores)
+
+        return map(gains, ws)
 
     def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
         linear, square = self._fields(x)

@@ -24,6 +24,7 @@ _KICKS_PER_TRY = 3
 _NUDGE = 1e-8
 _SAME_START = 0.05  # of the length; nearer starts climb to one maximum
 _CONFIRMATIONS = 3
+_FEW_MOVES, _BRIEF_EFFORT = 16, 0.02
 _SLIGHT = 1e-4  # of the value; the polish can correct a term this small
 # A loss holds x_i x_j to about sqrt(b1) / b3, which is a few times its straight range.
 _SNUG_PRODUCT = 16
@@ -154,6 +155,18 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
         moves, (x, value) = None, _climbed(target, space, search, candidates, scrambled)
     status = "time_limit" if search.expired else found.status
     return Maximum(target, x, value, status, restarts, moves)
+
+
+def settled_from(target: PseudoLikelihood, x: FloatArray, search: Search) -> Moves:
+    """A local maximum near x on a finite space. The engine goes first if many rows must move."""
+    assert isinstance(search.space, Finite)
+    moves = Moves.on(target, x, search.space)
+    if np.count_nonzero((moves.gains() > moves.tolerance).any(axis=0)) > _FEW_MOVES:
+        options = replace(search.options, starts=x, restarts=0, effort=_BRIEF_EFFORT)
+        near = replace(search, options=options).run(expand(target, search.space, x))
+        moves = max(moves, Moves.on(target, near.x, search.space), key=lambda end: end.value)
+    settle(moves, search.fixed_size, search.deadline)
+    return moves
 
 
 def _snug_interval(target: PseudoLikelihood, space: Space) -> Interval | None:

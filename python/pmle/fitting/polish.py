@@ -69,15 +69,17 @@ class Moves:
 
 def settle(moves: Moves, fixed_size: bool, deadline: float) -> None:
     """Take the best move until none gains. With a fixed size, rows enter and leave in pairs."""
-    for _ in _until(deadline, _MOST_MOVES_PER_CHOICE * moves.choices.size):
-        gains = moves.gains()
-        resizes = ((moves.choices == 0) != (moves.x == 0)) & fixed_size
-        allowed = np.where(resizes, -np.inf, gains)
-        choice, row = _first_best(allowed, moves.tolerance)
-        if allowed[choice, row] > moves.tolerance:
-            moves.move(row, moves.choices[choice, row])
-        elif not (fixed_size and _swap(moves, np.where(resizes, gains, -np.inf).max(axis=0))):
-            return
+    with Progress("Polishing") as progress:
+        for count in _until(deadline, _MOST_MOVES_PER_CHOICE * moves.choices.size):
+            progress(count / (count + len(moves.x) / 10))  # the number is not known beforehand
+            gains = moves.gains()
+            resizes = ((moves.choices == 0) != (moves.x == 0)) & fixed_size
+            allowed = np.where(resizes, -np.inf, gains)
+            choice, row = _first_best(allowed, moves.tolerance)
+            if allowed[choice, row] > moves.tolerance:
+                moves.move(row, moves.choices[choice, row])
+            elif not (fixed_size and _swap(moves, np.where(resizes, gains, -np.inf).max(axis=0))):
+                return
 
 
 def _until(deadline: float, most: int) -> Iterator[int]:

@@ -14,7 +14,7 @@ from pmle.beta import Alpha
 from pmle.estimation import Status
 from pmle.fitting.likelihood import PseudoLikelihood, threads_for
 from pmle.fitting.summary import summarise
-from pmle.inputs import DataMatrix, write_csv
+from pmle.inputs import DataMatrix
 from pmle.inputs.convert import aligned_vector, in_row_order
 from pmle.inputs.matrix import Labels
 from pmle.inputs.passes import sharing_passes
@@ -93,6 +93,8 @@ class Fit:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `to_frame` whole or not at all. No label becomes a spreadsheet formula."""
+        from pmle.inputs import write_csv
+
         columns = self._columns()
         rows = zip(self.labels, *(column.tolist() for column in columns.values()), strict=True)
         write_csv(path, ["label", *columns], rows)

@@ -11,10 +11,9 @@ from pmle.beta import Alpha
 from pmle.estimation import Status
 from pmle.fitting.expansion import one_modulus
 from pmle.fitting.likelihood import Residuals, SquaredError, fitted_residuals, largest_w
-from pmle.fitting.maximum import Maximum, Search, find_maximum
+from pmle.fitting.maximum import Maximum, Search, find_maximum, settled_from
 from pmle.fitting.nulls import NullName
 from pmle.fitting.observations import Block
-from pmle.fitting.polish import Moves, settle
 from pmle.fitting.spectrum import krylov, spike_strength
 from pmle.inputs import DataMatrix
 from pmle.models import Gaussian
@@ -24,6 +23,7 @@ _FIRST_STRENGTH = 2.0
 _FLOAT_RANGE = 1e302
 _MAX_SEARCHES = 5
 _MAX_REFITS = 50
+_PATIENCE = 16  # refits at the present rate of gain, which only falls
 _SAME_SCALE = 1.25  # a smaller change of scale is followed by local moves alone
 _LANCZOS_DEPTH = 24
 _ROUNDINGS = 24
@@ -122,19 +122,20 @@ def fit_scale(family: ScaleFamily, search: Search, sign: float) -> Maximum:
         if ridge:
             raise ValueError("method='exact' with a ridge needs a loss, such as Gaussian(snr)")
         return _along_envelope(family, search, strength, math.inf)
-    ends = [_alternate(family, search, strength)]
+    first = _alternate(family, search, strength)
     if one_modulus(space) and not family.joint and not ridge:
-        return ends[0]  # x does not depend on the strength
+        return _refitted(family, search, first, sign)  # x does not depend on the strength
     # Elsewhere the strength decides how sparse or uneven x is, so one first guess is not enough.
+    ends = [first]
     if family.residuals.data.n <= _ENVELOPE_ROWS and not ridge and not search.expired:
-        traced = _along_envelope(family, search, strength, _ENVELOPE_SEARCHES)
-        ends.append(_refitted(family, search, traced, sign))
+        ends.append(_along_envelope(family, search, strength, _ENVELOPE_SEARCHES))
     if not one_modulus(space) and not search.expired:
         start = _rounded_eigenvector(family, search, sign)
         guess = family.best_strength(start, sign)
         if guess is not None:
             ends.append(_alternate(family, search.also_from(start), guess))
-    return best_of(ends)
+    rival = max(end.value for end in ends)
+    return best_of([_refitted(family, search, end, sign, rival) for end in ends])
 
 
 def best_of(ends: list[Maximum]) -> Maximum:
@@ -159,23 +160,26 @@ def _alternate(family: ScaleFamily, search: Search, strength: float) -> Maximum:
         if immaterial or search.expired or 1 / _SAME_SCALE < strength / previous < _SAME_SCALE:
             break
         found = find_maximum(family.at(strength), search.also_from(found.x))
-    return _refitted(family, search, found, sign)
+    return found
 
 
-def _refitted(family: ScaleFamily, search: Search, found: Maximum, sign: float) -> Maximum:
-    """Regress the strength and make local moves, in turn, until neither changes anything."""
-    assert isinstance(search.space, Finite)
-    target, x = found.target, found.x
+def _refitted(
+    family: ScaleFamily, search: Search, found: Maximum, sign: float, rival: float = -math.inf
+) -> Maximum:
+    """Regress the strength and make local moves, in turn, until neither changes anything.
+
+    It gives up if the value creeps up too slowly to reach the `rival`.
+    """
+    target, x, value = found.target, found.x, -math.inf
     for _ in range(_MAX_REFITS):
         strength = family.best_strength(x, sign)
         target = target if strength is None else family.at(strength)
-        moves = Moves.on(target, x, search.space)
-        settle(moves, search.fixed_size, search.deadline)
-        x, previous = moves.x, x
-        if np.array_equal(x, previous):
+        moves = settled_from(target, x, search)
+        if np.array_equal(moves.x, x) or moves.value + _PATIENCE * (moves.value - value) < rival:
             break
+        x, value = moves.x, moves.value
     status: Status = "time_limit" if found.status == "time_limit" else "heuristic"
-    return Maximum(target, x, moves.value, status, found.restarts, moves)
+    return Maximum(target, moves.x, moves.value, status, found.restarts, moves)
 
 
 def _along_envelope(family: ScaleFamily, search: Search, strength: float, most: float) -> Maximum:

@@ -1,8 +1,6 @@
 """Arrays, frames, graphs and files, brought to one checked form; and tables written back."""
 
-from pmle.inputs.convert import as_matrix
-from pmle.inputs.files import FORMATS, read_matrix
-from pmle.inputs.matrix import MAX_ROWS, DataMatrix
-from pmle.inputs.output import write_csv
+import lazy_loader
 
-__all__ = ["FORMATS", "MAX_ROWS", "DataMatrix", "as_matrix", "read_matrix", "write_csv"]
+# The names stand in __init__.pyi. Most programs need no file reader, so each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -122,6 +122,15 @@ def _rows(lines: Iterable[str], separator: str, lines_before: int = 0) -> Iterat
         ) from None
 
 
+def whole_rows(lines: list[str], separator: str) -> list[list[str]] | None:
+    """The cells of each line; or None if a quote runs on past the end of one."""
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return None
+    return rows if len(rows) == len(lines) else None
+
+
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells; on a tie, that of the later row."""
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]

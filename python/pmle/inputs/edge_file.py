@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle.inputs.cells import NumberReader, Row, Sheet, as_labels, is_text
+from pmle.inputs.cells import NumberReader, Row, Sheet, as_labels, is_text, whole_rows
 from pmle.inputs.edge_layout import Columns, below_heading, headed_columns, trimmed
 from pmle.inputs.edges import matrix_from_edges
 from pmle.inputs.matrix import MAX_ROWS, DataMatrix, check_size, positions
@@ -70,7 +70,7 @@ def _read_lines(sheet: Sheet) -> tuple[_Edges, Columns]:
     last = sheet.sample[-1]
     width = len(last.cells)
     bulk: defaultdict[int, list[str]] = defaultdict(list)
-    if last.filled == width > max(ends) and last.line > header_line:
+    if width > max(ends) and last.filled == width and last.line > header_line:
         for cells in sheet.in_bulk(lambda lines: _plain_cells(lines, sheet.separator, width)):
             for place in range(width):
                 bulk[place] += shared(cells[place::width]) if place in ends else cells[place::width]
@@ -91,11 +91,17 @@ def _read_lines(sheet: Sheet) -> tuple[_Edges, Columns]:
 def _plain_cells(lines: list[str], separator: str, width: int) -> list[str] | None:
     """All their cells; or None, unless every line is full and holds nothing to interpret."""
     text = "".join(lines).removesuffix("\n")
-    if any(mark in text for mark in '"#%{' + "\t" * (separator == " ")):
+    if any(mark in text for mark in "#%{" + "\t" * (separator == " ")):
         return None
-    if set(map(str.count, lines, itertools.repeat(separator))) != {width - 1}:
+    if '"' in text:
+        rows = whole_rows(lines, separator)
+        if rows is None or set(map(len, rows)) != {width}:
+            return None
+        cells = list(itertools.chain.from_iterable(rows))
+    elif set(map(str.count, lines, itertools.repeat(separator))) == {width - 1}:
+        cells = text.replace("\n", separator).split(separator)
+    else:
         return None
-    cells = text.replace("\n", separator).split(separator)
     return cells if all(map(str.strip, cells)) else None
 
 

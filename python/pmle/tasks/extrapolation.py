@@ -51,7 +51,7 @@ def extrapolate(
     seed, exponents = checked_seed(seed), np.unique(finite_vector("powers", powers))
     if exponents[0] <= 0:
         raise ValueError(f"powers must be positive, not {powers!r}")
-    sizes = [checked_size(n) for n in np.ravel(sizes)]
+    sizes = [checked_size(n, "each size") for n in np.ravel(sizes)]
     if len(set(sizes)) != len(sizes) or len(sizes) <= exponents.size:
         raise ValueError(
             f"a limit and {exponents.size} powers of N need at least {exponents.size + 1} sizes, "

@@ -50,8 +50,8 @@ def sample_matrix(
     return matrix, planted
 
 
-def checked_size(n: object) -> int:
-    return whole_number("n", n, 2, MAX_ROWS)
+def checked_size(n: object, name: str = "n") -> int:
+    return whole_number(name, n, 2, MAX_ROWS)
 
 
 def derived_seed(seed: int, *labels: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
 from pmle._parallel import run_all
+from pmle.spaces import Finite
 from pmle.tasks.sampling import checked_size, derived_seed
 
 if TYPE_CHECKING:
@@ -19,8 +20,9 @@ Start: TypeAlias = Literal["random", "truth"]
 
 MAX_TRIALS = 1_000_000
 
-# Past this n^2 effort the threads share each trial, which holds one matrix and heeds Ctrl-C.
-_LARGEST_SIDE_BY_SIDE = 3000**2
+_BRIEF_WORK = 3000**2  # n^2 effort
+_BRIEF_PROOF_BITS = 48
+_USUAL_RESTARTS = 8
 _COSINE_GAP = 0.1
 
 
@@ -156,8 +158,7 @@ def simulate(
         raise ValueError(f'start must be "random" or "truth", not {start!r}')
     if "starts" in options:
         raise TypeError('each trial has its own planted vector; use start="truth", not starts=')
-    work = n * n * max(positive_number("effort", options.get("effort", 1.0)), 1.0)
-    workers = min(threads, trials) if work <= _LARGEST_SIDE_BY_SIDE else 1
+    workers = min(threads, trials) if _brief(task, n, options) else 1
     share = threads // workers
 
     def trial(index: int) -> list[list[float]]:
@@ -175,6 +176,15 @@ def simulate(
         return blind
     value, cosine, norm, overlap, mean = columns[1]
     return Simulation(task, n, start, value, cosine, norm, overlap, mean, blind)
+
+
+def _brief(task: "Task", n: int, options: dict[str, Any]) -> bool:
+    """Whether trials can run side by side, where each holds a matrix and cannot hear Ctrl-C."""
+    if options.get("method") == "exact" and isinstance(task.space, Finite):
+        return n * math.log2(len(task.space.values)) <= _BRIEF_PROOF_BITS
+    effort = positive_number("effort", options.get("effort", 1.0))
+    restarts = whole_number("restarts", options.get("restarts") or 0)
+    return n * n * max(effort, 1.0) * max(restarts / _USUAL_RESTARTS, 1.0) <= _BRIEF_WORK
 
 
 def _accuracy(x: FloatArray, planted: FloatArray) -> list[float]:
