@@ -19,8 +19,7 @@ class Bifurcation {
         curved_(values.empty()),
         forces_(model_.collective, model_.n, values),
         fields_(terrain),
-        least_step_(model_.interval ? 0 : style.step / 3),
-        step_(style.step),
+        style_(style),
         squares_(terrain.field.size()) {
     if (curved_) {
       const double spread = std::min(terrain.amplitude, (model_.high() - model_.low()) / 2);
@@ -48,12 +47,15 @@ class Bifurcation {
 
   /// False if the step had to be cut so far that annealing would do better.
   bool run(Schedule& schedule) {
-    while (step_ >= least_step_ && schedule.advance()) {
+    const float least_step = model_.interval ? 0 : style_.last_step / 6;
+    while (stable_step_ >= least_step && schedule.advance()) {
+      const double left = 1 - schedule.progress();
+      step_ = std::min<float>(style_.step(left), stable_step_);
       if (!model_.plain()) update_forces();
       const float step = calm_step();
       for (Layer& layer : layers_) {
         const std::span<const Change> changes =
-            layer.advance(fields_, forces_, squares_.data(), step, 1 - schedule.progress());
+            layer.advance(fields_, forces_, squares_.data(), step, left);
         if (schedule.step() % 8 == 3) {
           apply_and_check_step(layer, changes);
         } else {
@@ -61,7 +63,7 @@ class Bifurcation {
         }
       }
     }
-    return step_ >= least_step_;
+    return stable_step_ >= least_step;
   }
 
   [[nodiscard]] Draft draft() const {
@@ -147,7 +149,10 @@ class Bifurcation {
     const float before = work();
     apply(layer, changes);
     const float resistance = before - work();
-    if (resistance * step_ > 2 * length && length > 0) step_ = length / resistance;
+    const float gain = 1 + style_.damping;
+    if (resistance * step_ * gain > 2 * length && length > 0) {
+      stable_step_ = std::min(stable_step_, length / resistance / gain);
+    }
   }
 
   const Terrain& terrain_;
@@ -156,7 +161,9 @@ class Bifurcation {
   bool curved_;
   Forces forces_;
   Fields fields_;
-  float least_step_, step_;
+  Style style_;
+  float step_ = 0;
+  float stable_step_ = 1;  // the most that the matrix has been seen to allow
   double mobility_sum_ = 0;
   std::vector<Layer> layers_;
   Aligned<float> squares_;

@@ -100,7 +100,7 @@ std::vector<CompactMatrix::RowReport> CompactMatrix::encode(const Couplings& cou
     alignas(kLine) std::uint32_t hash[kLine] = {};
     const std::uint32_t row_key = keys[i];
     const float per_step = 1 / step_;
-    couplings.visit_row(i, false, [&](const Piece piece) {
+    couplings.visit_row(i, [&](const Piece piece) {
       Code* __restrict codes = reinterpret_cast<Code*>(row(i)) + piece.first;
       const std::uint32_t* column_keys = &keys[piece.first];
       piece.for_each_line([&](int line) {

@@ -60,13 +60,13 @@ class Couplings {
 
   [[nodiscard]] double at(int i, int j) const;
 
-  /// Calls use(piece) on the pieces of row i, or only on its entries above the diagonal.
+  /// Calls use(piece) on the pieces of row i.
   /// Plain float64 rows are used where they lie, so that arithmetic overlaps the wait for memory.
   template <class Use>
-  void visit_row(int i, bool upper, const Use& use) const {
+  void visit_row(int i, const Use& use) const {
     constexpr int kBuffer = 512;
     alignas(kLine) double buffer[kBuffer];
-    for (int first = upper ? i / kLine * kLine : 0, count = 0; first < size(); first += count) {
+    for (int first = 0, count = 0; first < size(); first += count) {
       count = in_place_ ? ((first > i ? size() : i) - first) / kLine * kLine : 0;
       if (count > 0) {
         use(Piece{reinterpret_cast<const double*>(address(i, first)), scale_, 0 - centre_, first,
@@ -76,7 +76,6 @@ class Couplings {
       count = std::min(in_place_ ? kLine : kBuffer, size() - first);
       read(i, first, count, buffer);
       std::fill(buffer + count, buffer + padded(count), 0.0);
-      if (upper && first < i) std::fill(buffer, buffer + (i - first), 0.0);
       use(Piece{buffer, 1, 0, first, count,
                 in_place_ ? address(i + 1, first) - reinterpret_cast<const char*>(buffer) : 0});
     }
@@ -102,6 +101,7 @@ class Couplings {
            j * matrix_.column_stride;
   }
   void read(int i, int first, int count, double* out) const;
+  void multiply_band(int top, const double* x, double* product) const;
   [[nodiscard]] double raw(int i, int j) const;
   [[nodiscard]] std::string describe(int i, int j) const;
   [[nodiscard]] std::vector<RowSummary> summarise(int rows) const;

@@ -78,6 +78,8 @@ Style Drafter::style_of(std::size_t choices, int index, Random& random) const {
   const bool lively = long_run ? index > 0 && index % 4 != 2 : index % 8 == 7;
   if (choices == 2 && lively) return kLively;
   Style style = choices == 2 ? kSmooth : choices > 0 ? kLayered : kInterior;
+  // Sites tied by a huge bond flicker together, and only that flicker lets them turn.
+  if (model_.couplings.compact.wide()) style.damping *= 0.6;
   // A strong first spring leaves only the top eigenvectors, so such runs all end much alike.
   if (index > 0) style.first_spring *= 1 - (choices > 0 ? 0.35 : 0.8) * random.uniform();
   return style;
@@ -91,7 +93,7 @@ std::optional<Draft> Drafter::bifurcated(std::span<const double> values, double 
                                          Random& random) {
   std::optional<Draft> draft;
   const Style style = style_of(values.size(), index, random);
-  follow(fraction,
+  follow(fraction * style.length,
          [&](Schedule& plan) { draft = bifurcate(terrain_, values, style, plan, random); });
   return draft;
 }

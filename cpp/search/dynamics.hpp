@@ -5,6 +5,7 @@
 
 #include "common/random.hpp"
 #include "search/model.hpp"
+#include "search/style.hpp"
 
 namespace pmle::search {
 
@@ -64,25 +65,6 @@ struct Draft {
   Totals multipliers = {};
   bool coarse = false;  // whether x lies on a few points of an interval
 };
-
-/// The constants of a bifurcation, in units of the norm of a site's row.
-struct Style {
-  double step;
-  double inertia;
-  double first_spring, last_spring;
-  double fading;  // the spring's excess falls as this power of the time left
-  double margin;  // how far the walls stand beyond the ends, as a share of the spread
-  bool signs;     // whether forces see only the nearer of two values, rather than five levels
-};
-
-/// Damped and nearly deterministic: the quickest way to a good state.
-constexpr Style kSmooth = {0.45, 0.935, 1.8, 0.1, 1.05, 0.39, false};
-/// Undamped and noisy: slower, but it does not end in the same valley every time.
-constexpr Style kLively = {0.65, 1, 1.7, 0, 1, 0, true};
-/// For a few values, whose particles share a site and push on each other.
-constexpr Style kLayered = {0.26, 0.95, 2.1, 0.15, 1.15, 0.25, false};
-/// For many values, where the state need not end on the walls.
-constexpr Style kInterior = {0.445, 0.92, 1.8, 0, 1.6, 0.5, false};
 
 /// Simulated bifurcation on the sorted `values`, or if there are none on the whole range of the
 /// space, where it ignores a support size.

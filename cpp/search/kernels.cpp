@@ -17,38 +17,65 @@ constexpr int kGroup = 8;
 /// Columns summed at a time, so that their sums stay in the first-level cache.
 constexpr int kPanel = 8192;
 
-/// Calls add(size, first change), with size a compile-time constant, until all are used.
-template <class Add>
-void in_groups(std::span<const Change> changes, const Add& add) {
-  const Change* next = changes.data();
-  auto left = std::ssize(changes);
-  const auto take = [&](auto size) {
-    for (; left >= size; left -= size, next += size) add(size, next);
-  };
-  take(std::integral_constant<int, kGroup>());
-  take(std::integral_constant<int, 4>());
-  take(std::integral_constant<int, 2>());
-  take(std::integral_constant<int, 1>());
+/// Rows that are read side by side.
+template <int Size>
+struct Group {
+  const Change* changes;
+  std::array<const std::uint8_t*, Size> rows, next_rows;
+
+  /// Calls use(byte) at each cache line of [first, last). Rows are too short for the processor to
+  /// learn to fetch ahead, so this does it, and runs on into the rows of the next group.
+  template <class Use>
+  [[gnu::always_inline]] void for_each_line(int first, int last, const Use& use) const {
+    const int ahead = std::min(8 * kLine, last - first);
+    std::ptrdiff_t byte = first;
+    for (; byte < last - ahead; byte += kLine) {
+      for (const std::uint8_t* row : rows) __builtin_prefetch(row + byte + ahead);
+      use(byte);
+    }
+    for (; byte < last; byte += kLine) {
+      for (const std::uint8_t* row : next_rows)
+        __builtin_prefetch(row + byte + ahead - last + first);
+      use(byte);
+    }
+  }
+};
+
+/// Calls add(group) until all changes are used.
+template <int Size = kGroup, class Add>
+void in_groups(const Rows& rows, std::span<const Change> changes, const Add& add) {
+  for (; changes.size() >= Size; changes = changes.subspan(Size)) {
+    const auto row = [&](std::size_t k) {
+      return rows.data + changes[std::min(k, changes.size() - 1)].site * rows.stride;
+    };
+    Group<Size> group;
+    group.changes = changes.data();
+    for (int k = 0; k < Size; ++k) {
+      group.rows[k] = row(k);
+      group.next_rows[k] = row(Size + k);
+    }
+    add(group);
+  }
+  if constexpr (Size > 1) in_groups<Size / 2>(rows, changes, add);
 }
 
 template <class Code>
 void add_decoded(const Rows& rows, std::span<const Change> changes, float step, float* field) {
-  in_groups(changes, [&]<int Size>(std::integral_constant<int, Size>, const Change* group) {
-    const Code* codes[Size];
+  in_groups(rows, changes, [&]<int Size>(const Group<Size> group) {
     float multipliers[Size];
-    for (int k = 0; k < Size; ++k) {
-      codes[k] = reinterpret_cast<const Code*>(rows.data + group[k].site * rows.stride);
-      multipliers[k] = group[k].amount * step;
-    }
-    float* __restrict sums = field;
-    const int length = rows.length;
+    for (int k = 0; k < Size; ++k) multipliers[k] = group.changes[k].amount * step;
+    group.for_each_line(0, rows.length * sizeof(Code), [&](std::ptrdiff_t byte) {
+      float* __restrict sums = field + byte / sizeof(Code);
 #pragma omp simd
-    for (int j = 0; j < length; ++j) {
-      float sum = sums[j];
+      for (std::size_t j = 0; j < kLine / sizeof(Code); ++j) {
+        float sum = sums[j];
 #pragma GCC unroll 8
-      for (int k = 0; k < Size; ++k) sum += multipliers[k] * decode(codes[k][j]);
-      sums[j] = sum;
-    }
+        for (int k = 0; k < Size; ++k) {
+          sum += multipliers[k] * decode(reinterpret_cast<const Code*>(group.rows[k] + byte)[j]);
+        }
+        sums[j] = sum;
+      }
+    });
   });
 }
 
@@ -56,43 +83,55 @@ void add_decoded(const Rows& rows, std::span<const Change> changes, float step, 
 /// words and their high bytes gives both columns, with no shuffle on any instruction set.
 class WordSums {
  public:
-  WordSums(int first, int count) : first_(first), words_(count / 2) {}
-
-  /// Whether the true sums are still sure to fit in 16 bits after another group.
-  [[nodiscard]] bool has_room(int weight) const { return (weight_ + weight) * kByteLimit < 32768; }
+  /// For the columns [first, first + count) of `field`. A multiple of 1 stands for `quantum`, and
+  /// a byte's unit for `step`.
+  WordSums(float* field, int first, int count, float quantum, float step)
+      : field_(field),
+        first_(first),
+        words_(count / 2),
+        per_quantum_(1 / quantum),
+        unit_(quantum * step) {}
 
   template <int Size>
-  void add(const Rows& rows, const Change* group, const int* multiples, int weight) {
-    const std::uint8_t* codes[Size];
+  void add(const Group<Size> group) {
     std::uint16_t multipliers[Size];
-    if (weight_ == 0) clear();
+    int weight = 0, total = 0;
     for (int k = 0; k < Size; ++k) {
-      codes[k] = rows.data + group[k].site * rows.stride + first_;
-      multipliers[k] = static_cast<std::uint16_t>(multiples[k]);
-      total_ += multiples[k];
+      const auto multiple = static_cast<int>(nearest_whole(group.changes[k].amount * per_quantum_));
+      multipliers[k] = static_cast<std::uint16_t>(multiple);
+      weight += std::abs(multiple);
+      total += multiple;
     }
+    if ((weight_ + weight) * kByteLimit >= 32768) flush();  // or the true sums might not fit
+    if (weight_ == 0) clear();
     weight_ += weight;
-    const std::ptrdiff_t words = words_;
+    total_ += total;
+    const int first = first_;
+    group.for_each_line(first, first + 2 * words_, [&](std::ptrdiff_t byte) {
+      std::uint16_t* __restrict wholes = whole_ + ((byte - first) >> 1);
+      std::uint16_t* __restrict highs = high_ + ((byte - first) >> 1);
 #pragma omp simd
-    for (std::ptrdiff_t j = 0; j < words; ++j) {
-      std::uint16_t whole = whole_[j];
-      std::uint16_t high = high_[j];
+      for (std::ptrdiff_t j = 0; j < kLine / 2; ++j) {
+        std::uint16_t whole = wholes[j];
+        std::uint16_t high = highs[j];
 #pragma GCC unroll 8
-      for (int k = 0; k < Size; ++k) {
-        std::uint16_t word = 0;
-        std::memcpy(&word, codes[k] + 2 * j, 2);
-        whole += static_cast<std::uint16_t>(unsigned{word} * multipliers[k]);
-        high += static_cast<std::uint16_t>(static_cast<unsigned>(word >> 8) * multipliers[k]);
+        for (int k = 0; k < Size; ++k) {
+          std::uint16_t word = 0;
+          std::memcpy(&word, group.rows[k] + byte + 2 * j, 2);
+          whole += static_cast<std::uint16_t>(unsigned{word} * multipliers[k]);
+          high += static_cast<std::uint16_t>(static_cast<unsigned>(word >> 8) * multipliers[k]);
+        }
+        wholes[j] = whole;
+        highs[j] = high;
       }
-      whole_[j] = whole;
-      high_[j] = high;
-    }
+    });
   }
 
-  void flush(float unit, float* field) {
+  void flush() {
     if (weight_ == 0) return;
     const auto bias = static_cast<std::uint16_t>(kByteBias * total_);
-    float* __restrict sums = field + first_;
+    float* __restrict sums = field_ + first_;
+    const float unit = unit_;
     const std::ptrdiff_t words = words_;
 #pragma omp simd
     for (std::ptrdiff_t j = 0; j < words; ++j) {
@@ -110,8 +149,10 @@ class WordSums {
 
   alignas(kLine) std::uint16_t whole_[kPanel / 2];
   alignas(kLine) std::uint16_t high_[kPanel / 2];
+  float* field_;
   int first_;
   int words_;
+  float per_quantum_, unit_;
   int weight_ = 0;  // the sum of |multiple|
   int total_ = 0;   // the sum of multiples
 };
@@ -130,20 +171,10 @@ void add_byte_rows(const Rows& rows, std::span<const Change> changes, float step
 
 void add_byte_rows_whole(const Rows& rows, std::span<const Change> changes, float quantum,
                          float step, float* field) {
-  const float per_quantum = 1 / quantum;
   for (int first = 0; first < rows.length; first += kPanel) {
-    WordSums sums(first, std::min(kPanel, rows.length - first));
-    in_groups(changes, [&](auto size, const Change* group) {
-      int multiples[size];
-      int weight = 0;
-      for (int k = 0; k < size; ++k) {
-        multiples[k] = static_cast<int>(nearest_whole(group[k].amount * per_quantum));
-        weight += std::abs(multiples[k]);
-      }
-      if (!sums.has_room(weight)) sums.flush(quantum * step, field);
-      sums.add<size>(rows, group, multiples, weight);
-    });
-    sums.flush(quantum * step, field);
+    WordSums sums(field, first, std::min(kPanel, rows.length - first), quantum, step);
+    in_groups(rows, changes, [&](const auto& group) { sums.add(group); });
+    sums.flush();
   }
 }
 

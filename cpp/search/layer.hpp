@@ -9,7 +9,8 @@
 namespace pmle::search {
 
 /// One particle for each site, moving between two walls and held towards an anchor by a spring:
-///   velocity <- inertia velocity + step (mobility force - spring (position - anchor)).
+///   push = mobility force - spring (position - anchor),
+///   velocity <- inertia velocity + step (push + damping (push - last push)).
 /// The fields see only `shown`, a coarse copy of the positions, of which few change in one step.
 ///
 /// A straight layer spans the gap between two neighbouring values. Its position stands for a
@@ -40,10 +41,9 @@ class Layer {
   [[nodiscard]] float spread() const { return spread_; }
 
  private:
-  void accelerate(const Fields& fields, const Forces& forces, const float* squares, float step,
-                  float spring);
   void refine_quantum(double left);
-  void move();
+  template <class Aim>
+  void move(const Fields& fields, float step, double left, const Aim& aim);
   std::span<const Change> collect();
 
   const Terrain& terrain_;
@@ -54,7 +54,7 @@ class Layer {
   float entering_;  // the slope of [x != 0]
   float quantum_;
   float spread_;
-  Aligned<float> position_, shown_, velocity_, aim_, jump_;
+  Aligned<float> position_, shown_, velocity_, push_, jump_;
   Aligned<std::uint8_t> moved_;
   std::vector<Change> changes_;
 };

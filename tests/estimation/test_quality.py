@@ -171,8 +171,9 @@ def test_a_start_is_never_made_worse(space):
 @pytest.mark.parametrize("share", [1e-4, 0.3, 0.98])
 def test_missing_pairs_count_as_pairs_of_no_weight(space, share):
     gaps = symmetric(np.random.default_rng(4).random((N, N)) < share)
-    filled = Objective(np.where(gaps, 0, NOISE), quartic=1 / N, quartic_matrix=~gaps)
-    holed = Objective(np.where(gaps, np.nan, NOISE + 50), offset=50, quartic=1 / N, missing=True)
+    data = NOISE + 3 * np.outer(SIGNS, SIGNS) / N / (1 - share) ** 0.5  # so one valley is deepest
+    filled = Objective(np.where(gaps, 0, data), quartic=1 / N, quartic_matrix=~gaps)
+    holed = Objective(np.where(gaps, np.nan, data + 50), offset=50, quartic=1 / N, missing=True)
     options = SearchOptions(0.3)
     found = maximize(holed, space, options)
     assert found.value == pytest.approx(values_of(filled, found.x)[0], rel=1e-10)
