@@ -7,13 +7,13 @@ import numpy as np
 
 import pmle
 from harness import Case, command, report
-from pmle.theory.cascade import (
+from pmle import (
+    OrderParameter,
     cascade_functional,
     sample_cascade,
     sample_functional,
     sample_overlaps,
 )
-from pmle.theory.results import OrderParameter
 
 NOISE = (1, 0, 0, 0)
 SIGNS, SPINS = pmle.Signal.rademacher(), pmle.Finite([-1, 1])
@@ -113,6 +113,7 @@ def cases() -> Iterator[Case]:
             two_threads=partial(pmle.verify, task, n, threads=2),
         )
     yield Case("pmle verify --no-search", command("verify", "--snr", "1.5", "--no-search"))
+    yield Case("pmle verify", command("verify", "--snr", "1.5"), full_only=True)
 
 
 if __name__ == "__main__":

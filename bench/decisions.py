@@ -4,6 +4,7 @@ import io
 import math
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +14,19 @@ from scipy import special, stats
 
 import pmle
 from harness import Case, command, report
-from pmle import plots
-from pmle.decisions import assess, error_rates, rank_losses, required_snr, threshold, tune
-from pmle.theory import landscape
-from pmle.theory.baselines import bayes, state_evolution, top_eigenvector
+from pmle import (
+    assess,
+    bayes,
+    error_rates,
+    landscape,
+    plots,
+    rank_losses,
+    required_snr,
+    state_evolution,
+    threshold,
+    top_eigenvector,
+    tune,
+)
 
 SIGNS, TERNARY = pmle.Finite([-1, 1]), pmle.Finite([-1, 0, 1])
 
@@ -93,7 +103,14 @@ def sweep_cases(folder: Path) -> Iterator[Case]:
         return partial(pmle.sweep, sparse, grid, **{"threads": 1, **options})
 
     yield Case("sweep, 2 x 5 on {-1,0,1}", plane(2, 5), ten_times=plane(20, 5))
-    yield Case("sweep, 10 x 10 on {-1,0,1}", plane(10, 10), two_threads=plane(10, 10, threads=2))
+    yield Case("sweep, 16 x 16 on {-1,0,1}", plane(16, 16), two_threads=plane(16, 16, threads=2))
+    with ProcessPoolExecutor(2) as pool:
+        plane(2, 5, executor=pool)()  # starts the workers
+        yield Case(
+            "sweep, 16 x 16 on two processes (baseline: one thread)",
+            plane(16, 16, executor=pool),
+            plane(16, 16),
+        )
     yield Case("sweep, 50 x 50 on {-1,0,1}, two threads", plane(50, 50, threads=2), full_only=True)
     resume = plane(10, 10, threads=2, file=folder / "sweep.jsonl")
     frame = resume()
@@ -104,6 +121,16 @@ def sweep_cases(folder: Path) -> Iterator[Case]:
         partial(simulate, threads=1),
         two_threads=partial(simulate, threads=2),
     )
+    for name, words in {
+        "pmle sweep, 26 points": ["--vary", "snr=0.5:3:26"],
+        "... with --out and --plot": [
+            "--vary=snr=0.5:3:26",
+            f"--out={folder}/a.csv",
+            f"--plot={folder}/a.png",
+        ],
+        "pmle sweep, 260 points": ["--vary", "snr=0.5:3:260"],
+    }.items():
+        yield Case(name, command("sweep", *words))
     yield Case("plots.phase_diagram", drawing(plots.phase_diagram, frame))
     yield Case("plots.accuracy", drawing(plots.accuracy, frame.query("rho == 1")))
 
@@ -130,7 +157,8 @@ def cases() -> Iterator[Case]:
     yield Case("plots.sorted_matrix, N = 400", small, ten_times=large)
     yield Case("pmle predict", command("predict", "--snr", "1.5"))
     yield Case("pmle predict --simulate 2500", command("predict", "--snr=1.5", "--simulate=2500"))
-    yield Case("pmle sweep, 26 points", command("sweep", "--vary", "snr=0.5:3:26"))
+    scipy_law = command("predict", "--snr=2", "--model=t:3", "--loss=huber:1")
+    yield Case("pmle predict, with a SciPy law", scipy_law)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times of the information parameters, and of a model's own methods."""
+"""Times of the information parameters, and of the methods of models, signals and spaces."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,8 +9,24 @@ import numpy as np
 from scipy import differentiate, integrate, special, stats
 
 from harness import Case, report
-from pmle import Additive, Bernoulli, Gaussian, Huber, Likelihood, Poisson, Signs, information
-from pmle.models import Transformed, estimate_information
+from pmle import (
+    Additive,
+    Bernoulli,
+    Finite,
+    Gaussian,
+    Huber,
+    Interval,
+    Likelihood,
+    Poisson,
+    Quadratic,
+    Signal,
+    Signs,
+    SparseRademacher,
+    Transformed,
+    estimate_information,
+    information,
+    information_report,
+)
 
 
 def quadpack(law: Any, score: Callable[[float], float], cuts: list[float]) -> Callable[[], object]:
@@ -33,6 +49,10 @@ def _lorentz(y: Any, w: Any) -> Any:
 
 def _logistic(y: Any, w: Any) -> Any:
     return -2 * np.logaddexp((y - w) / 2, (w - y) / 2)
+
+
+def _exponential(y: Any, w: Any) -> Any:
+    return np.where(y >= w, w - y, -np.inf)
 
 
 def _information_cases() -> Iterator[Case]:
@@ -58,14 +78,23 @@ def _information_cases() -> Iterator[Case]:
             None,
         ),
         "Poisson of rate 10^4, Huber": (lambda: (Poisson(1, 1e4), Huber(1, 1e4)), None),
+        "user's density with a hard edge": (lambda: (_exponential, Huber(1, 1)), None),
         "tanh of a spiked matrix": (lambda: (Transformed(np.tanh, 2),) * 2, None),
+        "sine of a spiked matrix": (lambda: (Transformed(np.sin, 2),) * 2, None),
+        "z + sin 2z of a spiked matrix": (
+            lambda: (Transformed(lambda z: z + np.sin(2 * z), 2),) * 2,
+            None,
+        ),
     }
     for name, (build, baseline) in pairs.items():
         yield Case(f"information: {name}", lambda build=build: information(*build()), baseline)
+    yield Case("information_report, Huber", partial(information_report, Gaussian(2), Huber(1, 1)))
+    yield Case(
+        "fisher_information, Gumbel noise", lambda: Additive(stats.gumbel_r(), 1).fisher_information
+    )
 
 
-def cases() -> Iterator[Case]:
-    yield from _information_cases()
+def _model_cases() -> Iterator[Case]:
     generator = np.random.default_rng(0)
     y, more = generator.standard_t(3, 10**5), generator.standard_t(3, 10**6)
     user = Likelihood(_lorentz)
@@ -76,17 +105,67 @@ def cases() -> Iterator[Case]:
         ten_times=partial(user.score, more),
     )
     w = generator.uniform(-0.02, 0.02, 10**6)
-    for model in (Gaussian(2), Bernoulli(1), Signs(2), Poisson(2, 3), Likelihood(_logistic)):
+    laws = [
+        Gaussian(2),
+        Bernoulli(1),
+        SparseRademacher(1, 0.3),
+        Signs(2),
+        Poisson(2, 3),
+        Additive(stats.t(3), 2),
+        Transformed(np.tanh, 2),
+        Likelihood(_logistic),
+    ]
+    for model in laws:
         name = type(model).__name__
         yield Case(f"{name}.sample, 10^6 outcomes", partial(model.sample, w, generator))
+    for model in (*laws, Huber(1, 1), Quadratic(2)):
+        source = model if model in laws else laws[0]
+        y = source.sample(w[: 10**5], generator)
+        yield Case(
+            f"{type(model).__name__}: g, g' and g'', 10^5 outcomes",
+            lambda g=model, y=y: (g(y, w[: y.size]), g.derivative(y, w[: y.size]), g.curvature(y)),
+        )
+
+
+def _signal_and_space_cases() -> Iterator[Case]:
+    small, large = (np.random.default_rng(0).normal(size=n) for n in (10**5, 10**6))
+    yield Case("Signal.sparse_rademacher", partial(Signal.sparse_rademacher, 1e-3))
+    yield Case("Signal.uniform", Signal.uniform)
+    calls = {
+        "Signal.from_vector": Signal.from_vector,
+        "Finite.project on 33 values": Finite(np.linspace(-1, 1, 33)).project,
+        "Interval.project": Interval(-1, 1).project,
+    }
+    for name, call in calls.items():
+        yield Case(f"{name}, 10^5 entries", partial(call, small), ten_times=partial(call, large))
+    for law in (stats.beta(2, 3), stats.poisson(1000)):
+        yield Case(f"Signal.from_scipy, {law.dist.name}", partial(Signal.from_scipy, law))
+    draw = Signal(small[: 10**4]).sample
+    yield Case(
+        "Signal.sample, 10^4 atoms, 10^4 entries",
+        partial(draw, 10**4),
+        ten_times=partial(draw, 10**5),
+    )
+
+
+def _estimate_cases() -> Iterator[Case]:
+    generator, user = np.random.default_rng(0), Likelihood(_lorentz)
     small, large = (np.triu(generator.normal(size=(n, n)), 1) for n in (800, 2530))
     small, large = small + small.T, large + large.T
+    yield Case("estimate_information, N = 10", partial(estimate_information, small[:10, :10], user))
     for name, loss in (("Huber", Huber(1, 1)), ("a user's function", user)):
         yield Case(
             f"estimate_information, N = 800, {name}",
             partial(estimate_information, small, loss),
             ten_times=partial(estimate_information, large, loss),
         )
+
+
+def cases() -> Iterator[Case]:
+    yield from _information_cases()
+    yield from _model_cases()
+    yield from _signal_and_space_cases()
+    yield from _estimate_cases()
 
 
 if __name__ == "__main__":

@@ -76,11 +76,17 @@ def _estimates() -> Iterator[Case]:
         (100, 11, 3),
     ]:
         yield threaded(f"tensor.mle {p, k, d}", partial(tensor.mle, observed(p, k, d), k))
-    yield Case(
-        "tensor.mle (500, 3, 2), and at 10 times p",
-        partial(tensor.mle, observed(500, 3, 2), 3, threads=1),
-        ten_times=partial(tensor.mle, observed(5000, 3, 2), 3, threads=1),
-    )
+    for p, k, d, larger in [
+        (10, 3, 2, 32),
+        (500, 3, 2, 1581),
+        (1581, 3, 2, 5000),
+        (140, 4, 3, 300),
+    ]:
+        yield Case(
+            f"tensor.mle {p, k, d}, and at 10 times the entries",
+            partial(tensor.mle, observed(p, k, d), k, threads=1),
+            ten_times=partial(tensor.mle, observed(larger, k, d), k, threads=1),
+        )
     for p, k, d in [(100, 12, 2), (2000, 40, 2), (200, 15, 3)]:
         call = partial(tensor.mle, observed(p, k, d), k, method="heuristic")
         yield threaded(f"tensor.mle heuristic {p, k, d}", call)
@@ -95,18 +101,40 @@ def _curves_and_theory() -> Iterator[Case]:
     for p, k, d, trials in [
         (12, 3, 2, 50_000),
         (20, 2, 3, 50_000),
+        (30, 3, 3, 2000),
+        (30, 27, 3, 2000),
         (60, 4, 3, 200),
         (300, 7, 2, 100),
     ]:
         call = partial(tensor.curves, p, k, d, powers, trials)
         yield threaded(f"tensor.curves {p, k, d}, {trials} trials", call)
-    yield Case("tensor.curves (1e12, 1, 2)", partial(tensor.curves, 10**12, 1, 2, powers))
-    yield Case("tensor.sample (100, 6, 3)", partial(observed, 100, 6, 3))
-    yield Case(
-        "tensor.overlap_condition (1e9, 1000, 3)", partial(tensor.overlap_condition, 10**9, 1000, 3)
+    yield threaded(
+        "tensor.curves (1e12, 1, 2), 26 powers",
+        partial(tensor.curves, 10**12, 1, 2, np.linspace(0, 2.5, 26)),
     )
+    yield Case(
+        "tensor.sample (100, 6, 3)",
+        partial(observed, 100, 6, 3),
+        ten_times=partial(observed, 215, 6, 3),
+    )
+    yield Case("tensor.spike (100, 6, 3)", partial(tensor.spike, np.arange(6), 100, 3))
+    theory = {
+        "critical_power": lambda p, k, d: tensor.critical_power(p, k),
+        "overlap_rate": partial(tensor.overlap_rate, [0.25, 0.5, 1]),
+        "overlap_condition": tensor.overlap_condition,
+        "sparsity_conditions": tensor.sparsity_conditions,
+    }
+    for name, call in theory.items():
+        yield Case(
+            f"tensor.{name} (1e9, 1000, 3)",
+            partial(call, 10**9, 1000, 3),
+            ten_times=partial(call, 10**10, 10_000, 3),
+        )
     rows = np.random.default_rng(0).standard_normal((2000, 50))
-    prior = tensor.FinitePrior(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    prior = tensor.FinitePrior(rows)
+    yield Case("FinitePrior, 2000 rows", partial(tensor.FinitePrior, rows))
+    yield Case("FinitePrior.overlap_rate, 2000 rows", partial(prior.overlap_rate, 0.3))
     yield threaded(
         "FinitePrior.curves, 2000 rows, 4000 trials", partial(prior.curves, powers, 4000)
     )
@@ -120,6 +148,13 @@ def cases() -> Iterator[Case]:
         path = Path(folder) / "y.npy"
         np.save(path, observed(100, 6, 3))
         yield Case("pmle tensor fit (100, 6, 3)", command("tensor", "fit", str(path), "-k", "6"))
+        posterior = command("tensor", "fit", str(path), "-k", "5", "--relative-power", "1")
+        yield Case("pmle tensor fit (100, 5, 3), with the posterior", posterior)
+        np.save(path, observed(3000, 4, 2))
+        yield Case("pmle tensor fit (3000, 4, 2)", command("tensor", "fit", str(path), "-k", "4"))
+    yield Case(
+        "pmle tensor curves (1e12, 1, 2)", command("tensor", "curves", "-p", "1e12", "-k", "1")
+    )
     yield Case("pmle tensor curves (30, 3, 2)", command("tensor", "curves", "-p", "30", "-k", "3"))
 
 

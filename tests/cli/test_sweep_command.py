@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 
@@ -89,3 +92,9 @@ def test_the_fitted_offset_can_stand_among_the_ridges():
     alone = data("predict --signal bernoulli:0.3 --alpha auto --snr 5")
     assert (rows[3]["alpha"], rows[3]["cosine"]) == ("auto", alone["cosine"])
     assert "one of them a number" in refusal(f"{line} --snr 4 --plot picture.png")
+
+
+def test_a_sweep_of_a_numpy_function_resumes_in_another_process():
+    words = "sweep --model transformed:tanh --vary snr=2,3 --resume sweep.jsonl"
+    subprocess.run([sys.executable, "-m", "pmle", *words.split()], check=True, capture_output=True)
+    assert len(data(words)["rows"]) == 2

@@ -161,3 +161,35 @@ def test_a_fit_is_aligned_with_the_matrix_by_name(ax, form):
     frame = pd.DataFrame(np.outer(x, x), index=names, columns=names)
     plots.sorted_matrix(frame.loc[other, other], form(pmle.fit(frame)), ax=ax)
     assert "".join(label.get_text() for label in ax.get_yticklabels()) in ("wyxz", "xzwy")
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    return pmle.sweep(lambda snr, other: spectral(snr), {"snr": [0.5, 2.0, 3.0], "other": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame[["snr", "other", "cosine"]],
+        lambda frame: frame.set_index(["snr", "other"]),
+    ],
+)
+def test_a_frame_may_be_reshaped_before_it_is_drawn(pairs, reshape):
+    curve = plots.accuracy(reshape(pairs), ax=Figure().subplots()).lines[0]
+    assert curve.get_ydata().tolist() == pairs["cosine"][::2].tolist()
+    mesh = plots.phase_diagram(reshape(pairs), ax=Figure().subplots()).collections[0]
+    assert mesh.get_array()[0].tolist() == pairs["cosine"][::2].tolist()
+
+
+def test_a_frame_that_would_give_a_false_curve_is_refused(pairs):
+    with pytest.raises(ValueError, match="by="):
+        plots.accuracy(pairs[["snr", "cosine"]].assign(cosine=np.arange(6) / 6))
+    with pytest.raises(ValueError, match="finite"):
+        plots.accuracy(pairs.replace({"snr": {3.0: np.inf}}))
+
+
+def test_a_name_that_starts_with_an_underscore_is_in_the_legend(pairs):
+    ax = plots.accuracy(pairs.assign(other=["_a", "b"] * 3), ax=Figure().subplots())
+    assert "_a" in [text.get_text().strip() for text in ax.get_legend().get_texts()]

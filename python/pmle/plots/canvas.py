@@ -1,6 +1,5 @@
-"""What the plots share: axes to draw on, and the reading of a sweep's frame."""
+"""What the plots share: axes to draw on, their scales, and their text."""
 
-import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,11 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
-
-#: What pandas calls row numbers that have become a column, by `to_csv` or `reset_index`.
-_ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|index|level_0")
 
 
 def axes(ax: "Axes | None") -> "Axes":
@@ -36,23 +31,6 @@ def check_picture_name(path: Path) -> None:
         )
 
 
-def varied(frame: "pd.DataFrame", *needed: str | None) -> list[str]:
-    """The parameters of a sweep that take several values in `frame`, which must have `needed`."""
-    if not hasattr(frame, "columns") or "cosine" not in frame:
-        raise TypeError("expected the data frame that pmle.sweep returns")
-    for name in needed:
-        if name is not None and name not in frame:
-            raise ValueError(f"the frame has no column {name!r}; it has {', '.join(frame.columns)}")
-    return [name for name in parameters(frame) if frame[name].astype(str).nunique() > 1]
-
-
-def parameters(frame: "pd.DataFrame") -> list[str]:
-    """They come first, so a frame that has been through a CSV file still shows them."""
-    names = list(frame.columns)
-    names = names[: names.index("n" if "simulated_cosine" in frame else "cosine")]
-    return [name for name in names if not _ROW_NUMBERS.fullmatch(name)]
-
-
 def natural_scale(values: ArrayLike) -> Literal["linear", "log"]:
     """Logarithmic for positive values that span a decade and are spaced more evenly so."""
     points = np.unique(np.asarray(values, dtype=np.float64))
@@ -70,8 +48,9 @@ def legend_above(ax: "Axes", **style: Any) -> None:
 
 
 def literal(text: object) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    return str(text).replace("$", r"\$")
+    """Text that matplotlib shows as it is."""
+    text = str(text).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text  # which a legend would leave out
 
 
 def _need_matplotlib() -> None:

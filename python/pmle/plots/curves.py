@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pmle.plots.canvas import axes, literal, natural_scale, parameters, varied
+from pmle.plots.canvas import axes, literal, natural_scale
+from pmle.plots.frames import check_axis, checked_frame, parameters, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +34,7 @@ def accuracy(
     Both default to the parameters that vary. Simulated points, with one standard error, come from
     `frame`, or from `simulated`, which may be a sweep over fewer points.
     """
+    frame = checked_frame(frame, x, by)
     x, by = _roles(frame, x, by)
     points = frame if simulated is None else _trials_of(frame, simulated, x, by)
     ax = axes(ax)
@@ -55,15 +57,14 @@ def accuracy(
 
 
 def _roles(frame: "pd.DataFrame", x: str | None, by: str | None) -> tuple[str, str | None]:
-    free = [name for name in varied(frame, x, by) if name not in (x, by)]
+    free = [name for name in varied(frame) if name not in (x, by)]
     if x is None:
         numeric = [name for name in free if frame[name].dtype.kind in "iuf"]
         if not numeric:
             raise ValueError("no numeric parameter varies in the frame; name a column with x=")
         x = max(numeric, key=lambda name: frame[name].nunique())
         free.remove(x)
-    elif frame[x].dtype.kind not in "iuf":
-        raise ValueError(f"x must name a column of numbers, and {x!r} is not one")
+    check_axis(frame, x)
     # A parameter that moves in step with the chosen ones needs no curve of its own.
     chosen = [x] if by is None else [x, by]
     distinct = len(frame[chosen].astype(str).drop_duplicates())
@@ -74,14 +75,19 @@ def _roles(frame: "pd.DataFrame", x: str | None, by: str | None) -> tuple[str, s
     ]
     if len(free) > (by is None):
         raise ValueError(f"too many parameters vary; select rows that fix {' or '.join(free)}")
-    return x, free[0] if free else by
+    by = free[0] if free else by
+    place = [x] if by is None else [x, by]
+    if frame[[*place, "cosine"]].dropna().astype(str).drop_duplicates().duplicated(place).any():
+        raise ValueError(f"several cosines share one {x}; name the column that parts them with by=")
+    return x, by
 
 
 def _trials_of(
     frame: "pd.DataFrame", simulated: "pd.DataFrame", x: str, by: str | None
 ) -> "pd.DataFrame":
     """The rows of `simulated` that agree with `frame` on the parameters which that holds fixed."""
-    free = [name for name in varied(simulated, x, by, "simulated_cosine") if name not in (x, by)]
+    simulated = checked_frame(simulated, x, by, "simulated_cosine")
+    free = [name for name in varied(simulated) if name not in (x, by)]
     if unknown := [name for name in free if name not in frame]:
         raise ValueError(f"select the rows of simulated that fix {' and '.join(unknown)}")
     for name in parameters(frame):

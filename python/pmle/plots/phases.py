@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.plots.canvas import axes, legend_above, literal, natural_scale, parameters, varied
+from pmle.plots.canvas import axes, legend_above, literal, natural_scale
+from pmle.plots.frames import check_axis, checked_frame, parameters, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,13 +35,16 @@ def phase_diagram(
     The borders show where the estimator and its baselines start to beat a constant vector.
     A point with no value is grey.
     """
-    free = [name for name in varied(frame, x, y, value) if name not in (x, y)]
+    frame = checked_frame(frame, x, y, value)
+    free = [name for name in varied(frame) if name not in (x, y)]
     if len(free) < (x is None) + (y is None):
         raise ValueError("a phase diagram needs two parameters that vary; name them with x= and y=")
     x = free.pop(0) if x is None else x
     y = free.pop(0) if y is None else y
     if any(frame[name].dtype.kind not in "iuf" or frame[name].nunique() < 2 for name in (x, y)):
         raise ValueError(f"{x!r} and {y!r} must each take at least two numeric values")
+    check_axis(frame, x)
+    check_axis(frame, y)
     if frame[value].dtype.kind not in "iufb":
         raise ValueError(f"value must name a column of numbers, and {value!r} is not one")
     # A point repeats for each simulated size, with the same prediction.
@@ -63,7 +67,7 @@ def phase_diagram(
     for label, column, colour, style in _BORDERS if borders else ():
         gains = layer(column) > layer("constant_cosine") + _VISIBLE_GAIN
         known = np.ma.masked_array(gains.astype(float), np.isnan(layer("constant_cosine")))
-        if known.min() < known.max():
+        if known.count() and known.min() < known.max():
             ax.contour(xs, ys, known, [0.5], colors=colour, linestyles=style, linewidths=1.6)
             ax.plot([], [], color=colour, linestyle=style, label=label)
     loose = frame[~frame["converged"].astype(bool) & frame["regime"].notna()]
