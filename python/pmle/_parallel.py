@@ -1,7 +1,9 @@
 """Running Python jobs side by side on threads."""
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
@@ -14,18 +16,28 @@ T = TypeVar("T")
 # then it hands them back to the system, and fresh pages make such work up to three times slower.
 np.empty(1 << 23, np.uint8)
 
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
 
 def run_all(job: Callable[[int], T], count: int, workers: int, description: str) -> list[T]:
-    """job(0), job(1), ... in order, with a progress bar. A failure or Ctrl-C cancels the rest."""
-    results = []
+    """job(0), job(1), ... in order, with a progress bar. A failure or Ctrl-C cancels the rest.
+
+    Jobs that have begun stop at their next step, if they call `run_all` themselves.
+    """
+    results, outer, abandoned = [], _abandoned.get(), threading.Event()
     job = np.errstate(**np.geterr())(job)  # a new thread does not inherit these settings
-    pool = ThreadPoolExecutor(workers) if workers > 1 else None
+    pool = (
+        ThreadPoolExecutor(workers, "pmle", _abandoned.set, (abandoned,)) if workers > 1 else None
+    )
     try:
         with Progress(description) as progress:
             for result in (pool.map if pool else map)(job, range(count)):
+                if outer and outer.is_set():
+                    raise CancelledError
                 results.append(result)
                 progress(len(results) / count)
     finally:
+        abandoned.set()
         if pool:
             pool.shutdown(wait=False, cancel_futures=True)
     return results

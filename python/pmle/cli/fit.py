@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -100,6 +101,8 @@ def _check_output(out: Path | None, inputs: list[Path]) -> None:
         return
     if out.is_dir() or not out.resolve().parent.is_dir():
         raise ValueError(f"cannot write {out}: --out needs a file in a folder that exists")
+    if (out.is_file() or not out.exists()) and not os.access(out.resolve().parent, os.W_OK):
+        raise ValueError(f"cannot write {out}: its folder is read-only")
     if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
         raise ValueError(f"--out {out} would replace an input; choose another name")
 

@@ -13,6 +13,7 @@ from pmle.signals import Signal
 _BAND_ROWS = 64
 _TILE_COLUMNS = 512  # a tile and its temporaries stay in the cache
 _FEW_VALUES = 8
+_PAGE, _PAGES_AT_ONCE = 512, 8192  # entries to a page of memory; pages to a job
 _SMALLEST_THREADED = 1000
 
 
@@ -46,8 +47,17 @@ def sample_matrix(
             matrix[columns, rows] = tile.T
 
     workers = threads if n >= _SMALLEST_THREADED else 1
+    if matrix.size >= _PAGE * _PAGES_AT_ONCE:
+        _map_pages(matrix, workers)
     run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
     return matrix, planted
+
+
+def _map_pages(matrix: FloatArray, workers: int) -> None:
+    """Otherwise the first band's mirror image meets every fresh page, while other threads wait."""
+    firsts = matrix.ravel()[::_PAGE]
+    parts = np.array_split(firsts, max(len(firsts) // _PAGES_AT_ONCE, workers))
+    run_all(lambda k: np.copyto(parts[k], 0.0), len(parts), workers, "Allocating")
 
 
 def checked_size(n: object, name: str = "n") -> int:
