@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "bindings/support.hpp"
+#include "search/certificate.hpp"
 
 namespace {
 using namespace pmle;
@@ -65,10 +66,27 @@ py::tuple maximize(const py::object& source, const Array<double>& starts, double
                         to_array(result.restart_values));
 }
 
+py::array relaxation_shape(const py::array& matrix, int threads, const py::object& progress) {
+  const search::MatrixView entries = matrix_view(matrix);
+  return to_array(run_released(progress, {}, [&](Monitor& monitor) {
+    return search::relaxation_shape(entries, threads, monitor);
+  }));
+}
+
+py::array dominating_diagonal(const py::array& matrix, const Array<double>& shape, int threads,
+                              const py::object& progress) {
+  const search::MatrixView entries = matrix_view(matrix);
+  return to_array(run_released(progress, {}, [&](Monitor& monitor) {
+    return search::dominating_diagonal(entries, view(shape), threads, monitor);
+  }));
+}
+
 }  // namespace
 
 PYBIND11_MODULE(search, module) {
   module.def("maximize", &maximize, py::arg("problem"), py::arg("starts"), py::arg("effort"),
              py::arg("restarts"), py::arg("seed"), py::arg("threads"), py::arg("exact"),
              py::arg("time_limit"), py::arg("progress"));
+  module.def("relaxation_shape", &relaxation_shape);
+  module.def("dominating_diagonal", &dominating_diagonal);
 }

@@ -67,7 +67,10 @@ template <int Width = kLine, class T, class Combine>
 }
 
 inline double dot(std::span<const double> first, std::span<const double> second) {
-  return std::transform_reduce(first.begin(), first.end(), second.begin(), 0.0);
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t j = 0; j < first.size(); ++j) sum += first[j] * second[j];
+  return sum;
 }
 
 /// `values` must not be empty.

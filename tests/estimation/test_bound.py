@@ -3,6 +3,7 @@ import pytest
 
 from estimation.oracle import SPACES, enumerated_maximum, goe, random_constraints, random_objective
 from pmle import Interval, ground_state
+from pmle._native import search
 from pmle.estimation import SearchOptions, maximize
 from pmle.estimation._problem import checked_problem
 from pmle.estimation.bound import upper_bound
@@ -35,3 +36,20 @@ def test_the_bound_is_tight_where_the_relaxation_is():
     assert planted.bound == pytest.approx(planted.value, rel=1e-5)
     spectral = ground_state(goe(200), Interval(-2, 2), quartic=2 / 200, bound=True)
     assert spectral.bound == pytest.approx(spectral.value, rel=0.05)
+
+
+@pytest.mark.parametrize("n", [1, 2, 23, 24, 25, 300])
+@pytest.mark.parametrize("kind", ["noise", "rank one", "negative", "zero"])
+def test_the_certified_diagonal_lies_just_above_the_top_eigenvalue(n, kind):
+    ones = np.ones((n, n))
+    matrix = {"noise": goe(n), "rank one": ones, "negative": np.eye(n) - ones, "zero": 0 * ones}
+    shape = np.random.default_rng(n).uniform(0.1, 1, n)
+    top = np.linalg.eigvalsh(matrix[kind] / np.sqrt(np.outer(shape, shape)))[-1]
+    level = search.dominating_diagonal(matrix[kind], shape, 2, None) / shape
+    assert (level >= top).all()
+    assert level == pytest.approx(top, rel=2e-3, abs=1e-20)
+
+
+def test_the_bound_does_not_depend_on_the_threads():
+    one, two = (ground_state(goe(400), effort=0.01, threads=k, bound=True) for k in (1, 2))
+    assert one.bound == two.bound

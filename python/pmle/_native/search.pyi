@@ -16,3 +16,9 @@ def maximize(
 ) -> tuple[
     FloatArray, float, Literal["optimal", "heuristic", "time_limit"], FloatArray, FloatArray
 ]: ...
+def relaxation_shape(
+    matrix: FloatArray, threads: int, progress: Callable[[float], None] | None, /
+) -> FloatArray: ...
+def dominating_diagonal(
+    matrix: FloatArray, shape: FloatArray, threads: int, progress: Callable[[float], None] | None, /
+) -> FloatArray: ...

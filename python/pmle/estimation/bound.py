@@ -10,8 +10,8 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle._progress import Progress
+from pmle.estimation._algebra import Algebra
 from pmle.estimation._problem import Problem
-from pmle.estimation._spectrum import dominating_diagonal, relaxation_shape
 
 _GRID = 513
 
@@ -34,30 +34,52 @@ class _Form:
     size: int | None
 
 
-def upper_bound(problem: Problem, x: FloatArray, value: float) -> float:
+def upper_bound(problem: Problem, x: FloatArray, value: float, threads: int = 1) -> float:
     """`x` is a good state, of the given value. It only guides the choice of multipliers."""
     radius = float(np.abs(problem.values).max())
     with Progress("Bounding") as progress:
-        form, unit = _majorant(problem, x / radius, radius, progress)
+        algebra = Algebra(threads, progress)
+        form, unit = _majorant(problem, x / radius, radius, algebra)
         norm = float(np.sum((x / radius) ** 2))
-        bound = _semidefinite_bound(form, norm, progress)
+        bound = _semidefinite_bound(form, norm, algebra)
         if form.quartic > 0 or form.size is not None:
             # A state far inside the space, or a sparse one, is better served by one eigenvalue.
             couplings = form.bordered[:-1, :-1]
-            diagonal = dominating_diagonal(couplings, np.ones(len(x)), progress)
+            diagonal = algebra.dominating_diagonal(couplings, np.ones(len(x)))
             bound = min(bound, _separated(form, form.linear, form.square + diagonal / 2, 0.0))
     return max(bound * unit, value)
 
 
-def _from_upper(target: FloatArray) -> None:
-    """Mirror the upper triangle, and clear the diagonal."""
-    for i, row in enumerate(target):
-        row[:i] = target[:i, i]
-        row[i] = 0
+def _couplings(problem: Problem, rows: slice, columns: slice) -> FloatArray:
+    entries = problem.scale * problem.matrix[rows, columns].astype(float) - problem.offset
+    for weight, vector in zip(problem.null_weights, problem.null_vectors, strict=True):
+        entries -= np.outer(weight * vector[rows], vector[columns])
+    return np.where(np.isnan(entries), 0, entries) if problem.missing else entries
+
+
+def _uneven_quartic(
+    problem: Problem, sign: float, algebra: Algebra
+) -> tuple[float, float, float, FloatArray]:
+    """Split the quartic weights into mean - sign peak W, with W hollow and |W_ij| <= 1.
+
+    Returns the mean, the peak, a number above the eigenvalues of W, and its row sums.
+    """
+    n, given = len(problem.matrix), problem.quartic_matrix
+
+    def tile(rows: slice, columns: slice) -> FloatArray:
+        seen = ~np.isnan(problem.matrix[rows, columns]) if given is None else given[rows, columns]
+        return np.asarray(seen, float)
+
+    weights = np.empty((n, n))
+    algebra.fill(weights, tile)
+    mean = weights.sum() / max(n * (n - 1), 1)
+    peak = algebra.fill(weights, lambda rows, columns: weights[rows, columns] - mean) or 1.0
+    weights /= -peak * sign
+    return mean, peak, algebra.dominating_diagonal(weights, np.ones(n))[0], weights.sum(axis=1)
 
 
 def _majorant(
-    problem: Problem, x: FloatArray, radius: float, progress: Progress
+    problem: Problem, x: FloatArray, radius: float, algebra: Algebra
 ) -> tuple[_Form, float]:
     """The form, and the value of its unit."""
     n = len(x)
@@ -75,31 +97,15 @@ def _majorant(
     constant = -pair_square * ends[0] * ends[1]
     bordered = np.zeros((n + 1, n + 1))
     couplings = bordered[:n, :n]
-    couplings[:] = problem.matrix
-    np.fill_diagonal(couplings, 0)
-    nulls = problem.null_vectors.T * problem.null_weights
-    for row, null in zip(couplings, nulls, strict=True):
-        row[:] = (problem.scale * row - problem.offset - null @ problem.null_vectors) * area
-        row[np.isnan(row)] = 0  # missing pairs
-    couplings += problem.ridge * area / n + pair_square * sum(ends)
-    _from_upper(couplings)
+    common = problem.ridge * area / n + pair_square * sum(ends)
+    peak = algebra.fill(couplings, lambda *place: _couplings(problem, *place) * area + common)
 
     square = np.full(n, problem.ridge * area / (2 * n))
     quartic, fourth = problem.quartic * area * area, 0.0
-    quartic_matrix = problem.quartic_matrix
-    if quartic_matrix is None and problem.missing and quartic:
-        quartic_matrix = ~np.isnan(problem.matrix)
-    if quartic_matrix is not None:
+    if quartic and (problem.quartic_matrix is not None or problem.missing):
         # With s = x^2 - middle, the uneven part of the weights adds at most top |s|^2 / 2.
-        weights = quartic_matrix.astype(float)
-        _from_upper(weights)
-        mean = weights.sum() / max(n * (n - 1), 1)
-        weights -= mean
-        np.fill_diagonal(weights, 0)
-        peak = max(weights.max(), -weights.min()) or 1.0
-        weights /= -peak * (np.sign(quartic) or 1.0)
-        top = dominating_diagonal(weights, np.ones(n), progress)[0]
-        middle, size, sums = (1 + least_square) / 2, abs(quartic) * peak, weights.sum(axis=1)
+        mean, spread, top, sums = _uneven_quartic(problem, np.sign(quartic), algebra)
+        middle, size = (1 + least_square) / 2, abs(quartic) * spread
         square += size * middle * (sums - top)
         fourth += size * top / 2
         constant += size * middle**2 * (n * top - sums.sum()) / 2
@@ -111,7 +117,7 @@ def _majorant(
         quartic = 0.0
 
     linear = problem.field * radius
-    sizes = (couplings.max(), -couplings.min(), np.abs(linear).max(), np.abs(square).max(), fourth)
+    sizes = (peak, np.abs(linear).max(), np.abs(square).max(), fourth)
     unit = float(max(sizes)) or 1.0
     couplings /= unit
     spacing = points[1] - points[0] if problem.interval else 0.0
@@ -119,7 +125,7 @@ def _majorant(
     return _Form(bordered, *scaled, points, spacing, problem.size), unit
 
 
-def _semidefinite_bound(form: _Form, norm: float, progress: Progress) -> float:
+def _semidefinite_bound(form: _Form, norm: float, algebra: Algebra) -> float:
     """With x = middle + y, a spare site fixed at `reach` carries all that is linear in y."""
     low, high = form.points[0], form.points[-1]
     middle, reach = (low + high) / 2, (high - low) / 2
@@ -127,8 +133,8 @@ def _semidefinite_bound(form: _Form, norm: float, progress: Progress) -> float:
     bends = form.square - form.quartic * norm + form.fourth * (low * low + high * high)
     carried = form.linear + bends * (low + high)
     form.bordered[-1, :-1] = form.bordered[:-1, -1] = (carried + middle * sums) / reach
-    shape = relaxation_shape(form.bordered, progress)
-    diagonal = dominating_diagonal(form.bordered, shape, progress)
+    shape = algebra.relaxation_shape(form.bordered)
+    diagonal = algebra.dominating_diagonal(form.bordered, shape)
     spare, sites = diagonal[-1], diagonal[:-1]
     constant = (spare * reach**2 + middle**2 * (sums + sites).sum()) / 2 + middle * carried.sum()
     linear = form.linear - carried - middle * sites

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from pmle._arguments import checked_time_limit, finite_number, thread_count
 from pmle._progress import Progress
 from pmle.estimation._problem import Problem, checked_problem, checked_starts
-from pmle.estimation.bound import upper_bound
 from pmle.estimation.objective import Objective
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
@@ -92,6 +91,7 @@ def maximize(
         raise ValueError(
             f"bound=True takes at most {_MAX_BOUND_SITES} sites, not {len(problem.matrix)}"
         )
+    threads = thread_count(options.threads)
     with Progress("Searching") as progress:
         x, value, status, states, values = search.maximize(
             problem,
@@ -99,14 +99,16 @@ def maximize(
             float(options.effort),
             options.restarts,
             int(options.seed),
-            thread_count(options.threads),
+            threads,
             options.method == "exact",
             checked_time_limit(options.time_limit),
             progress,
         )
     bound = value if status == "optimal" else None
     if options.bound and bound is None:
-        bound = upper_bound(problem, x, value)
+        from pmle.estimation.bound import upper_bound
+
+        bound = upper_bound(problem, x, value, threads)
     return SearchResult(x, value, status, states.reshape(-1, x.size), values, bound)
 
 
