@@ -127,6 +127,12 @@ def test_groups_may_repel(loss, space):
     assert pmle.fit(Y, loss, space).errors(x0) > 30
 
 
+def test_a_mask_and_nan_give_one_answer_even_in_pure_noise():
+    Y = with_holes(spiked(two_groups(500), 0) + 0.02, 0.3)
+    masked = np.ma.array(np.nan_to_num(Y), mask=np.isnan(Y))
+    assert np.array_equal(pmle.fit(masked, effort=0.05).x, pmle.fit(Y, effort=0.05).x)
+
+
 def test_one_seed_gives_one_answer_on_any_number_of_threads():
     Y = spiked(two_groups(200), 0)
     assert np.array_equal(pmle.fit(Y, threads=1).x, pmle.fit(Y, threads=2).x)

@@ -4,7 +4,7 @@ import pytest
 
 import pmle
 from fitting.samples import mirrored, spiked, two_groups, with_holes
-from pmle.fitting.likelihood import fitted_residuals
+from pmle.fitting.squares import fitted_residuals
 from pmle.inputs import as_matrix
 
 X0 = two_groups(300)

@@ -19,7 +19,7 @@ from fitting.samples import (
 )
 from pmle.fitting import maximum
 from pmle.fitting.expansion import expand
-from pmle.fitting.likelihood import pseudo_likelihood
+from pmle.fitting.targets import pseudo_likelihood
 from pmle.inputs import as_matrix, passes
 from pmle.models import as_model
 

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from pmle._arguments import FloatArray, checked_seed, positive_number, whole_number
 from pmle._progress import Progress
 from pmle.beta import Alpha, as_alpha
-from pmle.fitting.likelihood import PseudoLikelihood, pseudo_likelihood, threads_for
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import checked_null
 from pmle.fitting.result import cosines
+from pmle.fitting.targets import pseudo_likelihood, threads_for
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_vector
 from pmle.inputs.matrix import Labels

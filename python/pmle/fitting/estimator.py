@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from pmle.beta import Alpha, as_alpha
 from pmle.estimation import Method, SearchOptions
-from pmle.fitting.likelihood import pseudo_likelihood, threads_for
 from pmle.fitting.maximum import Search, find_maximum
 from pmle.fitting.nulls import checked_null
 from pmle.fitting.reading import read_estimate
 from pmle.fitting.result import Fit, Settings
 from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
 from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
+from pmle.fitting.targets import pseudo_likelihood, threads_for
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_rows
 from pmle.inputs.passes import sharing_passes

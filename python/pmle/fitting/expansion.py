@@ -5,27 +5,19 @@ for any loss when the product takes at most three values: on two points, and on 
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
 from pmle.estimation import Objective
-from pmle.fitting.likelihood import PseudoLikelihood, SquaredError
-from pmle.fitting.observations import Block, Observations
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.observations import Block
+from pmle.fitting.squares import SquaredError
+from pmle.fitting.tables import tabulate
 from pmle.spaces import Finite, Space
 
 _DOUBLE_PRECISION_ROWS = 1000
-_LEVELS = np.iinfo(np.int16).max
-_COARSEST_STEP = 0.02  # of a typical entry
-_SAMPLE_STRIDE = 13
-_HEADROOM = 2  # for entries larger than any in the sample
-
-
-#: A tile's coefficients of x_i x_j and, if there are three nodes, of its square.
-Coefficients: TypeAlias = Callable[[Block], FloatArray]
 
 
 class Expansion(NamedTuple):
@@ -68,7 +60,7 @@ def expand(
         return powers
 
     precise = precise or data.n <= _DOUBLE_PRECISION_ROWS
-    (matrix, scale), *square = _tabulate(data, coefficients, len(nodes) - 1, precise)
+    (matrix, scale), *square = tabulate(data, coefficients, len(nodes) - 1, precise)
     objective = Objective(
         matrix,
         scale / unit,
@@ -87,9 +79,17 @@ def one_modulus(space: Space) -> bool:
 
 
 def _searchable_in_place(target: SquaredError) -> bool:
-    """Whether the search can read the caller's matrix, and find its residuals symmetric."""
+    """Whether the search can read the matrix as it is, and find its residuals symmetric.
+
+    It knows NaN but no mask, so a small masked array is copied.
+    """
     data = target.data
-    if data.baseline is not None or data.matrix.hidden is not None or data.matrix.rough:
+    masked = data.matrix.hidden is not None
+    if (
+        data.baseline is not None
+        or data.matrix.rough
+        or (masked and data.n > _DOUBLE_PRECISION_ROWS)
+    ):
         return False
     if target.residuals.null.vectors is None:
         return True
@@ -101,8 +101,9 @@ def _searchable_in_place(target: SquaredError) -> bool:
 
 def _in_place(target: SquaredError, space: Space, joint: float, tangent: float) -> Objective:
     scale, null = target.gain / target.root_n, target.residuals.null
+    matrix = target.data.matrix
     return Objective(
-        target.data.matrix.values,
+        matrix.values if matrix.hidden is None else matrix.block(slice(None)),
         scale,
         scale * null.offset - tangent,
         null.vectors,
@@ -126,74 +127,3 @@ def _nodes(space: Space, around: FloatArray | None) -> tuple[FloatArray, bool]:
         width = min(typical or math.inf, 0.7 * high)
         return np.array([max(-width, low), 0.0, width]), False
     return np.linspace(low, min(2 * typical, high) if 2 * typical > low else high, 3), False
-
-
-def _tabulate(
-    data: Observations, coefficients: Coefficients, count: int, precise: bool
-) -> list[tuple[NDArray[Any], float]]:
-    """Matrices and their scales. A sample chooses the storage, which is redone if that misled."""
-    storage = _Storage(np.dtype(np.float64), np.ones(count))
-    if not precise:
-        sample = data.each_tile(lambda block: _sizes(coefficients(block)), _SAMPLE_STRIDE)
-        storage = _Storage.fitting(np.array(sample), _HEADROOM)
-    matrices, sizes = _filled(data, coefficients, storage)
-    if not precise and not storage.suits(sizes):
-        del matrices
-        storage = _Storage.fitting(sizes)
-        matrices, _ = _filled(data, coefficients, storage)
-    return list(zip(matrices, storage.scales.tolist(), strict=True))
-
-
-def _sizes(powers: FloatArray) -> list[float]:
-    """A tile's typical linear coefficient, and the largest coefficient of each power."""
-    some = np.abs(powers[0][::8])
-    return [some.sum() / max(np.count_nonzero(some), 1), *(max(p.max(), -p.min()) for p in powers)]
-
-
-class _Storage(NamedTuple):
-    """Sixteen bits, unless outliers would leave too few of them for the other entries."""
-
-    dtype: np.dtype[Any]
-    scales: FloatArray
-
-    @classmethod
-    def fitting(cls, sizes: FloatArray, headroom: float = 1.0) -> "_Storage":
-        """From a row of `_sizes` for each tile."""
-        largest = headroom * sizes[:, 1:].max(axis=0)
-        largest[largest == 0] = 1
-        short = cls(np.dtype(np.int16), largest / _LEVELS)
-        return short if short._resolves(sizes) else cls(np.dtype(np.float32), largest)
-
-    def suits(self, sizes: FloatArray) -> bool:
-        largest = sizes[:, 1:].max(axis=0) / self.scales
-        if self.dtype.kind == "i":
-            return self._resolves(sizes) and bool(largest.max() <= _LEVELS)
-        return bool(largest[0] > 1e-20 and largest.max() < 1e20)
-
-    def _resolves(self, sizes: FloatArray) -> bool:
-        return bool(self.scales[0] <= _COARSEST_STEP * np.median(sizes[:, 0]))
-
-
-def _filled(
-    data: Observations, coefficients: Coefficients, storage: _Storage
-) -> tuple[NDArray[Any], FloatArray]:
-    """The matrices, and each tile's `_sizes`."""
-    matrices = np.empty((len(storage.scales), data.n, data.n), storage.dtype)
-
-    def fill(block: Block) -> list[float]:
-        powers = coefficients(block)
-        sizes = _sizes(powers)
-        for matrix, terms, scale in zip(matrices, powers, storage.scales, strict=True):
-            terms /= scale
-            if storage.dtype.kind == "i":
-                np.rint(terms, out=terms)
-            tile = terms.astype(storage.dtype, copy=False)
-            if block.square:
-                corner = np.triu(tile[:, : block.square], 1)
-                tile[:, : block.square] = corner + corner.T
-            matrix[block.rows, block.columns] = tile
-            matrix[block.columns, block.rows] = tile.T
-        return sizes
-
-    with np.errstate(invalid="ignore", over="ignore"):  # `suits` finds any overflow
-        return matrices, np.array(data.each_tile(fill))

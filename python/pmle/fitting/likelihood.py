@@ -17,16 +17,14 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
 from pmle.fitting.nulls import Null, NullName
-from pmle.fitting.observations import Block, Observations, Recent
+from pmle.fitting.observations import Block, Observations
 from pmle.inputs import DataMatrix
-from pmle.models import Gaussian, Likelihood, Model
+from pmle.models import Model
 from pmle.models.steps import loss_step
-from pmle.spaces import Space
 
 _TYPICAL_PAIRS, _TYPICAL_OUTCOMES = 20_000, 32
 _FLATTENED = 0.9
 _FEW_LEVELS = 4
-_ROWS_TO_SHARE_A_FUNCTION = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,114 +198,3 @@ class PseudoLikelihood:
         """The joint term that gives back just what this w at every pair costs."""
         total = self.data.row_sums(lambda block: self.gains(block, w)).sum() / 2
         return float(-total / (self.data.pairs * w * self.root_n) ** 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    """The data less a null in their own units. Least squares needs only products with them."""
-
-    data: Observations
-    null: Null
-    _recent: Recent = field(default_factory=Recent)
-
-    def take(self, block: Block) -> FloatArray:
-        """The block's residuals, which overwrite its entries."""
-        return block.hide(np.subtract(block.y, self.null.at(block), out=block.y))
-
-    def times(self, x: FloatArray) -> FloatArray:
-        """`x` may have columns."""
-        return self.data.accumulate(
-            lambda total, block: block.add_product(total, self.take(block), x), x.shape
-        )
-
-    def fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """R x, and each row's sum of x_j^2."""
-        return self._recent.get(x, self.times), self.data.partner_sums(x * x)
-
-
-@dataclass(frozen=True, eq=False)
-class SquaredError(PseudoLikelihood):
-    """Least squares, whose gain is exactly score w - b3 w^2 / 2."""
-
-    loss: Gaussian
-    residuals: Residuals = field(kw_only=True)
-
-    @property
-    def gain(self) -> float:
-        return self.loss.snr / self.loss.sigma / self.loss.sigma
-
-    def mean_curvature(self) -> float:
-        return self.loss.fisher_information
-
-    def overrates(self, x: FloatArray, value: float) -> bool:
-        return False
-
-    def scores(self, block: Block, w: FloatArray | float = 0.0) -> FloatArray:
-        scores = block.y - self.residuals.null.at(block)
-        scores *= self.gain
-        pull = self.mean_curvature() * w
-        return block.hide(np.subtract(scores, pull, out=scores if np.ndim(w) < 3 else None))
-
-    def each_gain(self, block: Block, ws: Iterable[FloatArray | float]) -> Iterator[FloatArray]:
-        def gains(w: FloatArray | float) -> FloatArray:
-            scores = self.scores(block, w / 2)
-            return np.multiply(scores, w, out=scores)
-
-        return map(gains, ws)
-
-    def row_table(self, x: FloatArray, choices: FloatArray) -> FloatArray:
-        linear, square = self._fields(x)
-        return choices * (linear - choices * square)
-
-    def pair_terms(self, x: FloatArray) -> tuple[float, FloatArray]:
-        linear, square = self._fields(x)
-        return float(x @ (linear - x * square) / 2), linear - 2 * x * square
-
-    def _fields(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-        linear, square = self.residuals.fields(x)
-        return self.gain / self.root_n * linear, self.mean_curvature() / (2 * len(x)) * square
-
-
-def threads_for(loss: object, n: int, threads: int | None) -> int | None:
-    """Threads call a user's function at the same time only on large matrices."""
-    return 1 if isinstance(loss, Likelihood) and n < _ROWS_TO_SHARE_A_FUNCTION else threads
-
-
-def largest_w(space: Space, n: int) -> float:
-    return (max(-space.low, space.high) ** 2 or 1.0) / math.sqrt(n)
-
-
-def fitted_residuals(
-    matrix: DataMatrix, null: NullName | DataMatrix | None, mean: float = 0.0
-) -> Residuals:
-    """`mean` is what least squares subtracts when there is no null."""
-    if isinstance(null, DataMatrix):
-        return Residuals(Observations(matrix, null), Null())
-    data = Observations(matrix)
-    return Residuals(data, Null.fitted(null, data, lambda y: y) if null else Null(mean))
-
-
-def pseudo_likelihood(
-    matrix: DataMatrix,
-    loss: Model,
-    space: Space,
-    null: NullName | DataMatrix | None,
-    alpha: Alpha,
-) -> PseudoLikelihood:
-    """The objective for a loss that is taken as it is given."""
-    reach = largest_w(space, matrix.n)
-    if type(loss) is Gaussian:
-        residuals = fitted_residuals(matrix, null, loss.mean)
-        return SquaredError(residuals.data, loss, reach, residuals=residuals).corrected(null, alpha)
-    if not isinstance(null, DataMatrix):
-        return with_null(PseudoLikelihood(Observations(matrix), loss, reach), null, alpha)
-    if loss.location_snr is None:
-        plain = PseudoLikelihood(Observations(matrix), loss, reach, expected=null)
-    else:
-        plain = PseudoLikelihood(Observations(matrix, null), loss, reach)
-    return plain.corrected(null, alpha)
-
-
-def with_null(plain: PseudoLikelihood, name: NullName | None, alpha: Alpha) -> PseudoLikelihood:
-    null = Null.fitted(name, plain.data, plain.slope)
-    return replace(plain, null=null).corrected(name, alpha)

@@ -13,8 +13,9 @@ from pmle._arguments import FloatArray
 from pmle.estimation import SearchOptions, SearchResult, Status, maximize
 from pmle.fitting.enumeration import MAX_STATES, enumerate_maximum
 from pmle.fitting.expansion import Expansion, expand
-from pmle.fitting.likelihood import PseudoLikelihood, SquaredError
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.polish import Moves, climb, settle, shake
+from pmle.fitting.squares import SquaredError
 from pmle.spaces import Finite, Interval, Space
 
 _QUICK_STATES = 2**17
@@ -126,8 +127,13 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
     if isinstance(space, Finite) and (proof or states <= _QUICK_STATES):
         x = enumerate_maximum(target, space, search.options.size)
         return Maximum(target, x, target.value(x), "optimal", restarts)
+    return _polished(target, search, found)
 
-    candidates = [found.x]
+
+def _polished(target: PseudoLikelihood, search: Search, found: SearchResult) -> Maximum:
+    """Local search on the loss itself, from what was found on its expansion and from elsewhere."""
+    space, n = search.space, target.data.n
+    candidates, restarts = [found.x], search.random_ends(found)
     if _needs_second_look(target, found) and not search.expired:
         second = search.also_from(found.x, only_near=not _far_inside(target, found.x))
         candidates.append(second.run(expand(target, space, found.x)).x)
@@ -139,7 +145,7 @@ def _maximum(target: PseudoLikelihood, search: Search) -> Maximum:
         restarts = search.random_ends(inside)
     entries = _TRY_ENTRIES / (20 if isinstance(target, SquaredError) else 1)  # nearly exact
     tries = round(search.options.effort * min(_MOST_TRIES, entries / n**2))
-    candidates = _apart(itertools.chain(candidates, search.while_time(restarts[:tries])), space)
+    candidates = _apart(itertools.chain(candidates, search.while_time(restarts[:tries])), search)
     if search.starts is not None:  # the expansion may have led a start astray
         starts, size = space.project(search.starts), search.options.size
         fresh_starts = (x for x in starts if not any(np.array_equal(x, c) for c in candidates))
@@ -235,12 +241,13 @@ def _climbed(
     return max(ends, key=lambda end: (not target.overrates(*end), end[1]))
 
 
-def _apart(states: Iterable[FloatArray], space: Space) -> list[FloatArray]:
+def _apart(states: Iterable[FloatArray], search: Search) -> list[FloatArray]:
     """Without repeats of earlier states; on an interval, without their neighbours too."""
     kept: list[FloatArray] = []
-    signs = (1, -1) if space.symmetric else (1,)
+    signs = (1, -1) if search.space.symmetric else (1,)
+    continuous = isinstance(search.space, Interval) and not search.fixed_size
     for x in states:
-        near = _SAME_START * np.linalg.norm(x) if isinstance(space, Interval) else 0.0
+        near = _SAME_START * np.linalg.norm(x) if continuous else 0.0
         if all(np.linalg.norm(x - sign * other) > near for other in kept for sign in signs):
             kept.append(x)
     return kept

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
 from pmle.estimation import Status
-from pmle.fitting.likelihood import PseudoLikelihood, threads_for
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.summary import summarise
+from pmle.fitting.targets import threads_for
 from pmle.inputs import DataMatrix
 from pmle.inputs.convert import aligned_vector, in_row_order
 from pmle.inputs.matrix import Labels

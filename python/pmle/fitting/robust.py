@@ -8,11 +8,12 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
 from pmle.estimation import Status
-from pmle.fitting.likelihood import PseudoLikelihood, largest_w, with_null
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.maximum import Maximum, Search, find_maximum
 from pmle.fitting.nulls import NullName
 from pmle.fitting.observations import Observations
 from pmle.fitting.scale import ScaleFamily, best_of, check_magnitude, fit_scale
+from pmle.fitting.targets import largest_w, with_null
 from pmle.inputs import DataMatrix
 from pmle.inputs.matrix import row_blocks
 from pmle.inputs.passes import each_piece

@@ -10,11 +10,12 @@ from pmle._arguments import FloatArray
 from pmle.beta import Alpha
 from pmle.estimation import Status
 from pmle.fitting.expansion import one_modulus
-from pmle.fitting.likelihood import Residuals, SquaredError, fitted_residuals, largest_w
 from pmle.fitting.maximum import Maximum, Search, find_maximum, settled_from
 from pmle.fitting.nulls import NullName
 from pmle.fitting.observations import Block
 from pmle.fitting.spectrum import krylov, spike_strength
+from pmle.fitting.squares import Residuals, SquaredError, fitted_residuals
+from pmle.fitting.targets import largest_w
 from pmle.inputs import DataMatrix
 from pmle.models import Gaussian
 from pmle.spaces import Finite, Space

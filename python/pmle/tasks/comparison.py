@@ -11,7 +11,7 @@ from pmle._arguments import FloatArray
 from pmle.beta import Alpha, as_beta
 from pmle.models import Gaussian, Noiseless, Quadratic, information_report
 from pmle.signals import Signal
-from pmle.spaces import PLUS_MINUS_ONE, Finite, Space
+from pmle.spaces import PLUS_MINUS_ONE, Space
 from pmle.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -57,6 +57,8 @@ def universal_task(
 
 def equivalence(first: Task, second: Task) -> Equivalence:
     """Compare two tasks. Where no sufficient condition applies, both are solved."""
+    from pmle.fitting.expansion import one_modulus
+
     for task in (first, second):
         if not isinstance(task, Task):
             raise TypeError(f"equivalence compares two pmle.Task objects, not {task!r}")
@@ -77,7 +79,7 @@ def equivalence(first: Task, second: Task) -> Equivalence:
         return Equivalence(False, True, reason)
     # The objective is a multiple of the other's. On a sphere the b3 term is a constant.
     (one, slack), (other, other_slack) = map(_coefficients, (first, second), errors)
-    kept = [0, 1, 3, 4] if _on_a_sphere(first.space) else [0, 1, 2, 3, 4]
+    kept = [0, 1, 3, 4] if one_modulus(first.space) else [0, 1, 2, 3, 4]
     sizes = [float(np.abs(row[kept]).max()) or 1.0 for row in (one, other)]
     gaps = np.abs(one / sizes[0] - other / sizes[1])
     allowed = slack / sizes[0] + other_slack / sizes[1] + _SAME_PARAMETER
@@ -123,10 +125,6 @@ def _same_ridge(first: Task, second: Task) -> bool:
     if isinstance(first.alpha, float) and isinstance(second.alpha, float):
         return math.isclose(first.alpha, second.alpha, rel_tol=_SAME_PARAMETER)
     return first.alpha == second.alpha
-
-
-def _on_a_sphere(space: Space) -> bool:
-    return isinstance(space, Finite) and len({abs(value) for value in space.values}) == 1
 
 
 def _from_maximizers(first: Task, second: Task, why: str) -> Equivalence:
