@@ -2,7 +2,10 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
+#include <array>
 #include <cmath>
+
+#include "parisi/pack.hpp"
 
 namespace pmle::parisi {
 
@@ -34,8 +37,45 @@ Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift) {
   return Matrix::Zero(right.rows(), right.cols());
 }
 
-Matrix inner_products(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<const Matrix>& right) {
-  return left.transpose() * right;
+// At these sizes, Eigen's product spends most of its time on packing its operands.
+void add_inner_products(const MatrixView& left, const MatrixView& right, Eigen::Ref<Matrix> target,
+                        bool upper) {
+  const Index length = left.rows();
+  for (Index row = 0; row < left.cols(); row += kLanes) {
+    const Index rows = left.cols() - row;
+    std::array<const double*, kLanes> lefts{};
+    for (Index i = 0; i < kLanes; ++i) lefts[i] = left.col(row + std::min(i, rows - 1)).data();
+    for (Index column = upper ? row : 0; column < right.cols(); column += 2) {
+      const bool pair = column + 1 < right.cols();
+      const double* first = right.col(column).data();
+      const double* second = right.col(column + (pair ? 1 : 0)).data();
+      std::array<Pack, kLanes> first_sums{}, second_sums{};
+      const auto take = [&](Index at, Index count) {
+        const Pack a = load_some(first + at, count);
+        const Pack b = load_some(second + at, count);
+#pragma GCC unroll 8
+        for (int i = 0; i < kLanes; ++i) {
+          const Pack factor = load_some(lefts[i] + at, count);
+          first_sums[i] += factor * a;
+          second_sums[i] += factor * b;
+        }
+      };
+      Index at = 0;
+      for (; at + kLanes <= length; at += kLanes) take(at, kLanes);
+      if (at < length) take(at, length - at);
+      const auto add = [&](double* entries, Pack sums) {
+        store_some(entries, load_some(entries, rows) + sums, rows);
+      };
+      add(&target(row, column), totals(first_sums.data()));
+      if (pair) add(&target(row, column + 1), totals(second_sums.data()));
+    }
+  }
+}
+
+Matrix inner_products(const MatrixView& left, const MatrixView& right) {
+  Matrix products = Matrix::Zero(left.cols(), right.cols());
+  add_inner_products(left, right, products);
+  return products;
 }
 
 TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radius, double floor) {

@@ -27,8 +27,15 @@ std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& righ
 /// The same with a shift of the diagonal, from `shift` upwards, that makes it safely definite.
 Matrix solve_shifted(Matrix symmetric, const Matrix& right, double shift);
 
+using MatrixView = Eigen::Ref<const Matrix>;
+
+/// Adds left' right to the target's top left corner. With `upper`, entries below the diagonal may
+/// be left out.
+void add_inner_products(const MatrixView& left, const MatrixView& right, Eigen::Ref<Matrix> target,
+                        bool upper = false);
+
 /// left' right.
-Matrix inner_products(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<const Matrix>& right);
+Matrix inner_products(const MatrixView& left, const MatrixView& right);
 
 struct TrustStep {
   Vector step;

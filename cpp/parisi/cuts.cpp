@@ -1,17 +1,20 @@
 #include "parisi/cuts.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace pmle::parisi {
 namespace {
 
+/// A minimiser's m, times a cell's deviation and the least change of x, is the root of an entropy.
+constexpr double kMostTilt = 40;
+constexpr double kLeastShare = 1e-3;
+
 /// Kinks of x break the symmetry on a sliver next to S, whose width goes as the squared density of
 /// fields at the kinks. This is the share of S for the lowest kinks.
 double sliver_share(const Problem& problem, const Expansion& at) {
-  const auto& values = problem.space.values;
-  double gap = kInfinity;
-  for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
+  const double gap = problem.space.least_gap();
   const double strength = problem.space.interval || at.warm ? at.observables.susceptibility * gap
                                                             : at.observables.kink_strength;
   return problem.covariance.at(2, at.point.norm) * strength * strength / (6 * at.point.norm);
@@ -57,6 +60,41 @@ Point without(const Point& point, const std::vector<bool>& keep) {
     fewer.path.shares.back() += point.path.shares[i + 1];
   }
   return fewer;
+}
+
+Point without_plateaus(const Point& mesh) {
+  std::vector<bool> rising;
+  rising.reserve(mesh.path.rises.size());
+  for (const double rise : mesh.path.rises) rising.push_back(rise > 0);
+  return without(mesh, rising);
+}
+
+Point without_step(Point point, Index step, bool warm) {
+  auto& rises = point.path.rises;
+  const Index heir = step + 1 < std::ssize(rises) ? step + 1 : (warm ? step - 1 : -1);
+  if (heir >= 0) rises[heir] += rises[step];
+  std::vector<bool> keep(rises.size(), true);
+  keep[step] = false;
+  return without(point, keep);
+}
+
+std::optional<Index> runaway_step(const Problem& problem, const Expansion& at) {
+  const Path& path = at.point.path;
+  if (path.meshed()) return std::nullopt;
+  const double norm = at.point.norm;
+  const double variance = problem.covariance.at(2, norm) * norm;
+  const double gap = problem.space.least_gap();
+  // Where x lies inside an interval, phi is smooth and m has no use for a sliver.
+  const double inside = problem.space.interval ? gap * std::max(-at.point.mu, 0.0) : 0;
+  const double least_share = kLeastShare * std::min(inside * inside / variance, 1.0);
+  double height = 0;
+  for (Index step = 0; step < step_count(at); ++step) {
+    const double share = path.shares[step + 1];
+    height += path.rises[step];
+    const bool steep = inside == 0 && height * std::sqrt(variance * share) * gap > kMostTilt;
+    if (steep || share < least_share) return step;
+  }
+  return std::nullopt;
 }
 
 double hidden_sliver(const Problem& problem, const Expansion& at) {

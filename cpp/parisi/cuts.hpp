@@ -26,6 +26,16 @@ Refinement refined(const Point& point, const std::function<std::vector<double>(s
 /// Removes the break points that `keep` leaves out; their rises must be 0.
 Point without(const Point& point, const std::vector<bool>& keep);
 
+/// Removes the break points at which m does not rise.
+Point without_plateaus(const Point& mesh);
+
+/// Removes one step of m; the next step, if there is one, rises by both.
+Point without_step(Point point, Index step, bool warm);
+
+/// A step that may have lost its use. Such a step drifts towards an atom, which only shifts mu, and
+/// needs ever more nodes on the way.
+std::optional<Index> runaway_step(const Problem& problem, const Expansion& at);
+
 /// What a second sliver could gain, if it is much narrower than the last cell.
 double hidden_sliver(const Problem& problem, const Expansion& at);
 

@@ -19,7 +19,7 @@ void Expectation::add_start(const Law& law, Cell cell) {
   const auto mass = on_nodes(start, start.mass);
   const auto slope = on_nodes(start, start.slope);
   jet_.value = mass.dot(on_nodes(start, start.value));
-  jet_.gradient.head(start.columns) = inner_products(start.tangents(), mass);
+  add_inner_products(start.tangents(), mass, jet_.gradient);
   observables_.least_overlap = mass.dot(slope.cwiseAbs2());
 
   Matrix directions(start.size(), 2);
@@ -32,7 +32,7 @@ void Expectation::add_start(const Law& law, Cell cell) {
     const Vector weights = mass.cwiseProduct(directions.col(which));
     jet_.gradient[row] = weights.dot(slope);
     const Vector response = shift_response(cell, start, next, {weights.data(), law.atoms.size()});
-    jet_.hessian.col(row).head(next.columns) = inner_products(next.tangents(), response);
+    add_inner_products(next.tangents(), response, jet_.hessian.col(row));
     jet_.hessian(start.columns - 1, row) = response.dot(on_nodes(next, next.curvature)) / 2;
     jet_.hessian.col(row).tail(2) =
         inner_products(directions, weights.cwiseProduct(on_nodes(start, start.curvature)));
@@ -47,34 +47,45 @@ void Expectation::add_cell(std::span<const Cell> cells, Index index) {
   const Index height = next.columns;
   const Index variance = height + 1;
   Matrix& hessian = jet_.hessian;
-  for (const Index j : level.settled)
-    settled_norm_ += level.mass[j] * level.slope[j] * level.slope[j];
-  hessian(height, variance) += settled_norm_ / 2;
-  for (const Block& block : level.blocks) {
-    for (Index lane = 0; lane < block.count; ++lane) {
-      const double mass = level.mass[block.first + lane];
-      hessian(height, height) += mass * block.height_height[lane];
-      hessian(height, variance) += mass * block.height_variance[lane];
-      hessian(variance, variance) += mass * block.variance_variance[lane];
-    }
+  for (const Index j : level.settled) {
+    const double square = level.slope[j] * level.slope[j];
+    settled_norm_ += level.mass[j] * square;
+    observables_.fourth_moment += level.mass[j] * square * square;
   }
-  step_forward(cells[index], level, next, scratch_, responses_);
+  hessian(height, variance) += settled_norm_ / 2;
+  Pack height_height{}, height_variance{}, variance_variance{};
+  for (const Block& block : level.blocks) {
+    const Pack mass = load_some(&level.mass[block.first], block.count);
+    height_height += mass * block.height_height;
+    height_variance += mass * block.height_variance;
+    variance_variance += mass * block.variance_variance;
+  }
+  hessian(height, height) += total(height_height);
+  hessian(height, variance) += total(height_variance);
+  hessian(variance, variance) += total(variance_variance);
 
+  // The columns: each tangent times its weight, the two responses, and those two weights.
   const Index rows = next.size() - next.mirrored;
-  const auto tangents = next.tangents().bottomRows(rows);
-  const Vector arrived = cells[index].height * on_nodes(next, next.mass).tail(rows);
-  Vector net = arrived;
+  workspace_.resize(std::max<Index>(std::ssize(workspace_), rows * (next.columns + 4)));
+  Eigen::Map<Matrix> weighted(workspace_.data(), rows, next.columns + 4);
+  step_forward(cells[index], level, next, scratch_, weighted.middleCols(next.columns, 2));
+  const auto mass = on_nodes(next, next.mass);
+  auto arrived = weighted.col(next.columns + 2);
+  auto net = weighted.col(next.columns + 3);
+  net = arrived = cells[index].height * mass.tail(rows);
   for (const Block& block : next.blocks) {
     net.segment(block.first - next.mirrored, block.count) -=
-        cells[index + 1].height * on_nodes(next, next.mass).segment(block.first, block.count);
+        cells[index + 1].height * mass.segment(block.first, block.count);
   }
-  Matrix weighted(rows, next.columns + 2);
+  const auto tangents = next.tangents().bottomRows(rows);
   for (Index column = 0; column < next.columns; ++column) {
-    weighted.col(column) =
-        tangents.col(column).cwiseProduct(column + 2 < next.columns ? net : arrived);
+    const double* weights = (column + 2 < next.columns ? net : arrived).data();
+    const double* tangent = tangents.col(column).data();
+    double* product = weighted.col(column).data();
+    for (Index j = 0; j < rows; j += kLanes)
+      store_some(product + j, load(tangent + j) * load_some(weights + j, rows - j), rows - j);
   }
-  weighted.rightCols(2) = responses_.bottomRows(rows);
-  hessian.topLeftCorner(next.columns, next.columns + 2) += inner_products(tangents, weighted);
+  add_inner_products(tangents, weighted.leftCols(next.columns + 2), hessian, true);
 }
 
 void Expectation::add_terminal(double mu) {
@@ -83,6 +94,7 @@ void Expectation::add_terminal(double mu) {
     const Response& site = recursion_.terminal()[j];
     const double mass = level.mass[j];
     jet_.hessian(kMu, kMu) += mass * site.stiffness;
+    observables_.fourth_moment += mass * site.square * site.square;
     observables_.susceptibility += mass * site.curvature;
     observables_.replicon += mass * site.curvature * site.curvature;
     observables_.entropy +=

@@ -16,6 +16,7 @@ struct Observables {
   double susceptibility = 0;  // E phi_yy
   double replicon = 0;        // E phi_yy^2, which is infinite at a kink
   double kink_strength = 0;   // the sum over the lowest kinks of density times the squared jump
+  double fourth_moment = 0;   // of x
   double entropy = 0;         // of one site, over L
   double least_overlap = 0;   // E phi_y^2 at time 0
 };
@@ -46,7 +47,7 @@ class Expectation {
   CoarseLaw signal_;
   std::vector<double> starts_;
   std::vector<Pack> scratch_;
-  Matrix responses_;
+  std::vector<double> workspace_;
   double settled_norm_ = 0;  // E x^2 over the mass that has reached an exact zone
   Jet jet_;
   Observables observables_;

@@ -70,6 +70,15 @@ double Functional::extreme(int handle, double norm, double side) const {
   return std::clamp(end, -bound, bound);
 }
 
+double Functional::noise_energy(double norm) const {
+  const double occupied = norm / std::pow(site_.least_modulus(), 2);
+  const double spherical = problem_.covariance.energy(norm);
+  if (problem_.space.interval || occupied >= 1) return spherical;
+  const double entropy =
+      occupied * std::log(M_E * static_cast<double>(problem_.space.values.size()) / occupied);
+  return std::min(spherical, std::sqrt(2 * problem_.covariance.at(0, norm) * entropy));
+}
+
 double Functional::signal_energy(double norm) const {
   // A concave term costs nothing where its moment can be 0, however steep it is.
   const auto size = [&](double coefficient) {
@@ -81,17 +90,19 @@ double Functional::signal_energy(double norm) const {
 
 std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
   const double norm = point.norm;
-  double energy = problem_.covariance.energy(norm) + std::abs(point.mu) * norm / 4 +
-                  1 / problem_.inverse_temperature;
+  // A sparse vector has a mean, and so an overlap, well below the root of its norm.
+  const double mean = std::min(std::sqrt(norm), norm / site_.least_modulus());
+  double energy =
+      noise_energy(norm) + std::abs(point.mu) * norm / 4 + 1 / problem_.inverse_temperature;
   for (int handle = 0; handle < kHandles; ++handle) {
     const double multiplier = tangent(parts_[handle], point.handles[handle]).multiplier[0];
-    energy += std::abs(multiplier) * std::sqrt(norm) / 4;
+    energy += std::abs(multiplier) * mean / 4;
   }
   std::array<double, kFirstShare> units{1, energy / norm};
   for (int handle = 0; handle < kHandles; ++handle) {
     const Term& part = parts_[handle];
     double& unit = units[kFirstHandle + handle];
-    const double field = energy / std::sqrt(norm);
+    const double field = energy / mean;
     unit = part.fixed ? field : std::max(-extreme(handle, norm, -1), extreme(handle, norm, 1));
     if (!part.fixed && part.quadratic < 0) unit = std::min(unit, -field / part.quadratic);
   }
@@ -220,7 +231,7 @@ Expansion Functional::expand(const Point& point, double depth) {
   }
   path.add(phi.gradient, chain, result);
   const Matrix pulled = inner_products(phi.hessian, chain);
-  result.hessian += inner_products(chain, pulled);
+  add_inner_products(chain, pulled, result.hessian);
   result.hessian.row(kNorm) -= norm * chain.row(Expectation::kMu);
   result.hessian.col(kNorm) -= norm * chain.row(Expectation::kMu);
   result.moments = phi.gradient(rows);

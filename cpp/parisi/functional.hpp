@@ -25,6 +25,8 @@ class Functional {
   /// The least (side = -1) or greatest (side = 1) M or v, by handle, that a norm allows.
   [[nodiscard]] double extreme(int handle, double norm, double side) const;
   [[nodiscard]] double signal_size() const { return std::sqrt(signal_power_); }
+  /// Bounds the noise's share of the value at every norm up to this one.
+  [[nodiscard]] double noise_energy(double norm) const;
   /// The size of the terms in M and v at a norm.
   [[nodiscard]] double signal_energy(double norm) const;
   /// The work so far: the sum over expansions of the squared number of cells.

@@ -21,17 +21,6 @@ double signal_bound(const Functional& functional, double norm) {
   return bound(problem.overlap, kOverlapOuter, 0) + bound(problem.mean, kMeanOuter, problem.field);
 }
 
-/// Bounds the noise's share of the value at every norm up to this one.
-double noise_bound(const Functional& functional, double norm) {
-  const Problem& problem = functional.problem();
-  const double occupied = norm / std::pow(functional.site().least_modulus(), 2);
-  const double spherical = problem.covariance.energy(norm);
-  if (problem.space.interval || occupied >= 1) return spherical;
-  const double entropy =
-      occupied * std::log(M_E * static_cast<double>(problem.space.values.size()) / occupied);
-  return std::min(spherical, std::sqrt(2 * problem.covariance.at(0, norm) * entropy));
-}
-
 double value_bound(const Functional& functional, double norm) {
   const double temperature = 1 / functional.problem().inverse_temperature;
   double entropy = kInfinity;
@@ -39,7 +28,7 @@ double value_bound(const Functional& functional, double norm) {
     entropy = std::min(
         entropy, functional.site().respond(0, mu * temperature).value - mu * temperature * norm);
   }
-  return noise_bound(functional, norm) + signal_bound(functional, norm) + entropy +
+  return functional.noise_energy(norm) + signal_bound(functional, norm) + entropy +
          std::max(-functional.problem().b3, 0.0) * norm * norm / 4;
 }
 
@@ -58,7 +47,7 @@ double lowest_norm(const Functional& functional) {
 double highest_norm(const Functional& functional) {
   const Problem& problem = functional.problem();
   const auto gains = [&](double norm) {
-    return 2 * (noise_bound(functional, norm) + signal_bound(functional, norm)) +
+    return 2 * (functional.noise_energy(norm) + signal_bound(functional, norm)) +
            3 / problem.inverse_temperature;
   };
   const double lowest = 2 * lowest_norm(functional);
@@ -69,7 +58,7 @@ double highest_norm(const Functional& functional) {
 
 /// The multiplier that would be right on a sphere.
 double first_mu(const Functional& functional, double norm) {
-  const double energy = noise_bound(functional, norm) + functional.signal_energy(norm) / 2 +
+  const double energy = functional.noise_energy(norm) + functional.signal_energy(norm) / 2 +
                         1 / functional.problem().inverse_temperature;
   return functional.site().least_norm() < 1 ? -energy / (2 * norm) : 0;
 }
@@ -163,14 +152,19 @@ void Grid::refine(int steps, double least) {
       std::optional<Expansion> split = try_expand(functional_, *found.split, kAccuracy.depth);
       if (!split) break;
       // Far from a maximum a few iterations do: what they leave only keeps the point in play.
-      saddle = descend(functional_, std::move(*split), {kAccuracy.depth, kAccuracy.tolerance, 10});
+      Saddle lower =
+          descend(functional_, std::move(*split), {kAccuracy.depth, kAccuracy.tolerance, 10});
+      if (!(lower.value < saddle.value) || step_count(lower.at) <= step_count(saddle.at)) break;
+      saddle = std::move(lower);
+      node.given = false;
     }
   }
 }
 
-std::vector<const Saddle*> Grid::peaks() const {
+std::vector<const Saddle*> Grid::fresh_peaks() {
   std::vector<const Saddle*> found;
-  for (const Node& node : nodes_) {
+  for (Node& node : nodes_) {
+    if (node.given) continue;
     const Expansion& at = node.saddle.at;
     const Vector gradient = at.gradient + at.hessian.lazyProduct(node.saddle.step);
     const auto leads_up = [&](const Node& other) {
@@ -191,7 +185,8 @@ std::vector<const Saddle*> Grid::peaks() const {
       return slope > kAccuracy.tolerance * at.scale &&
              slope < 3 * (other.saddle.value - node.saddle.value);
     };
-    if (std::ranges::none_of(nodes_, leads_up)) found.push_back(&node.saddle);
+    node.given = std::ranges::none_of(nodes_, leads_up);
+    if (node.given) found.push_back(&node.saddle);
   }
   std::ranges::stable_sort(found, std::greater(), &Saddle::value);
   return found;

@@ -25,8 +25,9 @@ class Grid {
   /// Gives this many steps to the points with values above `least`, and forgets the others.
   void refine(int steps, double least);
 
-  /// The points from which no neighbour lies uphill, the highest first.
-  [[nodiscard]] std::vector<const Saddle*> peaks() const;
+  /// The points from which no neighbour lies uphill, the highest first. It gives a point again
+  /// only once that has gained a step.
+  std::vector<const Saddle*> fresh_peaks();
 
   static constexpr Accuracy kAccuracy{16, 1e-5};
 
@@ -34,6 +35,7 @@ class Grid {
   struct Node {
     std::array<int, 3> place;  // along S, M and v
     Saddle saddle;
+    bool given = false;
   };
 
   [[nodiscard]] std::vector<double> ticks(int handle, double norm) const;

@@ -28,18 +28,15 @@ struct Cells {
 
   Cells(const Point& mesh, const std::vector<double>& mesh_gains,
         const std::vector<double>& mesh_misplacements)
-      : gains{mesh_gains[0]} {
-    std::vector<bool> rising;
+      : point(without_plateaus(mesh)), gains{mesh_gains[0]} {
     for (std::size_t i = 0; i < mesh.path.rises.size(); ++i) {
-      rising.push_back(mesh.path.rises[i] > 0);
-      if (rising.back()) {
+      if (mesh.path.rises[i] > 0) {
         gains.push_back(mesh_gains[i + 1]);
         misplacements.push_back(mesh_misplacements[i]);
       } else {
         gains.back() = kInfinity;  // a plateau is tried again
       }
     }
-    point = without(mesh, rising);
     left = clock = std::vector<double>(gains.size() + 1);
     for (std::size_t cell = gains.size(); cell-- > 0;) {
       left[cell] = left[cell + 1] + point.path.shares[cell];

@@ -27,18 +27,24 @@ Ladder::Ladder(Functional& functional, const Saddle& start, double tolerance,
   push(solve_from(start.point()));
 }
 
-Saddle Ladder::solve_from(const Point& point) {
+Saddle Ladder::solve_from(const Point& point, double expected_gain) {
+  // A rung that gains much is far from the last, and need not be as exact.
+  Accuracy accuracy = accuracy_;
+  if (expected_gain > 0 && !most_steps_) {
+    accuracy.tolerance =
+        std::max(accuracy.tolerance, std::min(1e-5 * expected_gain / top_.at.scale, 1e-9));
+  }
   return pruned(*functional_,
-                ascend(*functional_, minimise(*functional_, point, accuracy_), accuracy_),
-                accuracy_);
+                ascend(*functional_, minimise(*functional_, point, accuracy), accuracy), accuracy_);
 }
 
 void Ladder::push(Saddle saddle) {
-  if (!history_.empty()) {
-    if (step_count(saddle.at) != step_count(top_.at) + 1) history_.clear();
-    below_ = top_.point();
+  if (!history_.empty() && step_count(saddle.at) != step_count(top_.at) + 1) {
+    optima_.clear();
+    history_.clear();
   }
   top_ = std::move(saddle);
+  optima_.push_back(top_.point());
   history_.push_back(top_.readings());
   survey_.reset();
   limit_ = {history_.back(), Readings(history_.back().size(), kInfinity)};
@@ -76,8 +82,7 @@ double Ladder::unresolved(double remainder) const {
   const double rate = problem.covariance.at(2, norm);
   const double deviation = std::sqrt(rate * norm * shares[shares.size() - (at.warm ? 2 : 1)]);
   const double range = values.back() - values.front();
-  double gap = range;
-  for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
+  const double gap = problem.space.least_gap();
 
   // Kinks of different heights each have their own range of steps, with bends in the law between.
   const bool alike = values.size() == 2 || (values.size() == 3 && range == 2 * gap);
@@ -200,7 +205,7 @@ bool Ladder::add_step() {
       expected =
           last_gain *
           std::min(last_gain / (history_[count - 3][kValue] - history_[count - 2][kValue]), 1.0);
-      best = solve_from(continued(below_, top_.point(), top_.at.warm));
+      best = solve_from(continued(optima_, top_.at.warm), expected);
     }
     const bool as_expected =
         best && top_.value - best->value > 0.7 * expected && step_count(best->at) > steps;

@@ -31,7 +31,7 @@ class Ladder {
   void check_integration();
 
  private:
-  [[nodiscard]] Saddle solve_from(const Point& point);
+  [[nodiscard]] Saddle solve_from(const Point& point, double expected_gain = 0);
   void push(Saddle saddle);
   const Survey& surveyed();
   [[nodiscard]] bool near_threshold() const;
@@ -49,8 +49,8 @@ class Ladder {
   Saddle top_;
   std::optional<Saddle> mesh_;
   double mesh_depth_ = 0;
-  Point below_;                    // the optimum with one step fewer
-  std::vector<Readings> history_;  // at consecutive numbers of steps, up to the top's
+  std::vector<Point> optima_;      // at consecutive numbers of steps, up to the top's
+  std::vector<Readings> history_;  // of those
   std::optional<Survey> survey_;   // of the top
   Limit limit_;
   bool unstable_ = false;

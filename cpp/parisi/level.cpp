@@ -9,12 +9,6 @@ namespace {
 /// Below this m^2 Var(phi), dividing a logarithm by m would magnify the quadrature's error.
 constexpr double kWeakTilt = 1e-3;
 
-Pack block_weights(const Block& block, std::span<const double> weights) {
-  Pack pack{};
-  for (Index lane = 0; lane < block.count; ++lane) pack[lane] = weights[block.first + lane];
-  return pack;
-}
-
 /// E[e^(-m u) - 1 + m u - (m u)^2 / 2] / m^3, for u = phi less its mean.
 Pack third_order(double height, const Level& next, const Block& block, const Pack* weights) {
   Pack sum{};
@@ -120,19 +114,17 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
   bool any_weak = false;
   for (Index lane = 0; lane < block.count; ++lane) any_weak = any_weak || tilt[lane] < kWeakTilt;
   const Pack third = any_weak ? third_order(m, next, block, weights) : Pack{};
-  Pack by_height{};
-  for (Index lane = 0; lane < block.count; ++lane) {
-    if (tilt[lane] < kWeakTilt) {
-      const double second = value_variance[lane] / 2 + m * third[lane];
-      const double t = m * m * second;
-      const double shortfall = 0.5 - t * (1.0 / 3 - t * (0.25 - t / 5));  // (t - log(1 + t)) / t^2
-      by_height[lane] = second * (1 - t * shortfall);
-      block.height_height[lane] = 2 * (m * second * second * shortfall - third[lane]);
-    } else {
-      const double log_mean = peak[lane] + std::log(sum[lane] * precision / std::sqrt(2 * M_PI));
-      by_height[lane] = (value[lane] - base - log_mean / m) / m;
-      block.height_height[lane] = (value_variance[lane] - 2 * by_height[lane]) / m;
-    }
+  const Pack second = value_variance / 2 + m * third;
+  const Pack t = m * m * second;
+  const Pack shortfall = 0.5 - t * (1.0 / 3 - t * (0.25 - t * 0.2));  // (t - log(1 + t)) / t^2
+  Pack by_height = second * (1 - t * shortfall);
+  block.height_height = 2 * (m * second * second * shortfall - third);
+  if (m > 0) {
+    const Pack log_mean = peak + logarithm(sum * (precision / std::sqrt(2 * M_PI)));
+    const Pack strong = (value - base - log_mean * (1 / m)) * (1 / m);
+    by_height = tilt < kWeakTilt ? by_height : strong;
+    block.height_height =
+        tilt < kWeakTilt ? block.height_height : (value_variance - 2 * strong) * (1 / m);
   }
   store(&level.value[block.first], value - m * by_height);
   store(&level.slope[block.first], slope);
@@ -143,34 +135,37 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
 }
 
 void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch,
-                  Matrix& responses) {
+                  Eigen::Ref<Matrix> responses) {
   const double precision = 1 / std::sqrt(cell.variance);
-  scratch.assign(3 * next.size(), Pack{});
+  const Index stride = next.stride();
+  scratch.assign(3 * stride, Pack{});
+  Pack* const flows = scratch.data();
+  const double* const nodes = next.mesh.nodes.data();
+  const double* const values = next.value.data();
   for (const Block& block : level.blocks) {
-    const Pack mass = block_weights(block, level.mass);
+    const Pack mass = load_some(&level.mass[block.first], block.count);
     const Pack* weights = &level.transitions[block.offset];
     const Pack y = block.y;
     const Pack mean_value = block.mean_value;
     const Pack mean_square_step = block.mean_square_step;
-    for (Index j = block.begin; j < block.end; ++j) {
-      const Pack flow = mass * weights[j - block.begin];
-      const Pack z = (next.mesh.nodes[j] - y) * precision;
-      scratch[3 * j] += flow;
-      scratch[3 * j + 1] += flow * (next.value[j] - mean_value);
-      scratch[3 * j + 2] += flow * (z * z - mean_square_step);
+    for (Index j = block.begin, end = block.end; j < end; ++j) {
+      const Pack flow = mass * *weights++;
+      const Pack z = (nodes[j] - y) * precision;
+      const Pack deviation = values[j] - mean_value;
+      flows[j] += flow;
+      flows[stride + j] += flow * deviation;
+      flows[2 * stride + j] += flow * (z * z - mean_square_step);
     }
   }
   next.mass.assign(next.size(), 0);
-  responses.setZero(next.size(), 2);
-  for (Index j = 0; j < next.mirrored; ++j) {
-    for (Index part = 0; part < 3; ++part) {
-      scratch[3 * (2 * next.mirrored - 1 - j) + part] += scratch[3 * j + part];
-    }
-  }
-  for (Index j = next.mirrored; j < next.size(); ++j) {
-    next.mass[j] = total(scratch[3 * j]);
-    responses(j, 0) = total(scratch[3 * j + 1]);
-    responses(j, 1) = total(scratch[3 * j + 2]) * (precision * precision / 2);
+  const std::array targets{next.mass.data() + next.mirrored, responses.col(0).data(),
+                           responses.col(1).data()};
+  for (Index part = 0; part < 3; ++part) {
+    Pack* const real = flows + part * stride + next.mirrored;
+    for (Index j = 0; j < next.mirrored; ++j) real[j] += real[-1 - j];
+    const double factor = part == 2 ? precision * precision / 2 : 1;
+    for (Index j = 0; j < responses.rows(); j += kLanes)
+      store_some(targets[part] + j, totals(real + j) * factor, responses.rows() - j);
   }
 }
 
@@ -179,7 +174,7 @@ Vector shift_response(Cell cell, const Level& level, const Level& next,
   const double precision = 1 / std::sqrt(cell.variance);
   Vector response = Vector::Zero(next.size());
   for (const Block& block : level.blocks) {
-    const Pack scaled = block_weights(block, weights) * precision;
+    const Pack scaled = load_some(&weights[block.first], block.count) * precision;
     for (Index j = block.begin; j < block.end; ++j) {
       const Pack z = (next.mesh.nodes[j] - block.y) * precision;
       response[j] +=

@@ -16,9 +16,12 @@ struct Block {
   Index end;
   Index offset;  // of the probabilities in Level::transitions
   // Means under the transition, with z the standardised step.
-  Pack y{}, mean_value{}, mean_step{}, mean_square_step{};
+  Pack y, mean_value, mean_step, mean_square_step;
   // Second derivatives of phi in this cell's height m and variance d.
-  Pack height_height{}, height_variance{}, variance_variance{};
+  Pack height_height, height_variance, variance_variance;
+
+  Block(Index first, Index count, Index begin, Index end, Index offset, Pack y)
+      : first(first), count(count), begin(begin), end(end), offset(offset), y(y) {}
 };
 
 /// phi on the nodes at one break point. Arrays are padded by a pack, so that a block stores whole.
@@ -59,9 +62,9 @@ void average_columns(const Level& level, const Block& block, const double* sourc
                      Index source_stride, Index count, double* target);
 
 /// Carries the level's mass to the next. `responses` gets two columns, whose products with any u
-/// on the next level are the derivatives of E u in this cell's m and d.
+/// on the next level's own nodes are the derivatives of E u in this cell's m and d.
 void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch,
-                  Matrix& responses);
+                  Eigen::Ref<Matrix> responses);
 
 /// The column whose product with any u on the next level is sum_i weights_i d/dy E[u | y_i].
 Vector shift_response(Cell cell, const Level& level, const Level& next,

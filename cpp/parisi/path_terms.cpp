@@ -6,14 +6,15 @@
 namespace pmle::parisi {
 namespace {
 
-/// m is of the order of one over the remaining noise, or else of its present height.
-Vector rise_units(const std::vector<Cell>& cells, double norm, Index count) {
+/// m is of the order of its present height, or else of one over the remaining noise times an entry,
+/// whose usual `square` is more than S if few entries are not 0.
+Vector rise_units(const std::vector<Cell>& cells, double square, Index count) {
   Vector units =
       Vector::Constant(count, cells.back().height + 1 / std::sqrt(cells.back().variance));
   double remaining = 0;
   for (Index c = std::ssize(cells) - 1; c > 0; --c) {
     remaining += cells[c].variance;
-    units[c - 1] = std::max(cells[c].height, 1 / std::sqrt(remaining * std::min(norm, 1.0)));
+    units[c - 1] = std::max(cells[c].height, 1 / std::sqrt(remaining * std::min(square, 1.0)));
   }
   return units;
 }
@@ -123,7 +124,8 @@ void PathTerms::add(const Vector& phi_gradient, Matrix& chain, Expansion& expans
   of_end_ = of_width_;
   of_rise_ = rises_.jacobian(variables());
   if (meshed) {
-    expansion.rise_units = rise_units(cells_, point_.norm, rises_.count());
+    const double square = expansion.observables.fourth_moment / (3 * point_.norm);
+    expansion.rise_units = rise_units(cells_, std::max(point_.norm, square), rises_.count());
     of_rise_.rightCols(rises_.count()) = expansion.rise_units.asDiagonal();
     if (expansion.warm) {
       rises_.sizes.maxCoeff(&expansion.idle_rise);
@@ -146,7 +148,7 @@ void PathTerms::add(const Vector& phi_gradient, Matrix& chain, Expansion& expans
   expansion.hessian.row(Expansion::kNorm).segment(Expansion::kFirstShare, widths_.count()) +=
       by_share;
   if (meshed) {
-    expansion.gradient += inner_products(of_rise_, by_rise_);
+    add_inner_products(of_rise_, by_rise_, expansion.gradient);
   } else {
     rises_.add(by_rise_, expansion);
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -13,6 +14,12 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 struct Space {
   std::vector<double> values;
   bool interval = false;
+
+  [[nodiscard]] double least_gap() const {
+    double gap = kInfinity;
+    for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
+    return gap;
+  }
 };
 
 /// A law with increasing atoms.

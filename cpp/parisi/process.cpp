@@ -43,8 +43,8 @@ FieldLaw field_law(const Process& process, const Law& start, std::size_t cells) 
   const std::span<Level> levels = recursion.levels();
   levels[0].mass = start.weights;
   std::vector<Pack> scratch;
-  Matrix responses;
   for (std::size_t cell = 0; cell < cells; ++cell) {
+    Matrix responses(levels[cell + 1].size(), 2);
     step_forward(process.cells[cell], levels[cell], levels[cell + 1], scratch, responses);
   }
   const Level& end = levels[cells];

@@ -56,8 +56,8 @@ std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Mo
     }
     Functional stand_in(louder, monitor, Functional::Purpose::kRoaming);
     if (stage == 0 || (second_search && stage == std::min(stages - 1, 3))) {
-      const Grid grid(stand_in, thorough);
-      for (const Saddle* peak : grid.peaks()) points.push_back(peak->point());
+      Grid grid(stand_in, thorough);
+      for (const Saddle* peak : grid.fresh_peaks()) points.push_back(peak->point());
     }
     std::vector<Saddle> climbed;
     for (const Point& point : points) {

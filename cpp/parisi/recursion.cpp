@@ -213,7 +213,7 @@ void Recursion::group_nodes(std::size_t index) {
     const Index begin = std::ranges::lower_bound(sources, reached.low) - sources.begin();
     const Index end = std::ranges::upper_bound(sources, reached.high) - sources.begin();
     if (begin >= end) throw TooFine();  // the step is lost in the rounding of the field
-    level.blocks.push_back({first, count, begin, end, offset, y});
+    level.blocks.emplace_back(first, count, begin, end, offset, y);
     offset += end - begin;
     first += count;
   }

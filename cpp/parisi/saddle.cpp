@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "parisi/cuts.hpp"
 
@@ -9,6 +10,7 @@ namespace pmle::parisi {
 namespace {
 
 constexpr int kBlindSteps = 4;  // taken on the gradient's word once the value is all rounding
+constexpr int kPatience = 25;   // iterations in which the value must fall by its tolerance
 constexpr double kInnerRadius = 1.5;
 constexpr double kOuterRadius = 0.3;
 
@@ -144,11 +146,18 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
   double radius = kInnerRadius;
   int blind_steps = 0;
   int level_steps = 0;
+  double milestone = here.value;
   for (int iteration = 0;; ++iteration) {
     if (here.value < accuracy.floor) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
     if (Point point = here.point; iteration < 100 && reopen(here, point)) {
       auto reopened = try_expand(functional, point, accuracy.depth);
       if (reopened && reopened->value < here.value) here = std::move(*reopened);
+    }
+    if (const auto step = runaway_step(functional.problem(), here)) {
+      auto fewer =
+          try_expand(functional, without_step(here.point, *step, here.warm), accuracy.depth);
+      if (fewer && fewer->value < here.value + here.noise + goal_for(functional, here, accuracy))
+        here = std::move(*fewer);
     }
     const Vector gradient = here.gradient(here.inner);
     const Matrix hessian = here.hessian(here.inner, here.inner);
@@ -168,7 +177,10 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
         balanced(functional, here) &&
         ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
          (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
-    if (done || iteration >= accuracy.iterations) {
+    const bool stalled =
+        iteration % kPatience == kPatience - 1 && balanced(functional, here) &&
+        std::exchange(milestone, here.value) - here.value < goal_for(functional, here, accuracy);
+    if (done || stalled || iteration >= accuracy.iterations) {
       // A collapsed radius must not pass for a minimum. A mesh has its own bound on moving its
       // cells.
       if (!unhindered)
@@ -258,7 +270,10 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     }
     std::optional<Saddle> trial;
     if (auto moved = try_expand(functional, at.moved(step), accuracy.depth)) {
-      trial = descend(functional, std::move(*moved), accuracy, 0.02 * trust.gain);
+      // Any value on the way down is an upper bound, so a bad step shows early.
+      Accuracy hopeful = accuracy;
+      hopeful.floor = here.value - here.residual - 20 * at.noise - 5 * trust.gain;
+      trial = descend(functional, std::move(*moved), hopeful, 0.02 * trust.gain);
     }
     if (trial && !tight && here.residual > 0.1 * trust.gain &&
         trial->value < here.value + 0.1 * trust.gain) {

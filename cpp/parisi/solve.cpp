@@ -128,7 +128,7 @@ void search_grid(Functional& functional, const Options& options, Candidates& can
   double progress = 0;
   const auto climb_from_peaks = [&] {
     monitor.set_progress(progress += 0.15);
-    for (const Saddle* peak : grid.peaks()) candidates.climb_from(*peak);
+    for (const Saddle* peak : grid.fresh_peaks()) candidates.climb_from(*peak);
   };
   climb_from_peaks();
   if (grid.extend(candidates.assured())) climb_from_peaks();
@@ -158,10 +158,7 @@ Maximum describe(const Problem& problem, const Ladder& ladder) {
                   {0},
                   at.observables.susceptibility,
                   ladder.symmetry_broken()};
-  std::vector<bool> rising;
-  rising.reserve(point.path.rises.size());
-  for (const double rise : point.path.rises) rising.push_back(rise > 0);
-  const Path path = without(point, rising).path;
+  const Path path = without_plateaus(point).path;
   for (const double share : path.shares) maximum.widths.push_back(share * point.norm);
   for (const double rise : path.rises) maximum.heights.push_back(maximum.heights.back() + rise);
   if (path.shares[0] < kClosedShare) maximum.widths[0] = 0;

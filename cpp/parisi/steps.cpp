@@ -50,6 +50,20 @@ std::vector<double> continued_sizes(const std::vector<double>& earlier,
   return sizes;
 }
 
+/// Adds to the sizes what the same guess missed by at one step fewer, which changes slowly.
+void add_miss(const std::vector<double>& guessed, const std::vector<double>& found,
+              std::vector<double>& sizes) {
+  const Index count = std::ssize(found);
+  const double shrinkage = std::pow((count - 1.0) / count, 4);
+  for (Index i = 0; i <= count; ++i) {
+    const double from_end = static_cast<double>(i) / count;
+    double miss = 0;
+    if (i > 0) miss += from_end * std::log(found[i - 1] / guessed[i - 1]);
+    if (i < count) miss += (1 - from_end) * std::log(found[i] / guessed[i]);
+    sizes[i] *= std::exp(shrinkage * std::clamp(miss, -0.5, 0.5));
+  }
+}
+
 }  // namespace
 
 Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible) {
@@ -108,10 +122,16 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
   return result;
 }
 
-Point continued(const Point& earlier, const Point& latest, bool warm) {
+Point continued(std::span<const Point> optima, bool warm) {
+  const Point& latest = optima.back();
+  const Point& earlier = optima[optima.size() - 2];
   Point point = latest;
-  point.path = {continued_sizes(earlier.path.shares, latest.path.shares),
-                continued_sizes(earlier.path.rises, latest.path.rises)};
+  for (const auto sizes : {&Path::shares, &Path::rises}) {
+    point.path.*sizes = continued_sizes(earlier.path.*sizes, latest.path.*sizes);
+    if (optima.size() < 3 || earlier.path.rises.size() < 3) continue;
+    add_miss(continued_sizes(optima[optima.size() - 3].path.*sizes, earlier.path.*sizes),
+             latest.path.*sizes, point.path.*sizes);
+  }
   rescale(point.path.shares, 1);
   if (warm)
     rescale(point.path.rises, std::reduce(latest.path.rises.begin(), latest.path.rises.end()));
@@ -150,12 +170,7 @@ Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
       const Index share = Expansion::kFirstShare + i + 1;
       if (i >= breaks || std::abs(at.hessian(share, share)) > 100 * slack) continue;
     }
-    Point point = at.point;
-    const Index heir = i + 1 < breaks ? i + 1 : (at.warm ? i - 1 : -1);
-    if (heir >= 0) point.path.rises[heir] += path.rises[i];
-    std::vector<bool> keep(breaks, true);
-    keep[i] = false;
-    Saddle fewer = minimise(functional, without(point, keep), accuracy);
+    Saddle fewer = minimise(functional, without_step(at.point, i, at.warm), accuracy);
     if (fewer.value <= solved.value + slack)
       solved = ascend(functional, std::move(fewer), accuracy);
   }

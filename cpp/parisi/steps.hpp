@@ -16,8 +16,8 @@ struct Survey {
 /// Tries a new step at many times. Gains below `negligible` need not be looked for.
 Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible);
 
-/// The path with one step more than `latest`, by extrapolation from two consecutive optima.
-Point continued(const Point& earlier, const Point& latest, bool warm);
+/// The path with one step more, by extrapolation from two or more optima of consecutive sizes.
+Point continued(std::span<const Point> optima, bool warm);
 
 /// Drops steps that have collapsed, as they do when the outer variables travel far.
 Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy);

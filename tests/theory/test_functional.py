@@ -106,3 +106,7 @@ def test_the_joint_law_has_the_predicted_moments(name):
 def test_a_bad_gamma_is_refused(breaks, heights, cause):
     with pytest.raises(ValueError, match=cause):
         OrderParameter(breaks, heights)
+
+
+def test_phi_of_no_fields_is_empty():
+    assert pmle.solve(NOISE, SIGNS, SPINS).functional().phi(0, []).shape == (0,)

@@ -163,3 +163,43 @@ def test_without_noise_a_continuous_signal_is_integrated_finely_enough():
     found = pmle.solve((0, 1, 1, 0), Signal.uniform(), TERNARY)
     assert abs(found.value - ((norm - norm**2 / 2) ** 2 / 2 - norm**2 / 4)) <= found.error
     assert found.converged
+
+
+# With few entries not 0, m is set by the size of those entries, and not by the root of S.
+@pytest.mark.parametrize(
+    ("problem", "value"),
+    [
+        (((0.0736188, 0, 186.853466, -1), SIGNS, Finite([-2, 0, 1]), None), 1.6791404e-07),
+        (
+            (
+                (4.638981e-4, 0.19842846, 2395.7326, -1),
+                Signal.bernoulli(0.53401034),
+                TERNARY,
+                161.45335,
+            ),
+            5.775677e-14,
+        ),
+    ],
+)
+def test_a_very_sparse_estimate(problem, value):
+    found = laws.check(laws.Problem(*problem))
+    assert found.converged
+    assert found.value == pytest.approx(value, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("space", [BINARY, TERNARY, Finite([0, 5])])
+def test_a_constant_vector_does_not_hide_a_sparse_estimate(space):
+    beta = (2e-4, 0, 2000, 0)
+    found = pmle.solve(beta, Signal.uniform(), space, "auto")
+    assert found.converged
+    assert found.value == pytest.approx(pmle.solve(beta, SIGNS, space).value, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("alpha", ["auto", 0, -2])
+@pytest.mark.parametrize("b2", [-1e4, 1e3])
+def test_the_correction_removes_a_constant_signal(b2, alpha):
+    found = pmle.solve((0.01, b2, 0.1, 0), Signal([1.6]), BINARY, alpha)
+    without = pmle.solve((0.01, 0, 0.1, 0), SIGNS, BINARY, alpha)
+    assert found.converged
+    assert (found.value, found.overlap) == pytest.approx((without.value, 1.6 * without.mean))
+    assert found.functional().value == pytest.approx(found.value, rel=1e-3)

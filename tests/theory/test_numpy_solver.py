@@ -4,31 +4,18 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from pmle.signals import Signal
-from pmle.spaces import Finite, Interval
-from pmle.theory.results import OrderParameter
+from pmle import Finite, Interval, OrderParameter, Signal
 from theory import numpy_solver
-
-SPINS, TERNARY, BINARY = Finite([-1, 1]), Finite([-1, 0, 1]), Finite([0, 1])
-BOX = Interval(-1, 1)
-SIGNS = Signal.rademacher()
-NOISE = (1, 0, 0, 0)
-
-# b1 = b2 = b3, the signal, the space; then the value, S and M.
-SOLVED = {
-    "z2_snr_1.5": (2.25, SIGNS, SPINS, 0.6822127034, 1, 0.7569525),
-    "z2_snr_2.0": (4, SIGNS, SPINS, 1.0391075088, 1, 0.9408506),
-    "ternary_mle": (10, Signal.sparse_rademacher(0.4), TERNARY, 0.8042731295, 0.5631544, 0.2410753),
-    "binary_mle": (12, Signal.bernoulli(0.3), BINARY, 0.5154087464, 0.3890259, 0.2125724),
-    "box_z2": (2.25, SIGNS, BOX, 0.7738998806, 0.7871021, 0.7348261),
-    "box_uniform": (20, Signal.uniform(), BOX, 1.0900279137, 0.4258891, 0.284481),
-}
+from theory.cases import CASES, NOISE, SIGNS, SPINS
 
 
-@pytest.mark.parametrize("name", SOLVED)
+@pytest.mark.parametrize(
+    "name", ["z2_snr_1.5", "z2_snr_2.0", "ternary_mle", "binary_mle", "box_z2", "box_uniform"]
+)
 def test_solved_cases(name):
-    b, signal, space, value, norm, overlap = SOLVED[name]
-    found = numpy_solver.solve((b, b, b, 0), signal, space)
+    case = CASES[name]
+    value, norm, overlap, *_ = case.expected
+    found = numpy_solver.solve(*case[:3])
     assert found.value == pytest.approx(value, abs=1e-7)
     assert (found.norm, found.overlap) == pytest.approx((norm, overlap), abs=5e-6)
 

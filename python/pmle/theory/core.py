@@ -39,11 +39,14 @@ def core_maxima(
 
 
 def _without_constants(problem: Problem) -> Problem:
-    """Drops the term in S where S is fixed, so that it sets no scale."""
+    """Drops the terms that cannot vary, so that they set no scale."""
+    beta = problem.beta
     fixed = problem.norm is not None or problem.least_norm == problem.radius**2
-    if not fixed or problem.alpha == "auto":
-        return problem
-    return replace(problem, beta=problem.beta._replace(b3=0.0))
+    if fixed and problem.alpha != "auto":
+        beta = beta._replace(b3=0.0)
+    if problem.alpha is not None and problem.signal.atoms.size == 1:
+        beta = beta._replace(b2=0.0)  # the correction takes all of a constant signal away
+    return problem if beta is problem.beta else replace(problem, beta=beta)
 
 
 def _noise_floor(problem: Problem, tol: float) -> float:
@@ -183,7 +186,7 @@ def _in_user_units(
         error += added
         scale = max(scale, 0.05 * energy * norm / x**2)
         # Only the term in M holds the cosine in place against it.
-        cosine_error += math.sqrt(added / (abs(problem.explicit_terms(0, overlap, 0)) + added))
+        cosine_error += math.sqrt(added / (abs(varying.explicit_terms(0, overlap, 0)) + added))
     disorder = value + constant - problem.explicit_terms(norm, overlap, mean)
     sliced = problem.overlap is not None or problem.mean is not None
     curved = sliced and problem.frozen and isinstance(problem.space, Interval)

@@ -64,7 +64,7 @@ class ParisiFunctional:
     def phi(self, t: float, y: ArrayLike, derivative: int = 0) -> FloatArray:
         """phi(t, y), or its first or second `derivative` in y."""
         order = whole_number("derivative", derivative, 0, 2)
-        fields = finite_vector("y", np.ravel(y))
+        fields = finite_vector("y", np.ravel(y)) if np.size(y) else np.empty(0)
         process = self._process(self._cells(self._time(t), self.norm))
         return process.phi(fields)[order::3].reshape(np.shape(y))[()]
 

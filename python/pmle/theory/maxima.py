@@ -7,12 +7,13 @@ import numpy as np
 
 from pmle.spaces import Interval
 from pmle.theory.core import core_maxima
-from pmle.theory.problem import Problem
+from pmle.theory.problem import MATRIX_COVARIANCE, Problem
 from pmle.theory.quadrature import quadrature_error, with_quadrature_error
 from pmle.theory.results import Maximizer, Multipliers, OrderParameter
 
 _ROUNDING = 1e-12
 _MOST_REFINEMENTS = 2
+_FAR_TAIL = 40  # deviations, beyond which a normal law has no mass in float64
 _WIDE = 30  # times the size that the penalty gives to x
 
 
@@ -61,7 +62,39 @@ def _maxima_on_atoms(
         elif not problem.frozen:
             lost = math.log(np.ptp(narrow.points) / np.ptp(problem.points))
             maxima = [_with_entropy(each, lost, problem.inverse_temperature) for each in maxima]
+    if problem.alpha == "auto":
+        maxima = [_exact_if_constant(problem, each) for each in maxima]
+        maxima.sort(key=lambda each: each.value, reverse=True)
     return constant_maxima(problem, [0.0]) + maxima if vanishes else maxima
+
+
+def _exact_if_constant(problem: Problem, maximum: Maximizer) -> Maximizer:
+    """A fitted offset absorbs a constant vector, so its value is 0. The core gets that from large
+    terms that cancel, with an error that could hide a sparse rival."""
+    (b1, b2, b3, _), signal = problem.beta, problem.signal
+    x = float(problem.space.project(maximum.mean))
+    free = (problem.norm, problem.overlap, problem.mean, problem.field) == (None, None, None, 0)
+    matrix = problem.covariance == MATRIX_COVARIANCE and problem.frozen
+    constant = abs(maximum.mean - x) < 1e-6 * abs(x) and abs(maximum.norm - x * x) < 1e-6 * x * x
+    if not (free and matrix and constant) or isinstance(problem.space, Interval):
+        return maximum
+    # Per unit of change in one entry, the penalty must beat the signal and the noise's far tail.
+    penalty = b3 * x * x * float(np.diff(problem.points).min()) / 2
+    pull = abs(b2 * x * signal.mean) * float(np.abs(signal.atoms - signal.mean).max())
+    if penalty - pull < _FAR_TAIL * math.sqrt(b1) * abs(x):
+        return maximum
+    overlap = x * signal.mean + 0.0
+    return replace(
+        maximum,
+        value=0.0,
+        norm=x * x,
+        overlap=overlap,
+        mean=x,
+        cosine=problem.cosine(x * x, overlap),
+        error=0.0,
+        cosine_error=0.0,
+        ceiling=0.0,
+    )
 
 
 def _narrowed(problem: Problem) -> Problem:

@@ -17,7 +17,7 @@ MAX_VALUES = 1024
 _MAX_RADIUS = 1e75
 _LEAST_GAP = 1e-6
 _MAX_POWER = 100
-_MATRIX_COVARIANCE = ((2, 0.5),)
+MATRIX_COVARIANCE = ((2, 0.5),)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Problem:
     alpha: Alpha = None
     inverse_temperature: float = math.inf
     field: float = 0.0
-    covariance: tuple[tuple[int, float], ...] = _MATRIX_COVARIANCE  #: xi / b1, as (power, weight)
+    covariance: tuple[tuple[int, float], ...] = MATRIX_COVARIANCE  #: xi / b1, as (power, weight)
     norm: float | None = None
     overlap: float | None = None
     mean: float | None = None
@@ -75,7 +75,7 @@ class Problem:
             as_alpha(alpha),
             inverse_temperature,
             finite_number("field", field),
-            _MATRIX_COVARIANCE if covariance is None else _checked_covariance(covariance),
+            MATRIX_COVARIANCE if covariance is None else _checked_covariance(covariance),
             *(
                 None if value is None else finite_number(name, value)
                 for name, value in (("norm", norm), ("overlap", overlap), ("mean", mean))

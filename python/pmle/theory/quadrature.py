@@ -13,6 +13,8 @@ from pmle.spaces import Interval
 from pmle.theory.problem import Problem
 from pmle.theory.results import Maximizer
 
+_SMOOTH = 3  # noise this many spacings wide leaves e^-45 of a kink's error
+
 
 def quadrature_error(problem: Problem, maximum: Maximizer) -> float:
     """A kink costs at most an eighth of its jump, times the nodes' weight and spacing there."""
@@ -20,9 +22,12 @@ def quadrature_error(problem: Problem, maximum: Maximizer) -> float:
     if not abs(lam) > 0:
         return 0.0
     signal, gamma, b1 = problem.signal, maximum.order_parameter, problem.beta.b1
+    blur = math.sqrt(b1 * gamma.breaks[1])
+    if blur > _SMOOTH * abs(lam) * np.diff(signal.atoms).max():
+        return 0.0
     fields = lam * signal.atoms + rho + problem.field
     spacing = np.abs(lam * np.gradient(signal.atoms))
-    sharpness = np.exp(-5 * np.minimum(math.sqrt(b1 * gamma.breaks[1]) / spacing, 10) ** 2)
+    sharpness = np.exp(-5 * np.minimum(blur / spacing, 10) ** 2)
     points = np.array(problem.points)
     stiffness = -2 * mu - b1 * gamma.atom
     if stiffness <= 0:
