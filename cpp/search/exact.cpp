@@ -249,7 +249,7 @@ int branching_depth(const Model& model, double branches) {
 /// Branches run in waves, and share their best only between waves, so threads cannot change it.
 bool search_all(const Tree& prototype, const Model& model, int digits, bool reports, int threads,
                 Monitor& monitor, Incumbent& best) {
-  constexpr std::int64_t kWave = 128;
+  constexpr std::int64_t kWave = 512;
   const std::int64_t branches = std::llround(std::pow(model.values.size(), digits));
   std::vector<Tree> trees(std::min<std::int64_t>({threads, branches, kWave}), prototype);
   std::atomic<bool> finished = true;

@@ -28,14 +28,24 @@ class Portfolio {
     std::atomic<int> done = 0;
     const bool small = static_cast<double>(plan_.steps) * plan_.runs * model_.n < 1e5;
     const int threads = small ? 1 : options_.threads;
-    parallel_for(std::ssize(runs), threads, monitor_, [&](std::int64_t task, int) {
+    const auto run = [&](std::int64_t task, int = 0) {
       if (task < starts) {
         runs[task] = run_from(given_start(task), ~task);
       } else if (task == 0 || drafter_.has_time()) {
         runs[task] = run_from_random(static_cast<int>(task - starts));
       }
       monitor_.set_progress(static_cast<double>(++done) / runs.size());
-    });
+    };
+    // Converging takes one thread as long as a few runs, so a few are kept back for the others.
+    const int late = model_.interval && plan_.runs <= 16 ? std::min(plan_.runs / 2, 4) : 0;
+    const std::int64_t early = std::ssize(runs) - late;
+    parallel_for(early, threads, monitor_, run);
+    if (late > 0) {
+      Candidate& leader = best_of(std::span(runs).first(early));
+      parallel_for(late + 1, threads, monitor_, [&](std::int64_t task, int) {
+        task == 0 ? converge(leader) : run(early + task - 1);
+      });
+    }
     if (!model_.interval && plan_.reheats > 0)
       reheat_best(std::span(runs).subspan(starts), threads);
     std::erase_if(runs, [](const Candidate& run) { return run.x.empty(); });
@@ -187,7 +197,7 @@ class Portfolio {
 
   /// Only the best run on an interval is worth taking to full precision.
   void converge(Candidate& best) {
-    if (!plan_.thorough) return;
+    if (!plan_.thorough || best.converged) return;
     constexpr int kRounds = 4;
     State state(model_, best.x, monitor_);
     Totals multipliers = best.multipliers;
@@ -199,6 +209,7 @@ class Portfolio {
       if (found.beats(best)) best = std::move(found);
       if (state.x() == relaxed) break;
     }
+    best.converged = true;
   }
 
   const Model& model_;

@@ -15,7 +15,7 @@ struct Runs {
 Runs run_portfolio(const Model& model, const Options& options, Monitor& monitor);
 
 /// The earliest of the best.
-inline Candidate& best_of(std::vector<Candidate>& runs) {
+inline Candidate& best_of(std::span<Candidate> runs) {
   return *std::ranges::min_element(runs, &Candidate::beats);
 }
 

@@ -9,9 +9,10 @@ namespace pmle::search {
 struct Candidate {
   std::vector<double> x;
   double value = 0;
-  double bulk = 0;  // the value without the sites that an outlier dominates
-  double violation = 0;
-  Totals multipliers = {};  // from which a search on an interval can go on
+  double bulk = 0;                  // the value without the sites that an outlier dominates
+  double violation = Range().high;  // until it has been scored
+  Totals multipliers = {};          // from which a search on an interval can go on
+  bool converged = false;           // whether such a search has run to its end
 
   [[nodiscard]] bool beats(const Candidate& other) const {
     if (violation != other.violation) return violation < other.violation;
