@@ -256,4 +256,14 @@ Expansion Functional::expand(const Point& point, double depth) {
   return result;
 }
 
+std::optional<Expansion> Functional::try_expand(const Point& point, double depth) {
+  try {
+    Expansion expansion = expand(point, depth);
+    if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
+  } catch (const TooFine&) {
+    return std::nullopt;  // a step that went too far, like any other
+  }
+  return std::nullopt;
+}
+
 }  // namespace pmle::parisi

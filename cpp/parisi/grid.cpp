@@ -149,7 +149,7 @@ void Grid::refine(int steps, double least) {
     while (step_count(saddle.at) < steps && saddle.value >= least) {
       const Survey found = survey(functional_, saddle, kAccuracy.depth, negligible);
       if (!found.split || found.gain < negligible) break;
-      std::optional<Expansion> split = try_expand(functional_, *found.split, kAccuracy.depth);
+      std::optional<Expansion> split = functional_.try_expand(*found.split, kAccuracy.depth);
       if (!split) break;
       // Far from a maximum a few iterations do: what they leave only keeps the point in play.
       Saddle lower =

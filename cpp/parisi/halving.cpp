@@ -139,7 +139,7 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
         fine.point.path.loose[at] = fine.point.path.loose[at + 1] = true;
       }
     }
-    const std::optional<Expansion> expanded = try_expand(functional, fine.point, accuracy.depth);
+    const std::optional<Expansion> expanded = functional.try_expand(fine.point, accuracy.depth);
     if (!expanded) break;
     const Expansion& first = *expanded;
     // A round that cannot be the last need not be solved to the end.

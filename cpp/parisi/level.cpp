@@ -1,5 +1,6 @@
 #include "parisi/level.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -39,6 +40,33 @@ void average_some(const Pack* weights, Index length, const double* source, Index
 }
 
 }  // namespace
+
+void Level::prepend_images(double extent) {
+  auto& [nodes, log_weights] = mesh;
+  mirrored = std::ranges::upper_bound(nodes, extent) - nodes.begin();
+  nodes.insert(nodes.begin(), mirrored, 0);
+  log_weights.insert(log_weights.begin(), mirrored, 0);
+  for (Index j = 0; j < mirrored; ++j) {
+    nodes[j] = -nodes[2 * mirrored - 1 - j];
+    log_weights[j] = log_weights[2 * mirrored - 1 - j];
+  }
+}
+
+void Level::fill_images() {
+  const auto reflect = [&](double* column, double sign) {
+    for (Index j = 0; j < mirrored; ++j) column[j] = sign * column[2 * mirrored - 1 - j];
+  };
+  reflect(value.data(), 1);
+  reflect(slope.data(), -1);
+  reflect(curvature.data(), 1);
+  for (Index column = 0; column < columns; ++column) reflect(tangent(column), 1);
+}
+
+void Level::allocate(Index tangents) {
+  columns = tangents;
+  for (auto* array : {&value, &slope, &curvature}) array->resize(stride());
+  tangent_storage.resize(stride() * columns);
+}
 
 void average_columns(const Level& level, const Block& block, const double* source,
                      Index source_stride, Index count, double* target) {

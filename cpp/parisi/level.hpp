@@ -42,6 +42,13 @@ struct Level {
   std::vector<Pack> transitions;
   std::vector<double> mass;
 
+  /// Puts the images of the nodes up to `extent` in front.
+  void prepend_images(double extent);
+  /// Sizes the arrays for the present nodes.
+  void allocate(Index tangents);
+  /// Copies phi and its derivatives to the images.
+  void fill_images();
+
   [[nodiscard]] Index size() const { return std::ssize(mesh.nodes); }
   [[nodiscard]] Index stride() const { return size() + kLanes; }
   double* tangent(Index column) { return tangent_storage.data() + column * stride(); }

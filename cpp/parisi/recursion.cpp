@@ -4,12 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "parisi/shocks.hpp"
+
 namespace pmle::parisi {
 namespace {
 
 constexpr Index kMaxTransitions = 60'000'000 / kLanes;
-/// A shock has the strip pi / (2 sqrt(m phi_yy)). This m phi_yy strip^2 makes it 3/4 of another.
-constexpr double kLeastBend = 4.4;
 constexpr double kKinkWeight = 1e-40;
 
 /// The trapezoid spacing for a Gaussian of deviation sigma times a function analytic in a strip.
@@ -21,60 +21,6 @@ double spacing_for(double sigma, double strip, double depth) {
 const Zone* zone_at(const std::vector<Zone>& zones, double y) {
   const auto zone = std::ranges::lower_bound(zones, y, {}, &Zone::high);
   return zone->low < y ? &*zone : nullptr;
-}
-
-/// Puts the images of the nodes up to `extent` in front.
-void prepend_images(Level& level, double extent) {
-  auto& [nodes, log_weights] = level.mesh;
-  level.mirrored = std::ranges::upper_bound(nodes, extent) - nodes.begin();
-  nodes.insert(nodes.begin(), level.mirrored, 0);
-  log_weights.insert(log_weights.begin(), level.mirrored, 0);
-  for (Index j = 0; j < level.mirrored; ++j) {
-    nodes[j] = -nodes[2 * level.mirrored - 1 - j];
-    log_weights[j] = log_weights[2 * level.mirrored - 1 - j];
-  }
-}
-
-void fill_images(Level& level) {
-  const auto reflect = [&](double* column, double sign) {
-    for (Index j = 0; j < level.mirrored; ++j)
-      column[j] = sign * column[2 * level.mirrored - 1 - j];
-  };
-  reflect(level.value.data(), 1);
-  reflect(level.slope.data(), -1);
-  reflect(level.curvature.data(), 1);
-  for (Index column = 0; column < level.columns; ++column) reflect(level.tangent(column), 1);
-}
-
-void allocate(Level& level, Index columns) {
-  level.columns = columns;
-  for (auto* array : {&level.value, &level.slope, &level.curvature}) array->resize(level.stride());
-  level.tangent_storage.resize(level.stride() * columns);
-}
-
-/// Adds the places where phi bends faster than the mesh assumed, and says if there were any.
-/// Secants show a shock that falls between nodes, and its tangents cross where it lies.
-bool find_shocks(const Level& level, double height, double strip, std::vector<Shock>& shocks) {
-  std::vector<Shock> found;
-  for (Index j = std::max<Index>(level.mirrored, 1); j < level.size(); ++j) {
-    const double rise = level.slope[j] - level.slope[j - 1];
-    const double run = level.mesh.nodes[j] - level.mesh.nodes[j - 1];
-    if (rise < 1e-6 || height * rise * strip * strip < kLeastBend * run) continue;
-    const double offset = (level.slope[j] * run - (level.value[j] - level.value[j - 1])) / rise;
-    found.push_back(
-        {level.mesh.nodes[j - 1] + std::clamp(offset, 0.0, run),
-         std::min(M_PI / 2 * std::sqrt(run / (height * rise)), M_PI / (height * rise))});
-  }
-  std::ranges::sort(found, {}, &Shock::strip);
-  const std::size_t before = shocks.size();
-  for (const Shock& shock : found) {
-    const auto covers = [&](const Shock& known) {
-      return shock.strip > 0.75 * std::max(known.strip, 0.7 * std::abs(shock.field - known.field));
-    };
-    if (std::ranges::none_of(shocks, covers)) shocks.push_back(shock);
-  }
-  std::ranges::sort(shocks, {}, &Shock::strip);
-  return shocks.size() > before;
 }
 
 }  // namespace
@@ -157,12 +103,12 @@ void Recursion::place_nodes(std::size_t index, double strip) {
       kink_nodes_.emplace_back(at, kink);
     }
   }
-  prepend_images(level, extent);
+  level.prepend_images(extent);
 }
 
 void Recursion::fill_terminal() {
   Level& level = levels_[cells_.size()];
-  allocate(level, 1);
+  level.allocate(1);
   level.blocks.clear();
   level.settled.clear();
   terminal_.assign(level.size(), {});
@@ -179,7 +125,7 @@ void Recursion::fill_terminal() {
     level.curvature[j] = terminal_[j].curvature;
     level.tangent(0)[j] = terminal_[j].square;
   }
-  fill_images(level);
+  level.fill_images();
 }
 
 void Recursion::group_nodes(std::size_t index) {
@@ -224,7 +170,7 @@ void Recursion::group_nodes(std::size_t index) {
 void Recursion::fill_level(std::size_t index) {
   Level& level = levels_[index];
   const Level& next = levels_[index + 1];
-  allocate(level, next.columns + 2);
+  level.allocate(next.columns + 2);
   group_nodes(index);
   for (Block& block : level.blocks) step_back(cells_[index], next, block, level);
   for (const Index j : level.settled) {
@@ -239,7 +185,7 @@ void Recursion::fill_level(std::size_t index) {
       level.tangent(column + 1)[j] = x * x * cell.height / 2;
     }
   }
-  fill_images(level);
+  level.fill_images();
 }
 
 void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const double> starts,

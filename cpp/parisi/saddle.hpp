@@ -35,9 +35,6 @@ struct Saddle {
   [[nodiscard]] double error() const { return residual + at.noise + at.imbalance; }
 };
 
-/// The expansion, or nothing at a point too extreme to integrate.
-std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth);
-
 /// Minimises over the multipliers and the path, by Newton's method in a trust region.
 Saddle minimise(Functional& functional, const Point& start, Accuracy accuracy);
 

@@ -80,7 +80,7 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
   if (!at.warm && step_count(at) == 0 && bound < negligible) return result;
   const Refinement fine = refined(
       at.point, [&](std::size_t cell) { return trial_cuts(problem, at, cell, negligible); });
-  const std::optional<Expansion> expanded = try_expand(functional, fine.point, depth);
+  const std::optional<Expansion> expanded = functional.try_expand(fine.point, depth);
   if (!expanded) return {kInfinity, {}, result.unstable};
   const Expansion& probe = *expanded;
   const Vector& gradient = probe.gradient;

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -97,7 +98,7 @@ class Problem:
         space = self.space
         return space.values if isinstance(space, Finite) else (space.low, space.high)
 
-    @property
+    @cached_property
     def least_norm(self) -> float:
         return float(self.space.project(0.0)) ** 2
 

@@ -1,39 +1,21 @@
-#include "parisi/saddle.hpp"
-
+// The inner minimum of the saddle: over the multipliers and the path.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "parisi/cuts.hpp"
+#include "parisi/trust.hpp"
 
 namespace pmle::parisi {
 namespace {
 
-constexpr int kBlindSteps = 4;  // taken on the gradient's word once the value is all rounding
-constexpr int kPatience = 25;   // iterations in which the value must fall by its tolerance
-constexpr double kInnerRadius = 1.5;
-constexpr double kOuterRadius = 0.3;
-
-double goal_for(const Functional& functional, const Expansion& at, Accuracy accuracy) {
-  if (accuracy.tolerance > 1e-6) return accuracy.tolerance * at.scale;
-  // Kinks are as narrow as the noise is weak, and inside one Newton's gain is as small.
-  return accuracy.tolerance *
-         std::min(at.scale, functional.problem().covariance.energy(at.point.norm));
-}
+constexpr int kPatience = 25;  // iterations in which the value must fall by its tolerance
 
 /// Whether the constraint on S is nearly met. On the flank of a narrow kink the gain can be all
 /// rounding while it is not.
 bool balanced(const Functional& functional, const Expansion& at) {
   const double allowed = 0.1 * at.units[Expansion::kMu] * std::max(at.point.norm, at.moments[0]);
   return functional.site().least_norm() == 1 || std::abs(at.gradient[Expansion::kMu]) <= allowed;
-}
-
-double curvature_floor(const Expansion& at) { return 1e-15 * at.scale; }
-
-Vector spread(const Expansion& at, const std::vector<Index>& variables, const Vector& step) {
-  Vector whole = Vector::Zero(at.gradient.size());
-  whole(variables) = step;
-  return whole;
 }
 
 /// The steps at which the rises of a mesh reach 0.
@@ -62,22 +44,6 @@ TrustStep mesh_step(const Expansion& at, const Vector& gradient, Matrix hessian,
   if (convex.gain <= step.gain) return step;
   free = std::move(convex_free);
   return convex;
-}
-
-/// The least curvature of the maximum in M and v, as a share of that of the handles alone.
-double stability_of(const Functional& functional, const Expansion& at, const Matrix& hessian) {
-  const Index first = functional.norm_varies() ? 1 : 0;
-  const Index count = hessian.rows() - first;
-  if (count == 0) return 1;
-  Vector scaling(count);
-  for (Index i = 0; i < count; ++i) {
-    const Index variable = at.outer[first + i];
-    scaling[i] = 1 / (at.units[variable] *
-                      std::sqrt(functional.part(variable - Expansion::kFirstHandle).quadratic));
-  }
-  return eigen_decomposition(-hessian.bottomRightCorner(count, count)
-                                  .cwiseProduct(scaling.lazyProduct(scaling.transpose())))
-      .values[0];
 }
 
 /// The first cell closes up where the overlap can be 0, and then its logarithm cannot feel that it
@@ -113,7 +79,7 @@ Expansion lowest_along(Functional& functional, const Expansion& start, const Vec
     const double span = high.length - low.length;
     const double crossing = (low.value - high.value + high.slope * span) / (high.slope - low.slope);
     const double length = low.length + (crossing > 0 && crossing < span ? crossing : span / 2);
-    auto between = try_expand(functional, start.moved(length * step), depth);
+    auto between = functional.try_expand(start.moved(length * step), depth);
     if (!between) break;
     const Probe found = probe(*between, length);
     const bool downhill = found.value < origin.value + start.noise;
@@ -125,22 +91,7 @@ Expansion lowest_along(Functional& functional, const Expansion& start, const Vec
   return end;
 }
 
-double next_radius(double radius, double length, double ratio, double largest) {
-  if (!(ratio > 0.05)) return length * (ratio < -4 ? 0.25 : 0.5);
-  return ratio > 0.6 ? std::min(std::max(radius, 2 * length), largest) : radius;
-}
-
 }  // namespace
-
-std::optional<Expansion> try_expand(Functional& functional, const Point& point, double depth) {
-  try {
-    Expansion expansion = functional.expand(point, depth);
-    if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
-  } catch (const TooFine&) {
-    return std::nullopt;  // a step that went too far, like any other
-  }
-  return std::nullopt;
-}
 
 Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double slack) {
   double radius = kInnerRadius;
@@ -150,12 +101,12 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
   for (int iteration = 0;; ++iteration) {
     if (here.value < accuracy.floor) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
     if (Point point = here.point; iteration < 100 && reopen(here, point)) {
-      auto reopened = try_expand(functional, point, accuracy.depth);
+      auto reopened = functional.try_expand(point, accuracy.depth);
       if (reopened && reopened->value < here.value) here = std::move(*reopened);
     }
     if (const auto step = runaway_step(functional.problem(), here)) {
       auto fewer =
-          try_expand(functional, without_step(here.point, *step, here.warm), accuracy.depth);
+          functional.try_expand(without_step(here.point, *step, here.warm), accuracy.depth);
       if (fewer && fewer->value < here.value + here.noise + goal_for(functional, here, accuracy))
         here = std::move(*fewer);
     }
@@ -196,7 +147,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
               moving};
     }
     auto trial =
-        try_expand(functional, here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
+        functional.try_expand(here.moved(spread(here, here.inner, trust.step)), accuracy.depth);
     const auto ratio = [&] {
       return trial ? (here.value - trial->value + here.noise) / trust.gain : -kInfinity;
     };
@@ -214,8 +165,8 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       // The valley is narrow and curved: step back to its floor before judging.
       Vector back = solve_shifted(hessian, -trial->gradient(here.inner), trust.damping + floor);
       back *= std::min(1.0, length / back.norm() / 2);
-      auto corrected = try_expand(
-          functional, here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
+      auto corrected = functional.try_expand(
+          here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
       if (corrected && corrected->value < trial->value) trial = std::move(corrected);
     }
     radius = next_radius(radius, length, ratio(), 4);
@@ -225,74 +176,6 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
 
 Saddle minimise(Functional& functional, const Point& start, Accuracy accuracy) {
   return descend(functional, functional.expand(start, accuracy.depth), accuracy);
-}
-
-Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
-  double radius = kOuterRadius;
-  int blind_steps = 0;
-  bool tight = true;
-  for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
-    const Expansion& at = here.at;
-    if (at.point.norm < functional.problem().least_norm / 10) return {at, here.step, -kInfinity};
-    const Matrix coupling = at.hessian(here.free, at.outer);
-    const Matrix following =
-        solve_shifted(at.hessian(here.free, here.free), -coupling, curvature_floor(at));
-    const Vector gradient = at.gradient(at.outer) + inner_products(coupling, here.step(here.free));
-    const Matrix hessian = at.hessian(at.outer, at.outer) + inner_products(coupling, following);
-    const TrustStep trust = trust_step(-gradient, -hessian, radius, curvature_floor(at));
-    Vector step = here.step + spread(at, at.outer, trust.step) +
-                  spread(at, here.free, following.lazyProduct(trust.step));
-    auto shape = step.tail(step.size() - Expansion::kFirstShare);
-    shape *= std::min(1.0, kInnerRadius / shape.lpNorm<Eigen::Infinity>());
-
-    // Near a threshold the value settles long before the place does.
-    const bool placed = trust.step.squaredNorm() < 1000 * accuracy.tolerance;
-    const bool small = trust.gain < goal_for(functional, at, accuracy);
-    if ((small && placed) ||
-        ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
-        iteration >= accuracy.iterations) {
-      if (!tight) {
-        here = descend(functional, std::move(here.at), accuracy);
-        tight = true;
-        continue;
-      }
-      if (trust.damping == 0 && shape.norm() < 0.3) {
-        here.step = step;
-        here.value += trust.gain;
-      }
-      here.stability = stability_of(functional, at, hessian);
-      here.drift = (placed ? 0.01 : 3) * inner_products(at.moment_gradients, step).cwiseAbs();
-      // A collapsed radius must not pass for a maximum.
-      const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
-      here.residual +=
-          stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
-      break;
-    }
-    std::optional<Saddle> trial;
-    if (auto moved = try_expand(functional, at.moved(step), accuracy.depth)) {
-      // Any value on the way down is an upper bound, so a bad step shows early.
-      Accuracy hopeful = accuracy;
-      hopeful.floor = here.value - here.residual - 20 * at.noise - 5 * trust.gain;
-      trial = descend(functional, std::move(*moved), hopeful, 0.02 * trust.gain);
-    }
-    if (trial && !tight && here.residual > 0.1 * trust.gain &&
-        trial->value < here.value + 0.1 * trust.gain) {
-      // An inner problem that is not fully minimised looks like a better maximum.
-      here = descend(functional, std::move(here.at), accuracy);
-      tight = true;
-      continue;
-    }
-    const double ratio =
-        trial
-            ? (trial->value - trial->residual - here.value + here.residual + at.noise) / trust.gain
-            : -kInfinity;
-    radius = next_radius(radius, trust.step.norm(), ratio, 0.7);
-    if (trial && ratio > 0.01) {
-      here = std::move(*trial);
-      tight = false;
-    }
-  }
-  return here;
 }
 
 }  // namespace pmle::parisi
