@@ -10,24 +10,14 @@
 #include <vector>
 
 #include "common/random.hpp"
+#include "search/certificate.hpp"
 #include "search/model.hpp"
+#include "timing.hpp"
 
 namespace {
 using namespace pmle;
 using namespace pmle::search;
-
-/// The least wall time of several calls.
-template <class Work>
-double seconds(const Work& work) {
-  double least = Monitor::kNoLimit;
-  const Monitor all;
-  for (int repeat = 0; repeat < 200 && (repeat == 0 || all.elapsed_seconds() < 0.05); ++repeat) {
-    const Monitor one;
-    work();
-    least = std::min(least, one.elapsed_seconds());
-  }
-  return least;
-}
+using bench::least_seconds;
 
 std::vector<double> goe(int n) {
   Random random(1);
@@ -46,27 +36,29 @@ Problem problem_of(const std::vector<double>& matrix, int n) {
   return problem;
 }
 
-/// Bytes a second when a buffer of this size is only read, in four streams: the limit for any
-/// kernel whose data sit at the same level of cache.
-double read_bandwidth(std::size_t bytes) {
-  const std::size_t words = std::max<std::size_t>(bytes / 8 / 4 / kLine, 1) * kLine;
-  const Aligned<std::uint64_t> buffer(4 * words, 1);
+/// The time merely to read so many bytes, in eight streams, from the level of cache that holds
+/// them.
+double plain_read_seconds(std::size_t bytes) {
+  constexpr int kStreams = 8;
+  const std::size_t words = bytes / 8 / kStreams / 16 * 16 + 8;  // streams use different cache sets
+  const Aligned<std::uint64_t> buffer(kStreams * words, 1);
   const std::uint64_t* volatile source = buffer.data();
   volatile std::uint64_t sink = 0;
-  return 32.0 * words / seconds([&] {
-           const std::uint64_t* data = source;
-           std::uint64_t sum = 0;
-           for (std::size_t j = 0; j < words; ++j) {
-             sum += data[j] ^ data[words + j] ^ data[2 * words + j] ^ data[3 * words + j];
-           }
-           sink = sink + sum;
-         });
+  return least_seconds([&] {
+    const std::uint64_t* data = source;
+    std::uint64_t sum = 0;
+    for (std::size_t j = 0; j < words; ++j) {
+      for (int stream = 0; stream < kStreams; ++stream) sum += data[stream * words + j];
+    }
+    sink = sink + sum;
+  });
 }
 
-void print_kernel(const char* name, int n, double bytes, double time, std::size_t footprint) {
-  const double limit = read_bandwidth(footprint);
-  std::printf("| %s | %d | %.3f | %.1f | %.1f | %.0f%% |\n", name, n, 1e3 * time,
-              bytes / time / 1e9, limit / 1e9, 100 * bytes / time / limit);
+/// A kernel must read `bytes`, so the plain read is its limit.
+void print_kernel(const char* name, int n, std::size_t bytes, double time) {
+  const double limit = plain_read_seconds(bytes);
+  std::printf("| %s | %d | %.3g | %.3g | %.3g | %.0f | %.2f |\n", name, n, bytes / 1e6, 1e3 * time,
+              1e3 * limit, bytes / limit / 1e9, time / limit);
 }
 
 /// Every row once, in a random order and in batches of the size that a step of a search changes.
@@ -85,14 +77,14 @@ void time_rows(const char* name, const Model& model, float quantum) {
   }
   Aligned<float> field(padded(n));
   const CompactMatrix& matrix = model.couplings.compact;
-  const double time = seconds([&] {
+  const double time = least_seconds([&] {
     for (int first = 0; first < n; first += batch) {
       matrix.add_rows(std::span(changes).subspan(first, std::min(batch, n - first)), quantum,
                       field.data());
     }
   });
   const std::size_t bytes = (matrix.wide() ? 2UL : 1UL) * n * padded(n);
-  print_kernel(name, n, bytes, time, bytes);
+  print_kernel(name, n, bytes, time);
 }
 
 void time_kernels(int n) {
@@ -101,12 +93,12 @@ void time_kernels(int n) {
   const std::size_t bytes = 8 * matrix.size();
   Monitor monitor;
   print_kernel("check and compress", n, bytes,
-               seconds([&] { const Model copy(problem, 1, monitor); }), bytes);
+               least_seconds([&] { const Model copy(problem, 1, monitor); }));
   {
     const Model model(problem, 1, monitor);
     const std::vector<double> x(n, 1);
-    const double time = seconds([&] { return model.couplings.exact.multiply(x, monitor); });
-    print_kernel("float64 fields", n, bytes / 2.0, time, bytes / 2);
+    const double time = least_seconds([&] { return model.couplings.exact.multiply(x, monitor); });
+    print_kernel("float64 fields", n, bytes / 2, time);
     time_rows("byte rows, whole sums", model, 0.5F);
     time_rows("byte rows, float sums", model, 0);
   }
@@ -120,10 +112,10 @@ void time_search(const char* name, const Problem& problem, Options options = {})
     Monitor monitor;
     result = maximize(problem, options, monitor);
   };
-  const double one_thread = seconds(run);
+  const double one_thread = least_seconds(run);
   const std::vector<double> x = result.x;
   options.threads = 2;
-  const double two_threads = seconds(run);
+  const double two_threads = least_seconds(run);
   if (x != result.x) {
     std::fprintf(stderr, "%s: two threads gave another answer\n", name);
     std::exit(EXIT_FAILURE);
@@ -137,6 +129,9 @@ void time_searches(int n) {
   std::vector<double> matrix = goe(n);
   Problem problem = problem_of(matrix, n);
   time_search("+-1", problem);
+  Options quick;
+  quick.effort = 0.05;
+  time_search("+-1, effort 0.05", problem, quick);
   problem.quartic = 0.5 / n;
   for (const int count : {3, 5, 33}) {
     problem.values.resize(count);
@@ -158,6 +153,19 @@ void time_searches(int n) {
   time_search("[-1, 1], window, quartic matrix, outlier", problem);
 }
 
+void time_certificate(int n) {
+  const std::vector<double> matrix = goe(n);
+  const MatrixView view = problem_of(matrix, n).matrix;
+  const std::string size = ", N = " + std::to_string(n);
+  std::vector<double> shape;
+  bench::report("bound: relaxation" + size, [&](Monitor& monitor) {
+    shape = relaxation_shape(view, 1, monitor);
+    return shape[0];
+  });
+  bench::report("bound: Lanczos and Cholesky" + size,
+                [&](Monitor& monitor) { return dominating_diagonal(view, shape, 1, monitor)[0]; });
+}
+
 }  // namespace
 
 int main(int count, char** words) try {
@@ -166,8 +174,9 @@ int main(int count, char** words) try {
   if (sizes.empty()) sizes = {10, 150};
 
   std::puts(
-      "| Kernel | N | ms | GB/s | Plain read, GB/s | Share of the limit "
-      "|\n|---|--:|--:|--:|--:|--:|");
+      "The bandwidth limit is the time of a plain read of as many bytes as the kernel reads.\n");
+  std::puts("| Kernel | N | MB read | ms | Limit, ms | Limit, GB/s | Times the limit |");
+  std::puts("|---|--:|--:|--:|--:|--:|--:|");
   for (const int n : sizes) time_kernels(n);
   std::puts("\n| Search | N | ms | Gain of 2 threads | Value per site |\n|---|--:|--:|--:|--:|");
   for (const int n : sizes) time_searches(n);
@@ -176,6 +185,9 @@ int main(int count, char** words) try {
   Options proof;
   proof.exact = true;
   time_search("+-1, exact", problem_of(matrix, provable), proof);
+  std::puts("");
+  bench::print_header();
+  for (const int n : sizes) time_certificate(n);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return EXIT_FAILURE;

@@ -51,6 +51,7 @@ def cases() -> Iterator[Case]:
     yield case("+-1, Cauchy", couplings / (goe(n, 1) + np.eye(n)))
     yield case("+-1, float32", couplings.astype(np.float32))
     yield case("+-1, with a bound", couplings, bound=True)
+    yield case("[-1, 1]", goe(2500), pmle.Interval(-1, 1), quartic=1 / 2500)
     yield case("+-1, exact", goe(40), method="exact")
     yield case("+-1, exact", goe(60), method="exact")
     yield case("3 values, exact", goe(30), ternary, quartic=1 / 30, method="exact")

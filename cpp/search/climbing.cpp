@@ -126,9 +126,11 @@ class Climber {
   /// Gains below this may be round-off, and taking them could go round in circles.
   [[nodiscard]] double noise(const Move& move) const {
     // On an interval the small moves are left to relax(), which makes them far more cheaply.
-    const double least = model_.interval ? 1e-2 * state_.totals()[kNorm] / model_.n : 0;
-    return (least + 1e-13 * std::abs(move.step[kSum])) *
-               model_.couplings.compact.row_norms()[move.site] +
+    const double norm = state_.totals()[kNorm];
+    const double row = model_.couplings.compact.row_norms()[move.site];
+    const double stiffness = std::max(row, model_.collective.quartic * norm);
+    return (model_.interval ? 1e-2 * stiffness * norm / model_.n : 0) +
+           1e-13 * std::abs(move.step[kSum]) * row +
            1e-13 * (std::abs(move.local_gain) + std::abs(move.gain - move.local_gain));
   }
 

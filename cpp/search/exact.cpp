@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/parallel.hpp"
+#include "search/tables.hpp"
 
 namespace pmle::search {
 namespace {
@@ -13,69 +14,6 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// A lead below this share of the value is a tie. Ties can be too many to visit.
 constexpr double kRoundOff = 4e-15;
-
-/// The model as dense tables, with the strongest sites first:
-///   sum_{i<j} (pair_ij x_i x_j + square_ij x_i^2 x_j^2) + sum_i (linear_i x_i + diagonal x_i^2)
-///     + on_sum (sum_i x_i)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
-/// A mean stays in on_sum if it is negative or the sum is held. Spread over the pairs, it would
-/// then weaken every bound.
-struct Tables {
-  explicit Tables(const Model& model) : n(model.n), order(n), pair(n * n), square(n * n) {
-    const Collective& terms = model.collective;
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int i) {
-      return model.couplings.compact.row_norms()[i] + std::abs(model.field[i]);
-    });
-    const auto coupling = [&](const Matrix& matrix, int i, int j) {
-      return matrix.exact.at(std::min(order[i], order[j]), std::max(order[i], order[j]));
-    };
-    double mean = terms.pair + terms.ridge;
-    if (!model.couplings.compact.wide()) {
-      for (int i = 0; i < n; ++i) {
-        for (int j = 0; j < i; ++j) mean += coupling(model.couplings, i, j) * 2 / (n * (n - 1));
-      }
-    }
-    // With two values, a size fixes the sum too.
-    const Range& sums = terms.windows[kSum];
-    const bool held = sums.high - sums.low < n * (model.high() - model.low()) / 4 ||
-                      (model.two_valued() && terms.windows[kCount].bounded());
-    on_sum = held ? mean : std::min(mean, 0.0);
-    diagonal = (terms.ridge - on_sum) / 2;
-    for (int i = 0; i < n; ++i) {
-      linear.push_back(model.field[order[i]]);
-      truth.push_back(model.truth[order[i]]);
-      for (int j = 0; j < n; ++j) {
-        pair[i * n + j] = coupling(model.couplings, i, j) + (terms.pair + terms.ridge - on_sum);
-        square[i * n + j] = -terms.quartic;
-        if (model.quartics)
-          square[i * n + j] -= model.quartic_weight * coupling(*model.quartics, i, j);
-      }
-    }
-    std::vector<double> nonzero = model.values;
-    std::erase(nonzero, 0.0);
-    const auto [smallest, largest] =
-        std::ranges::minmax(nonzero, {}, [](double x) { return x * x; });
-    entry[kSum] = {nonzero.front(), nonzero.back()};
-    entry[kNorm] = {smallest * smallest, largest * largest};
-    reach.resize(n + 1);
-    reach[n].fill({0, 0});
-    for (int i = n - 1; i >= 0; --i) {
-      for (int k = 0; k < kTotals; ++k) {
-        const auto part = [&](double value) { return site_totals(value, truth[i])[k]; };
-        const auto [least, most] = std::ranges::minmax(model.values, {}, part);
-        reach[i][k] = {reach[i + 1][k].low + part(least), reach[i + 1][k].high + part(most)};
-      }
-    }
-  }
-
-  int n;
-  std::vector<int> order;
-  std::vector<double> pair, square, linear, truth;
-  double diagonal = 0;
-  double on_sum = 0;
-  std::array<Range, 2> entry;  // what one non-zero entry can add to the sum and the norm
-  std::vector<std::array<Range, kTotals>> reach;  // what the sites from i on can add to the totals
-};
 
 struct Incumbent {
   double value = -kInfinity;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstddef>
 #include <new>
-#include <numeric>
 #include <span>
 #include <vector>
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "search/forces.hpp"
 #include "search/polish.hpp"

@@ -3,8 +3,8 @@
 
 namespace pmle::search {
 
-/// The constants of a bifurcation, in units of the norm of a site's row. They were fitted for the
-/// best value per row of the matrix read, on Gaussian couplings.
+/// The constants of a bifurcation, in units of the norm of a site's row. They were fitted to give
+/// the best value for the number of rows read, on Gaussian couplings.
 struct Style {
   double length = 1;  // as a share of the planned steps
   double first_step, last_step;

@@ -53,3 +53,8 @@ def test_the_certified_diagonal_lies_just_above_the_top_eigenvalue(n, kind):
 def test_the_bound_does_not_depend_on_the_threads():
     one, two = (ground_state(goe(400), effort=0.01, threads=k, bound=True) for k in (1, 2))
     assert one.bound == two.bound
+
+
+def test_a_bound_beyond_float64_is_infinite():
+    found = ground_state(1e300 * goe(9), Interval(-1e6, 1e6), quartic=1e299, bound=True)
+    assert found.value < found.bound == np.inf

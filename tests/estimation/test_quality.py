@@ -198,3 +198,16 @@ def test_every_term_at_once_is_scored_exactly():
     assert found.value == pytest.approx(values_of(objective, found.x)[0], rel=1e-12)
     neighbours = np.vstack([np.where(np.eye(N), value, found.x) for value in TERNARY.values])
     assert values_of(objective, neighbours).max() <= found.value + 1e-9
+
+
+def test_a_spectrum_with_a_low_flat_top_does_not_stall_a_quick_run():
+    patterns = np.random.default_rng(5).standard_normal((N, N // 4))
+    couplings = -symmetric(patterns @ patterns.T)
+    quick = np.median([ground_state(couplings, effort=0.02, seed=k).value for k in range(5)])
+    assert quick > (1 - 2 * CLOSE) * ground_state(couplings).value
+
+
+def test_a_constant_matrix_on_an_interval():
+    # With k entries of each sign, the value is k - (2 k^2 - k) / N.
+    found = ground_state(-np.ones((N, N)), BOX, quartic=1 / N)
+    assert found.value == pytest.approx(75 - (2 * 75**2 - 75) / N, rel=1e-5)

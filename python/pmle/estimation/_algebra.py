@@ -44,5 +44,4 @@ class Algebra:
                 peak = max(peak, entries.max(), -entries.min())
             return float(peak)
 
-        with np.errstate(invalid="ignore", over="ignore"):  # the diagonal may hold anything
-            return max(run_all(fill_band, len(runs), min(self.threads, len(runs)), "Bounding"))
+        return max(run_all(fill_band, len(runs), min(self.threads, len(runs)), "Bounding"))

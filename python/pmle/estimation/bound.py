@@ -37,9 +37,11 @@ class _Form:
 def upper_bound(problem: Problem, x: FloatArray, value: float, threads: int = 1) -> float:
     """`x` is a good state, of the given value. It only guides the choice of multipliers."""
     radius = float(np.abs(problem.values).max())
-    with Progress("Bounding") as progress:
+    with Progress("Bounding") as progress, np.errstate(over="ignore", invalid="ignore"):
         algebra = Algebra(threads, progress)
         form, unit = _majorant(problem, x / radius, radius, algebra)
+        if not np.isfinite(unit):
+            return np.inf
         norm = float(np.sum((x / radius) ** 2))
         bound = _semidefinite_bound(form, norm, algebra)
         if form.quartic > 0 or form.size is not None:
@@ -118,7 +120,7 @@ def _majorant(
 
     linear = problem.field * radius
     sizes = (peak, np.abs(linear).max(), np.abs(square).max(), fourth)
-    unit = float(max(sizes)) or 1.0
+    unit = float(np.max(sizes)) or 1.0
     couplings /= unit
     spacing = points[1] - points[0] if problem.interval else 0.0
     scaled = (linear / unit, square / unit, fourth / unit, quartic / unit, constant / unit)
