@@ -128,9 +128,11 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
         balanced(functional, here) &&
         ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
          (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
+    const double progress = iteration % kPatience == kPatience - 1
+                                ? std::exchange(milestone, here.value) - here.value
+                                : kInfinity;
     const bool stalled =
-        iteration % kPatience == kPatience - 1 && balanced(functional, here) &&
-        std::exchange(milestone, here.value) - here.value < goal_for(functional, here, accuracy);
+        progress <= (balanced(functional, here) ? goal_for(functional, here, accuracy) : 0);
     if (done || stalled || iteration >= accuracy.iterations) {
       // A collapsed radius must not pass for a minimum. A mesh has its own bound on moving its
       // cells.

@@ -70,13 +70,19 @@ double Functional::extreme(int handle, double norm, double side) const {
   return std::clamp(end, -bound, bound);
 }
 
-double Functional::noise_energy(double norm) const {
+double Functional::sparse_entropy(double norm) const {
   const double occupied = norm / std::pow(site_.least_modulus(), 2);
-  const double spherical = problem_.covariance.energy(norm);
-  if (problem_.space.interval || occupied >= 1) return spherical;
-  const double entropy =
-      occupied * std::log(M_E * static_cast<double>(problem_.space.values.size()) / occupied);
-  return std::min(spherical, std::sqrt(2 * problem_.covariance.at(0, norm) * entropy));
+  if (problem_.space.interval || occupied >= 1) return kInfinity;
+  return occupied * std::log(M_E * static_cast<double>(problem_.space.values.size()) / occupied);
+}
+
+double Functional::noise_energy(double norm) const {
+  return std::min(problem_.covariance.energy(norm),
+                  std::sqrt(2 * problem_.covariance.at(0, norm) * sparse_entropy(norm)));
+}
+
+double Functional::heat(double norm) const {
+  return std::min(sparse_entropy(norm), 1.0) / problem_.inverse_temperature;
 }
 
 double Functional::signal_energy(double norm) const {
@@ -92,8 +98,7 @@ std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
   const double norm = point.norm;
   // A sparse vector has a mean, and so an overlap, well below the root of its norm.
   const double mean = std::min(std::sqrt(norm), norm / site_.least_modulus());
-  double energy =
-      noise_energy(norm) + std::abs(point.mu) * norm / 4 + 1 / problem_.inverse_temperature;
+  double energy = noise_energy(norm) + std::abs(point.mu) * norm / 4 + heat(norm);
   for (int handle = 0; handle < kHandles; ++handle) {
     const double multiplier = tangent(parts_[handle], point.handles[handle]).multiplier[0];
     energy += std::abs(multiplier) * mean / 4;
@@ -114,7 +119,7 @@ double Functional::compliance(double norm) const {
   const Covariance& xi = problem_.covariance;
   const double degree = norm * xi.at(2, norm) / xi.at(1, norm);
   const double energy = 2 * xi.energy(norm) * std::max(degree * degree, 1.0) +
-                        (signal_energy(norm) + 1 / problem_.inverse_temperature) / 10;
+                        (signal_energy(norm) + heat(norm)) / 10;
   return 1 / (std::abs(problem_.b3) + energy / (norm * norm));
 }
 

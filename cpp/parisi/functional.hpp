@@ -30,6 +30,10 @@ class Functional {
   [[nodiscard]] double signal_size() const { return std::sqrt(signal_power_); }
   /// Bounds the noise's share of the value at every norm up to this one.
   [[nodiscard]] double noise_energy(double norm) const;
+  /// Bounds the entropy of the vectors up to this norm, if most of their entries must be 0.
+  [[nodiscard]] double sparse_entropy(double norm) const;
+  /// The size of the entropy's share of the value at a norm.
+  [[nodiscard]] double heat(double norm) const;
   /// The size of the terms in M and v at a norm.
   [[nodiscard]] double signal_energy(double norm) const;
   /// The work so far: the sum over expansions of the squared number of cells.

@@ -23,7 +23,7 @@ double signal_bound(const Functional& functional, double norm) {
 
 double value_bound(const Functional& functional, double norm) {
   const double temperature = 1 / functional.problem().inverse_temperature;
-  double entropy = kInfinity;
+  double entropy = temperature > 0 ? temperature * functional.sparse_entropy(norm) : 0;
   for (const double mu : {0.0, -0.5 / norm, -4 / norm, -4.0, -16.0, -64.0}) {
     entropy = std::min(
         entropy, functional.site().respond(0, mu * temperature).value - mu * temperature * norm);
@@ -58,8 +58,8 @@ double highest_norm(const Functional& functional) {
 
 /// The multiplier that would be right on a sphere.
 double first_mu(const Functional& functional, double norm) {
-  const double energy = functional.noise_energy(norm) + functional.signal_energy(norm) / 2 +
-                        1 / functional.problem().inverse_temperature;
+  const double energy =
+      functional.noise_energy(norm) + functional.signal_energy(norm) / 2 + functional.heat(norm);
   return functional.site().least_norm() < 1 ? -energy / (2 * norm) : 0;
 }
 

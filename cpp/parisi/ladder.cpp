@@ -179,7 +179,9 @@ bool Ladder::settle(double allowed, bool final) {
   const double gain = surveyed().gain;
   // Where the law holds, the survey sees about half of what remains.
   limit_.error[kValue] += std::max(0.0, gain - 0.6 * remainder) * 8;
-  const double plain_error = (steps == 0 ? 30 : 8) * gain + surveyed().unseen + noise;
+  // Just below a critical temperature, a first step gains far more than its second order shows.
+  const double caution = top_.at.warm ? 300 : (steps == 0 ? 30 : 8);
+  const double plain_error = caution * gain + surveyed().unseen + noise;
   if (plain_error < limit_.error[kValue]) {
     limit_ = {latest, Readings(latest.size())};
     limit_.estimate[kValue] -= gain;

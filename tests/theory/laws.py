@@ -78,7 +78,7 @@ def check_tighter_solve(problem, found):
 def check_envelope(problem, found):
     """The value is convex in b2 and b3, so it lies above the tangents that M, S and v give."""
     mean_square = (problem.signal.mean * found.mean) ** 2 if problem.alpha is not None else 0
-    quartic = found.mean**4 if problem.alpha == "auto" else 0
+    quartic = (found.mean**2) ** 2 if problem.alpha == "auto" else 0
     slopes = {1: (found.overlap**2 - mean_square) / 2, 2: (quartic - found.norm**2) / 4}
     for index, slope in slopes.items():
         for change in (-0.1 * problem.beta[index], 0.1 * problem.beta[index]):

@@ -77,3 +77,13 @@ def test_random_problems_from_hot_to_cold(seed):
     gaps = sign * (np.array([each.value for each in found]) - zero.value)
     assert (np.diff(np.r_[gaps, 0]) <= laws.slack(zero, *found)).all()
     assert gaps[-1] < 2e-3
+
+
+# Just below a critical temperature, one more step gains far more than its second order shows.
+@pytest.mark.parametrize("seed", [653, 1076, 2531, 2935, 3912, 4736])
+def test_error_bounds_hold_near_a_critical_temperature(seed):
+    beta, signal, space, alpha = laws.random_problem(seed, decades=4)
+    cold = 10 ** np.random.default_rng(seed + 1).uniform(-2, 4)
+    found, tight = (pmle.free_energy(beta, signal, space, cold, alpha, tol) for tol in (1e-7, 5e-9))
+    assert found.converged
+    assert abs(found.value - tight.value) <= laws.slack(found, tight)
