@@ -127,6 +127,12 @@ def test_groups_may_repel(loss, space):
     assert pmle.fit(Y, loss, space).errors(x0) > 30
 
 
+def test_finds_uneven_groups_near_the_threshold_with_missing_pairs():
+    x0 = two_groups(1100, 0.8)
+    Y = with_holes(spiked(x0, 2, 5), 0.3)
+    assert pmle.fit(Y).value >= pmle.fit(Y, starts=x0).value * (1 - 2e-3)
+
+
 def test_a_mask_and_nan_give_one_answer_even_in_pure_noise():
     Y = with_holes(spiked(two_groups(500), 0) + 0.02, 0.3)
     masked = np.ma.array(np.nan_to_num(Y), mask=np.isnan(Y))
