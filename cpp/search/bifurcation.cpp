@@ -47,7 +47,8 @@ class Bifurcation {
 
   /// False if the step had to be cut so far that annealing would do better.
   bool run(Schedule& schedule) {
-    const float least_step = model_.interval ? 0 : style_.last_step / 6;
+    constexpr float kLeastStep = 0.12F;
+    const float least_step = model_.interval ? 0 : kLeastStep;
     while (stable_step_ >= least_step && schedule.advance()) {
       const double left = 1 - schedule.progress();
       step_ = std::min<float>(style_.step(left), stable_step_);
@@ -149,9 +150,8 @@ class Bifurcation {
     const float before = work();
     apply(layer, changes);
     const float resistance = before - work();
-    const float gain = 1 + style_.damping;
-    if (resistance * step_ * gain > 2 * length && length > 0) {
-      stable_step_ = std::min(stable_step_, length / resistance / gain);
+    if (resistance * step_ * (1 + style_.damping) > 2 * length && length > 0) {
+      stable_step_ = std::min(stable_step_, length / resistance);
     }
   }
 

@@ -65,7 +65,8 @@ void add_decoded(const Rows& rows, std::span<const Change> changes, float step, 
     float multipliers[Size];
     for (int k = 0; k < Size; ++k) multipliers[k] = group.changes[k].amount * step;
     group.for_each_line(0, rows.length * sizeof(Code), [&](std::ptrdiff_t byte) {
-      float* __restrict sums = field + byte / sizeof(Code);
+      const std::size_t column = byte / sizeof(Code);
+      float* __restrict sums = field + column;
 #pragma omp simd
       for (std::size_t j = 0; j < kLine / sizeof(Code); ++j) {
         float sum = sums[j];

@@ -41,6 +41,7 @@ void Layer::move(const Fields& fields, float step, double left, const Aim& aim) 
   const float* linear = fields.linear.data();
   const float* mobility = terrain_.mobility.data();
   const float spring = style_.spring(left);
+  const float hardening = tame(style_.hardening / spread_ / spread_);
   const float anchor = anchor_, inertia = style_.inertia, damping = style_.damping;
   // Walls beyond the ends make a site slow to leave an end, which keeps most of them still.
   const float margin = style_.margin * std::min((high_ - low_) / 2, spread_);
@@ -49,7 +50,8 @@ void Layer::move(const Fields& fields, float step, double left, const Aim& aim) 
   const std::ptrdiff_t count = std::ssize(position_);
 #pragma omp simd
   for (std::ptrdiff_t i = 0; i < count; ++i) {
-    const float push = mobility[i] * linear[i] - spring * (position[i] - anchor);
+    const float stretch = position[i] - anchor;
+    const float push = mobility[i] * linear[i] - (spring + hardening * stretch * stretch) * stretch;
     const float kick = step * (push + damping * (push - last_push[i]));
     const float wanted = aim(i, position[i] + inertia * velocity[i] + kick);
     const float next = clip(wanted, low_wall, high_wall);
