@@ -115,9 +115,11 @@ def sweep_cases(folder: Path) -> Iterator[Case]:
     resume = plane(10, 10, threads=2, file=folder / "sweep.jsonl")
     frame = resume()
     yield Case("sweep, 10 x 10 from its file", resume)
-    simulate = partial(pmle.sweep, likelihood, {"snr": [1.2, 1.5, 2]}, simulate=1000, trials=4)
+    simulate = partial(
+        pmle.sweep, likelihood, {"snr": np.linspace(1.2, 2, 16)}, simulate=1000, trials=2
+    )
     yield Case(
-        "sweep, 12 trials at N = 1000",
+        "sweep, 16 x 2 trials at N = 1000",
         partial(simulate, threads=1),
         two_threads=partial(simulate, threads=2),
     )

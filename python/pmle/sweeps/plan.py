@@ -60,7 +60,9 @@ class Plan:
         if not self.sizes:
             return True
         entries = self._trials * max(*self.sizes, _SMALL_SIZE) ** 2
-        return len(self) >= threads and entries * max(self._effort, 1.0) <= _SHORT_ROW
+        # A few rows share out unevenly, so their trials go side by side instead where they can.
+        enough = len(self) >= (threads if self._trials < threads else 8 * threads)
+        return enough and entries * max(self._effort, 1.0) <= _SHORT_ROW
 
     def point(self, row: int) -> Point:
         return self._points[row // self._repeats]
