@@ -214,6 +214,10 @@ bool prove(const Model& model, Candidate& best, int threads, Monitor& monitor) {
     return clip(n - first - small, 0, branching_depth(model, 2048));
   };
 
+  // Each tail takes a little longer than the last, and the first many are too short to share.
+  const double start = monitor.elapsed_seconds();
+  const auto team = [&] { return monitor.elapsed_seconds() - start > 2e-3 ? threads : 1; };
+
   // The tails nearest the root cost the most and prune the least, so they stay unbounded.
   std::vector<double> tails(n + 1, kInfinity);
   tails[n] = 0;
@@ -231,7 +235,7 @@ bool prove(const Model& model, Candidate& best, int threads, Monitor& monitor) {
       tail.value += gain(tail.x[first]);
     }
     const Tree tree(model, tables, tails, first, false, monitor);
-    if (!search_all(tree, model, digits(first), false, threads, monitor, tail)) return false;
+    if (!search_all(tree, model, digits(first), false, team(), monitor, tail)) return false;
     tails[first] = tail.value;
   }
 
