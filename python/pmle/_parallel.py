@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 # Once glibc has freed a block this large, it keeps the temporaries of work done in blocks. Until
 # then it hands them back to the system, and fresh pages make such work up to three times slower.
-np.empty(1 << 23, np.uint8)
+np.empty(1 << 24, np.uint8)
 
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
@@ -39,5 +39,5 @@ def run_all(job: Callable[[int], T], count: int, workers: int, description: str)
     finally:
         abandoned.set()
         if pool:
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait=len(results) == count, cancel_futures=True)
     return results

@@ -236,7 +236,7 @@ def test_widening_an_interval_changes_neither_the_estimator_nor_its_maximum(alph
 def test_shared_passes_give_one_answer_for_any_number_of_threads(loss, monkeypatch):
     Y = with_holes(spiked(two_groups(600), 3), 0.2)
     whole = pmle.fit(Y, loss, effort=0.1)
-    monkeypatch.setattr(passes, "_FEWEST_PIECES", 1)
+    monkeypatch.setattr(passes, "_SHARED_PIECE", 1)
     one, three = (pmle.fit(Y, loss, effort=0.1, threads=threads) for threads in (1, 3))
     assert (one.value, one.margins.tolist()) == (three.value, three.margins.tolist())
     assert one.margins == pytest.approx(whole.margins, rel=1e-6)
@@ -245,7 +245,8 @@ def test_shared_passes_give_one_answer_for_any_number_of_threads(loss, monkeypat
 @pytest.mark.parametrize(
     ("name", "space"), [("huber", SIGNS), ("huber", BOX), ("gaussian", TERNARY)], ids=str
 )
-def test_rows_that_span_several_tiles_are_scored_exactly(name, space):
+def test_rows_that_span_several_tiles_are_scored_exactly(name, space, monkeypatch):
+    monkeypatch.setattr(passes, "_TILE_COLUMNS", 400)
     Y, loss = case(name, 1100)
     Y = with_holes(Y, 0.1)
     found = pmle.fit(Y, loss, space, effort=0.05)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
-from pmle.inputs.matrix import DataMatrix, row_blocks, upper_tiles
-from pmle.inputs.passes import each_piece, in_shares
+from pmle.inputs.matrix import DataMatrix
+from pmle.inputs.passes import Passes, Tile
 
 T = TypeVar("T")
 
@@ -66,6 +66,7 @@ class Observations:
     matrix: DataMatrix
     baseline: DataMatrix | None = None
     centre: float = 0.0
+    roomy: bool = True  #: as for `Passes`; least squares is held to a tighter bound on memory
 
     @property
     def n(self) -> int:
@@ -103,22 +104,24 @@ class Observations:
 
     def each_run(self, job: Callable[[Block], T]) -> list[T]:
         """`job` of every run of whole rows."""
-        return each_piece(lambda rows: job(self.block(rows)), self._runs)
+        return self.passes.each(lambda rows: job(self.block(rows)), self.passes.row_runs)
 
     def each_tile(self, job: Callable[[Block], T], stride: int = 1) -> list[T]:
         """`job` of every upper tile, or of a sample of them."""
-        return each_piece(lambda tile: job(self.block(*tile)), self._tiles[::stride])
+        return self.passes.each(
+            lambda tile: job(self.block(*tile)), self.passes.upper_tiles[::stride]
+        )
 
     def accumulate(self, add: Callable[[FloatArray, Block], None], shape: Any) -> FloatArray:
         """The total to which `add` has added its share for every upper tile."""
 
-        def subtotal(tiles: Sequence[tuple[slice, slice]]) -> FloatArray:
+        def subtotal(tiles: Sequence[Tile]) -> FloatArray:
             total = np.zeros(shape)
             for tile in tiles:
                 add(total, self.block(*tile))
             return total
 
-        return reduce(np.add, in_shares(subtotal, self._tiles))
+        return reduce(np.add, self.passes.in_shares(subtotal, self.passes.upper_tiles))
 
     def times(self, terms: Callable[[Block], FloatArray], x: FloatArray) -> FloatArray:
         """The symmetric matrix of the observed pairs' `terms`, times x, which may have columns."""
@@ -140,7 +143,9 @@ class Observations:
     def _seen_times(self, x: FloatArray) -> FloatArray:
         bits = self._seen_bits
         return np.concatenate(
-            each_piece(lambda run: np.dot(_unpacked(bits[run], self.n), x), self._runs)
+            self.passes.each(
+                lambda run: np.dot(_unpacked(bits[run], self.n), x), self.passes.row_runs
+            )
         )
 
     def seen(self, rows: slice) -> FloatArray:
@@ -170,17 +175,13 @@ class Observations:
     def _observed_pairs(self, stride: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         places = [
             np.flatnonzero(np.triu(self.seen(run), run.start + 1))[::stride] + run.start * self.n
-            for run in self._runs
+            for run in self.passes.row_runs
         ]
         return np.divmod(np.concatenate(places), self.n)
 
     @cached_property
-    def _runs(self) -> list[slice]:
-        return list(row_blocks(self.n))
-
-    @cached_property
-    def _tiles(self) -> list[tuple[slice, slice]]:
-        return upper_tiles(self.n)
+    def passes(self) -> Passes:
+        return Passes(self.n, self.roomy)
 
     @cached_property
     def _recent_partner_sums(self) -> Recent:
@@ -191,7 +192,7 @@ class Observations:
         def packed(rows: slice) -> NDArray[np.uint8]:
             return np.packbits(~np.isnan(self._off_diagonal(rows)), axis=1)
 
-        return np.concatenate(each_piece(packed, self._runs))
+        return np.concatenate(self.passes.each(packed, self.passes.row_runs))
 
     @cached_property
     def _some_value(self) -> float:

@@ -15,8 +15,6 @@ from pmle.fitting.observations import Observations
 from pmle.fitting.scale import ScaleFamily, best_of, check_magnitude, fit_scale
 from pmle.fitting.targets import largest_w, with_null
 from pmle.inputs import DataMatrix
-from pmle.inputs.matrix import row_blocks
-from pmle.inputs.passes import each_piece
 from pmle.models import Huber, Likelihood, Model
 
 _SAMPLE_PAIRS = 200_000
@@ -109,7 +107,7 @@ def _scores(
         scores[rows] = score(data.entries(rows)) - no_edge
 
     with np.errstate(invalid="ignore"):  # on the diagonal
-        each_piece(fill, list(row_blocks(data.n)))
+        data.passes.each(fill, data.passes.row_runs)
     return DataMatrix(scores, missing=data.matrix.missing)
 
 

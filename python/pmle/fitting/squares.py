@@ -84,6 +84,6 @@ def fitted_residuals(
 ) -> Residuals:
     """`mean` is what least squares subtracts when there is no null."""
     if isinstance(null, DataMatrix):
-        return Residuals(Observations(matrix, null), Null())
-    data = Observations(matrix)
+        return Residuals(Observations(matrix, null, roomy=False), Null())
+    data = Observations(matrix, roomy=False)
     return Residuals(data, Null.fitted(null, data, lambda y: y) if null else Null(mean))

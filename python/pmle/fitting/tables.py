@@ -11,7 +11,7 @@ from pmle.fitting.observations import Block, Observations
 
 _LEVELS = np.iinfo(np.int16).max
 _COARSEST_STEP = 0.02  # of a typical entry
-_SAMPLE_STRIDE = 13
+_SAMPLE_STRIDE = 11
 _HEADROOM = 2  # for entries larger than any in the sample
 
 

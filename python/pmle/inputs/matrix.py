@@ -1,6 +1,5 @@
 """A square symmetric matrix with names and missing entries, checked in one pass."""
 
-import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,15 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
-from pmle.inputs.passes import each_piece
+from pmle.inputs.passes import SMALL_PIECE, Passes, runs
 
 MAX_ROWS = 30_000
 
 Labels: TypeAlias = tuple[Hashable, ...]
 
-_BLOCK_ENTRIES = 1 << 16  # a few such blocks fit in the second-level cache
-_TILE_ROWS = 64
-_MIRRORED_SIDE = 256
 # Asymmetry up to this share of an entry's size is round-off. It admits a matrix that was
 # computed in single precision, or printed with six digits.
 _ROUND_OFF = 2e-5
@@ -53,22 +49,7 @@ class DataMatrix:
 
 def row_blocks(n: int) -> Iterator[slice]:
     """Runs of rows small enough that temporaries stay in cache and cost no memory."""
-    height = max(_BLOCK_ENTRIES // n, 1)
-    return (slice(start, min(start + height, n)) for start in range(0, n, height))
-
-
-def upper_tiles(n: int) -> list[tuple[slice, slice]]:
-    """The rows and columns of blocks of that size which cover the upper triangle.
-
-    The first tile of each run of rows starts on the diagonal, and holds that run's whole square.
-    """
-    height = max(_BLOCK_ENTRIES // n, _TILE_ROWS)
-    width = _BLOCK_ENTRIES // _TILE_ROWS
-    return [
-        (slice(top, min(top + height, n)), slice(left, min(left + width, n)))
-        for top in range(0, n, height)
-        for left in range(top, n, width)
-    ]
+    return iter(runs(n, max(SMALL_PIECE // n, 1)))
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -136,11 +117,8 @@ def checked_matrix(
         hidden = None  # the search reads NaN in place, but not a mask
     unchecked = DataMatrix(values, hidden, names)
     n = unchecked.n
-    runs = [slice(start, start + _MIRRORED_SIDE) for start in range(0, n, _MIRRORED_SIDE)]
-    tiles = each_piece(
-        lambda tile: _compare_with_mirror(unchecked, *tile),
-        list(itertools.combinations_with_replacement(runs, 2)),
-    )
+    passes = Passes(n)
+    tiles = passes.each(lambda tile: _compare_with_mirror(unchecked, *tile), passes.upper_squares)
     missing, rough = sum(count for count, _ in tiles), any(rough for _, rough in tiles)
     if missing == n * (n - 1) // 2:
         raise ValueError("the matrix is empty: every entry off the diagonal is missing")

@@ -1,6 +1,7 @@
 """Drawing a planted vector and its matrix, a band of rows at a time."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from pmle.models.base import MOST_LEVELS, Model
 from pmle.signals import Signal
 
 _BAND_ROWS = 64
-_TILE_COLUMNS = 512  # a tile and its temporaries stay in the cache
+_TILE_COLUMNS = 512
+_TILES_AT_ONCE = 8  # shorter NumPy calls would leave the threads waiting for the GIL
+_ENTRIES_PER_TILE = 1_500_000  # of the matrix, so that scratch stays small beside it
 _FEW_VALUES = 8
 _PAGE, _PAGES_AT_ONCE = 512, 8192  # entries to a page of memory; pages to a job
 _SMALLEST_THREADED = 1000
@@ -34,23 +37,33 @@ def sample_matrix(
         top = band * _BAND_ROWS
         rows = slice(top, min(top + _BAND_ROWS, n))
         height = rows.stop - top
-        for left in range(top, n, _TILE_COLUMNS):
-            columns = slice(left, left + _TILE_COLUMNS)
-            w = planted[rows, None] * scaled[columns]
-            if left == top:  # x_i^2 may lie where the model is undefined, and is not needed
-                np.fill_diagonal(w, levels[0])
-            tile = draw(w, generator)
-            if left == top:
-                upper = np.where(lower[:height, :height], 0.0, tile[:, :height])
-                tile[:, :height] = upper + upper.T
-            matrix[rows, columns] = tile
-            matrix[columns, rows] = tile.T
+        for columns, width in _spans(top, n):
+            # The draws run through one tile after another.
+            w = planted[rows, None] * scaled[columns].reshape(-1, 1, width)
+            if columns.start == top:  # x_i^2 may lie where the model is undefined
+                np.fill_diagonal(w[0], levels[0])
+            tiles = draw(w.reshape(-1, width), generator).reshape(w.shape)
+            if columns.start == top:
+                upper = np.where(lower[:height, :height], 0.0, tiles[0, :, :height])
+                tiles[0, :, :height] = upper + upper.T
+            matrix[rows, columns].reshape(height, -1, width)[:] = tiles.transpose(1, 0, 2)
+            matrix[columns, rows].reshape(-1, width, height)[:] = tiles.transpose(0, 2, 1)
 
     workers = threads if n >= _SMALLEST_THREADED else 1
     if matrix.size >= _PAGE * _PAGES_AT_ONCE:
         _map_pages(matrix, workers)
     run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
     return matrix, planted
+
+
+def _spans(start: int, stop: int) -> Iterator[tuple[slice, int]]:
+    """Runs of columns, each made of tiles of one width; and that width."""
+    rest = (stop - start) % _TILE_COLUMNS
+    step = min(max(stop**2 // _ENTRIES_PER_TILE, 1), _TILES_AT_ONCE) * _TILE_COLUMNS
+    for left in range(start, stop - rest, step):
+        yield slice(left, min(left + step, stop - rest)), _TILE_COLUMNS
+    if rest:
+        yield slice(stop - rest, stop), rest
 
 
 def _map_pages(matrix: FloatArray, workers: int) -> None:
