@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from pmle._arguments import thread_count
-from pmle._parallel import run_all
+from pmle._parallel import keeping_threads, run_all
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -30,7 +30,8 @@ _threads = ContextVar("threads", default=1)
 def sharing_passes(threads: int | None) -> Iterator[None]:
     token = _threads.set(thread_count(threads))
     try:
-        yield
+        with keeping_threads(_threads.get()):
+            yield
     finally:
         _threads.reset(token)
 

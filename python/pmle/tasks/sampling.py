@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
-from pmle._parallel import run_all
+from pmle._parallel import keeping_threads, run_all
 from pmle.inputs import MAX_ROWS
 from pmle.models.base import MOST_LEVELS, Model
 from pmle.signals import Signal
@@ -50,9 +50,10 @@ def sample_matrix(
             matrix[columns, rows].reshape(-1, width, height)[:] = tiles.transpose(0, 2, 1)
 
     workers = threads if n >= _SMALLEST_THREADED else 1
-    if matrix.size >= _PAGE * _PAGES_AT_ONCE:
-        _map_pages(matrix, workers)
-    run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
+    with keeping_threads(workers):
+        if matrix.size >= _PAGE * _PAGES_AT_ONCE:
+            _map_pages(matrix, workers)
+        run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
     return matrix, planted
 
 
