@@ -68,6 +68,7 @@ if(PMLE_PYTHON)
                   OUTPUT_VARIABLE packaged_pybind11 OUTPUT_STRIP_TRAILING_WHITESPACE)
   find_package(pybind11 REQUIRED CONFIG HINTS "${packaged_pybind11}")
   Python_add_library(cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
+  target_link_libraries(cpu PRIVATE pmle_common)
   install(TARGETS cpu DESTINATION pmle/_native)
 endif()
 

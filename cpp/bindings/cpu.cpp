@@ -1,7 +1,12 @@
 // Tells Python which builds of the engines this processor can run, before any is loaded.
+// It also loads OpenMP, so that its settings are read at a known time.
 #include <Python.h>
 
 #include <array>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 namespace {
 
@@ -23,4 +28,9 @@ PyModuleDef definition{PyModuleDef_HEAD_INIT, "cpu", nullptr, 0, methods.data(),
 
 }  // namespace
 
-PyMODINIT_FUNC PyInit_cpu() { return PyModuleDef_Init(&definition); }
+PyMODINIT_FUNC PyInit_cpu() {
+#ifdef _OPENMP
+  omp_get_max_threads();
+#endif
+  return PyModuleDef_Init(&definition);
+}

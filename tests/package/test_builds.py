@@ -33,3 +33,15 @@ def test_every_instruction_set_gives_the_same_answers():
     answers = list(map(answers_at, _native.LEVELS))
     for answer in answers:
         assert answer == pytest.approx(answers[0], abs=2e-7)
+
+
+def test_idle_threads_spin_briefly_and_the_environment_is_left_alone():
+    code = "import os, pmle; pmle.solve; print('GOMP_SPINCOUNT' in os.environ)"
+    variables = {name: text for name, text in os.environ.items() if "OMP_" not in name}
+    variables["OMP_DISPLAY_ENV"] = "verbose"
+    run = subprocess.run(
+        [sys.executable, "-c", code], env=variables, capture_output=True, text=True
+    )
+    assert run.stdout == "False\n"
+    # Only GCC's runtime has the setting.
+    assert "GOMP_SPINCOUNT" not in run.stderr or "GOMP_SPINCOUNT = '1000'" in run.stderr

@@ -6,7 +6,16 @@ Each instruction-set level has its own folder. Putting one on the package's path
 
 import os
 
-from pmle._native import cpu
+# An idle OpenMP thread spins for milliseconds by default, which on a busy machine can make two
+# threads many times slower than one. The runtime reads this setting once, as `cpu` loads it.
+_SHORTEN_SPIN = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+if _SHORTEN_SPIN:
+    os.environ["GOMP_SPINCOUNT"] = "1000"
+try:
+    from pmle._native import cpu
+finally:
+    if _SHORTEN_SPIN:
+        del os.environ["GOMP_SPINCOUNT"]
 
 _FOLDER = os.path.dirname(cpu.__file__)
 LEVELS = tuple(name for name in cpu.levels() if os.path.isdir(os.path.join(_FOLDER, name)))
