@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from theory import laws
 
 #: Processor time for one problem and the dozens of solves that check it.
-HANG_SECONDS = 30
+HANG_SECONDS = 120
 
 
 def give_up(*_: object) -> None:

@@ -31,6 +31,8 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
   double radius = kOuterRadius;
   int blind_steps = 0;
   bool tight = true;
+  Pace pace{here.value};
+  std::optional<double> crawl;  // the progress of a stretch along a nearly flat ridge
   for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
     const Expansion& at = here.at;
     if (at.point.norm < functional.problem().least_norm / 10) return {at, here.step, -kInfinity};
@@ -48,7 +50,9 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     // Near a threshold the value settles long before the place does.
     const bool placed = trust.step.squaredNorm() < 1000 * accuracy.tolerance;
     const bool small = trust.gain < goal_for(functional, at, accuracy);
-    if ((small && placed) ||
+    const double progress = pace.since_last(iteration, here.value);
+    if (progress < std::max(accuracy.tolerance, 1e-9) * at.scale) crawl = progress;
+    if ((small && placed) || crawl ||
         ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
         iteration >= accuracy.iterations) {
       if (!tight) {
@@ -61,11 +65,13 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
         here.value += trust.gain;
       }
       here.stability = stability_of(functional, at, hessian);
+      if (functional.norm_varies()) here.stiffness = std::abs(hessian(0, 0));
       here.drift = (placed ? 0.01 : 3) * inner_products(at.moment_gradients, step).cwiseAbs();
       // A collapsed radius must not pass for a maximum.
       const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
       here.residual +=
           stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
+      if (crawl) here.residual += *crawl * accuracy.iterations / Pace::kStretch;
       break;
     }
     std::optional<Saddle> trial;

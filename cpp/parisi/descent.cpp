@@ -1,15 +1,12 @@
 // The inner minimum of the saddle: over the multipliers and the path.
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "parisi/cuts.hpp"
 #include "parisi/trust.hpp"
 
 namespace pmle::parisi {
 namespace {
-
-constexpr int kPatience = 25;  // iterations in which the value must fall by its tolerance
 
 /// Whether the constraint on S is nearly met. On the flank of a narrow kink the gain can be all
 /// rounding while it is not.
@@ -97,7 +94,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
   double radius = kInnerRadius;
   int blind_steps = 0;
   int level_steps = 0;
-  double milestone = here.value;
+  Pace pace{here.value};
   for (int iteration = 0;; ++iteration) {
     if (here.value < accuracy.floor) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
     if (Point point = here.point; iteration < 100 && reopen(here, point)) {
@@ -128,11 +125,8 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
         balanced(functional, here) &&
         ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
          (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
-    const double progress = iteration % kPatience == kPatience - 1
-                                ? std::exchange(milestone, here.value) - here.value
-                                : kInfinity;
-    const bool stalled =
-        progress <= (balanced(functional, here) ? goal_for(functional, here, accuracy) : 0);
+    const bool stalled = pace.since_last(iteration, here.value) <=
+                         (balanced(functional, here) ? goal_for(functional, here, accuracy) : 0);
     if (done || stalled || iteration >= accuracy.iterations) {
       // A collapsed radius must not pass for a minimum. A mesh has its own bound on moving its
       // cells.

@@ -32,6 +32,12 @@ Point Expansion::moved(const Vector& step) const {
   for (int handle = 0; handle < kHandles; ++handle) {
     next.handles[handle] += units[kFirstHandle + handle] * step[kFirstHandle + handle];
   }
+  // Ridges keep M and v in proportion to the root of S. This follows them to second order.
+  const double growth = units[kNorm] * step[kNorm] / 2;
+  for (const Handle handle : {kOverlapOuter, kMeanOuter}) {
+    next.handles[handle] =
+        std::exp(growth) * (next.handles[handle] - growth * point.handles[handle]);
+  }
   move_sizes(next.path.shares, step.data() + kFirstShare, true);
   auto& rises = next.path.rises;
   if (!next.path.meshed()) {

@@ -15,10 +15,11 @@ constexpr Index kFirstHandle = Expansion::kFirstHandle;
 constexpr Index kFirstShare = Expansion::kFirstShare;
 
 /// Splits a term into its convex and concave parts, or gives a fixed one to the inner handle.
-std::pair<Term, Term> split(const Term& term) {
+std::pair<Term, Term> split(const Term& term, double others) {
   if (term.fixed) return {{}, term};
-  // A bare quartic has no curvature at 0, which would stall its handle there.
-  const double lent = std::abs(term.quartic) / 4;
+  // A bare quartic has no curvature at 0, which would stall its handle there. Lending more
+  // than the `others` have would bury their curvature under two that cancel.
+  const double lent = std::min(std::abs(term.quartic) / 4, others);
   return {{std::max(term.quadratic, 0.0) + lent, std::max(term.quartic, 0.0), {}},
           {std::min(term.quadratic, 0.0) - lent, std::min(term.quartic, 0.0), {}}};
 }
@@ -44,8 +45,10 @@ Functional::Functional(const Problem& problem, Monitor& monitor, Purpose purpose
       purpose_(purpose),
       site_(problem.space, problem.inverse_temperature),
       expectation_(site_, problem.signal) {
-  std::tie(parts_[kOverlapOuter], parts_[kOverlapInner]) = split(problem.overlap);
-  std::tie(parts_[kMeanOuter], parts_[kMeanInner]) = split(problem.mean);
+  const double others = problem.covariance.energy(1) + std::max(problem.overlap.quadratic, 0.0) +
+                        std::abs(problem.field) + 1 / problem.inverse_temperature;
+  std::tie(parts_[kOverlapOuter], parts_[kOverlapInner]) = split(problem.overlap, others);
+  std::tie(parts_[kMeanOuter], parts_[kMeanInner]) = split(problem.mean, others);
   for (std::size_t i = 0; i < problem.signal.atoms.size(); ++i) {
     const double atom = problem.signal.atoms[i];
     const double weight = problem.signal.weights[i];

@@ -9,6 +9,9 @@ namespace pmle::parisi {
 namespace {
 
 constexpr int kMaxSteps = 48;
+/// A jump that wants to spread gains far more than one step beside it shows, and the ladder never
+/// gives it that step.
+constexpr double kLumpCaution = 30;
 
 /// Extrapolation magnifies errors, so each rung is solved well beyond the tolerance.
 Accuracy accuracy_for(double tolerance) {
@@ -112,7 +115,8 @@ bool Ladder::mesh_is_cheaper(double allowed) const {
   const double cells =
       2.3 * (steps + 1) * std::pow(std::max(remainder / (10 * allowed), 1.0), 0.25);
   if (cells > kMaxMeshCells) return false;
-  const bool hopeless = near_threshold() || unresolved(remainder) > allowed;
+  const bool hopeless = near_threshold() || unresolved(remainder) > allowed ||
+                        (survey_ && kLumpCaution * survey_->lump_gain > allowed);
   return work_ > (hopeless ? 0.3 : 4) * cells * cells;
 }
 
@@ -144,6 +148,9 @@ void Ladder::bound_place() {
       mesh_ && near_threshold() && saddle.stability < shares[0] * shares[0]) {
     relative += 2 * std::pow(shares[0], 1.5);
   }
+  // Where only the noise holds S in place, it is far softer than the value's scale says.
+  const double softness = limit_.error[kValue] / saddle.stiffness;
+  limit_.error[kNormReading] += norm * std::min(10 * softness, std::sqrt(2 * softness));
   for (Index i = 0; i < 3; ++i) {
     const double unit = i == 0 ? norm : std::sqrt(norm);
     // A soft maximum moves far under a small error in the slope.
@@ -177,11 +184,12 @@ bool Ladder::settle(double allowed, bool final) {
 
   // The survey knows nothing of the power law, so each checks the other.
   const double gain = surveyed().gain;
+  const double lump = kLumpCaution * surveyed().lump_gain;
   // Where the law holds, the survey sees about half of what remains.
-  limit_.error[kValue] += std::max(0.0, gain - 0.6 * remainder) * 8;
+  limit_.error[kValue] += std::max(0.0, gain - 0.6 * remainder) * 8 + lump;
   // Just below a critical temperature, a first step gains far more than its second order shows.
   const double caution = top_.at.warm ? 300 : (steps == 0 ? 30 : 8);
-  const double plain_error = caution * gain + surveyed().unseen + noise;
+  const double plain_error = caution * gain + lump + surveyed().unseen + noise;
   if (plain_error < limit_.error[kValue]) {
     limit_ = {latest, Readings(latest.size())};
     limit_.estimate[kValue] -= gain;

@@ -22,10 +22,18 @@ bool same_place(const Readings& a, const Readings& b, Reflection signs, double a
          std::abs(a[kMeanReading] - signs[1] * b[kMeanReading]) <= allowance * std::sqrt(norm);
 }
 
+/// Whether the constraints could lie outside C.
+bool in_doubt(const Problem& problem) {
+  const std::optional<double>& mean = problem.mean.fixed;
+  const auto& values = problem.space.values;
+  return problem.overlap.fixed ||
+         (mean && (problem.norm || *mean <= values.front() || *mean >= values.back()));
+}
+
 /// Whether the constraints lie in C. There the noise alone has a maximum of 0 or more, and outside
 /// the multipliers drive it to -infinity.
 bool feasible(const Problem& problem, Monitor& monitor) {
-  if (!problem.overlap.fixed && !problem.mean.fixed) return true;
+  if (!in_doubt(problem)) return true;
   const Problem bare{problem.space,
                      problem.signal,
                      false,
@@ -95,9 +103,11 @@ class Candidates {
   [[nodiscard]] bool admissible(const Saddle& saddle) const {
     const Problem& problem = functional_.problem();
     const bool counted = functional_.site().frozen() || !problem.space.interval;
-    const bool constrained = problem.overlap.fixed || problem.mean.fixed;
+    // At an end of C, a free S is a little off, and so is its penalty.
+    const double penalty = std::abs(problem.b3) * std::pow(saddle.at.point.norm, 2) / 4;
+    const double doubt = 1e-4 * (saddle.at.scale + (functional_.norm_varies() ? penalty : 0));
     return std::isfinite(saddle.value) &&
-           !(counted && constrained && saddle.at.disorder < -1e-4 * saddle.at.scale);
+           !(counted && in_doubt(problem) && saddle.at.disorder < -doubt);
   }
 
   /// Whether one of the first `count` ladders passed through this point.

@@ -118,6 +118,12 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     result.split = without(probe.moved(length * direction), keep);
   }
   result.gain = std::reduce(cell_gains.begin(), cell_gains.end());
+  const Path& path = at.point.path;
+  for (Index jump = 0; jump + 1 < step_count(at); ++jump) {
+    const bool isolated = path.rises[jump] > 2 * path.rises[jump + 1] &&
+                          path.shares[jump + 1] > 3 * path.shares[jump + 2];
+    if (isolated) result.lump_gain += cell_gains[jump];
+  }
   result.unstable = (result.unstable && !at.warm) || result.gain > 10 * solved.error();
   return result;
 }

@@ -10,6 +10,7 @@ struct Survey {
   double gain = 0;             // from one more step in every cell, to second order
   std::optional<Point> split;  // the path with the best single step added
   bool unstable = false;       // whether any step would gain, however little
+  double lump_gain = 0;        // the part of `gain` that would spread out an isolated jump
   double unseen = 0;           // what steps too fine to try could gain
 };
 

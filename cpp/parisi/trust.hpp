@@ -1,5 +1,7 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "parisi/saddle.hpp"
 
@@ -9,6 +11,18 @@ namespace pmle::parisi {
 /// Steps taken on the gradient's word once the value is all rounding.
 inline constexpr int kBlindSteps = 4;
 inline constexpr double kInnerRadius = 1.5;
+
+/// Tells a search that only crawls.
+struct Pace {
+  static constexpr int kStretch = 25;
+  double milestone;
+
+  /// How far the value moved in the stretch that this iteration ends, or else infinity.
+  double since_last(int iteration, double value) {
+    if (iteration % kStretch != kStretch - 1) return kInfinity;
+    return std::abs(std::exchange(milestone, value) - value);
+  }
+};
 
 /// The gain below which Newton's method may stop.
 inline double goal_for(const Functional& functional, const Expansion& at, Accuracy accuracy) {

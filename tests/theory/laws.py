@@ -80,11 +80,16 @@ def check_envelope(problem, found):
     mean_square = (problem.signal.mean * found.mean) ** 2 if problem.alpha is not None else 0
     quartic = (found.mean**2) ** 2 if problem.alpha == "auto" else 0
     slopes = {1: (found.overlap**2 - mean_square) / 2, 2: (quartic - found.norm**2) / 4}
+    sizes = {1: found.overlap**2 + mean_square, 2: quartic + found.norm**2}
+    precision = found.error / found.scale if found.error else 0
     for index, slope in slopes.items():
         for change in (-0.1 * problem.beta[index], 0.1 * problem.beta[index]):
             moved = pmle.solve(*problem.with_beta(index, problem.beta[index] + change))
-            # A maximum's place is known only to the square root of its value's error.
-            doubt = abs(change * slope) * math.sqrt(found.error / found.scale) if found.error else 0
+            # A maximum's place is known only to the square root of its value's error. Across a
+            # ridge it is known to 100 times that error, but the slope's two terms nearly cancel.
+            doubt = abs(change) * (
+                abs(slope) * math.sqrt(precision) + 100 * sizes[index] * precision
+            )
             assert moved.value >= found.value + change * slope - slack(moved, found) - doubt
 
 

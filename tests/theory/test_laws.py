@@ -203,3 +203,20 @@ def test_the_correction_removes_a_constant_signal(b2, alpha):
     assert found.converged
     assert (found.value, found.overlap) == pytest.approx((without.value, 1.6 * without.mean))
     assert found.functional().value == pytest.approx(found.value, rel=1e-3)
+
+
+# In turn: a jump of m that spreads; an S that only the noise holds (two); a fitted offset with a
+# flat maximum in v (three); and a ridge of constant vectors.
+@pytest.mark.parametrize("seed", [7725, 9793, 10436, 5836, 7363, 9816, 8402])
+def test_error_bounds_hold_on_soft_maxima(seed):
+    assert laws.check(laws.random_problem(seed, 8), [laws.check_tighter_solve]).converged
+
+
+@pytest.mark.parametrize("tol", [1e-7, 5e-9])
+@pytest.mark.parametrize(
+    ("b3", "space", "norm"),
+    [(-2.8186608e-4, Interval(-1.48, 3.38), 1.48 * 3.38), (853.96, Finite([-0.25, 1.71]), 0.4275)],
+)
+def test_a_mean_of_zero_is_met_at_an_end_of_the_domain(b3, space, norm, tol):
+    found = pmle.solve((0, -0.0246, b3, -1), SIGNS, space, tol=tol)
+    assert (found.norm, found.value) == pytest.approx((norm, -b3 * norm**2 / 4))

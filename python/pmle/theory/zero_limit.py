@@ -217,6 +217,11 @@ def _logarithmic_law(solves: list[FreeEnergy], signal: Signal) -> tuple[_Row, _R
     errors[-1] += (gamma.heights * np.diff(gamma.breaks))[~_annealed(solves[-1])][-1:].sum()
     # The atom can settle more slowly than the form allows.
     errors[-1] += abs(rows[-1, -1] - fits[-1, -1])
+    # A new step makes the atom jump, but it stays within gamma's whole mass, which does not.
+    before, whole = (
+        each.order_parameter.heights @ np.diff(each.order_parameter.breaks) for each in solves[-2:]
+    )
+    errors[-1] = min(errors[-1], max(whole + 3 * abs(whole - before) + noise[-1], fits[-1, -1]))
     return _Row(*fits[-1].tolist()), _Row(*errors.tolist())
 
 
