@@ -119,8 +119,15 @@ void Couplings::normalise(double usual) {
   double centre = quantile(column([](const RowSummary& row) { return row.mean; }), 0.5);
   const double scatter =
       quantile(column([&](const RowSummary& row) { return std::abs(row.mean - centre); }), 0.5);
-  if (std::abs(centre) * std::sqrt(rows.size()) < 5 * scatter) centre = 0;
-  if (size() < kLeastSampledSize) centre = usual;
+  const auto could_be = [&](double mean) {
+    return std::abs(centre - mean) * std::sqrt(rows.size()) < 5 * scatter;
+  };
+  // What the centre leaves of the offset acts through the mean of x, which runs follow with a lag.
+  if (size() < kLeastSampledSize || could_be(usual)) {
+    centre = usual;
+  } else if (could_be(0)) {
+    centre = 0;
+  }
 
   std::vector<double> peaks = column(
       [&](const RowSummary& row) { return std::max(row.greatest - centre, centre - row.least); });

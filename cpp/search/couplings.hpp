@@ -41,7 +41,7 @@ struct Reading {
   std::span<const double> null_vectors = {};  // u
   std::span<const double> null_weights = {};  // c
   std::optional<double> fill = {};            // without it, a NaN is refused
-  double usual = 0;                           // the centre of a matrix too small to sample
+  double usual = 0;                           // the centre, unless a sample says otherwise
 };
 
 /// The caller's matrix, read in place and in float64, as centre + 2^exponent R_ij with R_ii = 0.

@@ -16,8 +16,8 @@ class Finite:
     values: tuple[float, ...]
 
     def __init__(self, values: ArrayLike) -> None:
-        distinct = np.unique(finite_vector("the values of a space", values, ordered=False)) + 0.0
-        object.__setattr__(self, "values", tuple(distinct.tolist()))
+        given = finite_vector("the values of a space", values, ordered=False) + 0.0
+        object.__setattr__(self, "values", tuple(sorted(set(given.tolist()))))
 
     @property
     def low(self) -> float:

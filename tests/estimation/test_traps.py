@@ -5,7 +5,7 @@ import pytest
 
 from estimation.oracle import feasible, goe, symmetric, values_of
 from pmle import Finite, Interval, ground_state
-from pmle.estimation import Objective, Windows
+from pmle.estimation import Objective, Windows, maximize
 
 N = 300
 NOISE = goe(N)
@@ -83,3 +83,16 @@ def test_a_weak_sparse_signal_does_not_leave_zero(effort):
     couplings = snr * (goe(n) + snr * np.outer(signal, signal) / n)
     found = ground_state(couplings, Finite([-1, 0, 1]), effort, quartic=snr**2 / (2 * n))
     assert found.value > np.abs(np.triu(couplings, 1)).max()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_offset_is_as_good_as_centring(seed):
+    n, rng = 1100, np.random.default_rng(seed)
+    groups = np.where(rng.random(n) < 0.8, 1.0, -1.0)
+    matrix = goe(n, seed) + 1.6 / n * np.outer(groups, groups)
+    mean = matrix[np.triu_indices(n, 1)].mean()
+    given, centred = (
+        maximize(Objective(values, offset=offset, pair_square=1.7 / n**3))
+        for values, offset in ((matrix, mean), (matrix - mean, 0))
+    )
+    assert given.value == pytest.approx(centred.value, rel=2e-4)

@@ -102,17 +102,12 @@ def _searchable_in_place(target: SquaredError) -> bool:
 def _in_place(target: SquaredError, space: Space, joint: float, tangent: float) -> Objective:
     scale, null = target.gain / target.root_n, target.residuals.null
     matrix, offset = target.data.matrix, scale * null.offset - tangent
-    vectors, weights = null.vectors, None if null.weights is None else scale * null.weights
-    if matrix.missing and vectors is None:
-        # As a null it leaves each entry. As an offset it would act through the mean of x, which
-        # the search follows with a lag, and uneven groups near the threshold would be missed.
-        vectors, weights, offset = np.ones((1, matrix.n)), np.array([offset]), 0.0
     return Objective(
         matrix.values if matrix.hidden is None else matrix.block(slice(None)),
         scale,
         offset,
-        vectors,
-        weights,
+        null.vectors,
+        None if null.weights is None else scale * null.weights,
         quartic=0.0 if one_modulus(space) else target.mean_curvature() / (2 * target.data.n),
         ridge=target.ridge,
         pair_square=joint,

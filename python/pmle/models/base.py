@@ -12,7 +12,7 @@ from pmle._arguments import FloatArray
 from pmle.models.differences import first_derivative, second_derivative
 from pmle.models.outcomes import Outcomes
 
-Sampler: TypeAlias = Callable[[FloatArray, np.random.Generator], FloatArray]
+Sampler: TypeAlias = Callable[[FloatArray, "np.random.Generator"], FloatArray]
 
 MOST_LEVELS = 33  #: of w, for which a sampler prepares
 

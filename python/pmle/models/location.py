@@ -90,7 +90,7 @@ class Huber(LossOnly):
 
     def curvature(self, y: ArrayLike) -> FloatArray:
         # An outcome right at the corner is pushed inside by half of the pairs.
-        return self.snr**2 * np.heaviside(self.delta - np.abs(floats(y)), 0.5)
+        return self.snr**2 * (np.sign(self.delta - np.abs(floats(y))) + 1) / 2
 
     @property
     def location_snr(self) -> float:
