@@ -11,6 +11,7 @@ from pathlib import Path
 
 _BUDGET_SECONDS = 0.5
 _MAX_REPEATS = 25
+_LONG_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,11 @@ def command(*words: str) -> Callable[[], object]:
 
 
 def seconds(run: Callable[[], object]) -> float:
-    """The median wall time. A short call is repeated, and its first, cold run is dropped."""
+    """The median wall time. Unless a call is long it is repeated, and its cold run is dropped."""
     times: list[float] = []
-    while len(times) < _MAX_REPEATS and (sum(times) < _BUDGET_SECONDS or not times):
+    while len(times) < _MAX_REPEATS and sum(times[1:]) < _BUDGET_SECONDS:
+        if times and times[0] > _LONG_SECONDS:
+            break
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)

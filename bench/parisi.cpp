@@ -1,10 +1,11 @@
-// Times the Parisi engine: one expansion of the functional, and whole solves.
+// Times the Parisi engine: one expansion of the functional, the process, and whole solves.
 #include <cstdio>
 #include <exception>
 #include <string>
 #include <vector>
 
 #include "parisi/functional.hpp"
+#include "parisi/process.hpp"
 #include "parisi/solve.hpp"
 #include "timing.hpp"
 
@@ -42,6 +43,15 @@ void run() {
         .path = {std::vector(steps + 1, 1.0 / (steps + 1)), std::vector(steps, 2.0 / steps)}};
     report("value, gradient and Hessian at " + std::to_string(steps) + " steps",
            [&](Monitor&) { return functional.expand(point, 26).value; });
+  }
+  const Process process{ternary, kInfinity, -0.5, {{0.6, 0}, {0.3, 1.5}, {0.1, 4}}};
+  for (const int count : {10, 10'000}) {
+    const Law fields = evenly(count);
+    const std::string from = " from " + std::to_string(count) + " fields";
+    report("phi" + from, [&](Monitor&) { return phi_at(process, fields.atoms)[0]; });
+    report("field law" + from, [&](Monitor&) { return field_law(process, fields, 2).fields[0]; });
+    report("ending law" + from,
+           [&](Monitor&) { return ending_law(process, fields.atoms, std::vector{-0.5, 0.5})[0]; });
   }
   const auto solved = [](const std::string& name, const Problem& problem, double tolerance = 1e-7) {
     report(name, [&](Monitor& monitor) {

@@ -53,6 +53,9 @@ def cases() -> Iterator[Case]:
     for rho in (1e-1, 1e-2, 1e-3):
         run = partial(pmle.solve, likelihood(0.7 / rho), Signal.sparse_rademacher(rho), TERNARY)
         yield Case(f"solve sparsity {rho}", run)
+    yield Case(
+        "solve an estimate with S = 1e-6", partial(pmle.solve, (1, 0, 1e4, 0), SIGNS, TERNARY)
+    )
     skewed = Signal([-1, 0, 1], [0.1, 0.5, 0.4])
     yield Case("solve fitted offset", partial(pmle.solve, (9, 9, 9, 1), skewed, TERNARY, "auto"))
     yield Case("solve b1 = 0", partial(pmle.solve, (0, 3, 1, 0), skewed, Interval(-0.5, 2)))
@@ -72,9 +75,15 @@ def cases() -> Iterator[Case]:
     yield Case(
         "landscape 41 x 41", partial(surface, threads=1), two_threads=partial(surface, threads=2)
     )
-    yield Case("domain boundary", lambda: pmle.domain(Signal.uniform(), BOX).boundary)
+    region = pmle.domain(Signal.uniform(), BOX)
+    yield Case("Domain.boundary", lambda: region.boundary)
+    yield Case("Domain.overlap_range", partial(region.overlap_range, 0.4))
+    yield Case("Domain.contains", partial(region.contains, 0.4, 0.1))
     found = pmle.solve(*CASES["ternary_mle"][:3])
-    yield Case("functional value", lambda: found.functional().value)
+    gamma, problem = found.order_parameter, CASES["ternary_mle"][:3]
+    yield Case("parisi_functional", lambda: pmle.parisi_functional(gamma, *problem).value)
+    run, larger = (partial(found.functional().phi, 0.1, drawn[:count]) for count in (1000, 10_000))
+    yield Case("phi at 1000 fields", run, ten_times=larger)
     yield Case("local-field law", found.functional().local_field_law)
     yield Case("joint law", found.joint_law)
 

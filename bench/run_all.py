@@ -32,6 +32,7 @@ def import_seconds(code: str) -> float:
 
 def main() -> None:
     print(f"# {platform.machine()}, {os.cpu_count()} cores, build {_native.LEVEL}\n")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     numpy = import_seconds("import numpy")
     for code in ("import pmle", "from pmle import solve", "from pmle import Task, fit"):
         print(f"- `{code}` takes {import_seconds(code) / numpy:.2f} times `import numpy`")
@@ -47,7 +48,8 @@ def main() -> None:
         for arguments in (configure, ["--build", build, "--parallel", str(os.cpu_count())]):
             subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
         for binary in sorted(Path(build).glob("bench_*")):
-            section(binary.name, binary)
+            sizes = ["10", "250", "2500", *(["20000"] if full else [])]
+            section(binary.name, binary, *(sizes if "search" in binary.name else full))
 
 
 if __name__ == "__main__":
