@@ -111,6 +111,9 @@ def listed(line):
         "id,from,to,hours,kind,since\n" + listed("7,{},{},{},friend,2020-01-31"),
         "%%MatrixMarket matrix coordinate real symmetric\n11 11 5\n" + listed("{} {} {}"),
         "10 5 J\n" + listed("{} {} {}"),
+        "source,target,count,weight,sign\n" + listed("{},{},3,{},1"),
+        "source,target,\n" + listed("{},{},{}"),
+        "Unnamed: 0,source,target,Unnamed: 3\n" + listed("7,{},{},{}"),
         "0,1,weight\n" + listed("{},{},{}"),
     ],
 )
@@ -127,6 +130,10 @@ def test_edge_lists(text, tmp_path):
         "id,source,target\n" + listed("9{0},{0},{1}"),
         "source,target,type\n" + listed("{},{},friend"),
         "4 5\n" + listed("{} {}"),
+        "4 5\n" + listed("{0} {1}\n{1} {0}"),
+        "Unnamed: 0,source,target\n" + listed("{0}{1},{0},{1}"),
+        "source,target,Type,Id,Label\n" + listed("{0},{1},Undirected,{0}{1},{0}{1}"),
+        "source,target,created\n" + listed("{},{},02.01.2020"),
     ],
 )
 def test_other_columns_and_counts_are_neither_weights_nor_nodes(text, tmp_path):
@@ -180,6 +187,12 @@ def test_binary_formats_and_matrix_market(tmp_path):
         (listed("{0} {1} {2}\n{1} {0} 9"), "not symmetric"),
         ("source,target,year,km\n" + listed("{},{},1999,{}"), "cannot tell"),
         ("source,target,year\n" + listed("{},{},1999"), "cannot tell"),
+        ("source,target,relation\n1,2,-\n" + listed("{},{},+"), "line 3: '.'.*column 'relation'"),
+        ("source,target,length\n" + listed("{},{},4 km"), "'4 km' is not a number"),
+        ("source,target,label\n" + listed("{},{},-1"), "cannot tell whether 'label'"),
+        ("source,target\n" + "1,2\n" * 50 + "2,3,5\n", "line 2: .*nothing in column 3"),
+        ("10 9\n" + "".join(f"1 {k}\n" for k in range(2, 11)), "count 10 nodes and 9 edges"),
+        ("10 9\n" + "".join(f"0 {k}\n" for k in range(1, 10)), "count 10 nodes and 9 edges"),
         ("source,target,share\n" + listed("{},{},5%"), "'5%' is not a number"),
         ("who,whom,hours\n" + listed("n{},n{},{}").replace("1.5", "#DIV/0!"), "line 2"),
         (listed("{},{},{}").replace("1.5", "about 1.5"), "line 1"),
@@ -310,3 +323,17 @@ def test_a_fault_far_down_is_named_by_its_line(tmp_path, small_batches):
         read(tmp_path, "\n".join(CHAIN).replace("250.5", "x"))
     with pytest.raises(ValueError, match="line 82 has 91 entries"):
         read(tmp_path, LONG.to_csv().replace('\n"row, 80"', '\n"row, 80",1'))
+
+
+def test_weights_that_begin_far_down_are_read(tmp_path):
+    lines = [f"0,{k},{'NA' if k <= 50 else k}\n" for k in range(1, 61)]
+    matrix = read(tmp_path, "source,target,score\n" + "".join(lines))
+    assert (matrix.missing, matrix.weights) == (50, "column 'score'")
+    assert matrix.values[0, 51:].tolist() == list(range(51, 61))
+
+
+@pytest.mark.parametrize(("first", "nodes"), [("34 78", 34), ("36 78", 34), ("20 78", 35)])
+def test_a_count_may_include_nodes_with_no_edge(first, nodes, tmp_path):
+    lines = [first, *nx.generate_edgelist(nx.karate_club_graph(), data=False)]
+    matrix = read(tmp_path, "\n".join(lines))
+    assert (matrix.n, matrix.values.sum()) == (nodes, 2 * (78 + nodes - 34))

@@ -2,11 +2,11 @@
 
 import argparse
 import dataclasses
-import os
 import re
 from pathlib import Path
 from typing import Any
 
+from pmle._files import check_writable
 from pmle.cli.report import Report
 from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.fitting import Fit, fit
@@ -78,8 +78,9 @@ def run(arguments: argparse.Namespace) -> Report:
     space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
     shared = ("groups", "method", "effort", "threads", "time_limit", "alpha", "size", "seed")
+    matrix = read_matrix(arguments.file, arguments.format, encoding=arguments.encoding)
     result = fit(
-        read_matrix(arguments.file, arguments.format, encoding=arguments.encoding),
+        matrix,
         loss,
         space,
         null,
@@ -88,6 +89,8 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.out is not None:
         result.to_csv(arguments.out)
     text, data = summarise(result, _NAMES_LISTED), _data(result)
+    if matrix.weights:
+        text += f"\n\nWeights: {matrix.weights}"
     if arguments.check:
         check = result.check(seed=arguments.seed, threads=arguments.threads)
         text += f"\n\n{check}"
@@ -99,10 +102,7 @@ def _check_output(out: Path | None, inputs: list[Path]) -> None:
     """Before the fit, so that no work and no data are lost."""
     if out is None:
         return
-    if out.is_dir() or not out.resolve().parent.is_dir():
-        raise ValueError(f"cannot write {out}: --out needs a file in a folder that exists")
-    if (out.is_file() or not out.exists()) and not os.access(out.resolve().parent, os.W_OK):
-        raise ValueError(f"cannot write {out}: its folder is read-only")
+    check_writable(out)
     if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
         raise ValueError(f"--out {out} would replace an input; choose another name")
 
@@ -140,6 +140,7 @@ def _data(result: Fit) -> dict[str, Any]:
         "missing": result.matrix.missing,
         "duplicates": result.matrix.duplicates,
         "loops": result.matrix.loops,
+        "weights": result.matrix.weights,
         "groups": {f"{x:g}": rows for x, rows in result.groups().items()} if finite else None,
         "labels": result.labels,
         "x": result.x,

@@ -15,6 +15,9 @@ from pmle._arguments import FloatArray
 
 T = TypeVar("T")
 
+#: What pandas calls row numbers that have become a column, by `to_csv` or `reset_index`.
+ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|index|level_0")
+
 _SAMPLE_ROWS = 40
 _BATCH_CHARACTERS = 1 << 23
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
@@ -134,6 +137,10 @@ def whole_rows(lines: list[str], separator: str) -> list[list[str]] | None:
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells; on a tie, that of the later row."""
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def heading_word(cell: str) -> str:
+    return cell.strip(" #%").lower().replace("_", "")
 
 
 def as_number(cell: str) -> float:

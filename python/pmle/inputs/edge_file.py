@@ -3,13 +3,16 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pmle._arguments import FloatArray
 from pmle.inputs.cells import NumberReader, Row, Sheet, as_labels, is_text, whole_rows
 from pmle.inputs.edge_layout import Columns, below_heading, headed_columns, trimmed
+from pmle.inputs.edge_weights import weight_column
 from pmle.inputs.edges import matrix_from_edges
 from pmle.inputs.matrix import MAX_ROWS, DataMatrix, check_size, positions
 
@@ -25,6 +28,11 @@ class _Edges(NamedTuple):
     def column(self, place: int) -> list[str]:
         return _filled_cells(self.head, place) + self.bulk[place] + _filled_cells(self.tail, place)
 
+    def cells(self, place: int) -> list[str]:
+        """Of the lines that reach so far, and perhaps empty."""
+        rows = self.head + self.tail
+        return [row.cells[place] for row in rows if place < len(row.cells)] + self.bulk[place]
+
     def lines(self) -> Iterable[int]:
         return itertools.chain(
             (row.line for row in self.head),
@@ -38,19 +46,37 @@ def read_edges(sheet: Sheet) -> DataMatrix:
     if not edges.head:
         raise ValueError("the edge list is empty; it needs a line with two names for each edge")
     labels, sources, targets = _nodes(edges.column(columns.source), edges.column(columns.target))
-    weights = np.ones(len(sources))
-    if columns.weight is not None:
-        numbers = NumberReader()
-        weights = numbers.read(edges.column(columns.weight), edges.lines())
-        numbers.finish()
-    else:
+    weights, name = _weights(edges, columns)
+    if weights is None:
         _refuse_stray_lines(edges, columns, labels)
+        weights = np.ones(len(sources))
     n = len(labels)
     forward, backward = np.sort([sources * n + targets, targets * n + sources])
     both_ways = np.array_equal(
         *(ends[np.diff(ends, prepend=-1) > 0] for ends in (forward, backward))
     )
-    return matrix_from_edges(n, sources, targets, weights, directed=both_ways, labels=labels)
+    matrix = matrix_from_edges(n, sources, targets, weights, directed=both_ways, labels=labels)
+    return replace(matrix, weights=name)
+
+
+def _weights(edges: _Edges, columns: Columns) -> tuple[FloatArray | None, str]:
+    """The weights, if there are any, and where they come from."""
+    if header := columns.header:
+        width = max(len(row.cells) for row in edges.head + edges.tail)
+        place = weight_column(header, (columns.source, columns.target), width, edges.cells)
+    else:
+        place = 2 if len(edges.head[-1].cells) > 2 else None
+    if place is None:
+        return None, "1 for every edge"
+    title = "".join(header.cells[place : place + 1]).strip() if header else ""
+    name = f"column {title or place + 1!r}"
+    try:
+        numbers = NumberReader()
+        weights = numbers.read(edges.column(place), edges.lines())
+        numbers.finish()
+    except ValueError as error:
+        raise ValueError(f"{error}. If {name} does not hold the weights, delete it") from None
+    return weights, name
 
 
 def _read_lines(sheet: Sheet) -> tuple[_Edges, Columns]:
@@ -84,7 +110,7 @@ def _read_lines(sheet: Sheet) -> tuple[_Edges, Columns]:
         tail_ends = (cell for row in tail for cell in row.cells[:2])
         later_ends = itertools.chain(bulk[0], bulk[1], tail_ends)
         head = below_heading(head, later_ends, len(bulk[0]) + len(tail))
-        columns = Columns(None, 0, 1, 2 if len(head[-1].cells) > 2 else None)
+        columns = Columns(None, 0, 1)
     return _Edges(head, bulk, sheet.head_lines + 1, tail), columns
 
 

@@ -1,14 +1,13 @@
-"""Whether a text file is an edge list, which columns matter, and where its edges begin."""
+"""Whether a text file is an edge list, which columns hold the names, and where its edges begin."""
 
 import ast
 import itertools
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pmle.inputs.cells import Row, as_number, is_fraction, is_text, usual_width
+from pmle.inputs.cells import Row, heading_word, is_fraction, is_text, usual_width
 
 _END_NAMES = (
     ("source", "target"),
@@ -18,18 +17,13 @@ _END_NAMES = (
     ("head", "tail"),
     ("ego", "alter"),
 )
-_WEIGHT_NAMES = ("weight", "value", "sign", "count")
-_NOT_WEIGHTS = ("", "id", "edgeid", "index", "key")
-_TIMES = ("year", "date", "timestamp")
 _TWIN_NAMES = re.compile(r"(.*\D)(?:1,\1[2]|a,\1b|i,\1j)|u,v|i,j")  # such as gene_a,gene_b
-_AMOUNT = re.compile(r"[-+($€£]*\d[\d.,\s]*[-%)$€£]*")
 
 
 class Columns(NamedTuple):
     header: Row | None
     source: int
     target: int
-    weight: int | None
 
 
 def looks_like_edges(sample: list[Row]) -> bool:
@@ -59,12 +53,12 @@ def headed_columns(sample: list[Row]) -> Columns | None:
     """From a header that names the two ends, or that stands above a frame's numbered rows."""
     for row in sample[:10]:
         below = [other for other in sample if other.line > row.line]
-        words = [cell.strip(" #%").lower().replace("_", "") for cell in row.cells]
+        words = list(map(heading_word, row.cells))
         for source, target in _END_NAMES:
             if source in words and target in words and _heads_columns(row, below):
-                return _with_weight(row, words, words.index(source), words.index(target), below)
+                return Columns(row, words.index(source), words.index(target))
         if _heads_numbered_rows(row, below):
-            return _with_weight(row, words, 1, 2, below)
+            return Columns(row, 1, 2)
     return None
 
 
@@ -90,31 +84,6 @@ def _heads_numbered_rows(row: Row, below: list[Row]) -> bool:
         and len(set(numbers)) == len(numbers)
         and not any(map(is_fraction, ends))
         and (len(below) > len(names) or all(map(is_text, ends)))
-    )
-
-
-def _with_weight(
-    header: Row, words: list[str], source: int, target: int, below: list[Row]
-) -> Columns:
-    """The weights are the column named for them, or else the only other column of numbers."""
-    others = [i for i, word in enumerate(words) if i not in (source, target)]
-    weights = [i for i in others if words[i] in _WEIGHT_NAMES] or [
-        i for i in others if words[i] not in _NOT_WEIGHTS and _holds_numbers(i, below)
-    ]
-    if len(weights) > 1 or any(words[i] in _TIMES for i in weights):
-        raise ValueError(
-            f"line {header.line}: cannot tell whether {header.cells[weights[0]]!r} holds the "
-            "weights; name their column 'weight', or keep only the two columns of names"
-        )
-    return Columns(header, source, target, weights[0] if weights else None)
-
-
-def _holds_numbers(column: int, rows: list[Row]) -> bool:
-    """Numbers in a form that will be refused, such as 50%, count too: they must not be ignored."""
-    cells = [cell.strip() for row in rows for cell in row.cells[column : column + 1]]
-    return any(
-        _AMOUNT.fullmatch(cell) or not (is_text(cell) or math.isnan(as_number(cell)))
-        for cell in cells
     )
 
 
@@ -145,7 +114,7 @@ def below_heading(rows: list[Row], later_ends: Iterable[str], later_edges: int) 
     degrees = Counter(map(str.strip, itertools.chain(ends, later_ends)))
     for start, row in enumerate(rows[: len(rows) - len(later)]):
         cells = [cell.strip() for cell in row.cells]
-        if _counts_edges(cells, len(rows) + later_edges - start - 1, width, degrees):
+        if _counts_edges(row, len(rows) + later_edges - start - 1, width, degrees):
             heading = True
         elif len(cells) != width:
             heading = any(map(is_text, cells)) and cells[0] not in degrees
@@ -164,17 +133,31 @@ def below_heading(rows: list[Row], later_ends: Iterable[str], later_edges: int) 
     return later
 
 
-def _counts_edges(cells: list[str], edges: int, width: int, degrees: Counter[str]) -> bool:
+def _counts_edges(row: Row, edges: int, width: int, degrees: Counter[str]) -> bool:
     """Whether the line gives the number of nodes and then that of the edges below it."""
-    count = str(edges)
+    cells, count = [cell.strip() for cell in row.cells], str(edges)
     if len(cells) != width:
         return count in (cells[-1], *cells[1:2])
     if width > 2:  # Matrix Market's rows, columns and entries; or two counts and a word
         return (cells[0] == cells[1] and cells[2] == count) or (
             cells[1] == count and is_text(cells[2])
         )
+    if len(cells) < 2 or not all(map(str.isdecimal, cells)):
+        return False
+    n, m = map(int, cells)
+    if m != edges and not (2 * m == edges and m > n):  # each edge may be given both ways
+        return False
     nodes = [name for name, degree in degrees.items() if degree > cells.count(name)]
-    return cells == [str(len(nodes)), count] and count not in nodes
+    numbers = [int(name) for name in nodes if name.isdecimal()]
+    within = max(numbers, default=0) <= n
+    if n != len(nodes) and not (n > len(nodes) and within):  # some nodes may have no edge
+        return False
+    if n != m and (m in numbers or (numbers and within and m < n)):
+        raise ValueError(
+            f"line {row.line} could be an edge, or count {n} nodes and {m} edges. If it is a "
+            "count, start it with '# '; if it is an edge, head the columns source and target"
+        )
+    return True
 
 
 def _heads_names(row: Row, below: list[Row], degrees: Counter[str]) -> bool:

@@ -31,6 +31,7 @@ class DataMatrix:
     duplicates: int = 0  #: edges that repeated a pair, and were added to it
     loops: int = 0  #: non-zero diagonal entries, all ignored
     rough: bool = False  #: the triangles differ by more than double precision's round-off
+    weights: str | None = None  #: where in an edge list's file they were found, in words
 
     @property
     def n(self) -> int:
