@@ -193,3 +193,10 @@ def test_a_frame_that_would_give_a_false_curve_is_refused(pairs):
 def test_a_name_that_starts_with_an_underscore_is_in_the_legend(pairs):
     ax = plots.accuracy(pairs.assign(other=["_a", "b"] * 3), ax=Figure().subplots())
     assert "_a" in [text.get_text().strip() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("plot", [plots.accuracy, plots.phase_diagram])
+def test_joined_sweeps_may_differ_by_their_tolerance(plot, plane, ax):
+    assert plot(pd.concat([plane, plane.assign(cosine=plane["cosine"] + 1e-5)]), ax=ax) is ax
+    with pytest.raises(ValueError, match="share one"):
+        plot(pd.concat([plane, plane.assign(cosine=plane["cosine"] / 2)]), ax=ax)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pmle.plots.canvas import axes, literal, natural_scale
-from pmle.plots.frames import check_axis, checked_frame, parameters, varied
+from pmle.plots.frames import check_axis, checked_frame, disagree, parameters, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,8 +76,7 @@ def _roles(frame: "pd.DataFrame", x: str | None, by: str | None) -> tuple[str, s
     if len(free) > (by is None):
         raise ValueError(f"too many parameters vary; select rows that fix {' or '.join(free)}")
     by = free[0] if free else by
-    place = [x] if by is None else [x, by]
-    if frame[[*place, "cosine"]].dropna().astype(str).drop_duplicates().duplicated(place).any():
+    if disagree(frame, [x] if by is None else [x, by], "cosine"):
         raise ValueError(f"several cosines share one {x}; name the column that parts them with by=")
     return x, by
 

@@ -1,17 +1,16 @@
 """Reading a sweep's frame, which may have been cut down, joined, or saved and read back."""
 
-import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pmle.decisions.assessment import COLUMNS
+from pmle.inputs.cells import ROW_NUMBERS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-#: What pandas calls row numbers that have become a column, by `to_csv` or `reset_index`.
-_ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|index|level_0")
+_INVISIBLE = 1e-3  # a share of the scale that is thinner than a line
 #: What stands in for a result that was dropped from the frame.
 _FILLERS: dict[str, Any] = {
     **{name: np.nan for name in COLUMNS if name.endswith("_cosine")},
@@ -49,6 +48,18 @@ def check_axis(frame: "pd.DataFrame", name: str) -> None:
         raise ValueError(f"an axis must be finite; select the rows where {name} is")
 
 
+def disagree(frame: "pd.DataFrame", place: list[str], column: str) -> bool:
+    """Whether rows at one `place` differ in `column` visibly, and by more than their errors."""
+    values = frame[column].astype(float)
+    scale = 1.0 if column.endswith("cosine") else values[np.isfinite(values)].abs().max()
+    errors = (
+        frame["cosine_error"].fillna(0) if column == "cosine" and "cosine_error" in frame else 0
+    )
+    points = [frame[name].map(str).to_numpy() for name in place]
+    gaps = (values - errors).groupby(points).max() - (values + errors).groupby(points).min()
+    return bool((gaps > _INVISIBLE * scale).any())
+
+
 def varied(frame: "pd.DataFrame") -> list[str]:
     """The parameters that take several values."""
     return [name for name in parameters(frame) if frame[name].astype(str).nunique() > 1]
@@ -58,4 +69,4 @@ def parameters(frame: "pd.DataFrame") -> list[str]:
     """They come first, so a frame that has been through a CSV file still shows them."""
     names = list(frame.columns)
     names = names[: names.index("n" if "simulated_cosine" in frame else "cosine")]
-    return [name for name in names if not _ROW_NUMBERS.fullmatch(name)]
+    return [name for name in names if not ROW_NUMBERS.fullmatch(name)]

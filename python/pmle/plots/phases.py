@@ -6,7 +6,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.plots.canvas import axes, legend_above, literal, natural_scale
-from pmle.plots.frames import check_axis, checked_frame, parameters, varied
+from pmle.plots.frames import check_axis, checked_frame, disagree, parameters, varied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,10 +47,11 @@ def phase_diagram(
     check_axis(frame, y)
     if frame[value].dtype.kind not in "iufb":
         raise ValueError(f"value must name a column of numbers, and {value!r} is not one")
-    # A point repeats for each simulated size, with the same prediction.
-    frame = frame[~frame[list({x, y, value, *parameters(frame)})].astype(str).duplicated()]
-    if frame.duplicated([x, y]).any():
+    # A point repeats for each simulated size, and where joined sweeps overlap.
+    distinct = frame[~frame[list({x, y, *parameters(frame)})].astype(str).duplicated()]
+    if distinct.duplicated([x, y]).any() or disagree(frame, [x, y], value):
         raise ValueError(f"several rows share one {x} and {y}; select rows that fix the rest")
+    frame = frame.sort_values(value).drop_duplicates([x, y])  # a failed row comes last
     table = frame.set_index([y, x])
     xs, ys = np.unique(frame[x]), np.unique(frame[y])
 
