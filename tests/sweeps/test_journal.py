@@ -186,3 +186,62 @@ def test_a_file_of_release_0_1_resumes(file):
     frame, computed = resume(file, {"snr": [2.0, 3.0]})
     assert computed == 1
     assert frame["cosine"].tolist() == pytest.approx([(3 / 4) ** 0.5, (8 / 9) ** 0.5], abs=1e-6)
+
+
+LOSSES = {
+    "inherited": """
+class Base:
+    def __call__(self, y, w): return -GAIN * (y - w) ** 2
+class Mine(Base): pass
+loss = Mine()""",
+    "static": """
+class Mine:
+    gain = staticmethod(lambda: GAIN)
+    def __call__(self, y, w): return -self.gain() * (y - w) ** 2
+loss = Mine()""",
+    "class attribute": """
+class Mine:
+    gains = (GAIN, 3)
+    def __call__(self, y, w): return -self.gains[0] * (y - w) ** 2
+loss = Mine()""",
+    "cached": """
+import functools
+gain = functools.cache(lambda: GAIN)
+def loss(y, w): return -gain() * (y - w) ** 2""",
+    "imported inside": """
+gain = GAIN
+def loss(y, w):
+    import users_module
+    return -users_module.gain * (y - w) ** 2""",
+    "memoised": """
+memo = {}
+def loss(y, w): return -memo.setdefault("gain", GAIN) * (y - w) ** 2""",
+    "memoised elsewhere": """
+import users_module
+memo = {}
+def gain(): return memo.setdefault("gain", GAIN)
+def loss(y, w): return -users_module.gain() * (y - w) ** 2""",
+    "with a domain": """
+settings = {"gain": GAIN}
+def loss(y, w):
+    if abs(y).max() > 1000: raise ValueError
+    return -settings["gain"] * (y - w) ** 2""",
+}
+
+
+@pytest.mark.parametrize("source", LOSSES.values(), ids=LOSSES)
+def test_a_loss_resumes_until_it_is_edited(source, file, monkeypatch):
+    def run(gain):
+        module = types.ModuleType("users_module")
+        monkeypatch.setitem(sys.modules, "users_module", module)
+        exec(source.replace("GAIN", gain), vars(module))
+        return sweep(
+            lambda snr: replace(spectral(snr), loss=module.loss),
+            {"snr": [2, 3]},
+            file=file,
+            threads=1,
+        )
+
+    pd.testing.assert_frame_equal(run("0.5"), run("0.5"))
+    with pytest.raises(ValueError, match="another task"):
+        run("0.50001")

@@ -3,9 +3,8 @@
 import hashlib
 import sys
 import types
-from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,17 @@ from pmle.models.base import Model
 from pmle.models.noise import Noise
 
 _LIBRARIES = (*sys.stdlib_module_names, "numpy", "scipy", "pandas", "pmle")
-_INSTALLED = {"site-packages", "dist-packages"}
 
 
-def fingerprint(thing: Any, *, follow_modules: bool = False) -> str:
-    """Of the code in `thing` and the values which that code names.
+def fingerprint(thing: Any, *, global_dicts: bool = True) -> str:
+    """Of the code in `thing` and the values which that code names. A module counts by its name.
 
-    A module counts by its name. With `follow_modules`, so does what is read from the user's own.
+    Sweep files hold these digests, so what they cover cannot change.
     """
-    return hashlib.sha256("\0".join(_contents(thing, {}, follow_modules)).encode()).hexdigest()[:12]
+    return hashlib.sha256("\0".join(_contents(thing, {}, global_dicts)).encode()).hexdigest()[:12]
 
 
-def _contents(thing: Any, seen: dict[int, tuple[int, Any]], follow: bool) -> Iterator[str]:
+def _contents(thing: Any, seen: dict[int, tuple[int, Any]], global_dicts: bool) -> Iterator[str]:
     if isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
         yield f"{thing.dtype}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}"
     elif isinstance(thing, int | float | complex | str | bytes | range | np.generic | None):
@@ -36,19 +34,19 @@ def _contents(thing: Any, seen: dict[int, tuple[int, Any]], follow: bool) -> Ite
     elif isinstance(thing, tuple):
         yield f"({len(thing)}"
         for part in thing:
-            yield from _contents(part, seen, follow)
+            yield from _contents(part, seen, global_dicts)
     elif id(thing) in seen:
         yield f"@{seen[id(thing)][0]}"
     else:
         seen[id(thing)] = len(seen), thing  # held, so that its id is not used again
-        yield from _contents(_parts(thing, follow), seen, follow)
+        yield from _contents(_parts(thing, global_dicts), seen, global_dicts)
 
 
-def _parts(thing: Any, follow: bool) -> tuple[Any, ...]:
+def _parts(thing: Any, global_dicts: bool) -> tuple[Any, ...]:
     if isinstance(thing, list | dict):
         return tuple(thing.items() if isinstance(thing, dict) else thing)
-    if isinstance(thing, Model) and hasattr(thing, "function"):
-        return tuple(getattr(thing, field.name) for field in fields(thing))  # type: ignore[arg-type]
+    if isinstance(thing, Model) and is_dataclass(thing) and hasattr(thing, "function"):
+        return tuple(getattr(thing, field.name) for field in fields(thing))
     if isinstance(thing, Model):
         return (repr(thing),)
     if isinstance(thing, types.ModuleType):
@@ -69,10 +67,10 @@ def _parts(thing: Any, follow: bool) -> tuple[Any, ...]:
     if isinstance(thing, types.FunctionType):
         if library:
             return thing.__module__, thing.__qualname__
-        names = list(_names(thing.__code__))
-        named = [*map(thing.__globals__.get, names), *map(_held, thing.__closure__ or ())]
-        read = _read_from_own_modules(named, names) if follow else []
-        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *named, *read
+        named = map(thing.__globals__.get, _names(thing.__code__))
+        kept = [value if global_dicts or not isinstance(value, dict) else None for value in named]
+        held = map(_held, thing.__closure__ or ())
+        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *kept, *held
     if isinstance(thing, type):
         members = [] if library else vars(thing).values()
         return thing.__name__, *(
@@ -86,26 +84,9 @@ def _parts(thing: Any, follow: bool) -> tuple[Any, ...]:
         return recipe[:3]
     if isinstance(recipe, str) and recipe.isidentifier():  # a function in C
         return (recipe,)
+    if hasattr(thing, "cache_info"):  # functools.cache, around a lambda or a local function
+        return (thing.__wrapped__,)
     return (id(thing),)  # what cannot be read is equal to nothing but itself
-
-
-def _read_from_own_modules(things: Iterable[Any], names: list[str]) -> list[Any]:
-    """What these names mean in the user's modules among `things`, and in those that they reach."""
-    modules, read = list(filter(_is_own_module, things)), []
-    for module in modules:
-        for value in (vars(module)[name] for name in names if name in vars(module)):
-            read.append(value)
-            if _is_own_module(value) and value not in modules:
-                modules.append(value)
-    return read
-
-
-def _is_own_module(thing: Any) -> bool:
-    return (
-        isinstance(thing, types.ModuleType)
-        and thing.__name__.partition(".")[0] not in _LIBRARIES
-        and _INSTALLED.isdisjoint(Path(vars(thing).get("__file__") or "").parts)
-    )
 
 
 def _held(cell: types.CellType) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pmle.decisions.assessment import COLUMNS, assess
 from pmle.decisions.families import failure_text
-from pmle.models.fingerprints import fingerprint
+from pmle.models.probes import is_users, probed_name
 from pmle.tasks import Task
 
 Result: TypeAlias = dict[str, Any]
@@ -20,6 +20,8 @@ SIMULATED = (
     "simulated_value",
     "simulated_value_error",
 )
+
+_PROBED = "probed "
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,19 @@ class Job:
 
 def task_digest(task: Task) -> str:
     """The same in every process for one task, however the family that built it was written."""
-    text = repr((task.model, task.loss, task.space, task.alpha, task.well_scored))
+    models = task.model, task.loss
+    names = [probed_name(model) if is_users(model) else model for model in models]
+    return _PROBED * any(map(is_users, models)) + _digest(task, *names)
+
+
+def is_same_task(saved: str, task: Task) -> bool:
+    """An older file knows a user's function by its name alone, in the digest's first word."""
+    if saved.startswith(_PROBED):
+        return saved == task_digest(task)
+    return saved.partition(" ")[0] == _digest(task, task.model, task.loss)
+
+
+def _digest(task: Task, *models: object) -> str:
+    text = repr((*models, task.space, task.alpha, task.well_scored))
     law = task.signal.atoms.tobytes() + task.signal.weights.tobytes()
-    digest = hashlib.sha256(text.encode() + law).hexdigest()[:24]
-    return f"{digest} {fingerprint((task.model, task.loss), follow_modules=True)}"
-
-
-def is_same_task(saved: str, digest: str) -> bool:
-    """A file may hold only the first word, which leaves out what the user's modules define."""
-    return saved in (digest, digest.split()[0])
+    return hashlib.sha256(text.encode() + law).hexdigest()[:24]

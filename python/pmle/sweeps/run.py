@@ -91,11 +91,11 @@ def _saved_results(journal: Journal, plan: Plan) -> dict[int, Result]:
     """The file's results, once the family has built the same task again for every one."""
     for row, entry in journal.entries.items():
         try:
-            digest = task_digest(plan.job(row).task)
+            same = is_same_task(entry.task, plan.job(row).task)
         except Exception as error:
             cause = f"at {entry.point} the family now fails with {failure_text(error)}"
             raise journal.refuse(cause) from error
-        if not is_same_task(entry.task, digest):
+        if not same:
             raise journal.refuse(f"at {entry.point} the family now gives another task")
     return {row: entry.result for row, entry in journal.entries.items()}
 
