@@ -260,3 +260,10 @@ def test_symmetrising_changes_nothing():
 def test_bad_input_names_its_cause(y, options, error, words):
     with pytest.raises(error, match=words):
         tensor.mle(y, **{"k": 1} | options)
+
+
+def test_a_frame_may_be_labelled_by_overlapping_intervals():
+    y = noise(np.random.default_rng(1), 6, 2)
+    windows = pd.IntervalIndex.from_tuples([(k, k + 2) for k in range(6)])
+    frame = pd.DataFrame(y, windows, windows).iloc[:, ::-1]
+    assert tuple(tensor.mle(frame, 2).support) == best_support(y, 2)[0]

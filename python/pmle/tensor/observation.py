@@ -39,10 +39,11 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
 def _frame_entries(frame: Any) -> Any:
     """If the columns are the rows in another order, they are put in the rows' order."""
     # A file gives a frame numbers for its rows and the same names as text for its columns.
-    axes = frame.index, frame.columns
-    for rows, columns in (axes, [names.map(str) for names in axes]):
-        if rows.is_unique and columns.is_unique and set(rows) == set(columns):
-            frame = frame.iloc[:, columns.get_indexer(rows)]
+    axes = list(frame.index), list(frame.columns)
+    for rows, columns in (axes, [list(map(str, names)) for names in axes]):
+        places = {name: place for place, name in enumerate(columns)}
+        if len(rows) == len(columns) == len(places) and set(rows) == set(places):
+            frame = frame.iloc[:, [places[name] for name in rows]]
             break
     if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # nullable and mixed ones too
         return frame.to_numpy(np.float64, na_value=np.nan)
