@@ -1,4 +1,5 @@
 #include "bindings/support.hpp"
+#include "parisi/mesh.hpp"
 #include "parisi/process.hpp"
 #include "parisi/solve.hpp"
 
@@ -95,6 +96,7 @@ void bind_process(py::module_& module) {
 }  // namespace pmle::bindings
 
 PYBIND11_MODULE(parisi, module) {
+  pybind11::register_local_exception<pmle::parisi::TooFine>(module, "TooFine", PyExc_ValueError);
   pmle::bindings::bind_solver(module);
   pmle::bindings::bind_process(module);
 }

@@ -25,6 +25,13 @@ double stability_of(const Functional& functional, const Expansion& at, const Mat
       .values[0];
 }
 
+/// The curvature that the sizes of the terms would give a smooth maximum.
+double plain_curvature(const Functional& functional, const Expansion& at) {
+  const double norm = at.point.norm;
+  return at.scale + std::abs(functional.problem().b3) * norm * norm +
+         functional.signal_energy(norm);
+}
+
 }  // namespace
 
 Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
@@ -51,7 +58,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     const bool placed = trust.step.squaredNorm() < 1000 * accuracy.tolerance;
     const bool small = trust.gain < goal_for(functional, at, accuracy);
     const double progress = pace.since_last(iteration, here.value);
-    if (progress < std::max(accuracy.tolerance, 1e-9) * at.scale) crawl = progress;
+    if (progress < accuracy.tolerance * at.scale) crawl = progress;
     if ((small && placed) || crawl ||
         ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
         iteration >= accuracy.iterations) {
@@ -65,12 +72,18 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
         here.value += trust.gain;
       }
       here.stability = stability_of(functional, at, hessian);
-      if (functional.norm_varies()) here.stiffness = std::abs(hessian(0, 0));
+      if (functional.norm_varies()) {
+        here.stiffness =
+            1 / solve_shifted(-hessian, Vector::Unit(hessian.rows(), 0), curvature_floor(at))(0, 0);
+      }
       here.drift = (placed ? 0.01 : 3) * inner_products(at.moment_gradients, step).cwiseAbs();
       // A collapsed radius must not pass for a maximum.
       const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
       here.residual +=
           stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
+      // In a corner the curvature can be all rounding, so the slope is also held to a plain one.
+      if (!(small && placed))
+        here.residual += gradient.squaredNorm() / plain_curvature(functional, at);
       if (crawl) here.residual += *crawl * accuracy.iterations / Pace::kStretch;
       break;
     }

@@ -32,11 +32,14 @@ Point Expansion::moved(const Vector& step) const {
   for (int handle = 0; handle < kHandles; ++handle) {
     next.handles[handle] += units[kFirstHandle + handle] * step[kFirstHandle + handle];
   }
-  // Ridges keep M and v in proportion to the root of S. This follows them to second order.
-  const double growth = units[kNorm] * step[kNorm] / 2;
-  for (const Handle handle : {kOverlapOuter, kMeanOuter}) {
-    next.handles[handle] =
-        std::exp(growth) * (next.handles[handle] - growth * point.handles[handle]);
+  if (ridged) {  // follow it to second order: M and v go as the root of S, and mu as S
+    const auto bend = [&](double& moved, double before, double power) {
+      const double growth = power * step[kNorm];
+      moved = std::exp(growth) * (moved - growth * before);
+    };
+    bend(next.mu, point.mu, 1);
+    for (int handle = 0; handle < kHandles; ++handle)
+      bend(next.handles[handle], point.handles[handle], 0.5);
   }
   move_sizes(next.path.shares, step.data() + kFirstShare, true);
   auto& rises = next.path.rises;

@@ -51,7 +51,8 @@ struct Expansion : Jet {
   Matrix moment_gradients;  // a column each
   Observables observables;
   bool warm = false;
-  double mu = 0;  // of the terminal condition
+  bool ridged = false;  // whether constant vectors form a ridge, as a fitted offset makes them
+  double mu = 0;        // of the terminal condition
   double lam = 0;
   double rho = 0;
   double scale = 0;      // the largest term of the value

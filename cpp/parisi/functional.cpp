@@ -196,6 +196,7 @@ Expansion Functional::expand(const Point& point, double depth) {
   Expansion result;
   result.point = point;
   result.warm = !site_.frozen();
+  result.ridged = problem_.space.interval && problem_.mean.quartic > 0;
   result.units = units_at(point);
   result.mu = point.mu;
   for (const Cell& cell : cells) result.mu -= cell.height * cell.variance / 2;
@@ -264,7 +265,13 @@ Expansion Functional::expand(const Point& point, double depth) {
   return result;
 }
 
-std::optional<Expansion> Functional::try_expand(const Point& point, double depth) {
+std::optional<Expansion> Functional::try_expand(Point point, double depth) {
+  // A tangent belongs at M or v. A weak one can be flung far out, and would only crawl back.
+  const double reach = 2 * std::max(signal_size(), 1.0);
+  for (int handle = 0; handle < kHandles; ++handle) {
+    if (!parts_[handle].fixed)
+      point.handles[handle] = std::clamp(point.handles[handle], -reach, reach);
+  }
   try {
     Expansion expansion = expand(point, depth);
     if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;

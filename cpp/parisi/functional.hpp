@@ -18,7 +18,7 @@ class Functional {
   /// Integrates to a relative error of about e^-depth.
   Expansion expand(const Point& point, double depth);
   /// The same, or nothing at a point too extreme to integrate.
-  std::optional<Expansion> try_expand(const Point& point, double depth);
+  std::optional<Expansion> try_expand(Point point, double depth);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Site& site() const { return site_; }

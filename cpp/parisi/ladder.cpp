@@ -151,6 +151,11 @@ void Ladder::bound_place() {
   // Where only the noise holds S in place, it is far softer than the value's scale says.
   const double softness = limit_.error[kValue] / saddle.stiffness;
   limit_.error[kNormReading] += norm * std::min(10 * softness, std::sqrt(2 * softness));
+  // In such faint noise, finer steps can also bring a nearly tied value of x into use.
+  if (const double hold = 100 * functional_->noise_energy(norm);
+      functional_->norm_varies() && step_count(saddle.at) > 0 && hold < saddle.at.scale) {
+    limit_.error[kNormReading] += 0.2 * norm * std::sqrt(limit_.error[kValue] / hold);
+  }
   for (Index i = 0; i < 3; ++i) {
     const double unit = i == 0 ? norm : std::sqrt(norm);
     // A soft maximum moves far under a small error in the slope.

@@ -23,7 +23,7 @@ struct Saddle {
   double residual = 0;           // a bound on what further iterations could change
   std::vector<Index> free = {};  // the inner variables that no bound holds
   double stability = 1;          // of the maximum in M and v: 0 at a continuous threshold
-  double stiffness = kInfinity;  // the curvature of the maximum in log S
+  double stiffness = kInfinity;  // the curvature of the maximum in log S, as M and v follow
   Eigen::Vector3d drift = Eigen::Vector3d::Zero();  // the same bound for S, M and v
 
   [[nodiscard]] Point point() const { return at.moved(step); }

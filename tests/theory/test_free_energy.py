@@ -87,3 +87,10 @@ def test_error_bounds_hold_near_a_critical_temperature(seed):
     found, tight = (pmle.free_energy(beta, signal, space, cold, alpha, tol) for tol in (1e-7, 5e-9))
     assert found.converged
     assert abs(found.value - tight.value) <= laws.slack(found, tight)
+
+
+def test_a_signal_too_fine_to_integrate_falls_back_on_a_coarser_rule():
+    problem = ((1e-4, 3000, 0, 0), Signal.uniform(-1, 2), pmle.Interval(0, 2), 100)
+    found, rough = pmle.free_energy(*problem), pmle.free_energy(*problem, tol=1e-4)
+    assert abs(found.value - rough.value) <= laws.slack(found, rough)
+    assert found.error < 1e-6 * found.scale

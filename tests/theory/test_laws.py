@@ -205,9 +205,16 @@ def test_the_correction_removes_a_constant_signal(b2, alpha):
     assert found.functional().value == pytest.approx(found.value, rel=1e-3)
 
 
-# In turn: a jump of m that spreads; an S that only the noise holds (two); a fitted offset with a
-# flat maximum in v (three); and a ridge of constant vectors.
-@pytest.mark.parametrize("seed", [7725, 9793, 10436, 5836, 7363, 9816, 8402])
+@pytest.mark.parametrize(
+    "seed",
+    [
+        7725,  # a jump of m that spreads
+        *(9793, 10436, 11158, 13147),  # an S that only the noise holds
+        *(5836, 7363, 9816),  # a fitted offset, and a flat maximum in v
+        *(8402, 12527),  # a ridge of constant vectors
+        *(11879, 13013),  # no noise, and corners that stall the search
+    ],
+)
 def test_error_bounds_hold_on_soft_maxima(seed):
     assert laws.check(laws.random_problem(seed, 8), [laws.check_tighter_solve]).converged
 
@@ -220,3 +227,17 @@ def test_error_bounds_hold_on_soft_maxima(seed):
 def test_a_mean_of_zero_is_met_at_an_end_of_the_domain(b3, space, norm, tol):
     found = pmle.solve((0, -0.0246, b3, -1), SIGNS, space, tol=tol)
     assert (found.norm, found.value) == pytest.approx((norm, -b3 * norm**2 / 4))
+
+
+def test_a_point_on_the_ridge_of_constant_vectors_is_no_maximiser():
+    found = pmle.solve((1, 0, 100, 0), SIGNS, Interval(0.5, 2), "auto")
+    assert found.converged
+    assert [each.norm for each in found.maximizers] == pytest.approx([0.3198], abs=1e-4)
+
+
+def test_a_slice_without_noise_stays_below_the_maximum():
+    assert laws.check(laws.random_problem(11988, 8), [laws.check_scan]).converged
+
+
+def test_a_space_of_one_value_obeys_the_laws():
+    assert laws.check(laws.random_problem(11698, 8)).converged

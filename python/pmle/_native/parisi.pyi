@@ -2,6 +2,8 @@ from collections.abc import Callable, Sequence
 
 from pmle._arguments import FloatArray
 
+class TooFine(ValueError): ...
+
 class Term:
     def __init__(self, quadratic: float, quartic: float, fixed: float | None) -> None: ...
 

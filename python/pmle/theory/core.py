@@ -12,6 +12,7 @@ from pmle.theory.problem import LEAST_NOISE, Problem
 from pmle.theory.results import Maximizer, Multipliers, OrderParameter
 
 _UNRESOLVED = 1e-5  # of the noise's greatest gain
+_SAFE_NOISE = 1e-9  # of the other terms
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,25 @@ def core_maxima(
 ) -> tuple[list[Maximizer], bool]:
     """The local maxima, the highest first, and whether x = 0 beats them all."""
     varying = _without_constants(problem)
-    units, weights = _units(varying, tol)
-    with Progress("solving") as progress:
-        found = _run_core(varying, units, weights, tol, steps, thorough, progress)
-    maxima = [_in_user_units(problem, varying, units, weights, maximum) for maximum in found]
+    for floor in _noise_floors(varying, tol):
+        units, weights = _units(varying, floor)
+        with Progress("solving") as progress:
+            found = _run_core(varying, units, weights, tol, steps, thorough, progress)
+        maxima = [_in_user_units(problem, varying, units, weights, each) for each in found]
+        if units.noise > _SAFE_NOISE or not _stalled(maxima, tol):
+            break
     if not _may_vanish(problem, units):
         return maxima, False
     maxima = [each for each in maxima if abs(each.value) > 2 * each.error]
     return maxima, not any(each.value > 0 for each in maxima)
+
+
+def _stalled(maxima: list[Maximizer], tol: float) -> bool:
+    """Whether the value is in more doubt than the safe noise would leave."""
+    allowed = max(tol, 100 * _SAFE_NOISE)
+    return any(
+        each.value + each.error > maxima[0].value + allowed * maxima[0].scale for each in maxima
+    )
 
 
 def _without_constants(problem: Problem) -> Problem:
@@ -49,16 +61,17 @@ def _without_constants(problem: Problem) -> Problem:
     return problem if beta is problem.beta else replace(problem, beta=beta)
 
 
-def _noise_floor(problem: Problem, tol: float) -> float:
-    """The least noise, over the other terms, whose width rounding still resolves."""
+def _noise_floors(problem: Problem, tol: float) -> list[float]:
+    """The least noise, over the other terms, whose width rounding still resolves; then a higher
+    floor, in case the solver stalls on the first."""
     signal = problem.signal
     peak = float(np.abs(signal.atoms).max()) / (math.sqrt(signal.second_moment) or 1)
-    floor = max(LEAST_NOISE, 1e-13 * peak)
+    least = max(LEAST_NOISE, 1e-13 * peak)
     # Where corners crowd, from several multipliers or many atoms, rounding shows sooner.
+    crowded = max(least, min(tol / 50, 1e-8))
+    safe = max(crowded, _SAFE_NOISE)
     several = (problem.overlap, problem.mean, problem.alpha) != (None,) * 3 or problem.beta.b2 < 0
-    if several or signal.continuous:
-        return max(floor, min(tol / 50, 1e-8), 1e-9 * several)
-    return floor
+    return [safe] if several else [crowded if signal.continuous else least, safe]
 
 
 def _other_terms(problem: Problem) -> float:
@@ -76,7 +89,7 @@ def _other_terms(problem: Problem) -> float:
     return total + abs(problem.field) * x + 1 / problem.inverse_temperature
 
 
-def _units(problem: Problem, tol: float) -> tuple[_Units, list[tuple[int, float]]]:
+def _units(problem: Problem, floor: float) -> tuple[_Units, list[tuple[int, float]]]:
     """Also xi in the scaled x, normalised so that xi'(1) = 1."""
     b1, b2, b3, _ = problem.beta
     x = problem.radius
@@ -87,7 +100,7 @@ def _units(problem: Problem, tol: float) -> tuple[_Units, list[tuple[int, float]
         noise = math.sqrt(b1) * size
         steepest = max(abs(b3) * x**4, max(-b2 * power, -problem.mean_coefficients[0]) * x**2)
         others = _other_terms(problem) or (0 if noise else steepest or 1)
-        raised = max(noise, _noise_floor(problem, tol) * others)
+        raised = max(noise, floor * others)
         energy = max(raised, others)
         in_range = math.isfinite(energy) and steepest < 1e30 * energy
     except (OverflowError, ZeroDivisionError):

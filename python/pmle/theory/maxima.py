@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pmle._native import parisi
 from pmle.spaces import Interval
 from pmle.theory.core import core_maxima
 from pmle.theory.problem import MATRIX_COVARIANCE, Problem
@@ -24,29 +25,38 @@ def find_maxima(
     maxima = _maxima_on_atoms(problem, tol, steps, thorough)
     if not maxima or not problem.signal.continuous:
         return maxima
-    finer = problem
+    rules = [problem]
     for _ in range(_MOST_REFINEMENTS):
-        if quadrature_error(finer, maxima[0]) > tol * maxima[0].scale / 20:
-            finer = replace(finer, signal=finer.signal.refined)
-    if finer is not problem:
-        maxima = _maxima_on_atoms(finer, tol, steps, thorough)
-    return [with_quadrature_error(finer, each) for each in maxima]
+        if quadrature_error(rules[-1], maxima[0]) > tol * maxima[0].scale / 20:
+            rules.append(replace(problem, signal=rules[-1].signal.refined))
+    while len(rules) > 1:
+        try:
+            maxima = _maxima_on_atoms(rules[-1], tol, steps, thorough)
+            break
+        except parisi.TooFine:
+            rules.pop()  # a coarser rule will do, since its error is counted
+    return [with_quadrature_error(rules[-1], each) for each in maxima]
 
 
 def _maxima_on_atoms(
     problem: Problem, tol: float, steps: int | None, thorough: bool
 ) -> list[Maximizer]:
     low, high = problem.least_norm, problem.radius**2
+    finite = not isinstance(problem.space, Interval)
     if problem.norm is not None:
         if not low * (1 - _ROUNDING) <= problem.norm <= high * (1 + _ROUNDING):
             return []
         problem = replace(problem, norm=min(max(problem.norm, low), high))
-        if isinstance(problem.space, Interval) and not problem.frozen and problem.norm == high:
+        if not finite and not problem.frozen and problem.norm == high:
             return []  # the ends of an interval have no volume
     if problem.norm == 0 or len(problem.points) == 1:
         return constant_maxima(problem, [0.0 if problem.norm == 0 else problem.radius])
     if problem.mean in (problem.space.low, problem.space.high):
         return constant_maxima(problem, [problem.mean])
+    if problem.mean is not None and problem.norm is None and finite and len(problem.points) == 2:
+        first, second = problem.points
+        norm = (first + second) * problem.mean - first * second
+        problem = replace(problem, norm=min(max(norm, low), high))
     one_sided = 0 in (problem.space.low, problem.space.high)
     if one_sided and problem.overlap == 0 and problem.signal.atoms[[0, -1]].prod() > 0:
         return constant_maxima(problem, [0.0])
@@ -147,6 +157,7 @@ def constant_maxima(problem: Problem, moduli: list[float]) -> list[Maximizer]:
             continue
         # One point of an interval has no volume.
         entropy = -math.inf if isinstance(problem.space, Interval) and not problem.frozen else 0.0
+        scale = max(abs(problem.explicit_terms(*term)) for term in np.diag(moments).tolist())
         maxima.append(
             Maximizer(
                 problem.explicit_terms(*moments) + entropy,
@@ -155,6 +166,8 @@ def constant_maxima(problem: Problem, moduli: list[float]) -> list[Maximizer]:
                 Multipliers(math.nan, math.nan, math.nan),
                 OrderParameter(np.array([0, x * x]), np.zeros(1)),
                 symmetry_broken=False,
+                error=2e-15 * scale,
+                scale=scale,
                 entropy=entropy,
             )
         )
