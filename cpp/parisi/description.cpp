@@ -51,7 +51,8 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
   for (const Reflection& signs : all) {
     const auto unmoved = [&](std::size_t axis) {
       // Close to a threshold, Newton's method itself stops some way short of 0.
-      const double size = std::sqrt(maximum.readings[kNormReading]);
+      const double size =
+          functional.reach(axis == 0 ? kOverlapOuter : kMeanOuter, maximum.readings[kNormReading]);
       const double doubt = std::clamp(maximum.errors[readings[axis]], 2e-4 * size, 2e-3 * size);
       return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <= doubt;
     };

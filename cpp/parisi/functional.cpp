@@ -73,6 +73,10 @@ double Functional::extreme(int handle, double norm, double side) const {
   return std::clamp(end, -bound, bound);
 }
 
+double Functional::reach(int handle, double norm) const {
+  return std::max(-extreme(handle, norm, -1), extreme(handle, norm, 1));
+}
+
 double Functional::sparse_entropy(double norm) const {
   const double occupied = norm / std::pow(site_.least_modulus(), 2);
   if (problem_.space.interval || occupied >= 1) return kInfinity;
@@ -111,7 +115,7 @@ std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
     const Term& part = parts_[handle];
     double& unit = units[kFirstHandle + handle];
     const double field = energy / mean;
-    unit = part.fixed ? field : std::max(-extreme(handle, norm, -1), extreme(handle, norm, 1));
+    unit = part.fixed ? field : reach(handle, norm);
     if (!part.fixed && part.quadratic < 0) unit = std::min(unit, -field / part.quadratic);
   }
   return units;
@@ -267,10 +271,10 @@ Expansion Functional::expand(const Point& point, double depth) {
 
 std::optional<Expansion> Functional::try_expand(Point point, double depth) {
   // A tangent belongs at M or v. A weak one can be flung far out, and would only crawl back.
-  const double reach = 2 * std::max(signal_size(), 1.0);
+  const double limit = 2 * std::max(signal_size(), 1.0);
   for (int handle = 0; handle < kHandles; ++handle) {
     if (!parts_[handle].fixed)
-      point.handles[handle] = std::clamp(point.handles[handle], -reach, reach);
+      point.handles[handle] = std::clamp(point.handles[handle], -limit, limit);
   }
   try {
     Expansion expansion = expand(point, depth);

@@ -27,6 +27,8 @@ class Functional {
   [[nodiscard]] bool uses(int handle) const;
   /// The least (side = -1) or greatest (side = 1) M or v, by handle, that a norm allows.
   [[nodiscard]] double extreme(int handle, double norm, double side) const;
+  /// The greater modulus of those two. On a sparse vector it is far below the root of the norm.
+  [[nodiscard]] double reach(int handle, double norm) const;
   [[nodiscard]] double signal_size() const { return std::sqrt(signal_power_); }
   /// Bounds the noise's share of the value at every norm up to this one.
   [[nodiscard]] double noise_energy(double norm) const;

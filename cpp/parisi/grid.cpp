@@ -13,8 +13,7 @@ constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstHandle +
 double signal_bound(const Functional& functional, double norm) {
   const Problem& problem = functional.problem();
   const auto bound = [&](const Term& term, int handle, double field) {
-    const double z =
-        std::max(-functional.extreme(handle, norm, -1), functional.extreme(handle, norm, 1));
+    const double z = functional.reach(handle, norm);
     return Term{std::max(term.quadratic, 0.0), std::max(term.quartic, 0.0), {}}(z) +
            std::abs(field) * z;
   };

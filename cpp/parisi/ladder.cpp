@@ -153,7 +153,7 @@ void Ladder::bound_place() {
   limit_.error[kNormReading] += norm * std::min(10 * softness, std::sqrt(2 * softness));
   // In such faint noise, finer steps can also bring a nearly tied value of x into use.
   if (const double hold = 100 * functional_->noise_energy(norm);
-      functional_->norm_varies() && step_count(saddle.at) > 0 && hold < saddle.at.scale) {
+      functional_->norm_varies() && symmetry_broken() && hold < saddle.at.scale) {
     limit_.error[kNormReading] += 0.2 * norm * std::sqrt(limit_.error[kValue] / hold);
   }
   for (Index i = 0; i < 3; ++i) {

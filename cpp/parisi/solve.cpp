@@ -13,13 +13,17 @@ namespace {
 
 constexpr double kRoughTolerance = 3e-3;
 
-/// Whether two sets of readings are one maximum, given how far each may be off.
-bool same_place(const Readings& a, const Readings& b, Reflection signs, double allowance) {
+/// Whether two sets of readings are one maximum.
+bool same_place(const Functional& functional, const Readings& a, const Readings& b,
+                Reflection signs) {
+  constexpr double kAllowance = 2e-3;
   const double norm = std::max(a[kNormReading], b[kNormReading]);
-  return std::abs(a[kNormReading] - b[kNormReading]) <= allowance * norm &&
-         std::abs(a[kOverlapReading] - signs[0] * b[kOverlapReading]) <=
-             allowance * std::sqrt(norm) &&
-         std::abs(a[kMeanReading] - signs[1] * b[kMeanReading]) <= allowance * std::sqrt(norm);
+  const auto near = [&](Reading reading, double sign, double size) {
+    return std::abs(a[reading] - sign * b[reading]) <= kAllowance * size;
+  };
+  return near(kNormReading, 1, norm) &&
+         near(kOverlapReading, signs[0], functional.reach(kOverlapOuter, norm)) &&
+         near(kMeanReading, signs[1], functional.reach(kMeanOuter, norm));
 }
 
 /// Whether the constraints could lie outside C.
@@ -116,7 +120,7 @@ class Candidates {
         ladders_.begin(), ladders_.begin() + static_cast<Index>(count), [&](const Ladder& ladder) {
           const Readings* passed = ladder.at_steps(std::min(steps, step_count(ladder.top().at)));
           return passed != nullptr && std::ranges::any_of(reflections_, [&](Reflection signs) {
-                   return same_place(readings, *passed, signs, 2e-3);
+                   return same_place(functional_, readings, *passed, signs);
                  });
         });
   }

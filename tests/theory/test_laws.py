@@ -209,10 +209,10 @@ def test_the_correction_removes_a_constant_signal(b2, alpha):
     "seed",
     [
         7725,  # a jump of m that spreads
-        *(9793, 10436, 11158, 13147),  # an S that only the noise holds
+        *(9793, 10436, 11158, 13147, 14671),  # an S that only the noise holds
         *(5836, 7363, 9816),  # a fitted offset, and a flat maximum in v
         *(8402, 12527),  # a ridge of constant vectors
-        *(11879, 13013),  # no noise, and corners that stall the search
+        *(11879, 13013, 15419),  # no noise, and corners that stall the search
     ],
 )
 def test_error_bounds_hold_on_soft_maxima(seed):
@@ -241,3 +241,9 @@ def test_a_slice_without_noise_stays_below_the_maximum():
 
 def test_a_space_of_one_value_obeys_the_laws():
     assert laws.check(laws.random_problem(11698, 8)).converged
+
+
+def test_a_very_sparse_estimate_keeps_its_small_overlap():
+    problem = laws.Problem((1e-4, 90, 1577, 0), SIGNS, TERNARY, None)
+    found = laws.check(problem, [laws.check_envelope])
+    assert found.overlap == pytest.approx(found.norm, rel=1e-3, abs=0)

@@ -38,7 +38,13 @@ def core_maxima(
             break
     if not _may_vanish(problem, units):
         return maxima, False
-    maxima = [each for each in maxima if abs(each.value) > 2 * each.error]
+    # A maximum that only the added noise makes is dropped, but not one that is merely in doubt.
+    maxima = [
+        each
+        for each in maxima
+        if abs(each.value) > 2 * each.error
+        or each.error > 1e-6 * max(each.scale, 1e-6 * units.energy)
+    ]
     return maxima, not any(each.value > 0 for each in maxima)
 
 

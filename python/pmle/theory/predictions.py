@@ -45,7 +45,7 @@ class Prediction:
         least = best.value - best.error
         tied = tuple(each for each in outcome.maxima if each is best or not _at_most(each) < least)
         error = max([best.error, *(_at_most(each) - best.value for each in tied[1:])])
-        converged = error <= tol * best.scale or best.scale == 0
+        converged = error <= tol * best.scale
         message = outcome.message
         if not outcome.maxima:
             message += " These constraints lie outside the domain C."
