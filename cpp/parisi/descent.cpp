@@ -139,8 +139,11 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i)
         moving[i] = here.inner[free[i]];
       const double unmet = balanced(functional, here) ? 0 : std::abs(here.gradient[Expansion::kMu]);
-      return {std::move(here), step, value, unmet + (newton_short ? left : 16 * trust.gain),
-              moving};
+      double residual = newton_short ? left : 16 * trust.gain;
+      // With no steps the problem is convex, so a gain beyond the slope's is a corner's rounding.
+      const double by_slope = gradient.norm() * kInnerRadius;
+      if (here.point.path.rises.empty() && trust.gain > 10 * by_slope) residual = by_slope;
+      return {std::move(here), step, value, unmet + residual, moving};
     }
     auto trial =
         functional.try_expand(here.moved(spread(here, here.inner, trust.step)), accuracy.depth);

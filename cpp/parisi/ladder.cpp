@@ -152,9 +152,9 @@ void Ladder::bound_place() {
   const double softness = limit_.error[kValue] / saddle.stiffness;
   limit_.error[kNormReading] += norm * std::min(10 * softness, std::sqrt(2 * softness));
   // In such faint noise, finer steps can also bring a nearly tied value of x into use.
-  if (const double hold = 100 * functional_->noise_energy(norm);
-      functional_->norm_varies() && symmetry_broken() && hold < saddle.at.scale) {
-    limit_.error[kNormReading] += 0.2 * norm * std::sqrt(limit_.error[kValue] / hold);
+  if (const double noise = functional_->noise_energy(norm);
+      functional_->norm_varies() && symmetry_broken() && noise < 0.1 * saddle.at.scale) {
+    limit_.error[kNormReading] += 0.02 * norm * std::sqrt(limit_.error[kValue] / noise);
   }
   for (Index i = 0; i < 3; ++i) {
     const double unit = i == 0 ? norm : std::sqrt(norm);

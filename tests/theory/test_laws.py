@@ -209,10 +209,10 @@ def test_the_correction_removes_a_constant_signal(b2, alpha):
     "seed",
     [
         7725,  # a jump of m that spreads
-        *(9793, 10436, 11158, 13147, 14671),  # an S that only the noise holds
+        *(9793, 10436, 11158, 13147, 14671, 26959),  # an S that only the noise holds
         *(5836, 7363, 9816),  # a fitted offset, and a flat maximum in v
         *(8402, 12527),  # a ridge of constant vectors
-        *(11879, 13013, 15419),  # no noise, and corners that stall the search
+        *(11879, 13013, 15419, 22803),  # no noise, and corners that stall the search
     ],
 )
 def test_error_bounds_hold_on_soft_maxima(seed):
@@ -247,3 +247,11 @@ def test_a_very_sparse_estimate_keeps_its_small_overlap():
     problem = laws.Problem((1e-4, 90, 1577, 0), SIGNS, TERNARY, None)
     found = laws.check(problem, [laws.check_envelope])
     assert found.overlap == pytest.approx(found.norm, rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("space", [TERNARY, BOX])
+@pytest.mark.parametrize("b3", [1e-3, 1e-5, 1e-7, 1e-8])
+def test_without_noise_the_cosines_bound_covers_a_weak_penalty(b3, space):
+    found = pmle.solve((0, 1, b3, -1), Signal.sparse_rademacher(0.1), space)
+    assert 1 - found.cosine <= found.cosine_error
+    assert found.cosine_error < 1e-2 or b3 < 1e-4

@@ -206,6 +206,10 @@ def _in_user_units(
         scale = max(scale, 0.05 * energy * norm / x**2)
         # Only the term in M holds the cosine in place against it.
         cosine_error += math.sqrt(added / (abs(varying.explicit_terms(0, overlap, 0)) + added))
+        if varying.beta.b3:
+            # It also moves the entries whose fields are nearly tied, if the penalty on S is weak.
+            tied = units.noise * found.susceptibility * x / math.sqrt(norm)
+            cosine_error += min(tied, added / abs(varying.beta.b3) / norm / norm)
     disorder = value + constant - problem.explicit_terms(norm, overlap, mean)
     sliced = problem.overlap is not None or problem.mean is not None
     curved = sliced and problem.frozen and isinstance(problem.space, Interval)
