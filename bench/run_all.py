@@ -16,6 +16,7 @@ from pmle import _native
 
 FOLDER = Path(__file__).parent
 SCRIPTS = ("parisi", "cascades", "search", "models", "fitting", "tasks", "decisions", "tensors")
+SEARCH_SIZES = ("10", "250", "2500")
 PEERS = ("openjij", "simulated_bifurcation")
 
 
@@ -48,8 +49,7 @@ def main() -> None:
         for arguments in (configure, ["--build", build, "--parallel", str(os.cpu_count())]):
             subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
         for binary in sorted(Path(build).glob("bench_*")):
-            sizes = ["10", "250", "2500", *(["20000"] if full else [])]
-            section(binary.name, binary, *(sizes if "search" in binary.name else full))
+            section(binary.name, binary, *(SEARCH_SIZES if "search" in binary.name else full))
 
 
 if __name__ == "__main__":

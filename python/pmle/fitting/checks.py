@@ -121,7 +121,7 @@ def _about_noise(
             f"{high:.2g} times their mean, as when rows differ in their {cause}."
         )
     if n >= _FEWEST_ROWS and (
-        fourth > _MOST_KURTOSIS + 6 / n or np.abs(noise).max() > _LARGEST_ENTRY
+        fourth > _MOST_KURTOSIS + 6 / n or max(noise.max(), -noise.min()) > _LARGEST_ENTRY
     ):
         objections.append(
             f"A few entries carry much of the variance (kurtosis {n * fourth:.3g}): the matrix "
