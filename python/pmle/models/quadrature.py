@@ -39,7 +39,7 @@ def _rule() -> tuple[FloatArray, FloatArray]:
     """Nodes on [0, 1], and columns that give the integral and the last three coefficients."""
     legendre = np.polynomial.legendre
     top = legendre.Legendre.basis(_NODES - 1)
-    inner = top.deriv().roots()
+    inner = top.deriv().roots().real  # newer NumPy gives them a complex type
     inner = inner - top.deriv()(inner) / top.deriv(2)(inner)
     nodes = np.r_[-1.0, inner, 1.0]
     coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
