@@ -101,7 +101,9 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       auto reopened = functional.try_expand(point, accuracy.depth);
       if (reopened && reopened->value < here.value) here = std::move(*reopened);
     }
-    if (const auto step = runaway_step(functional.problem(), here)) {
+    // Until mu is about right, every step looks useless.
+    if (const auto step = runaway_step(functional.problem(), here);
+        step && balanced(functional, here)) {
       auto fewer =
           functional.try_expand(without_step(here.point, *step, here.warm), accuracy.depth);
       if (fewer && fewer->value < here.value + here.noise + goal_for(functional, here, accuracy))

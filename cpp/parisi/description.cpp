@@ -6,6 +6,7 @@
 #include "parisi/grid.hpp"
 
 namespace pmle::parisi {
+namespace {
 
 Maximum describe(const Problem& problem, const Ladder& ladder) {
   const Expansion& at = ladder.best().at;
@@ -41,7 +42,14 @@ Maximum describe(const Problem& problem, const Ladder& ladder) {
   return maximum;
 }
 
-void append_images(const Functional& functional, Maximum maximum, std::vector<Maximum>& maxima) {
+}  // namespace
+
+void append_images(const Functional& functional, const Ladder& ladder,
+                   std::vector<Maximum>& maxima) {
+  Maximum maximum = describe(functional.problem(), ladder);
+  const double norm = maximum.readings[kNormReading];
+  // About twice the mean of |x|, which on an interval too can be far below the root of the norm.
+  const double modulus = 2 * norm * std::sqrt(norm / ladder.best().at.observables.fourth_moment);
   const std::vector<Reflection> all = reflections(functional);
   const std::array readings{kOverlapReading, kMeanReading};
   const auto flip = [&](Maximum& image, std::size_t axis, double factor) {
@@ -52,7 +60,7 @@ void append_images(const Functional& functional, Maximum maximum, std::vector<Ma
     const auto unmoved = [&](std::size_t axis) {
       // Close to a threshold, Newton's method itself stops some way short of 0.
       const double size =
-          functional.reach(axis == 0 ? kOverlapOuter : kMeanOuter, maximum.readings[kNormReading]);
+          std::min(functional.reach(axis == 0 ? kOverlapOuter : kMeanOuter, norm), modulus);
       const double doubt = std::clamp(maximum.errors[readings[axis]], 2e-4 * size, 2e-3 * size);
       return signs[axis] > 0 || std::abs(maximum.readings[readings[axis]]) <= doubt;
     };

@@ -7,9 +7,8 @@
 // From the solver's variables to the results that its caller sees.
 namespace pmle::parisi {
 
-Maximum describe(const Problem& problem, const Ladder& ladder);
-
-/// Appends the maximum and its distinct images. What a reflection cannot tell from 0 is 0.
-void append_images(const Functional& functional, Maximum maximum, std::vector<Maximum>& maxima);
+/// Appends the ladder's maximum and its distinct images. What a reflection cannot tell from 0 is 0.
+void append_images(const Functional& functional, const Ladder& ladder,
+                   std::vector<Maximum>& maxima);
 
 }  // namespace pmle::parisi

@@ -174,8 +174,7 @@ std::vector<Maximum> solve(const Problem& problem, const Options& options, Monit
     search_grid(roaming, options, candidates, monitor);
   }
   std::vector<Maximum> maxima;
-  for (const Ladder& ladder : candidates.finish())
-    append_images(functional, describe(problem, ladder), maxima);
+  for (const Ladder& ladder : candidates.finish()) append_images(functional, ladder, maxima);
   return maxima;
 }
 

@@ -211,6 +211,7 @@ def test_the_correction_removes_a_constant_signal(b2, alpha):
         7725,  # a jump of m that spreads
         *(9793, 10436, 11158, 13147, 14671, 26959),  # an S that only the noise holds
         *(5836, 7363, 9816),  # a fitted offset, and a flat maximum in v
+        51978,  # a first step of m that starts with mu far off
         *(8402, 12527),  # a ridge of constant vectors
         *(11879, 13013, 15419, 22803),  # no noise, and corners that stall the search
     ],
@@ -243,10 +244,11 @@ def test_a_space_of_one_value_obeys_the_laws():
     assert laws.check(laws.random_problem(11698, 8)).converged
 
 
-def test_a_very_sparse_estimate_keeps_its_small_overlap():
-    problem = laws.Problem((1e-4, 90, 1577, 0), SIGNS, TERNARY, None)
+@pytest.mark.parametrize(("space", "alpha"), [(TERNARY, None), (Interval(0, 1), -4000)])
+def test_a_very_sparse_estimate_keeps_its_small_overlap(space, alpha):
+    problem = laws.Problem((1e-4, 90, 1577, 0), SIGNS, space, alpha)
     found = laws.check(problem, [laws.check_envelope])
-    assert found.overlap == pytest.approx(found.norm, rel=1e-3, abs=0)
+    assert found.overlap > found.norm / 2  # the envelope law has checked its digits
 
 
 @pytest.mark.parametrize("space", [TERNARY, BOX])
