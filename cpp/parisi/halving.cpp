@@ -11,7 +11,7 @@ namespace {
 /// A cell's error goes as its width to the fifth, so halving leaves a fifteenth of its gain where
 /// m is smooth, and a little more next to S.
 constexpr double kRemainder = 1.0 / 13;
-constexpr double kError = 1.0 / 10;
+constexpr double kError = 1.0 / 6;
 /// m grows as a power towards S, where cells of equal error are even in the time left to this
 /// power.
 constexpr double kClockPower = 0.3;
