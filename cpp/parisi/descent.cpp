@@ -123,12 +123,11 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     const double length = std::min(trust.step.norm(), radius);
     const bool newton_short = trust.damping == 0 && length < 0.1;
     const double left = trust.gain * (newton_short ? std::max(5 * length, 0.02) : 1);
-    const bool done =
-        balanced(functional, here) &&
-        ((unhindered && left < std::max(slack, goal_for(functional, here, accuracy))) ||
-         (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
-    const bool stalled = pace.since_last(iteration, here.value) <=
-                         (balanced(functional, here) ? goal_for(functional, here, accuracy) : 0);
+    const bool met = balanced(functional, here);
+    const double goal = goal_for(functional, here, accuracy);
+    const bool done = met && ((unhindered && left < std::max(slack, goal)) ||
+                              (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
+    const bool stalled = pace.since_last(iteration, here.value) <= (met ? goal : 0);
     if (done || stalled || iteration >= accuracy.iterations) {
       // A collapsed radius must not pass for a minimum. A mesh has its own bound on moving its
       // cells.
@@ -140,7 +139,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       std::vector<Index> moving = here.point.path.meshed() ? free : here.inner;
       for (Index i = 0; here.point.path.meshed() && i < std::ssize(free); ++i)
         moving[i] = here.inner[free[i]];
-      const double unmet = balanced(functional, here) ? 0 : std::abs(here.gradient[Expansion::kMu]);
+      const double unmet = met ? 0 : std::abs(here.gradient[Expansion::kMu]);
       double residual = newton_short ? left : 16 * trust.gain;
       // With no steps the problem is convex, so a gain beyond the slope's is a corner's rounding.
       const double by_slope = gradient.norm() * kInnerRadius;

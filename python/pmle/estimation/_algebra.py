@@ -9,6 +9,7 @@ from pmle._arguments import FloatArray
 from pmle._native import search
 from pmle._parallel import run_all
 from pmle._progress import Progress
+from pmle.inputs.passes import runs
 
 _TILE = 256
 
@@ -31,12 +32,11 @@ class Algebra:
 
         Returns the largest size of an entry.
         """
-        n = len(target)
-        runs = [slice(start, min(start + _TILE, n)) for start in range(0, n, _TILE)]
+        sides = runs(len(target), _TILE)
 
         def fill_band(band: int) -> float:
-            rows, peak = runs[band], 0.0
-            for columns in runs[band:]:
+            rows, peak = sides[band], 0.0
+            for columns in sides[band:]:
                 entries = tile(rows, columns)
                 if columns == rows:
                     entries = np.triu(entries, 1) + np.triu(entries, 1).T
@@ -44,4 +44,4 @@ class Algebra:
                 peak = max(peak, entries.max(), -entries.min())
             return float(peak)
 
-        return max(run_all(fill_band, len(runs), min(self.threads, len(runs)), "Bounding"))
+        return max(run_all(fill_band, len(sides), self.threads, "Bounding"))

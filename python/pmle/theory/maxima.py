@@ -27,8 +27,9 @@ def find_maxima(
         return maxima
     rules = [problem]
     for _ in range(_MOST_REFINEMENTS):
-        if quadrature_error(rules[-1], maxima[0]) > tol * maxima[0].scale / 20:
-            rules.append(replace(problem, signal=rules[-1].signal.refined))
+        if not quadrature_error(rules[-1], maxima[0]) > tol * maxima[0].scale / 20:
+            break
+        rules.append(replace(problem, signal=rules[-1].signal.refined))
     while len(rules) > 1:
         try:
             maxima = _maxima_on_atoms(rules[-1], tol, steps, thorough)
