@@ -72,18 +72,29 @@ if(PMLE_PYTHON)
   install(TARGETS cpu DESTINATION pmle/_native)
 endif()
 
+# The operator and the fit share the search's module.
+set(more_folders_search operator fitting)
+
 foreach(engine IN LISTS PMLE_ENGINES)
-  file(GLOB sources CONFIGURE_DEPENDS cpp/${engine}/*.cpp)
+  set(sources)
+  set(bindings)
+  foreach(folder ${engine} ${more_folders_${engine}})
+    file(GLOB found CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+    set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${folder})
+    list(APPEND sources ${found})
+    list(APPEND bindings cpp/bindings/${folder}.cpp)
+  endforeach()
   if(PMLE_PYTHON)
     # Bindings see no Eigen type, so one object file serves every level.
-    add_library(${engine}_bindings OBJECT cpp/bindings/${engine}.cpp)
+    add_library(${engine}_bindings OBJECT ${bindings})
+    set_target_properties(${engine}_bindings PROPERTIES UNITY_BUILD ON)
     target_link_libraries(${engine}_bindings PUBLIC pmle_common pybind11::module)
   endif()
   foreach(level IN LISTS PMLE_LEVELS)
     set(core ${engine}_${level})
     add_library(${core} STATIC ${sources})
-    # One translation unit compiles Eigen once, which more than halves the time to install.
-    set_target_properties(${core} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # One translation unit a folder compiles Eigen once, which more than halves the time to install.
+    set_target_properties(${core} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     target_compile_options(${core} PRIVATE ${flags_${level}})
     target_link_libraries(${core} PUBLIC pmle_common)
     if(PMLE_PYTHON)

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "common/random.hpp"
-#include "search/certificate.hpp"
-#include "search/model.hpp"
+#include "search/hamiltonian.hpp"
+#include "search/relaxation.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -30,9 +30,9 @@ std::vector<double> goe(int n) {
   return matrix;
 }
 
-Problem problem_of(const std::vector<double>& matrix, int n) {
-  Problem problem;
-  problem.matrix = {matrix.data(), n, std::ptrdiff_t{8} * n, 8, Element::f64};
+Objective problem_of(const std::vector<double>& matrix, int n) {
+  Objective problem;
+  objective.matrix = {matrix.data(), n, std::ptrdiff_t{8} * n, 8, Element::f64};
   return problem;
 }
 
@@ -62,8 +62,8 @@ void print_kernel(const char* name, int n, std::size_t bytes, double time) {
 }
 
 /// Every row once, in a random order and in batches of the size that a step of a search changes.
-void time_rows(const char* name, const Model& model, float quantum) {
-  const int n = model.n;
+void time_rows(const char* name, const Hamiltonian& hamiltonian, float quantum) {
+  const int n = hamiltonian.n;
   const int batch = std::max(n / 10, 1);
   Random random(2);
   std::vector<Change> changes(n);
@@ -76,7 +76,7 @@ void time_rows(const char* name, const Model& model, float quantum) {
                       &Change::site);
   }
   Aligned<float> field(padded(n));
-  const CompactMatrix& matrix = model.couplings.compact;
+  const CompactMatrix& matrix = hamiltonian.couplings.compact;
   const double time = least_seconds([&] {
     for (int first = 0; first < n; first += batch) {
       matrix.add_rows(std::span(changes).subspan(first, std::min(batch, n - first)), quantum,
@@ -89,28 +89,29 @@ void time_rows(const char* name, const Model& model, float quantum) {
 
 void time_kernels(int n) {
   std::vector<double> matrix = goe(n);
-  const Problem problem = problem_of(matrix, n);
+  const Objective problem = problem_of(matrix, n);
   const std::size_t bytes = 8 * matrix.size();
   Monitor monitor;
   print_kernel("check and compress", n, bytes,
-               least_seconds([&] { const Model copy(problem, 1, monitor); }));
+               least_seconds([&] { const Hamiltonian copy(objective, 1, monitor); }));
   {
-    const Model model(problem, 1, monitor);
+    const Hamiltonian hamiltonian(objective, 1, monitor);
     const std::vector<double> x(n, 1);
-    const double time = least_seconds([&] { return model.couplings.exact.multiply(x, monitor); });
+    const double time =
+        least_seconds([&] { return hamiltonian.couplings.exact.multiply(x, monitor); });
     print_kernel("float64 fields", n, bytes / 2, time);
-    time_rows("byte rows, whole sums", model, 0.5F);
-    time_rows("byte rows, float sums", model, 0);
+    time_rows("byte rows, whole sums", hamiltonian, 0.5F);
+    time_rows("byte rows, float sums", hamiltonian, 0);
   }
   matrix[1] = matrix[n] = 1e9;
-  time_rows("bfloat16 rows", Model(problem, 1, monitor), 0);
+  time_rows("bfloat16 rows", Hamiltonian(objective, 1, monitor), 0);
 }
 
-void time_search(const char* name, const Problem& problem, Options options = {}) {
+void time_search(const char* name, const Objective& objective, Options options = {}) {
   Result result;
   const auto run = [&] {
     Monitor monitor;
-    result = maximize(problem, options, monitor);
+    result = maximize(objective, options, monitor);
   };
   const double one_thread = least_seconds(run);
   const std::vector<double> x = result.x;
@@ -120,35 +121,35 @@ void time_search(const char* name, const Problem& problem, Options options = {})
     std::fprintf(stderr, "%s: two threads gave another answer\n", name);
     std::exit(EXIT_FAILURE);
   }
-  const int n = problem.matrix.n;
+  const int n = objective.matrix.n;
   std::printf("| %s | %d | %.2f | %.2f | %.5f |\n", name, n, 1e3 * one_thread,
               one_thread / two_threads, result.value / n);
 }
 
 void time_searches(int n) {
   std::vector<double> matrix = goe(n);
-  Problem problem = problem_of(matrix, n);
+  Objective problem = problem_of(matrix, n);
   time_search("+-1", problem);
   Options quick;
   quick.effort = 0.05;
   time_search("+-1, effort 0.05", problem, quick);
-  problem.quartic = 0.5 / n;
+  objective.quartic = 0.5 / n;
   for (const int count : {3, 5, 33}) {
-    problem.values.resize(count);
-    for (int k = 0; k < count; ++k) problem.values[k] = 2.0 * k / (count - 1) - 1;
+    objective.values.resize(count);
+    for (int k = 0; k < count; ++k) objective.values[k] = 2.0 * k / (count - 1) - 1;
     time_search((std::to_string(count) + " values").c_str(), problem);
   }
-  problem.values = {0, 1};
+  objective.values = {0, 1};
   time_search("{0, 1}", problem);
-  problem.size = n / 10;
+  objective.size = n / 10;
   time_search("{0, 1}, size N / 10", problem);
-  problem.values = {-1, 1};
-  problem.interval = true;
+  objective.values = {-1, 1};
+  objective.interval = true;
   time_search("[-1, 1], size N / 10", problem);
-  problem.size.reset();
+  objective.size.reset();
   time_search("[-1, 1]", problem);
-  problem.norm = {0.4, 0.4};
-  problem.quartic_matrix = problem.matrix;
+  objective.norm = {0.4, 0.4};
+  objective.quartic_matrix = objective.matrix;
   matrix[1] = matrix[n] = 1e3;
   time_search("[-1, 1], window, quartic matrix, outlier", problem);
 }

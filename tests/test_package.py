@@ -9,7 +9,17 @@ import pmle
 
 # A module may import only from the layers before its own; the first holds plain utilities.
 LAYERS = [
-    {"_arguments", "_files", "_laws", "_native", "_parallel", "_progress", "_tables"},
+    {
+        "_arguments",
+        "_eigen",
+        "_text",
+        "_files",
+        "_laws",
+        "_native",
+        "_parallel",
+        "_progress",
+        "_tables",
+    },
     {"beta", "signals", "spaces"},
     {"inputs"},
     {"models"},

@@ -25,6 +25,11 @@ class Monitor {
   explicit Monitor(Callback callback = {}, double time_limit_seconds = kNoLimit)
       : callback_(std::move(callback)), time_limit_(time_limit_seconds) {}
 
+  /// For a part of the work, with a clock and a time limit of its own.
+  Monitor(Monitor& whole, double time_limit_seconds)
+      : Monitor([&whole](double share) { return !whole.callback_ || whole.callback_(share); },
+                time_limit_seconds) {}
+
   [[nodiscard]] double elapsed_seconds() const {
     return std::chrono::duration<double>(Clock::now() - start_).count();
   }

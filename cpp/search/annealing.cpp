@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "search/dynamics.hpp"
-#include "search/forces.hpp"
+#include "search/lagrangian.hpp"
 
 namespace pmle::search {
 namespace {
@@ -35,40 +35,40 @@ float common_quantum(std::span<const double> values) {
 
 class Annealing {
  public:
-  Annealing(const Terrain& terrain, std::span<const double> values, const Draft& start,
+  Annealing(const SiteScales& scales, std::span<const double> values, const Configuration& start,
             Random& random)
-      : terrain_(terrain),
-        model_(terrain.model),
+      : scales_(scales),
+        hamiltonian_(scales.hamiltonian),
         random_(random),
         values_(values.begin(), values.end()),
         gap_((values.back() - values.front()) / (values.size() - 1)),
         quantum_(common_quantum(values)),
-        collective_(!model_.collective.trivial()),
-        forces_(model_.collective, model_.n, values),
-        fields_(terrain),
-        x_(terrain.field.size()),
+        collective_(!hamiltonian_.terms.trivial()),
+        lagrangian_(hamiltonian_.terms, hamiltonian_.n, values),
+        fields_(scales),
+        x_(scales.field.size()),
         level_(x_.size()) {
     Aligned<float> squares(x_.size());
-    for (int i = 0; i < model_.n; ++i) {
+    for (int i = 0; i < hamiltonian_.n; ++i) {
       auto above = std::lower_bound(values.begin() + 1, values.end() - 1, start.x[i]);
       if (start.x[i] - above[-1] < *above - start.x[i]) --above;
       level_[i] = static_cast<int>(above - values.begin());
       x_[i] = values_[level_[i]];
       squares[i] = x_[i] * x_[i];
-      totals_ = totals_ + site_totals(x_[i], terrain.truth[i]);
+      totals_ = totals_ + site_totals(x_[i], scales.truth[i]);
     }
     fields_.start_at(x_, squares, 0);
-    forces_.multiplier = start.multipliers;
+    lagrangian_.multiplier = start.multipliers;
   }
 
   void run(double heat, Schedule& schedule) {
     while (schedule.advance()) {
       set_temperature(heat * (1 - schedule.progress()));
-      for (int first = 0; first < model_.n; first += kBlock) {
-        const int count = std::min(kBlock, padded(model_.n) - first);
-        if (collective_) forces_.evaluate(totals_);
+      for (int first = 0; first < hamiltonian_.n; first += kBlock) {
+        const int count = std::min(kBlock, padded(hamiltonian_.n) - first);
+        if (collective_) lagrangian_.evaluate(totals_);
         propose(first, count);
-        if (!model_.plain()) {
+        if (!hamiltonian_.plain()) {
           visit<true>(first, count);
         } else {
           visit<false>(first, count);
@@ -79,20 +79,21 @@ class Annealing {
   }
 
   [[nodiscard]] int level(int i) const { return level_[i]; }
-  [[nodiscard]] const Totals& multipliers() const { return forces_.multiplier; }
+  [[nodiscard]] const Totals& multipliers() const { return lagrangian_.multiplier; }
 
  private:
   /// A glass freezes near (row norm) (spread of x) (size of a move). The spread is that of the
   /// current state, so sparse states and wide spaces find their own scale.
   void set_temperature(double heat) {
-    const double mean = totals_[kSum] / model_.n;
-    const double variance = totals_[kNorm] / model_.n - mean * mean;
-    const double spread = std::sqrt(std::max(variance, 0.0) + gap_ * gap_ / model_.n);
+    const double mean = totals_[kSum] / hamiltonian_.n;
+    const double variance = totals_[kNorm] / hamiltonian_.n - mean * mean;
+    const double spread = std::sqrt(std::max(variance, 0.0) + gap_ * gap_ / hamiltonian_.n);
     // On an interval this runs only for a support size, where a move adds or drops a whole entry.
-    const double entry = model_.interval ? std::sqrt(totals_[kNorm] / (totals_[kCount] + 1)) : 0;
+    const double entry =
+        hamiltonian_.space.interval ? std::sqrt(totals_[kNorm] / (totals_[kCount] + 1)) : 0;
     const double move = std::max({2 * spread, gap_, entry});
-    const double hot = 0.37 * terrain_.large_norm * move;
-    const double cold = 0.09 * terrain_.small_norm * move;
+    const double hot = scales_.tuning.hot * scales_.large_norm * move;
+    const double cold = scales_.tuning.cold * scales_.small_norm * move;
     // The last part of the run settles the moves between neighbouring values.
     constexpr double kSettling = 0.15;
     temperature_ = spread * cold *
@@ -101,21 +102,22 @@ class Annealing {
     // The springs let each total stray by a move or two.
     const double stiffness = 0.7 * temperature_;
     const double square = move * move;
-    forces_.stiffness = {stiffness / square, stiffness / (square * square), stiffness,
-                         stiffness / (square * terrain_.truth_square + 1e-30)};
-    for (int k = 0; k < kTotals; ++k) forces_.stiffness[k] *= insistence_[k];
+    lagrangian_.stiffness = {stiffness / square, stiffness / (square * square), stiffness,
+                             stiffness / (square * scales_.truth_square + 1e-30)};
+    for (int k = 0; k < kTotals; ++k) lagrangian_.stiffness[k] *= penalty_factor_[k];
   }
 
   /// A spring that stays stretched one way faces a force far above the temperature, and stiffens.
   void learn() {
     for (int k = 0; k < kTotals; ++k) {
-      const double stretch = forces_.stretch[k];
-      const double strain = forces_.stiffness[k] / insistence_[k] * stretch * last_stretch_[k];
+      const double stretch = lagrangian_.stretch[k];
+      const double strain =
+          lagrangian_.stiffness[k] / penalty_factor_[k] * stretch * last_stretch_[k];
       const bool stuck = strain > 3 * temperature_;  // about two moves
-      insistence_[k] = clip(insistence_[k] * (stuck ? 1.5 : 0.5), 1.0, 1e12);
+      penalty_factor_[k] = clip(penalty_factor_[k] * (stuck ? 1.5 : 0.5), 1.0, 1e12);
       last_stretch_[k] = stretch;
     }
-    forces_.learn(0.3);
+    lagrangian_.learn(0.3);
   }
 
   /// How many values away a proposal may lie. Among many values, near ones come up more often.
@@ -133,7 +135,7 @@ class Annealing {
     const float* __restrict uniform = &tables.uniform[random_.below(kTable)];
     const int* __restrict level = &level_[first];
     const float* __restrict x = &x_[first];
-    const float* __restrict truth = &terrain_.truth[first];
+    const float* __restrict truth = &scales_.truth[first];
     const float* __restrict values = values_.data();
     const int choices = static_cast<int>(values_.size());
     // Going round the ends keeps the proposal symmetric.
@@ -155,10 +157,10 @@ class Annealing {
       for (int j = 0; j < count; ++j) next_[j] = values[next_level_[j]];
     }
 
-    const float temperature = tame(temperature_);
-    const float quartic = tame(forces_.site_quartic());
+    const float temperature = to_float(temperature_);
+    const float quartic = to_float(lagrangian_.site_quartic());
     std::array<float, kTotals> half;
-    for (int k = 0; k < kTotals; ++k) half[k] = tame(forces_.curvature[k] / 2);
+    for (int k = 0; k < kTotals; ++k) half[k] = to_float(lagrangian_.curvature[k] / 2);
 #pragma omp simd
     for (int j = 0; j < count; ++j) {
       const float shift = next_[j] - x[j];
@@ -177,16 +179,18 @@ class Annealing {
   template <bool Forced>
   void visit(int first, int count) {
     alignas(kLine) float linear[kBlock], quadratic[kBlock];
-    std::copy_n(&fields_.linear[first], count, linear);
-    if (Forced) std::copy_n(&fields_.quadratic[first], count, quadratic);
-    const float* truth = &terrain_.truth[first];
+    std::copy_n(fields_.linear.read(first, count), count, linear);
+    if (Forced) std::copy_n(fields_.quadratic.read(first, count), count, quadratic);
+    const float* truth = &scales_.truth[first];
     std::array<Change, kBlock> changes, square_changes;
     std::size_t moves = 0, square_moves = 0;
     std::array<float, kTotals> slope = {};
-    const auto read_slopes = [&] { std::ranges::transform(forces_.slope, slope.begin(), tame); };
+    const auto read_slopes = [&] {
+      std::ranges::transform(lagrangian_.slope, slope.begin(), to_float);
+    };
     read_slopes();
 
-    const int sites = std::min(count, model_.n - first);
+    const int sites = std::min(count, hamiltonian_.n - first);
     for (int j = 0; j < sites; ++j) {
       float gain = credit_[j] + shift_[j] * linear[j];
       if constexpr (Forced) {
@@ -202,38 +206,35 @@ class Annealing {
       x_[i] = next_[j];
       level_[i] = next_level_[j];
       const Change change = changes[moves++] = {i, shift_[j]};
-      model_.couplings.compact.add_part(change, first + rest, count - rest, linear + rest);
+      hamiltonian_.couplings->add_part(change, first + rest, count - rest, linear + rest);
       if constexpr (Forced) {
-        if (model_.quartics && square_[j] != 0) {
+        if (hamiltonian_.quartics && square_[j] != 0) {
           const Change square =
               square_changes[square_moves++] = {i, fields_.square_weight * square_[j]};
-          model_.quartics->compact.add_part(square, first + rest, count - rest, quadratic + rest);
+          hamiltonian_.quartics->add_part(square, first + rest, count - rest, quadratic + rest);
         }
-        forces_.evaluate(totals_);
+        lagrangian_.evaluate(totals_);
         read_slopes();
       }
     }
-    model_.couplings.compact.add_rows({changes.data(), moves}, quantum_, fields_.linear.data());
-    if (model_.quartics) {
-      model_.quartics->compact.add_rows({square_changes.data(), square_moves}, 0,
-                                        fields_.quadratic.data());
-    }
+    fields_.linear.move({changes.data(), moves}, quantum_);
+    if (hamiltonian_.quartics) fields_.quadratic.move({square_changes.data(), square_moves});
   }
 
-  const Terrain& terrain_;
-  const Model& model_;
+  const SiteScales& scales_;
+  const Hamiltonian& hamiltonian_;
   Random& random_;
   std::vector<float> values_;
   double gap_;  // the mean distance between neighbouring values
   float quantum_;
   bool collective_;
-  Forces forces_;
+  AugmentedLagrangian lagrangian_;
   Fields fields_;
   Aligned<float> x_;
   Aligned<int> level_;
   Totals totals_ = {};
   double temperature_ = 0;
-  Totals insistence_ = {1, 1, 1, 1}, last_stretch_ = {};
+  Totals penalty_factor_ = {1, 1, 1, 1}, last_stretch_ = {};
   // The proposals of one block.
   alignas(kLine) int next_level_[kBlock];
   alignas(kLine) float next_[kBlock], shift_[kBlock], square_[kBlock], entered_[kBlock],
@@ -242,12 +243,12 @@ class Annealing {
 
 }  // namespace
 
-void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
-            Random& random, Draft& draft) {
-  Annealing dynamics(terrain, values, draft, random);
+void anneal(const SiteScales& scales, std::span<const double> values, double heat,
+            Schedule& schedule, Random& random, Configuration& configuration) {
+  Annealing dynamics(scales, values, configuration, random);
   dynamics.run(heat, schedule);
-  for (int i = 0; i < terrain.model.n; ++i) draft.x[i] = values[dynamics.level(i)];
-  draft.multipliers = dynamics.multipliers();
+  for (int i = 0; i < scales.hamiltonian.n; ++i) configuration.x[i] = values[dynamics.level(i)];
+  configuration.multipliers = dynamics.multipliers();
 }
 
 }  // namespace pmle::search

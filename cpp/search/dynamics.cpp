@@ -5,9 +5,13 @@
 
 namespace pmle::search {
 
-Terrain::Terrain(const Model& model)
-    : model(model), field(padded(model.n)), truth(field.size()), mobility(field.size()) {
-  const std::span<const float> row_norms = model.couplings.compact.row_norms();
+SiteScales::SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning)
+    : hamiltonian(hamiltonian),
+      tuning(tuning),
+      field(padded(hamiltonian.n)),
+      truth(field.size()),
+      mobility(field.size()) {
+  const std::span<const float> row_norms = hamiltonian.couplings->row_norms();
   std::vector<double> norms(row_norms.begin(), row_norms.end());
   std::erase(norms, 0.0);
   if (!norms.empty()) {
@@ -15,39 +19,39 @@ Terrain::Terrain(const Model& model)
     small_norm = quantile(norms, 0.25);
   }
   // A nearly empty row must not turn the collective forces into huge steps.
-  const float least_norm = tame(model.collective.trivial() ? 1e-6 * small_norm : 0.3 * small_norm);
-  for (int i = 0; i < model.n; ++i) {
-    field[i] = tame(model.field[i]);
-    truth[i] = static_cast<float>(model.truth[i]);
+  const bool local = hamiltonian.terms.trivial() && hamiltonian.couplings->low_rank().empty();
+  const float least_norm = to_float(local ? 1e-6 * small_norm : 0.3 * small_norm);
+  for (int i = 0; i < hamiltonian.n; ++i) {
+    field[i] = to_float(hamiltonian.field[i]);
+    truth[i] = static_cast<float>(hamiltonian.truth[i]);
     mobility[i] = 1 / std::max({row_norms[i], least_norm, 1e-15F});
-    truth_square += model.truth[i] * model.truth[i] / model.n;
+    truth_square += hamiltonian.truth[i] * hamiltonian.truth[i] / hamiltonian.n;
   }
-  const Collective& terms = model.collective;
+  const TotalTerms& terms = hamiltonian.terms;
   double norm = std::max(terms.windows[kNorm].high, 0.0);
   if (terms.quartic > 0) norm = std::min(norm, large_norm / terms.quartic);
   const double sum = std::max({terms.windows[kSum].low, -terms.windows[kSum].high, 0.0});
-  norm = std::max({norm, terms.windows[kNorm].low, sum * sum / model.n});
-  amplitude = clip(std::sqrt(norm / model.n), 1e-12, 1.0);
+  norm = std::max({norm, terms.windows[kNorm].low, sum * sum / hamiltonian.n});
+  amplitude = clip(std::sqrt(norm / hamiltonian.n), 1e-12, 1.0);
 }
 
-Fields::Fields(const Terrain& terrain)
-    : model(terrain.model),
-      linear(terrain.field),
-      quadratic(linear.size()),
-      square_weight(tame(-model.quartic_weight)) {}
+Fields::Fields(const SiteScales& scales)
+    : hamiltonian(scales.hamiltonian),
+      linear(hamiltonian.couplings.get(), scales.field),
+      quadratic(hamiltonian.quartics.get(), Aligned<float>(scales.field.size())),
+      square_weight(to_float(-hamiltonian.quartic_weight)) {}
 
 void Fields::start_at(std::span<const float> x, std::span<const float> squares, float quantum) {
   std::vector<Change> changes;
-  const auto add = [&](const Matrix& matrix, std::span<const float> amounts, float weight,
-                       float unit, Aligned<float>& field) {
+  const auto add = [&](FastField& field, std::span<const float> amounts, float weight, float unit) {
     changes.clear();
-    for (int i = 0; i < model.n; ++i) {
+    for (int i = 0; i < hamiltonian.n; ++i) {
       if (amounts[i] != 0) changes.push_back({i, weight * amounts[i]});
     }
-    matrix.compact.add_rows(changes, unit, field.data());
+    field.move(changes, unit);
   };
-  add(model.couplings, x, 1, quantum, linear);
-  if (model.quartics) add(*model.quartics, squares, square_weight, 0, quadratic);
+  add(linear, x, 1, quantum);
+  if (hamiltonian.quartics) add(quadratic, squares, square_weight, 0);
 }
 
 Schedule::Schedule(std::int64_t steps, int n, double deadline, Monitor& monitor)
@@ -70,7 +74,7 @@ bool Schedule::advance() {
   constexpr double kGrace = 0.1;
   const double planned = static_cast<double>(step_) / static_cast<double>(steps_);
   progress_ = std::max(planned, (time_used_ - kGrace) / (1 - kGrace));
-  hurried_ = hurried_ || progress_ > planned;
+  truncated_ = truncated_ || progress_ > planned;
   return progress_ < 1;
 }
 

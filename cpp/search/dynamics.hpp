@@ -4,16 +4,18 @@
 #include <vector>
 
 #include "common/random.hpp"
-#include "search/model.hpp"
-#include "search/style.hpp"
+#include "operator/field.hpp"
+#include "search/constants.hpp"
+#include "search/hamiltonian.hpp"
 
 namespace pmle::search {
 
-/// What the fast dynamics need of a model, in float and padded. All runs share one.
-struct Terrain {
-  explicit Terrain(const Model& model);
+/// What the fast dynamics need of a hamiltonian, in float and padded. All runs share one.
+struct SiteScales {
+  SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning);
 
-  const Model& model;
+  const Hamiltonian& hamiltonian;
+  const Tuning& tuning;
   Aligned<float> field;
   Aligned<float> truth;
   Aligned<float> mobility;  // 1 / the norm of a site's row; zero in the padding
@@ -23,17 +25,17 @@ struct Terrain {
   double amplitude = 0;     // of a typical entry; a quartic term or a window can hold it far inside
 };
 
-/// The fields at a state, kept up to date from the compact matrices.
+/// The fields at a state, kept up to date in the operators' fast form.
 struct Fields {
-  explicit Fields(const Terrain& terrain);
+  explicit Fields(const SiteScales& scales);
 
   /// Moves from x = 0 to the given x and x^2.
   void start_at(std::span<const float> x, std::span<const float> squares, float quantum);
 
-  const Model& model;
-  Aligned<float> linear;     // the weight of x_i: field + R x
-  Aligned<float> quadratic;  // the weight of x_i^2: -quartic_weight K x^2
-  float square_weight;       // -quartic_weight
+  const Hamiltonian& hamiltonian;
+  FastField linear;     // the weight of x_i: field + R x
+  FastField quadratic;  // the weight of x_i^2: -quartic_weight K x^2
+  float square_weight;  // -quartic_weight
 };
 
 /// Takes a run from 0 to 1 in a number of steps, or sooner if the deadline is near.
@@ -45,7 +47,7 @@ class Schedule {
   bool advance();
   [[nodiscard]] double progress() const { return progress_; }
   [[nodiscard]] std::int64_t step() const { return step_; }
-  [[nodiscard]] bool hurried() const { return hurried_; }
+  [[nodiscard]] bool truncated() const { return truncated_; }
 
  private:
   std::int64_t steps_;
@@ -56,11 +58,12 @@ class Schedule {
   std::int64_t step_ = -1;
   double progress_ = 0;
   double time_used_ = 0;  // as a share of what was left at the start
-  bool hurried_ = false;
+  bool truncated_ = false;
 };
 
-/// A point of the space, with the multipliers of `Forces` that were learnt on the way to it.
-struct Draft {
+/// A point of the space, with the multipliers of `AugmentedLagrangian` that were learnt on the way
+/// to it.
+struct Configuration {
   std::vector<double> x;
   Totals multipliers = {};
   bool coarse = false;  // whether x lies on a few points of an interval
@@ -69,17 +72,18 @@ struct Draft {
 /// Simulated bifurcation on the sorted `values`, or if there are none on the whole range of the
 /// space, where it ignores a support size.
 /// On a finite space it gives up if the matrix makes it unstable.
-std::optional<Draft> bifurcate(const Terrain& terrain, std::span<const double> values,
-                               const Style& style, Schedule& schedule, Random& random);
+std::optional<Configuration> bifurcate(const SiteScales& scales, std::span<const double> values,
+                                       const BifurcationParameters& parameters, Schedule& schedule,
+                                       Random& random);
 
-/// Metropolis annealing on the sorted `values`, to which the draft is first rounded.
+/// Metropolis annealing on the sorted `values`, to which the configuration is first rounded.
 /// `heat` is the first temperature: 1 melts the state, and near 0 only settles it.
-void anneal(const Terrain& terrain, std::span<const double> values, double heat, Schedule& schedule,
-            Random& random, Draft& draft);
+void anneal(const SiteScales& scales, std::span<const double> values, double heat,
+            Schedule& schedule, Random& random, Configuration& configuration);
 
 /// Tabu search from x = 0, for states with few non-zero entries. `values` must include zero.
 /// It keeps a support size exactly, and ignores the windows.
-std::vector<double> exchange(const Terrain& terrain, std::span<const double> values,
-                             Schedule& schedule, Random& random);
+std::vector<double> tabu_search(const SiteScales& scales, std::span<const double> values,
+                                Schedule& schedule, Random& random);
 
 }  // namespace pmle::search

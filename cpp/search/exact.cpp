@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "common/parallel.hpp"
-#include "search/tables.hpp"
+#include "search/coefficients.hpp"
 
 namespace pmle::search {
 namespace {
@@ -17,7 +17,7 @@ constexpr double kRoundOff = 4e-15;
 
 struct Incumbent {
   double value = -kInfinity;
-  std::vector<double> x;  // in the tables' order
+  std::vector<double> x;  // in the coefficients' order
 };
 
 /// Depth-first search over the sites from `first` on. The free sites can add at most their best
@@ -25,31 +25,31 @@ struct Incumbent {
 /// With `whole` false it finds such a maximum: only pair terms count, and the size is a limit.
 class alignas(128) Tree {  // so that threads share no cache line
  public:
-  Tree(const Model& model, const Tables& tables, std::span<const double> tails, int first,
-       bool whole, Monitor& monitor)
-      : model_(model),
-        tables_(tables),
+  Tree(const Hamiltonian& hamiltonian, const Coefficients& coefficients,
+       std::span<const double> tails, int first, bool whole, Monitor& monitor)
+      : hamiltonian_(hamiltonian),
+        coefficients_(coefficients),
         tails_(tails),
         monitor_(monitor),
-        n_(model.n),
+        n_(hamiltonian.n),
         first_(first),
         whole_(whole),
-        collective_(whole && (tables.on_sum != 0 || !model.collective.trivial())),
-        curved_(model.quartics || model.collective.quartic != 0),
-        most_nonzero_(model.collective.windows[kCount].high),
+        collective_(whole && (coefficients.on_sum != 0 || !hamiltonian.terms.trivial())),
+        curved_(hamiltonian.quartics || hamiltonian.terms.quartic != 0),
+        most_nonzero_(hamiltonian.terms.windows[kCount].high),
         x_(n_),
         linear_((n_ + 1) * n_),
         quadratic_((n_ + 1) * n_),
         responses_(n_) {
-    const auto mirrored = [&](double value) { return model.nearest(-value) == -value; };
+    const auto mirrored = [&](double value) { return hamiltonian.space.nearest(-value) == -value; };
     const auto centred = [](const Range& range) { return range.low == -range.high; };
-    const auto& windows = model.collective.windows;
-    symmetric_ = std::ranges::all_of(model.values, mirrored) &&
-                 (!whole || (std::ranges::count(model.field, 0.0) == n_ && centred(windows[kSum]) &&
-                             centred(windows[kOverlap])));
+    const auto& windows = hamiltonian.terms.windows;
+    symmetric_ = std::ranges::all_of(hamiltonian.space.values, mirrored) &&
+                 (!whole || (std::ranges::count(hamiltonian.field, 0.0) == n_ &&
+                             centred(windows[kSum]) && centred(windows[kOverlap])));
     if (whole) {
-      std::ranges::copy(tables.linear, linear_.begin());
-      std::fill(quadratic_.begin(), quadratic_.end(), tables.diagonal);
+      std::ranges::copy(coefficients.linear, linear_.begin());
+      std::fill(quadratic_.begin(), quadratic_.end(), coefficients.diagonal);
     }
   }
 
@@ -57,9 +57,9 @@ class alignas(128) Tree {  // so that threads share no cache line
   bool search(std::int64_t branch, int digits, Incumbent& best) {
     best_ = &best;
     branch_depth_ = first_ + digits;
-    const auto choices = std::ssize(model_.values);
+    const auto choices = std::ssize(hamiltonian_.space.values);
     for (int i = branch_depth_ - 1; i >= first_; --i, branch /= choices) {
-      x_[i] = model_.values[branch % choices];
+      x_[i] = hamiltonian_.space.values[branch % choices];
     }
     expand(first_, 0, {});
     return !stopped_;
@@ -77,7 +77,7 @@ class alignas(128) Tree {  // so that threads share no cache line
     const auto try_value = [&](double x) {
       // Of x and -x, only the one whose first non-zero entry is positive is visited.
       if (symmetric_ && x < 0 && totals[kCount] == 0) return;
-      const Totals next = totals + site_totals(x, tables_.truth[depth]);
+      const Totals next = totals + site_totals(x, coefficients_.truth[depth]);
       if (next[kCount] > most_nonzero_) return;
       const double fixed = value + x * (slope + weight * x);
       const double collective = collective_ ? collective_bound(depth + 1, next) : 0;
@@ -94,9 +94,10 @@ class alignas(128) Tree {  // so that threads share no cache line
     if (depth < branch_depth_) {
       try_value(x_[depth]);
     } else if (slope > 0) {
-      std::for_each(model_.values.rbegin(), model_.values.rend(), try_value);
+      std::for_each(hamiltonian_.space.values.rbegin(), hamiltonian_.space.values.rend(),
+                    try_value);
     } else {
-      std::ranges::for_each(model_.values, try_value);
+      std::ranges::for_each(hamiltonian_.space.values, try_value);
     }
   }
 
@@ -105,24 +106,25 @@ class alignas(128) Tree {  // so that threads share no cache line
     const int begin = depth + 1;
     const int count = n_ - begin;
     if (count == 0 || nonzero_left == 0) return 0;
-    const double* __restrict pair = &tables_.pair[depth * n_ + begin];
+    const double* __restrict pair = &coefficients_.pair[depth * n_ + begin];
     const double* __restrict before = &linear_[depth * n_ + begin];
     double* __restrict linear = &linear_[begin * n_ + begin];
     double* __restrict quadratic = &quadratic_[begin * n_ + begin];
     double* __restrict responses = responses_.data();
     if (curved_) {
-      const double* square = &tables_.square[depth * n_ + begin];
+      const double* square = &coefficients_.square[depth * n_ + begin];
       const double* earlier = &quadratic_[depth * n_ + begin];
       for (int j = 0; j < count; ++j) quadratic[j] = earlier[j] + x * x * square[j];
     }
-    const double low = model_.low(), high = model_.high();
+    const double low = hamiltonian_.space.low(), high = hamiltonian_.space.high();
     for (int j = 0; j < count; ++j) {
       linear[j] = before[j] + x * pair[j];
       const double at_low = low * (linear[j] + quadratic[j] * low);
       const double at_high = high * (linear[j] + quadratic[j] * high);
       responses[j] = at_low > at_high ? at_low : at_high;
     }
-    for (const double value : std::span(model_.values).subspan(1, model_.values.size() - 2)) {
+    for (const double value :
+         std::span(hamiltonian_.space.values).subspan(1, hamiltonian_.space.values.size() - 2)) {
       for (int j = 0; j < count; ++j) {
         const double response = value * (linear[j] + quadratic[j] * value);
         responses[j] = response > responses[j] ? response : responses[j];
@@ -140,15 +142,15 @@ class alignas(128) Tree {  // so that threads share no cache line
   [[nodiscard]] double collective_bound(int depth, const Totals& totals) const {
     std::array<Range, kTotals> ranges;
     for (int k = 0; k < kTotals; ++k) {
-      const Range& window = model_.collective.windows[k];
-      ranges[k] = {std::max(totals[k] + tables_.reach[depth][k].low, window.low),
-                   std::min(totals[k] + tables_.reach[depth][k].high, window.high)};
+      const Range& window = hamiltonian_.terms.windows[k];
+      ranges[k] = {std::max(totals[k] + coefficients_.reach[depth][k].low, window.low),
+                   std::min(totals[k] + coefficients_.reach[depth][k].high, window.high)};
       if (ranges[k].low > ranges[k].high) return -kInfinity;
     }
     if (const double left = most_nonzero_ - totals[kCount]; left < kInfinity) {
       for (const int k : {kSum, kNorm}) {
-        ranges[k].low = std::max(ranges[k].low, totals[k] + left * tables_.entry[k].low);
-        ranges[k].high = std::min(ranges[k].high, totals[k] + left * tables_.entry[k].high);
+        ranges[k].low = std::max(ranges[k].low, totals[k] + left * coefficients_.entry[k].low);
+        ranges[k].high = std::min(ranges[k].high, totals[k] + left * coefficients_.entry[k].high);
         ranges[k].high = std::max(ranges[k].high, ranges[k].low);
       }
     }
@@ -156,14 +158,14 @@ class alignas(128) Tree {  // so that threads share no cache line
     const double farthest = std::max(-ranges[kSum].low, ranges[kSum].high);
     const double fewest = (nearest * nearest - ranges[kNorm].high) / 2;
     const double most = (farthest * farthest - ranges[kNorm].low) / 2;
-    const double pair_square = model_.collective.pair_square;
+    const double pair_square = hamiltonian_.terms.pair_square;
     const double pairs = pair_square > 0 ? std::max(-fewest, most) : clip(0.0, fewest, most);
-    const double sum = tables_.on_sum > 0 ? farthest : nearest;
-    return tables_.on_sum * sum * sum / 2 + pair_square * pairs * pairs;
+    const double sum = coefficients_.on_sum > 0 ? farthest : nearest;
+    return coefficients_.on_sum * sum * sum / 2 + pair_square * pairs * pairs;
   }
 
-  const Model& model_;
-  const Tables& tables_;
+  const Hamiltonian& hamiltonian_;
+  const Coefficients& coefficients_;
   std::span<const double> tails_;
   Monitor& monitor_;
   int n_, first_;
@@ -180,15 +182,15 @@ class alignas(128) Tree {  // so that threads share no cache line
 };
 
 /// How many sites give about `branches` branches.
-int branching_depth(const Model& model, double branches) {
-  return static_cast<int>(std::log(branches) / std::log(model.values.size()));
+int branching_depth(const Hamiltonian& hamiltonian, double branches) {
+  return static_cast<int>(std::log(branches) / std::log(hamiltonian.space.values.size()));
 }
 
 /// Branches run in waves, and share their best only between waves, so threads cannot change it.
-bool search_all(const Tree& prototype, const Model& model, int digits, bool reports, int threads,
-                Monitor& monitor, Incumbent& best) {
+bool search_all(const Tree& prototype, const Hamiltonian& hamiltonian, int digits, bool reports,
+                int threads, Monitor& monitor, Incumbent& best) {
   constexpr std::int64_t kWave = 512;
-  const std::int64_t branches = std::llround(std::pow(model.values.size(), digits));
+  const std::int64_t branches = std::llround(std::pow(hamiltonian.space.values.size(), digits));
   std::vector<Tree> trees(std::min<std::int64_t>({threads, branches, kWave}), prototype);
   std::atomic<bool> finished = true;
   for (std::int64_t start = 0; start < branches && finished; start += kWave) {
@@ -206,12 +208,13 @@ bool search_all(const Tree& prototype, const Model& model, int digits, bool repo
 
 }  // namespace
 
-bool prove(const Model& model, Candidate& best, int threads, Monitor& monitor) {
-  const int n = model.n;
-  const Tables tables(model);
-  const int small = branching_depth(model, 1 << 24);  // trees this low are not worth splitting
+bool prove(const Hamiltonian& hamiltonian, Candidate& best, int threads, Monitor& monitor) {
+  const int n = hamiltonian.n;
+  const Coefficients coefficients(hamiltonian);
+  const int small =
+      branching_depth(hamiltonian, 1 << 24);  // trees this low are not worth splitting
   const auto digits = [&](int first) {
-    return clip(n - first - small, 0, branching_depth(model, 2048));
+    return clip(n - first - small, 0, branching_depth(hamiltonian, 2048));
   };
 
   // Each tail takes a little longer than the last, and the first many are too short to share.
@@ -226,26 +229,26 @@ bool prove(const Model& model, Candidate& best, int threads, Monitor& monitor) {
     // The last tail's solution with one more site is a state to beat.
     double slope = 0, weight = 0;
     for (int j = first + 1; j < n; ++j) {
-      slope += tables.pair[first * n + j] * tail.x[j];
-      weight += tables.square[first * n + j] * tail.x[j] * tail.x[j];
+      slope += coefficients.pair[first * n + j] * tail.x[j];
+      weight += coefficients.square[first * n + j] * tail.x[j] * tail.x[j];
     }
     const auto gain = [&](double x) { return x * (slope + weight * x); };
-    if (!model.collective.windows[kCount].bounded()) {
-      tail.x[first] = std::ranges::max(model.values, {}, gain);
+    if (!hamiltonian.terms.windows[kCount].bounded()) {
+      tail.x[first] = std::ranges::max(hamiltonian.space.values, {}, gain);
       tail.value += gain(tail.x[first]);
     }
-    const Tree tree(model, tables, tails, first, false, monitor);
-    if (!search_all(tree, model, digits(first), false, team(), monitor, tail)) return false;
+    const Tree tree(hamiltonian, coefficients, tails, first, false, monitor);
+    if (!search_all(tree, hamiltonian, digits(first), false, team(), monitor, tail)) return false;
     tails[first] = tail.value;
   }
 
   Incumbent whole = {best.violation > 0 ? -kInfinity : best.value, {}};
-  const Tree tree(model, tables, tails, 0, true, monitor);
-  const bool finished = search_all(tree, model, digits(0), true, threads, monitor, whole);
+  const Tree tree(hamiltonian, coefficients, tails, 0, true, monitor);
+  const bool finished = search_all(tree, hamiltonian, digits(0), true, threads, monitor, whole);
   if (!whole.x.empty()) {
     std::vector<double> x(n);
-    for (int i = 0; i < n; ++i) x[tables.order[i]] = whole.x[i];
-    Candidate found = State(model, x, monitor).score();
+    for (int i = 0; i < n; ++i) x[coefficients.order[i]] = whole.x[i];
+    Candidate found = State(hamiltonian, x, monitor).score();
     if (found.beats(best)) best = std::move(found);
   }
   return finished;

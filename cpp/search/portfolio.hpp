@@ -8,11 +8,11 @@ namespace pmle::search {
 
 struct Runs {
   std::vector<Candidate> ends;  // from the caller's starts first; never empty
-  bool hurried = false;         // whether the time limit cut any work short
+  bool truncated = false;       // whether the time limit cut any work short
 };
 
 /// The heuristic search: independent runs of the fast dynamics, each finished in float64.
-Runs run_portfolio(const Model& model, const Options& options, Monitor& monitor);
+Runs run_portfolio(const Hamiltonian& hamiltonian, const Options& options, Monitor& monitor);
 
 /// The earliest of the best.
 inline Candidate& best_of(std::span<Candidate> runs) {

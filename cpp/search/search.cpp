@@ -9,7 +9,7 @@
 namespace pmle::search {
 namespace {
 
-Result in_callers_units(const Model& model, const Candidate& best,
+Result in_callers_units(const Hamiltonian& hamiltonian, const Candidate& best,
                         const std::vector<Candidate>& runs, Status status) {
   if (best.violation > 0) {
     throw std::invalid_argument(
@@ -18,10 +18,11 @@ Result in_callers_units(const Model& model, const Candidate& best,
             : "the search found no x that meets the windows and the size; widen the windows");
   }
   Result result;
-  const double unit = std::ldexp(0.5, model.length_exponent);
+  const double unit = std::ldexp(0.5, hamiltonian.length_exponent);
   const auto append = [&](const Candidate& run, std::vector<double>& states) {
     for (const double entry : run.x) states.push_back(entry * unit * 2);
-    return run.violation > 0 ? Range().low : std::ldexp(run.value, model.value_exponent) + 0.0;
+    return run.violation > 0 ? Range().low
+                             : std::ldexp(run.value, hamiltonian.value_exponent) + 0.0;
   };
   result.status = status;
   result.value = append(best, result.x);
@@ -36,24 +37,35 @@ Result in_callers_units(const Model& model, const Candidate& best,
 
 }  // namespace
 
-Result maximize(const Problem& problem, const Options& options, Monitor& monitor) {
-  const Model model(problem, options.threads, monitor);
-  if (model.values.size() == 1) {
-    const Candidate only = State(model, std::vector(model.n, model.low()), monitor).score();
-    return in_callers_units(model, only, {only}, Status::optimal);
+Result maximize(const Objective& objective, const Options& options, Monitor& monitor) {
+  const Hamiltonian hamiltonian(objective, options.threads, monitor);
+  if (hamiltonian.space.values.size() == 1) {
+    const Candidate only =
+        State(hamiltonian, std::vector(hamiltonian.n, hamiltonian.space.low()), monitor).score();
+    return in_callers_units(hamiltonian, only, {only}, Status::optimal);
   }
-  auto [runs, hurried] = run_portfolio(model, options, monitor);
+  auto [runs, truncated] = run_portfolio(hamiltonian, options, monitor);
   Candidate best = best_of(runs);
-  Status status = hurried ? Status::time_limit : Status::heuristic;
+  Status status = truncated ? Status::time_limit : Status::heuristic;
   // Narrow windows can hide the few feasible states of a small problem from any heuristic.
-  const double bits = problem.interval ? Range().high : model.n * std::log2(problem.values.size());
+  const double bits = objective.space.interval
+                          ? Range().high
+                          : hamiltonian.n * std::log2(objective.space.values.size());
   const bool hidden = best.violation > 0 && bits <= 32;
   // On a tiny problem the proof costs less than the runs did.
   const bool tiny = bits <= 16 && options.effort >= 1 && !options.restarts;
   if (options.exact || hidden || tiny) {
-    status = prove(model, best, options.threads, monitor) ? Status::optimal : Status::time_limit;
+    status =
+        prove(hamiltonian, best, options.threads, monitor) ? Status::optimal : Status::time_limit;
   }
-  return in_callers_units(model, best, runs, status);
+  return in_callers_units(hamiltonian, best, runs, status);
+}
+
+double value_at(const Objective& objective, std::span<const double> x, Monitor& monitor) {
+  const Hamiltonian hamiltonian(objective, 1, monitor);
+  std::vector<double> scaled(x.begin(), x.end());
+  for (double& entry : scaled) entry = std::ldexp(entry, -hamiltonian.length_exponent);
+  return std::ldexp(State(hamiltonian, scaled, monitor).score().value, hamiltonian.value_exponent);
 }
 
 }  // namespace pmle::search

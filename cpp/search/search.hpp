@@ -1,5 +1,5 @@
 #pragma once
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -7,20 +7,10 @@
 #include <vector>
 
 #include "common/monitor.hpp"
+#include "operator/operator.hpp"
+#include "search/constants.hpp"
 
 namespace pmle::search {
-
-enum class Element { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
-
-/// The caller's n x n matrix, with n < 2^16. Strides are in bytes, and the diagonal may hold
-/// anything.
-struct MatrixView {
-  const void* data = nullptr;
-  int n = 0;
-  std::ptrdiff_t row_stride = 0;
-  std::ptrdiff_t column_stride = 0;
-  Element element = Element::f64;
-};
 
 struct Range {
   double low = -std::numeric_limits<double>::infinity();
@@ -30,29 +20,51 @@ struct Range {
   [[nodiscard]] bool bounded() const { return high - low < Range().high; }
 };
 
-/// Maximise, over x with entries in the space,
-///   sum_{i<j} (scale A_ij - offset - sum_k c_k u_ki u_kj) x_i x_j + field . x
-///     - quartic sum_{i<j} K_ij x_i^2 x_j^2 + ridge n mean(x)^2 / 2
-///     + pair_square (sum_{i<j} x_i x_j)^2.
-struct Problem {
-  MatrixView matrix;     // A
-  bool missing = false;  // whether a NaN in A takes its pair out of the sum that A stands in
-  double scale = 1;
-  double offset = 0;
-  std::span<const double> null_vectors;  // u, rank x n
-  std::span<const double> null_weights;  // c
-  std::span<const double> field;         // n, or empty
+/// What each entry of x may be.
+struct Space {
+  std::vector<double> values = {-1, 1};  // sorted; the two ends of an interval
+  bool interval = false;
+  std::optional<int> size = {};  // non-zero entries; an upper limit on an interval
+
+  [[nodiscard]] double low() const { return values.front(); }
+  [[nodiscard]] double high() const { return values.back(); }
+  /// The largest |x_i|.
+  [[nodiscard]] double radius() const { return std::max(-low(), high()); }
+  /// Whether x_i^2 is the same at every point.
+  [[nodiscard]] bool one_modulus() const {
+    return !interval && (values.size() == 1 || (values.size() == 2 && low() == -high()));
+  }
+  [[nodiscard]] double nearest(double x) const {
+    if (!(x > low())) return low();
+    if (interval || x >= high()) return std::min(x, high());
+    const auto above = std::ranges::lower_bound(values, x);
+    return *above - x <= x - above[-1] ? *above : above[-1];
+  }
+};
+
+/// Maximise, over x in the space,
+///   sum_{i<j} (J_ij x_i x_j - (quartic + K_ij) x_i^2 x_j^2) + field . x
+///     + ridge n mean(x)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
+struct Objective {
+  Couplings couplings;                // J
+  std::optional<Couplings> quartics;  // K
   double quartic = 0;
-  std::optional<MatrixView> quartic_matrix;  // K; if absent, 1 at each pair that is not missing
+  std::span<const double> field;  // n, or empty
   double ridge = 0;
   double pair_square = 0;
 
-  std::vector<double> values = {-1, 1};  // sorted; the two ends of an interval
-  bool interval = false;
-
-  std::optional<int> size;        // non-zero entries; an upper limit on an interval
+  Space space;
   std::span<const double> truth;  // n, or empty without a window on the overlap
   Range norm, overlap, mean;      // of |x|^2 / n, x . truth / n and mean(x)
+
+  /// Subtracts weight x_i^2 x_j^2 at each pair that the couplings observe.
+  void set_observed_quartic(double weight) {
+    if (couplings.missing && weight != 0) {
+      quartics = {couplings.matrix, 0, {.offset = -weight}, true, true};
+    } else {
+      quartic = weight;
+    }
+  }
 };
 
 struct Options {
@@ -63,6 +75,7 @@ struct Options {
   int threads = 1;
   bool exact = false;
   double time_limit = Monitor::kNoLimit;  // on the monitor's clock
+  Tuning tuning;
 };
 
 enum class Status { optimal, heuristic, time_limit };
@@ -77,6 +90,8 @@ struct Result {
 
 /// Throws std::invalid_argument if a matrix is not finite and symmetric, or if no feasible x
 /// is found, and std::overflow_error if the maximum is beyond float64.
-Result maximize(const Problem& problem, const Options& options, Monitor& monitor);
+Result maximize(const Objective& objective, const Options& options, Monitor& monitor);
+
+double value_at(const Objective& objective, std::span<const double> x, Monitor& monitor);
 
 }  // namespace pmle::search

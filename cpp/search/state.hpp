@@ -1,7 +1,9 @@
 #pragma once
+#include <optional>
 #include <vector>
 
-#include "search/model.hpp"
+#include "operator/field.hpp"
+#include "search/hamiltonian.hpp"
 
 namespace pmle::search {
 
@@ -35,22 +37,24 @@ struct Move {
 /// A point of the space with its fields, in float64 and from the caller's own matrices.
 class State {
  public:
-  State(const Model& model, std::vector<double> x, Monitor& monitor);
+  State(const Hamiltonian& hamiltonian, std::vector<double> x, Monitor& monitor);
 
-  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Hamiltonian& hamiltonian() const { return hamiltonian_; }
   [[nodiscard]] const std::vector<double>& x() const { return x_; }
   [[nodiscard]] const Totals& totals() const { return totals_; }
-  [[nodiscard]] double violation() const { return model_.collective.violation(totals_); }
+  [[nodiscard]] double violation() const { return hamiltonian_.terms.violation(totals_); }
   /// Without the collective terms, x_i contributes linear(i) x_i + quadratic(i) x_i^2.
-  [[nodiscard]] double linear(int i) const { return product_[i] + model_.field[i]; }
-  [[nodiscard]] double quadratic(int i) const { return -model_.quartic_weight * squares_[i]; }
+  [[nodiscard]] double linear(int i) const { return product_[i] + hamiltonian_.field[i]; }
+  [[nodiscard]] double quadratic(int i) const {
+    return squares_ ? -hamiltonian_.quartic_weight * (*squares_)[i] : 0;
+  }
 
   [[nodiscard]] Move consider(int i, double to) const {
     const double from = x_[i];
-    const Totals step = totals_change(from, to, model_.truth[i]);
+    const Totals step = totals_change(from, to, hamiltonian_.truth[i]);
     const double fourth = step[kNorm] * (to * to + from * from);
     const double local = step[kSum] * linear(i) + step[kNorm] * quadratic(i);
-    return {i, to, step, fourth, local, local + model_.collective.gain(totals_, step, fourth)};
+    return {i, to, step, fourth, local, local + hamiltonian_.terms.gain(totals_, step, fourth)};
   }
   /// The gain from making two moves of different sites together.
   [[nodiscard]] double joint_gain(const Move& first, const Move& second) const;
@@ -65,11 +69,11 @@ class State {
   [[nodiscard]] Candidate score();
 
  private:
-  const Model& model_;
+  const Hamiltonian& hamiltonian_;
   Monitor& monitor_;
   std::vector<double> x_;
-  std::vector<double> product_;  // R x
-  std::vector<double> squares_;  // K x^2
+  Field product_;                 // R x
+  std::optional<Field> squares_;  // K x^2
   Totals totals_ = {};
   std::int64_t moves_ = 0;  // since the fields were computed
 };

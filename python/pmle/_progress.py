@@ -48,7 +48,7 @@ class Progress:
                 mininterval=0.2 if sys.stderr.isatty() else 5.0,
                 bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
             )
-        self._bar.update(max(min(share, 1.0) - self._bar.n, 0.0))
+        self._bar.update(min(share, 1.0) - self._bar.n)
 
     def __exit__(
         self,

@@ -72,6 +72,11 @@ Space: TypeAlias = Finite | Interval
 PLUS_MINUS_ONE = Finite([-1, 1])
 
 
+def one_modulus(space: Space) -> bool:
+    """Whether x_i^2 is the same at every point of the space."""
+    return isinstance(space, Finite) and len(set(map(abs, space.values))) == 1
+
+
 def as_space(space: object) -> Space:
     """Check a space. An interval of one point becomes a finite set."""
     if not isinstance(space, Finite | Interval):

@@ -3,10 +3,9 @@ import pytest
 
 from estimation.oracle import SPACES, enumerated_maximum, goe, random_constraints, random_objective
 from pmle import Interval, ground_state
-from pmle._native import search
-from pmle.estimation import SearchOptions, maximize
-from pmle.estimation._problem import checked_problem
-from pmle.estimation.bound import upper_bound
+from pmle.estimation import maximize
+from pmle.estimation.bound import dominating_diagonal, upper_bound
+from pmle.estimation.objective import checked_terms
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -18,8 +17,8 @@ def test_the_bound_holds_whatever_state_guides_it(seed):
     if seed % 5 == 0:
         space, constraints = Interval(space.low, space.high), {}
         best = maximize(objective, space).value
-    problem = checked_problem(objective, space, SearchOptions(**constraints))
-    assert upper_bound(problem, space.project(random.normal(size=n)), -np.inf) >= best - 1e-12
+    guide, size = space.project(random.normal(size=n)), constraints.get("size")
+    assert upper_bound(checked_terms(objective), space, size, guide, 1) >= best - 1e-12
 
 
 @pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
@@ -38,14 +37,14 @@ def test_the_bound_is_tight_where_the_relaxation_is():
     assert spectral.bound == pytest.approx(spectral.value, rel=0.05)
 
 
-@pytest.mark.parametrize("n", [1, 2, 23, 24, 25, 300])
+@pytest.mark.parametrize("n", [1, 2, 25, 300, 1100])
 @pytest.mark.parametrize("kind", ["noise", "rank one", "negative", "zero"])
 def test_the_certified_diagonal_lies_just_above_the_top_eigenvalue(n, kind):
     ones = np.ones((n, n))
     matrix = {"noise": goe(n), "rank one": ones, "negative": np.eye(n) - ones, "zero": 0 * ones}
     shape = np.random.default_rng(n).uniform(0.1, 1, n)
     top = np.linalg.eigvalsh(matrix[kind] / np.sqrt(np.outer(shape, shape)))[-1]
-    level = search.dominating_diagonal(matrix[kind], shape, 2, None) / shape
+    level = dominating_diagonal(matrix[kind], shape) / shape
     assert (level >= top).all()
     assert level == pytest.approx(top, rel=2e-3, abs=1e-20)
 

@@ -4,10 +4,19 @@ import pytest
 
 import pmle
 from fitting.samples import mirrored, spiked, two_groups, with_holes
-from pmle.fitting.squares import fitted_residuals
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.nulls import with_null
 from pmle.inputs import as_matrix
 
 X0 = two_groups(300)
+
+
+def residual_row_sums(Y, name):
+    matrix = as_matrix(Y)
+    target = with_null(PseudoLikelihood(matrix.storage, matrix.pairs, 1), name)
+    offset, vectors, weights = target.null
+    residuals = Y - target.centre - offset - (vectors.T * weights) @ vectors
+    return np.nansum(residuals - np.diag(residuals.diagonal()), axis=1)
 
 
 def uneven_graph():
@@ -24,7 +33,7 @@ def uneven_graph():
 @pytest.mark.parametrize("holes", [0, 0.5])
 def test_residuals_sum_to_zero_in_each_row(null, holes):
     Y = with_holes(uneven_graph()[0] + 5 * np.eye(300), holes)
-    assert np.abs(fitted_residuals(as_matrix(Y), null).times(np.ones(300))).max() < 1e-9
+    assert np.abs(residual_row_sums(Y, null)).max() < 1e-9
 
 
 @pytest.mark.parametrize("loss", [None, "huber", pmle.Bernoulli(0.5, 0.2)], ids=str)
@@ -70,7 +79,7 @@ def test_nulls_converge_on_lopsided_designs(null, design):
     i, j = np.indices((300, 300))
     seen = {"hubs": np.minimum(i, j) < 3, "bipartite": (i + j) % 2 == 1, "band": abs(i - j) < 3}
     Y = np.where(seen[design], spiked(X0, 2) + 9 + (i + j) / 10, np.nan)
-    assert np.abs(fitted_residuals(as_matrix(Y), null).times(np.ones(300))).max() < 1e-8
+    assert np.abs(residual_row_sums(Y, null)).max() < 1e-8
 
 
 def test_row_effects_alone_hold_no_information():

@@ -17,10 +17,6 @@ from fitting.samples import (
     two_groups,
     with_holes,
 )
-from pmle.fitting import maximum
-from pmle.fitting.expansion import expand
-from pmle.fitting.targets import pseudo_likelihood
-from pmle.inputs import as_matrix, passes
 from pmle.models import as_model
 
 
@@ -78,12 +74,11 @@ def test_reaches_the_enumerated_maximum(name, space, null, alpha):
 @pytest.mark.parametrize("name", ["gaussian", "huber", "bernoulli"])
 @pytest.mark.parametrize("holes", [0, 0.4])
 @pytest.mark.parametrize("size", [None, 4])
-def test_polish_alone_reaches_the_enumerated_maximum(name, holes, size, monkeypatch):
-    monkeypatch.setattr(maximum, "_QUICK_STATES", 0)
+def test_polish_alone_reaches_the_enumerated_maximum(name, holes, size):
     space = pmle.Finite([-1, 0, 2])
-    Y, loss = case(name, 8, seed=1)
+    Y, loss = case(name, 11, seed=1)  # too many states to be enumerated by default
     alpha = "auto" if name == "gaussian" else 0.5
-    Y, states = with_holes(Y, holes), all_states(space, 8)
+    Y, states = with_holes(Y, holes), all_states(space, 11)
     if size is not None:
         states = states[np.count_nonzero(states, axis=1) == size]
     found = pmle.fit(Y, loss, space, alpha=alpha, size=size)
@@ -130,15 +125,12 @@ def test_a_slight_flattening_does_not_make_a_constant_the_best_fit(space, seed):
 
 
 @pytest.mark.parametrize("outlier", [3e2, 1e9, 1e60])
-def test_an_outlier_that_the_sample_misses_is_not_clipped(outlier):
+def test_an_outlier_in_a_rounded_table_ties_its_two_rows(outlier):
     Y = spiked(two_groups(1010), 3)
     Y[70, 900] = Y[900, 70] = outlier
-    masked = as_matrix(np.ma.array(Y, mask=np.eye(1010)))
-    target = pseudo_likelihood(masked, pmle.Gaussian(1), SIGNS, None, None)
-    table = expand(target, SIGNS).objective
-    couplings = table.matrix.astype(float) * table.scale * np.sqrt(1010)
-    assert couplings[900, 70] == pytest.approx(outlier, rel=1e-4)
-    assert outlier > 1e30 or np.allclose(couplings, Y, rtol=1e-6, atol=0.01)
+    found = pmle.fit(Y, lambda y, w: y * w, null=None, effort=0.1)
+    assert found.x[70] == found.x[900]
+    assert outlier > 1e30 or found.errors(two_groups(1010)) <= 5
 
 
 def test_a_loss_that_flattens_is_not_lured_to_a_constant():
@@ -233,20 +225,16 @@ def test_widening_an_interval_changes_neither_the_estimator_nor_its_maximum(alph
 
 
 @pytest.mark.parametrize("loss", [None, "cauchy", log_cosh])
-def test_shared_passes_give_one_answer_for_any_number_of_threads(loss, monkeypatch):
-    Y = with_holes(spiked(two_groups(600), 3), 0.2)
-    whole = pmle.fit(Y, loss, effort=0.1)
-    monkeypatch.setattr(passes, "_SHARED_PIECE", 1)
+def test_shared_passes_give_one_answer_for_any_number_of_threads(loss):
+    Y = with_holes(spiked(two_groups(1100), 3), 0.2)
     one, three = (pmle.fit(Y, loss, effort=0.1, threads=threads) for threads in (1, 3))
     assert (one.value, one.margins.tolist()) == (three.value, three.margins.tolist())
-    assert one.margins == pytest.approx(whole.margins, rel=1e-6)
 
 
 @pytest.mark.parametrize(
     ("name", "space"), [("huber", SIGNS), ("huber", BOX), ("gaussian", TERNARY)], ids=str
 )
-def test_rows_that_span_several_tiles_are_scored_exactly(name, space, monkeypatch):
-    monkeypatch.setattr(passes, "_TILE_COLUMNS", 400)
+def test_rows_that_span_several_chunks_are_scored_exactly(name, space):
     Y, loss = case(name, 1100)
     Y = with_holes(Y, 0.1)
     found = pmle.fit(Y, loss, space, effort=0.05)

@@ -1,24 +1,53 @@
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
 
+_Progress: TypeAlias = Callable[[float], None] | None
+
+class NeedsAllPairs(ValueError): ...
+
+class Operator:
+    def __init__(self, couplings: Any, threads: int, /) -> None: ...
+    def times(self, x: FloatArray, /) -> FloatArray: ...
+    def write_dense(self, out: FloatArray, /) -> None: ...
+    def routes(self, x: FloatArray, /) -> dict[str, Any]: ...
+
+class Passes:
+    def __init__(self, target: Any, progress: _Progress, /) -> None: ...
+    def row_sums(self, order: int, /) -> FloatArray: ...
+    def row_moments(self) -> FloatArray: ...
+    def row_levels(self) -> FloatArray: ...
+    def partner_sums(self, x: FloatArray, /) -> FloatArray: ...
+    def sample(
+        self, most: float, /
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], FloatArray, FloatArray]: ...
+    def score_table(
+        self, factors: FloatArray, lottery: tuple[int, float, float, float] | None, /
+    ) -> NDArray[np.float32]: ...
+    def exact_surrogate(
+        self, space: Any, x: FloatArray, /
+    ) -> tuple[list[FloatArray], float, float, float] | None: ...
+    def maximize(
+        self,
+        space: Any,
+        options: Any,
+        starts: FloatArray,
+        tie_breaker: float,
+        eigenvector: FloatArray | None,
+        /,
+    ) -> dict[str, Any]: ...
+    def ascend(
+        self, space: Any, start: FloatArray, steps: int, step: float | None, /
+    ) -> tuple[FloatArray, FloatArray, float, bool]: ...
+
+def inspect(storage: Any, threads: int, progress: _Progress, /) -> dict[str, Any]: ...
 def maximize(
-    problem: Any,
-    starts: FloatArray,
-    effort: float,
-    restarts: int | None,
-    seed: int,
-    threads: int,
-    exact: bool,
-    time_limit: float | None,
-    progress: Callable[[float], None] | None,
+    terms: Any, space: Any, options: Any, starts: FloatArray, threads: int, progress: _Progress, /
 ) -> tuple[
     FloatArray, float, Literal["optimal", "heuristic", "time_limit"], FloatArray, FloatArray
 ]: ...
-def relaxation_shape(
-    matrix: FloatArray, threads: int, progress: Callable[[float], None] | None, /
-) -> FloatArray: ...
-def dominating_diagonal(
-    matrix: FloatArray, shape: FloatArray, threads: int, progress: Callable[[float], None] | None, /
-) -> FloatArray: ...
+def relaxation_shape(matrix: FloatArray, threads: int, progress: _Progress, /) -> FloatArray: ...

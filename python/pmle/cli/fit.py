@@ -4,17 +4,17 @@ import argparse
 import dataclasses
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pmle._files import check_writable
 from pmle.cli.report import Report
 from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.fitting import Fit, fit
-from pmle.fitting.estimator import GROUP_SIGNS
 from pmle.fitting.nulls import NULL_NAMES
 from pmle.fitting.robust import ROBUST_LOSSES
-from pmle.fitting.summary import summarise
+from pmle.fitting.scale import GROUP_SIGNS
 from pmle.inputs import FORMATS, MAX_ROWS, read_matrix
+from pmle.inputs.matrix import Absent
 from pmle.spaces import Finite
 
 _NAMES_LISTED = 100
@@ -64,6 +64,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--size", type=int, help="the number of non-zero entries")
     add("--groups", choices=GROUP_SIGNS, default="attract", help="(default: attract)")
+    add(
+        "--absent",
+        choices=get_args(Absent),
+        help="what a pair is that an edge list or a sparse file does not hold (default: zero)",
+    )
 
     add = parser.add_argument_group("the search").add_argument
     add("--method", choices=("heuristic", "exact"), default="heuristic", help="exact is a proof")
@@ -77,7 +82,17 @@ def run(arguments: argparse.Namespace) -> Report:
     _check_output(arguments.out, [arguments.file, Path(arguments.null)])
     space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
-    shared = ("groups", "method", "effort", "threads", "time_limit", "alpha", "size", "seed")
+    shared = (
+        "groups",
+        "absent",
+        "method",
+        "effort",
+        "threads",
+        "time_limit",
+        "alpha",
+        "size",
+        "seed",
+    )
     matrix = read_matrix(arguments.file, arguments.format, encoding=arguments.encoding)
     result = fit(
         matrix,
@@ -88,7 +103,7 @@ def run(arguments: argparse.Namespace) -> Report:
     )
     if arguments.out is not None:
         result.to_csv(arguments.out)
-    text, data = summarise(result, _NAMES_LISTED), _data(result)
+    text, data = result.summary(_NAMES_LISTED), _data(result)
     if matrix.weights:
         text += f"\n\nWeights: {matrix.weights}"
     if arguments.check:

@@ -1,7 +1,6 @@
 """Search for the vector that maximises a quadratic or quartic form over a space."""
 
-from pmle.estimation._problem import MAX_SITES
-from pmle.estimation.objective import Objective
+from pmle.estimation.objective import MAX_SITES, Objective
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult, Status
 from pmle.estimation.search import ground_state, maximize

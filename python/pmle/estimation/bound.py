@@ -9,11 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmle._arguments import FloatArray
+from pmle._eigen import top_eigenpair
 from pmle._progress import Progress
-from pmle.estimation._algebra import Algebra
-from pmle.estimation._problem import Problem
+from pmle.estimation.objective import Terms
+from pmle.spaces import Finite, Space
 
 _GRID = 513
+_PANEL = 1024  # rows factorised at a time, so that Ctrl-C is heard
 
 
 @dataclass
@@ -34,109 +36,126 @@ class _Form:
     size: int | None
 
 
-def upper_bound(problem: Problem, x: FloatArray, value: float, threads: int = 1) -> float:
-    """`x` is a good state, of the given value. It only guides the choice of multipliers."""
-    radius = float(np.abs(problem.values).max())
-    with Progress("Bounding") as progress, np.errstate(over="ignore", invalid="ignore"):
-        algebra = Algebra(threads, progress)
-        form, unit = _majorant(problem, x / radius, radius, algebra)
+def upper_bound(terms: Terms, space: Space, size: int | None, x: FloatArray, threads: int) -> float:
+    """`x` is a good state. It only guides the choice of multipliers."""
+    radius = max(-space.low, space.high)
+    with np.errstate(over="ignore", invalid="ignore"):
+        form, unit = _majorant(terms, space, size, x / radius)
         if not np.isfinite(unit):
             return np.inf
-        norm = float(np.sum((x / radius) ** 2))
-        bound = _semidefinite_bound(form, norm, algebra)
-        if form.quartic > 0 or form.size is not None:
+        bound = _semidefinite_bound(form, float(np.sum((x / radius) ** 2)), threads)
+        if form.quartic > 0 or size is not None:
             # A state far inside the space, or a sparse one, is better served by one eigenvalue.
-            couplings = form.bordered[:-1, :-1]
-            diagonal = algebra.dominating_diagonal(couplings, np.ones(len(x)))
+            diagonal = dominating_diagonal(form.bordered[:-1, :-1], np.ones(len(x)))
             bound = min(bound, _separated(form, form.linear, form.square + diagonal / 2, 0.0))
-    return max(bound * unit, value)
+    return bound * unit
 
 
-def _couplings(problem: Problem, rows: slice, columns: slice) -> FloatArray:
-    entries = problem.scale * problem.matrix[rows, columns].astype(float) - problem.offset
-    for weight, vector in zip(problem.null_weights, problem.null_vectors, strict=True):
-        entries -= np.outer(weight * vector[rows], vector[columns])
-    return np.where(np.isnan(entries), 0, entries) if problem.missing else entries
+def dominating_diagonal(matrix: FloatArray, shape: FloatArray) -> FloatArray:
+    """Nearly the least multiple d of `shape` for which diag(d) - matrix is positive semidefinite."""
+    n, weights = len(shape), shape**-0.5
+
+    def times(x: FloatArray) -> FloatArray:
+        return weights * (matrix @ (weights * x))
+
+    top, vector = top_eigenpair(times, np.random.default_rng(0).standard_normal(n), 5e-4)
+    top = max(top, 1e-30)  # the floor lets a zero matrix pass
+    margin = np.clip(np.linalg.norm(times(vector) / top - vector), 1e-9, 1e-3)
+    while not _is_definite(top * (1 + margin) * shape, matrix):
+        margin = max(10 * margin, 1e-4)
+        if not np.isfinite(top * margin):
+            raise OverflowError("the bound is beyond float64")
+    # A factorisation that completes is exact for a matrix within (n + 1) eps trace of this one.
+    return top * (1 + margin) * (1 + 2 * (n + 1) * n * np.finfo(float).eps) * shape
 
 
-def _uneven_quartic(
-    problem: Problem, sign: float, algebra: Algebra
-) -> tuple[float, float, float, FloatArray]:
-    """Split the quartic weights into mean - sign peak W, with W hollow and |W_ij| <= 1.
+def _is_definite(diagonal: FloatArray, matrix: FloatArray) -> bool:
+    """Whether diag(diagonal) - matrix has a Cholesky factor. Its upper triangle is built in panels."""
+    from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-    Returns the mean, the peak, a number above the eigenvalues of W, and its row sums.
-    """
-    n, given = len(problem.matrix), problem.quartic_matrix
+    panels: list[FloatArray] = []
+    with Progress("Bounding") as progress:
+        for top in range(0, len(matrix), _PANEL):
+            rows = -matrix[top : top + _PANEL, top:]
+            height, width = rows.shape
+            rows[range(height), range(height)] += diagonal[top : top + height]
+            for panel in panels:
+                rows -= panel[:, -width:][:, :height].T @ panel[:, -width:]
+            try:
+                factor = cholesky(rows[:, :height].T, overwrite_a=True, check_finite=False)
+            except LinAlgError:
+                return False
+            if width > height:
+                panels.append(solve_triangular(factor, rows[:, height:], "T", check_finite=False))
+            progress(top / len(matrix))
+    return True
 
-    def tile(rows: slice, columns: slice) -> FloatArray:
-        seen = ~np.isnan(problem.matrix[rows, columns]) if given is None else given[rows, columns]
-        return np.asarray(seen, float)
 
-    weights = np.empty((n, n))
-    algebra.fill(weights, tile)
-    mean = weights.sum() / max(n * (n - 1), 1)
-    peak = algebra.fill(weights, lambda rows, columns: weights[rows, columns] - mean) or 1.0
-    weights /= -peak * sign
-    return mean, peak, algebra.dominating_diagonal(weights, np.ones(n))[0], weights.sum(axis=1)
-
-
-def _majorant(
-    problem: Problem, x: FloatArray, radius: float, algebra: Algebra
-) -> tuple[_Form, float]:
+def _majorant(terms: Terms, space: Space, size: int | None, x: FloatArray) -> tuple[_Form, float]:
     """The form, and the value of its unit."""
-    n = len(x)
-    values = problem.values / radius
-    points = np.linspace(values[0], values[1], _GRID) if problem.interval else values
-    least_square = 0.0 if problem.interval else float(np.min(values**2))
+    from pmle._native import search
+
+    n, radius, finite = len(x), max(-space.low, space.high), isinstance(space, Finite)
+    points = np.divide(getattr(space, "values", np.linspace(space.low, space.high, _GRID)), radius)
+    least_square = float(np.min(points**2)) if finite else 0.0
     area = radius * radius
 
     # Over the range of P = sum_{i<j} x_i x_j, a convex P^2 lies below its chord, and a concave
     # one below any tangent.
-    ends = (
-        (-n / 2, n * (n - 1) / 2) if problem.pair_square > 0 else ((x.sum() ** 2 - x @ x) / 2,) * 2
-    )
-    pair_square = problem.pair_square * area * area
+    ends = (-n / 2, n * (n - 1) / 2) if terms.pair_square > 0 else ((x.sum() ** 2 - x @ x) / 2,) * 2
+    pair_square = terms.pair_square * area * area
     constant = -pair_square * ends[0] * ends[1]
     bordered = np.zeros((n + 1, n + 1))
     couplings = bordered[:n, :n]
-    common = problem.ridge * area / n + pair_square * sum(ends)
-    peak = algebra.fill(couplings, lambda *place: _couplings(problem, *place) * area + common)
+    search.Operator(terms.couplings, 1).write_dense(couplings)
+    couplings *= area
+    couplings += terms.ridge * area / n + pair_square * sum(ends)
+    np.fill_diagonal(couplings, 0)
 
-    square = np.full(n, problem.ridge * area / (2 * n))
-    quartic, fourth = problem.quartic * area * area, 0.0
-    if quartic and (problem.quartic_matrix is not None or problem.missing):
-        # With s = x^2 - middle, the uneven part of the weights adds at most top |s|^2 / 2.
-        mean, spread, top, sums = _uneven_quartic(problem, np.sign(quartic), algebra)
-        middle, size = (1 + least_square) / 2, abs(quartic) * spread
-        square += size * middle * (sums - top)
-        fourth += size * top / 2
-        constant += size * middle**2 * (n * top - sums.sum()) / 2
-        quartic *= mean
+    square = np.full(n, terms.ridge * area / (2 * n))
+    quartic, fourth = terms.quartic * area * area, 0.0
+    if terms.quartics:
+        # The weights are mean - spread W. With s = x^2 - middle, W adds at most top |s|^2 / 2.
+        search.Operator(terms.quartics, 1).write_dense(weights := np.empty((n, n)))
+        mean = weights.sum() / max(n * (n - 1), 1)
+        weights -= mean
+        np.fill_diagonal(weights, 0)
+        spread = max(weights.max(), -weights.min())
+        weights /= -spread or 1.0
+        top, sums = dominating_diagonal(weights, np.ones(n))[0], weights.sum(axis=1)
+        middle, spread = (1 + least_square) / 2, spread * area * area
+        square += spread * middle * (sums - top)
+        fourth += spread * top / 2
+        constant += spread * middle**2 * (n * top - sums.sum()) / 2
+        quartic += mean * area * area
     fourth += quartic / 2
     if quartic < 0:
         square -= quartic * n * (1 + least_square) / 2
         constant += quartic * n * n * least_square / 2
         quartic = 0.0
 
-    linear = problem.field * radius
-    sizes = (peak, np.abs(linear).max(), np.abs(square).max(), fourth)
+    linear = terms.field * radius
+    sizes = (couplings.max(), -couplings.min(), np.abs(linear).max(), np.abs(square).max(), fourth)
     unit = float(np.max(sizes)) or 1.0
     couplings /= unit
-    spacing = points[1] - points[0] if problem.interval else 0.0
+    spacing = 0.0 if finite else points[1] - points[0]
     scaled = (linear / unit, square / unit, fourth / unit, quartic / unit, constant / unit)
-    return _Form(bordered, *scaled, points, spacing, problem.size), unit
+    return _Form(bordered, *scaled, points, spacing, size), unit
 
 
-def _semidefinite_bound(form: _Form, norm: float, algebra: Algebra) -> float:
+def _semidefinite_bound(form: _Form, norm: float, threads: int) -> float:
     """With x = middle + y, a spare site fixed at `reach` carries all that is linear in y."""
+    from pmle._native import search
+
     low, high = form.points[0], form.points[-1]
     middle, reach = (low + high) / 2, (high - low) / 2
     sums = form.bordered[:-1, :-1].sum(axis=1)
     bends = form.square - form.quartic * norm + form.fourth * (low * low + high * high)
     carried = form.linear + bends * (low + high)
     form.bordered[-1, :-1] = form.bordered[:-1, -1] = (carried + middle * sums) / reach
-    shape = algebra.relaxation_shape(form.bordered)
-    diagonal = algebra.dominating_diagonal(form.bordered, shape)
+    with Progress("Bounding") as progress:
+        shape = search.relaxation_shape(form.bordered, threads, progress)
+    diagonal = dominating_diagonal(form.bordered, shape)
     spare, sites = diagonal[-1], diagonal[:-1]
     constant = (spare * reach**2 + middle**2 * (sums + sites).sum()) / 2 + middle * carried.sum()
     linear = form.linear - carried - middle * sites

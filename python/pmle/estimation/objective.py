@@ -1,9 +1,17 @@
 """The function that a search maximises."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike, NDArray
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pmle._arguments import FloatArray, finite_number, finite_vector
+from pmle.inputs.convert import as_matrix, is_labelled
+from pmle.inputs.matrix import MAX_NODES
+from pmle.inputs.storage import Couplings, LowRank, Storage, canonical_rows, is_sparse, store
+
+MAX_SITES = 50_000  #: of a dense matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +24,8 @@ class Objective:
           + pair_square (sum_{i<j} x_i x_j)^2.
 
     A and K are symmetric up to round-off and finite off the diagonal, which is ignored. They are
-    read in place, in any layout, if they hold bools, integers, float32 or float64.
+    read in place, in any layout, if they hold bools, integers, float32 or float64. Either may be
+    a SciPy sparse matrix, a graph or the result of `read_matrix`, and then stays sparse.
 
     With `missing`, a NaN in A takes its pair out of the first sum, and out of the quartic one if
     K is None. The last two terms still run over all pairs.
@@ -25,14 +34,92 @@ class Objective:
     couplings are centred, is pair_square = b3 / (N^2 (N - 1)).
     """
 
-    matrix: NDArray[Any]  # (N, N)
+    matrix: Any  # (N, N)
     scale: float = 1.0
     offset: float = 0.0
     null_vectors: ArrayLike | None = None  # (rank, N)
     null_weights: ArrayLike | None = None  # (rank,), of either sign; None means ones
     field: ArrayLike | None = None  # (N,), or one number for every site
     quartic: float = 0.0
-    quartic_matrix: NDArray[Any] | None = None  # (N, N)
+    quartic_matrix: Any = None  # (N, N)
     ridge: float = 0.0
     pair_square: float = 0.0
     missing: bool = False
+
+
+class Terms(NamedTuple):
+    """An objective once it is checked. `Objective` in cpp/search/search.hpp has the formula."""
+
+    couplings: Couplings
+    quartics: Couplings | None
+    quartic: float
+    field: FloatArray
+    ridge: float
+    pair_square: float
+    truth: FloatArray | None = None  #: for a window on the overlap
+
+
+def checked_terms(objective: Objective) -> Terms:
+    storage = _square_matrix("the matrix", objective.matrix)
+    n, quartic = storage.n, finite_number("quartic", objective.quartic)
+    vectors = checked_rows("null_vectors", objective.null_vectors, n)
+    weights = checked_vector("null_weights", objective.null_weights, len(vectors), 1.0)
+    null = LowRank(finite_number("offset", objective.offset), vectors, weights)
+    missing = bool(objective.missing or storage.absent_is_missing)
+    quartics = None
+    if objective.quartic_matrix is not None:
+        quartics = Couplings(
+            _square_matrix("the quartic matrix", objective.quartic_matrix), quartic
+        )
+        if quartics.storage.n != n:
+            raise ValueError(f"the quartic matrix must have {n} rows, not {quartics.storage.n}")
+    elif missing and quartic:
+        quartics = Couplings(storage, 0.0, LowRank(-quartic), missing)
+    return Terms(
+        Couplings(storage, finite_number("scale", objective.scale), null, missing),
+        quartics,
+        0.0 if quartics else quartic,
+        checked_vector("field", objective.field, n),
+        finite_number("ridge", objective.ridge),
+        finite_number("pair_square", objective.pair_square),
+    )
+
+
+def _square_matrix(name: str, matrix: Any) -> Storage:
+    if is_labelled(matrix):
+        return as_matrix(matrix).storage
+    if type(matrix) is not np.ndarray and np.ma.is_masked(matrix):
+        raise ValueError(f"{name} has masked entries; pmle.fit takes missing data")
+    sparse = is_sparse(matrix)
+    array = matrix if sparse else np.asarray(matrix)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.ndim != 2 or array.shape[0] != array.shape[1]:
+        raise ValueError(f"{name} must be square, not of shape {array.shape}")
+    if array.shape[0] == 0:
+        raise ValueError(f"{name} is empty")
+    if array.shape[0] > (limit := MAX_NODES if sparse else MAX_SITES):
+        raise ValueError(f"{name} has {array.shape[0]:,} rows, and the limit is {limit:,}")
+    return store(canonical_rows(array) if sparse else array)
+
+
+def checked_vector(
+    name: str, values: ArrayLike | None, length: int, default: float = 0.0
+) -> FloatArray:
+    if values is None or length == 0:
+        return np.full(length, default)
+    if np.ndim(values) == 0:
+        return np.full(length, finite_number(name, values))
+    vector = finite_vector(name, values)
+    if vector.size != length:
+        raise ValueError(f"{name} must have {length} entries, not {vector.size}")
+    return vector
+
+
+def checked_rows(name: str, values: ArrayLike | None, length: int) -> FloatArray:
+    if values is None or np.shape(values) == (0, length):
+        return np.empty((0, length))
+    rows = np.atleast_2d(np.asarray(values))
+    if rows.ndim != 2 or rows.shape[1] != length:
+        raise ValueError(f"{name} must be rows of {length} entries, not of shape {rows.shape}")
+    return finite_vector(name, rows.ravel()).reshape(rows.shape)

@@ -1,5 +1,6 @@
 """How hard a search works, and the constraints that it keeps."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -7,16 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import (
+    FloatArray,
     checked_seed,
     checked_time_limit,
     positive_number,
     thread_count,
     whole_number,
 )
+from pmle.estimation.objective import checked_rows
+from pmle.spaces import Finite, Space
 
 Method: TypeAlias = Literal["heuristic", "exact"]
 
 _MAX_RESTARTS = 4096
+_MAX_EXACT_BITS = 80
+_MAX_EXACT_SITES = 1000
+_MAX_BOUND_SITES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,3 +79,40 @@ class SearchOptions:
             raise TypeError(f"windows must be pmle.Windows(...), not {self.windows!r}")
         if self.restarts is not None:
             whole_number("restarts", self.restarts, 0, _MAX_RESTARTS)
+
+    def checked_starts(self, space: Space, n: int) -> FloatArray:
+        """Refuse options that do not suit n sites in this space, and return the starts in it."""
+        if self.size is not None:
+            if self.size > n:
+                raise ValueError(f"size must be at most N = {n}, not {self.size}")
+            if space.project(0.0) != 0:
+                raise ValueError(
+                    f"size counts the non-zero entries, so it needs 0 in the space {space}"
+                )
+            if self.size > 0 and space.low == space.high:
+                raise ValueError(f"size={self.size} needs a non-zero value in the space {space}")
+        if self.method == "exact":
+            self._check_provable(space, n)
+        if self.bound and n > _MAX_BOUND_SITES:
+            raise ValueError(
+                f"bound=True needs all N^2 pairs, and takes at most {_MAX_BOUND_SITES} sites, not {n}"
+            )
+        starts = checked_rows("starts", self.starts, n)
+        if self.restarts == 0 and len(starts) == 0:
+            raise ValueError("restarts=0 searches only near `starts`, but none were given")
+        return space.project(starts)
+
+    def _check_provable(self, space: Space, n: int) -> None:
+        if not isinstance(space, Finite):
+            raise ValueError("method='exact' needs a finite space; on an interval use bound=True")
+        if n > _MAX_EXACT_SITES:
+            raise ValueError(
+                f"method='exact' takes at most {_MAX_EXACT_SITES} sites, not {n}; use bound=True"
+            )
+        choices, size = len(space.values), self.size
+        states = choices**n if size is None else math.comb(n, size) * (choices - 1) ** size
+        if states > 2**_MAX_EXACT_BITS and self.time_limit is None:
+            raise ValueError(
+                f"method='exact' would face 2^{math.log2(states):.0f} states, and the limit is "
+                f"2^{_MAX_EXACT_BITS}; set time_limit to try anyway, or use bound=True"
+            )

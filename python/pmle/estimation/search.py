@@ -1,25 +1,21 @@
 """The public calls: `ground_state`, and `maximize` beneath it."""
 
-import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import checked_time_limit, finite_number, thread_count
+from pmle._arguments import finite_number, thread_count
 from pmle._progress import Progress
-from pmle.estimation._problem import Problem, checked_problem, checked_starts
-from pmle.estimation.objective import Objective
+from pmle.estimation.bound import upper_bound
+from pmle.estimation.objective import Objective, checked_terms, checked_vector
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
 
-_MAX_EXACT_BITS = 80
-_MAX_EXACT_SITES = 1000
-_MAX_BOUND_SITES = 20_000
-
 
 def ground_state(
-    J: ArrayLike,
+    J: Any,
     space: Space = PLUS_MINUS_ONE,
     effort: float = 1.0,
     seed: int = 0,
@@ -41,7 +37,8 @@ def ground_state(
         sum_{i<j} (J_ij x_i x_j - quartic_ij x_i^2 x_j^2) + field . x + ridge N mean(x)^2 / 2.
 
     Args:
-        J: A symmetric matrix. It is read in place, and its diagonal is ignored.
+        J: A symmetric array, a SciPy sparse matrix, a graph, or the result of `read_matrix`.
+            It is read in place, sparse data stay sparse, and the diagonal is ignored.
         space: A `Finite` set or an `Interval`.
         effort: Scales the work in proportion, from about 0.01 upwards.
         seed: Without `time_limit`, one seed gives one answer for any number of threads.
@@ -61,10 +58,10 @@ def ground_state(
     """
     weighted = np.ndim(quartic) > 0
     objective = Objective(
-        J,  # type: ignore[arg-type]
+        J,
         field=field,
         quartic=1.0 if weighted else finite_number("quartic", quartic),
-        quartic_matrix=quartic if weighted else None,  # type: ignore[arg-type]
+        quartic_matrix=quartic if weighted else None,
         ridge=ridge,
     )
     options = SearchOptions(
@@ -76,53 +73,20 @@ def ground_state(
 def maximize(
     objective: Objective, space: Space = PLUS_MINUS_ONE, options: SearchOptions | None = None
 ) -> SearchResult:
-    """Maximise any `Objective`. It adds one or two bytes for each entry of each matrix."""
+    """Maximise any `Objective`."""
     from pmle._native import search
 
-    options = options or SearchOptions()
-    space = as_space(space)
-    problem = checked_problem(objective, space, options)
-    starts = checked_starts(options.starts, space, len(problem.matrix))
-    if options.restarts == 0 and len(starts) == 0:
-        raise ValueError("restarts=0 searches only near `starts`, but none were given")
-    if options.method == "exact":
-        _check_provable(problem, options)
-    if options.bound and len(problem.matrix) > _MAX_BOUND_SITES:
-        raise ValueError(
-            f"bound=True takes at most {_MAX_BOUND_SITES} sites, not {len(problem.matrix)}"
-        )
-    threads = thread_count(options.threads)
+    options, space = options or SearchOptions(), as_space(space)
+    terms, threads = checked_terms(objective), thread_count(options.threads)
+    n = len(terms.field)
+    starts = options.checked_starts(space, n)
+    if options.windows and options.windows.overlap:
+        terms = terms._replace(truth=checked_vector("truth", options.windows.truth, n))
     with Progress("Searching") as progress:
         x, value, status, states, values = search.maximize(
-            problem,
-            starts,
-            float(options.effort),
-            options.restarts,
-            int(options.seed),
-            threads,
-            options.method == "exact",
-            checked_time_limit(options.time_limit),
-            progress,
+            terms, space, options, starts, threads, progress
         )
     bound = value if status == "optimal" else None
     if options.bound and bound is None:
-        from pmle.estimation.bound import upper_bound
-
-        bound = upper_bound(problem, x, value, threads)
-    return SearchResult(x, value, status, states.reshape(-1, x.size), values, bound)
-
-
-def _check_provable(problem: Problem, options: SearchOptions) -> None:
-    if problem.interval:
-        raise ValueError("method='exact' needs a finite space; on an interval use bound=True")
-    n, choices, size = len(problem.matrix), problem.values.size, problem.size
-    if n > _MAX_EXACT_SITES:
-        raise ValueError(
-            f"method='exact' takes at most {_MAX_EXACT_SITES} sites, not {n}; use bound=True"
-        )
-    states = choices**n if size is None else math.comb(n, size) * (choices - 1) ** size
-    if states > 2**_MAX_EXACT_BITS and options.time_limit is None:
-        raise ValueError(
-            f"method='exact' would face 2^{math.log2(states):.0f} states, and the limit is "
-            f"2^{_MAX_EXACT_BITS}; set time_limit to try anyway, or use bound=True"
-        )
+        bound = max(upper_bound(terms, space, options.size, x, threads), value)
+    return SearchResult(x, value, status, states.reshape(-1, n), values, bound)

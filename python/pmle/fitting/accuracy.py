@@ -13,17 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.fitting.spike import Spike
-from pmle.fitting.structure import Scores
+from pmle._eigen import Product
+from pmle.fitting.constants import WIDENING
 from pmle.spaces import Finite, Space
 
 _GRID = 61
 _EM_STEPS = 200
 _MISFIT = 10.0  # the log-likelihood by which a free law must beat one on the space's points
 _PASSES, _AVERAGED_PASSES = 40, 20
-# Correlated entries and the error in the law widen the posterior of the cosine, most of all near
-# the threshold. The factor, 1.1 / (1 - strength^-2), is empirical; bench/calibration.py tests it.
-_WIDENING = 1.1
 
 
 class Law(NamedTuple):
@@ -49,14 +46,19 @@ class Law(NamedTuple):
 
 
 def expected_cosine(
-    scores: Scores, spike: Spike, x: FloatArray, space: Space, coverage: float
+    times: Product,
+    eigenvector: FloatArray,
+    strength: float,
+    x: FloatArray,
+    space: Space,
+    coverage: float,
 ) -> tuple[float, tuple[float, float]]:
-    """The cosine and its interval. `scores` are centred, and their noise's spectrum ends at 2."""
-    n, strength = len(x), spike.strength
+    """The cosine and its interval. The scores are centred, and their noise's spectrum ends at 2."""
+    n = len(x)
     aligned = max(1 - strength**-2, n ** (-1 / 3))
     # The eigenvector is a fixed point of linear message passing, so it can serve as the start.
     precision = strength * aligned
-    fields = spike.vector * math.copysign(strength * math.sqrt(n * precision), spike.vector @ x)
+    fields = eigenvector * math.copysign(strength * math.sqrt(n * precision), eigenvector @ x)
     means, law = fields / strength, _first_law(fields, precision, space)
     direction = x / math.sqrt(np.mean(x**2))
     estimates = []
@@ -67,10 +69,10 @@ def expected_cosine(
         reaction = np.mean(chances @ law.points**2 - means**2)
         law, precision = law.refitted(fields, precision, chances), float(np.mean(means**2))
         # The last term puts back what centring took from the spike.
-        fields = scores @ means.astype(np.float32) - reaction * previous + means.mean() ** 3
+        fields = times(means) - reaction * previous + means.mean() ** 3
     cosines, variances = np.transpose(estimates[-_AVERAGED_PASSES:])
     cosine = float(cosines.mean())
-    variance = (_WIDENING / aligned) ** 2 * variances.mean() + cosines.var()
+    variance = (WIDENING / aligned) ** 2 * variances.mean() + cosines.var()
     reach = NormalDist().inv_cdf((1 + coverage) / 2) * math.sqrt(variance)
     # Entries go wrong one at a time, and a grid blurs them.
     reach += 1 / n + law.on_grid * (law.points[1] - law.points[0]) ** 2 / (12 * strength)

@@ -1,20 +1,20 @@
 """`Fit.check`: is there structure, does the theory apply, and what accuracy does it predict?"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, finite_number
+from pmle._eigen import top_eigenpair
+from pmle._text import two_columns
 from pmle.fitting.accuracy import expected_cosine
-from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.observations import Block
-from pmle.fitting.result import Settings
-from pmle.fitting.spike import Spike, split_off_spike
-from pmle.fitting.structure import Scores, lanczos, noise_p_value, row_variances
-from pmle.fitting.summary import two_columns
-from pmle.inputs.matrix import row_blocks
+from pmle.fitting.likelihood import Moments, PseudoLikelihood
+from pmle.fitting.search import Settings
+from pmle.fitting.spike import Spike, find_spike, spike_strength
+from pmle.fitting.structure import MOST_ROWS_TO_COPY, noise_p_value
 
+_LEAST_NOISE = 1e-4
 _FEWEST_ROWS = 100
 _MOST_UNEVENNESS = 0.15  # the row variances' relative spread, beyond that of sampling
 _LARGEST_ENTRY = 0.7  # of the noise's norm per row; at 1 it makes an eigenvalue of its own
@@ -69,68 +69,72 @@ def run_checks(
     centred = _centred_scores(target)
     if centred is None:
         return Check(False, 1.0, level, ("The score is constant.",), None, None, None, coverage)
-    scores, offset = centred
-    p_value = noise_p_value(scores, settings.groups == "either", level, generator)
+    scores, moments, offset = centred
+    p_value = noise_p_value(scores, moments, settings.groups == "either", level, generator)
     structure = p_value <= level
-    spike, rest = split_off_spike(scores, target.data, x, generator)
-    objections = _about_noise(rest, target, generator)
-    objections += _about_estimator(spike, offset, settings, structure)
+    spike = find_spike(scores, x, generator) if structure else Spike(0.0, 0 * x, 0.0)
+    rest = spike.taken_from(scores) if structure else scores
+    moments = rest.moments() if structure else moments
+    # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
+    noise = math.sqrt(moments.squares.sum() / max(len(x) - 3, 1))
+    noise = max(noise, 3 * spike.eigenvalue / len(x), _LEAST_NOISE)
+    objections = _about_noise(rest, moments, noise, generator)
+    objections += _about_estimator(spike, offset, noise, settings)
     if not x.any():
         objections.append("The estimate is 0, which has no cosine. Use a smaller snr, or no loss.")
     if objections or not structure:
         return Check(structure, p_value, level, tuple(objections), None, None, None, coverage)
-    scores /= spike.noise
-    cosine, interval = expected_cosine(scores, spike, x, settings.space, coverage)
-    return Check(True, p_value, level, (), spike.strength, cosine, interval, coverage)
+    snr, times = spike_strength(spike.eigenvalue / noise), scores.scaled(1 / noise).product()
+    cosine, interval = expected_cosine(times, spike.vector, snr, x, settings.space, coverage)
+    return Check(True, p_value, level, (), snr, cosine, interval, coverage)
 
 
-def _centred_scores(target: PseudoLikelihood) -> tuple[Scores, float] | None:
+def _centred_scores(target: PseudoLikelihood) -> tuple[PseudoLikelihood, Moments, float] | None:
     """Scaled so that the row variances average 1; and, in that unit, N times their mean."""
-    data = target.data
-    mean = data.row_sums(target.scores).sum() / (2 * data.pairs)
-    scores, sizes = np.empty((data.n, data.n), np.float32), np.empty(data.n)
-
-    def fill(block: Block) -> None:
-        terms = block.hide(target.scores(block) - mean)
-        sizes[block.rows] = size = np.abs(terms).max()
-        scores[block.rows] = terms / (size or 1.0)
-
-    data.each_run(fill)
-    largest = sizes.max()
-    if largest <= 1e-13 * abs(mean):
+    n, mean = target.n, float(target.row_sums().sum()) / (2 * target.pairs)
+    largest = target.moments().largest
+    if not largest:
         return None
-    unit = largest * math.sqrt(np.mean(row_variances(scores) * (sizes / largest) ** 2))
-    scores *= (sizes / unit).astype(np.float32)[:, None]
-    return scores, data.n * mean / unit * 2 * data.pairs / (data.n * (data.n - 1))
+    scores = target.scores(largest**-0.5)
+    # A dense table has lost its null already, but the null's vectors are still of use to the tests.
+    null = target.null.scaled(0.0)
+    if target.storage.implicit:
+        null = target.null.plus(-target.score_of_zero)
+    storage = scores.storage.as_array() if n <= MOST_ROWS_TO_COPY else scores.storage
+    scores = replace(scores, storage=storage, null=null.plus(mean).scaled(1 / largest))
+    moments = scores.moments()
+    if moments.largest <= 1e-6:
+        return None
+    unit = math.sqrt(moments.squares.mean())
+    offset = mean / largest / unit * 2 * target.pairs / (n - 1)
+    return scores.scaled(1 / unit), moments.scaled(1 / unit), offset
 
 
 def _about_noise(
-    noise: Scores, target: PseudoLikelihood, generator: np.random.Generator
+    rest: PseudoLikelihood, moments: Moments, noise: float, generator: np.random.Generator
 ) -> list[str]:
     """The theory needs a large matrix of even, light-tailed noise with nothing else in it."""
-    n, objections = len(noise), []
+    n, objections = rest.n, []
     if n < _FEWEST_ROWS:
         objections.append(f"The theory is for large matrices, and this one has only {n} rows.")
-    variances = row_variances(noise)
-    fourth = np.concatenate([row_variances(noise[rows] ** 2) for rows in row_blocks(n)]).mean()
+    variances, _, fourths, largest = moments.scaled(1 / noise)
+    fourth = fourths.mean()
     if math.sqrt(max(variances.var() - fourth, 0.0)) > _MOST_UNEVENNESS:
         low, high = np.percentile(variances, [5, 95])
-        cause = "degrees or scales" if target.data.complete else "degrees, scales or missing pairs"
+        cause = "degrees or scales" if rest.complete else "degrees, scales or missing pairs"
         objections.append(
             f"The noise is uneven: the middle 90% of row variances run from {low:.2g} to "
             f"{high:.2g} times their mean, as when rows differ in their {cause}."
         )
-    if n >= _FEWEST_ROWS and (
-        fourth > _MOST_KURTOSIS + 6 / n or max(noise.max(), -noise.min()) > _LARGEST_ENTRY
-    ):
+    if n >= _FEWEST_ROWS and (fourth > _MOST_KURTOSIS + 6 / n or largest > _LARGEST_ENTRY):
         objections.append(
             f"A few entries carry much of the variance (kurtosis {n * fourth:.3g}): the matrix "
             'is too sparse, or its tails too heavy. For outliers, use loss="huber".'
         )
     if not objections:
-        ends = lanczos(noise, generator.standard_normal((1, n))).eigenvalues[[0, -1]]
-        if np.abs(ends).max() > 2.05 + variances.var() + 4 * n ** (-2 / 3):
-            end = ends[np.abs(ends).argmax()]
+        times = rest.scaled(1 / noise).product()
+        end = top_eigenpair(times, generator.standard_normal(n), 2e-3, both_ends=True)[0]
+        if abs(end) > 2.05 + variances.var() + 4 * n ** (-2 / 3):
             advice = (
                 "more than two groups, or row effects"
                 if end > 0
@@ -143,19 +147,18 @@ def _about_noise(
     return objections
 
 
-def _about_estimator(spike: Spike, offset: float, settings: Settings, structure: bool) -> list[str]:
+def _about_estimator(spike: Spike, offset: float, noise: float, settings: Settings) -> list[str]:
     objections = []
     uncentred = settings.null in (None, "matrix")
-    explained = spike.offset if structure else 0.0
     allowed = (
-        _MOST_OFFSET * explained + (_MOST_OFFSET + 4 / math.sqrt(len(spike.vector))) * spike.noise
+        _MOST_OFFSET * spike.offset + (_MOST_OFFSET + 4 / math.sqrt(len(spike.vector))) * noise
     )
-    if uncentred and abs(offset - explained) > allowed:
+    if uncentred and abs(offset - spike.offset) > allowed:
         objections.append(
             "The loss is ill-scored on these data: its score has a mean that the signal does "
             'not explain, which drags the estimate to a constant. Use null="mean".'
         )
-    unbalanced = structure and spike.offset > _MOST_IMBALANCE * spike.eigenvalue
+    unbalanced = spike.offset > _MOST_IMBALANCE * spike.eigenvalue
     if settings.null in ("degree", "rows") and unbalanced:
         objections.append(
             f"The theory covers the {settings.null} null only for a signal of mean 0."

@@ -1,28 +1,26 @@
 """The public fit."""
 
-import math
 import time
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pmle._arguments import thread_count
 from pmle.beta import Alpha, as_alpha
 from pmle.estimation import Method, SearchOptions
-from pmle.fitting.maximum import Search, find_maximum
-from pmle.fitting.nulls import checked_null
-from pmle.fitting.reading import read_estimate
-from pmle.fitting.result import Fit, Settings
+from pmle.fitting.estimate import as_fit
+from pmle.fitting.nulls import dense_if_needed, given_loss
+from pmle.fitting.result import Fit
 from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
-from pmle.fitting.scale import ScaleFamily, best_of, fit_scale
-from pmle.fitting.targets import pseudo_likelihood, threads_for
+from pmle.fitting.scale import GROUP_SIGNS, fit_scale
+from pmle.fitting.search import Maximum, Search, Settings
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_rows
-from pmle.inputs.passes import sharing_passes
+from pmle.inputs.matrix import Absent
 from pmle.models import as_model
-from pmle.spaces import PLUS_MINUS_ONE, Interval, Space, as_space
-
-GROUP_SIGNS = {"attract": (1.0,), "repel": (-1.0,), "either": (1.0, -1.0)}
+from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
 
 
 def fit(
@@ -35,6 +33,7 @@ def fit(
     seed: int = 0,
     *,
     groups: Literal["attract", "repel", "either"] = "attract",
+    absent: Absent | None = None,
     starts: ArrayLike | None = None,
     restarts: int | None = None,
     method: Method = "heuristic",
@@ -60,6 +59,8 @@ def fit(
         seed: Without `time_limit`, one seed gives one answer for any number of threads.
         groups: Whether entries are larger within a group ("attract") or between groups
             ("repel"); "either" keeps the better fit. A given loss says this by its snr's sign.
+        absent: For sparse data, whether a pair that is not stored is "zero" (the default) or
+            "missing".
         starts: One vector or several rows, to search from as well. A Series is aligned by name.
         restarts: The number of runs from random states. None lets `effort` decide.
         method: "exact" proves the maximum of a small problem on a finite space.
@@ -73,40 +74,29 @@ def fit(
     loss = _checked_loss(loss, groups)
     if bound and (loss is None or isinstance(loss, str)):
         raise ValueError("bound=True needs a loss with a given scale, such as Gaussian(snr)")
-    if method == "exact" and isinstance(space, Interval):
-        raise ValueError("method='exact' needs a finite space")
-    with sharing_passes(threads):
-        matrix = as_matrix(Y)
-    with sharing_passes(threads_for(loss, matrix.n, threads)):
-        null = checked_null(null, matrix)
-        if starts is not None:
-            starts = aligned_rows("starts", starts, matrix.n, matrix.labels)
-            if not np.isfinite(starts).all():
-                raise ValueError("starts must be finite; fill any undetermined entries first")
-        options = SearchOptions(
-            effort,
-            seed,
-            threads,
-            time_limit,
-            method,
-            size,
-            starts=starts,
-            restarts=restarts,
-            bound=bound,
-        )
-        search = Search(space, options, began + (time_limit or math.inf))
+    matrix = as_matrix(Y, absent, threads)
+    if starts is not None:
+        starts = aligned_rows("starts", starts, matrix.n, matrix.labels)
+        if not np.isfinite(starts).all():
+            raise ValueError("starts must be finite; fill any undetermined entries first")
+    options = SearchOptions(
+        effort, seed, threads, time_limit, method, size, None, starts, restarts, bound
+    )
+    null_name = null if null is None or isinstance(null, str) else "matrix"
+    scaled = "squares" if loss is None else loss if isinstance(loss, str) else None
+    settings = Settings(space, null_name, alpha, size, groups, scaled)
+    search = Search(settings, options, options.checked_starts(space, matrix.n), began)
 
-        signs = GROUP_SIGNS[groups]
+    def maximize(data: PseudoLikelihood) -> Maximum:
         if loss is None:
-            family = ScaleFamily.of(matrix, space, null, alpha)
-            found = best_of([fit_scale(family, search, sign) for sign in signs])
-        elif isinstance(loss, str):
-            found = fit_robustly(matrix, loss, null, alpha, search, signs)
-        else:
-            found = find_maximum(pseudo_likelihood(matrix, loss, space, null, alpha), search)
-        null_name = null if null is None or isinstance(null, str) else "matrix"
-        scaled = "squares" if loss is None else loss if isinstance(loss, str) else None
-        return read_estimate(found, Settings(space, null_name, alpha, size, groups, scaled))
+            return fit_scale(data, matrix.peak, search)
+        if isinstance(loss, str):
+            return fit_robustly(data, loss, search)
+        return search.maximize(given_loss(data, loss, space, null_name, alpha))._replace(loss=loss)
+
+    found = dense_if_needed(maximize, matrix, null, loss, thread_count(threads))
+    gap = search.gap(found) if bound else None
+    return as_fit(found, matrix, settings, 0.0 if found.status == "optimal" else gap)
 
 
 def _checked_loss(loss: Any, groups: str) -> Any:

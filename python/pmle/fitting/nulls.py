@@ -1,144 +1,142 @@
 """What the score would be with no groups: fitted on the observed pairs, without the diagonal."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias, get_args
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.fitting.observations import Block, Observations
+from pmle.beta import Alpha
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.inputs import DataMatrix, as_matrix
-from pmle.inputs.matrix import positions, row_blocks
+from pmle.inputs.pairing import aligned_storage
+from pmle.inputs.storage import LowRank
+from pmle.models import Gaussian, Model
+from pmle.spaces import Space
 
+T = TypeVar("T")
 NullName: TypeAlias = Literal["mean", "degree", "rows"]
 NULL_NAMES: tuple[str, ...] = get_args(NullName)
 
-_SCALINGS, _NEWTON_STEPS = 60, 15
-_RIDGE = 1e-13
+_NEWTON_STEPS = 20
 _TOLERANCE = 1e-13
 
 
-@dataclass(frozen=True, eq=False)
-class Null:
-    """P_ij = offset + sum_k weights_k vectors_ki vectors_kj."""
+def dense_if_needed(
+    job: Callable[[PseudoLikelihood], T], matrix: DataMatrix, null: Any, loss: Any, threads: int
+) -> T:
+    """`job` of the observations. Sparse ones are made dense only if it has no other way."""
+    from pmle._native import search
 
-    offset: float = 0.0
-    vectors: FloatArray | None = None
-    weights: FloatArray | None = None
-
-    def at(self, block: Block) -> FloatArray | float:
-        if self.vectors is None or self.weights is None:
-            return self.offset
-        left = self.vectors[:, block.rows].T * self.weights
-        return np.dot(left, self.vectors[:, block.columns]) + self.offset
-
-    @classmethod
-    def fitted(
-        cls, name: NullName | None, data: Observations, score: Callable[[FloatArray], FloatArray]
-    ) -> Self:
-        """The named null, with the same total ("mean") or the same row sums as the scores."""
-        if name is None:
-            return cls()
-        with np.errstate(all="ignore"):
-            sums = data.row_sums(lambda block: score(block.y))
-            finite = np.isfinite(sums.sum())
-        if not finite:
-            raise ValueError(
-                "the loss's score is not finite at every entry of the matrix, or its sum "
-                "overflows; check that the entries are outcomes that the loss allows"
-            )
-        if name == "degree":
-            with np.errstate(all="ignore"):
-                no_edge = float(score(np.array([-data.centre]))[0])
-            return cls(no_edge, *_degree_product(data, sums, no_edge))
-        mean = float(sums.sum() / (2 * data.pairs))
-        if name == "mean":
-            return cls(mean)
-        return cls(mean, *_row_effects(data, sums - mean * data.counts))
+    try:
+        return job(_observations(matrix, null, loss, threads))
+    except search.NeedsAllPairs as reason:
+        matrix = matrix.dense(str(reason))
+    return job(_observations(matrix, null, loss, threads))
 
 
-def checked_null(null: Any, matrix: DataMatrix) -> NullName | DataMatrix | None:
-    """A name, or a matrix in the order of the data's rows."""
+def given_loss(
+    data: PseudoLikelihood, loss: Model, space: Space, null: str | None, alpha: Alpha
+) -> PseudoLikelihood:
+    """The objective for a loss that is taken as it is given."""
+    return with_alpha(with_null(data.with_loss(loss, space), null), null, alpha)
+
+
+def _observations(matrix: DataMatrix, null: Any, loss: Any, threads: int) -> PseudoLikelihood:
+    """The data, with a null matrix taken off them if the loss is a function of the residual."""
     if null is None or (isinstance(null, str) and null in NULL_NAMES):
-        return null  # type: ignore[return-value]
+        return PseudoLikelihood(matrix.storage, matrix.pairs, threads)
     if isinstance(null, str) or np.isscalar(null):
         raise ValueError(f'null must be "mean", "degree", "rows", a matrix or None, not {null!r}')
     try:
-        given = as_matrix(null)
+        given = as_matrix(null, threads=threads)
     except (TypeError, ValueError) as error:
         raise type(error)(f"null: {error}") from None
-    if given.n != matrix.n:
-        raise ValueError(f"the null has {given.n} rows, but the matrix has {matrix.n}")
-    if given.labels and matrix.labels and given.labels != matrix.labels:
-        order = positions(matrix.labels, given.labels, "the null")
-        given = DataMatrix(given.block(*np.ix_(order, order)), missing=given.missing)
-    for rows in row_blocks(matrix.n) if given.missing else ():
-        lacking = np.isnan(given.block(rows)) & ~np.isnan(matrix.block(rows))
-        if np.triu(lacking, rows.start + 1).any():
-            raise ValueError("the null is missing at an observed pair; give it a value there")
-    return given
+    storage, expected = aligned_storage(matrix, given, "the null")
+    if isinstance(loss, Model) and loss.location_snr is None:
+        return PseudoLikelihood(storage, matrix.pairs, threads, expected=expected)
+    return PseudoLikelihood(storage._replace(baseline=expected), matrix.pairs, threads)
 
 
-def _degree_product(
-    data: Observations, sums: FloatArray, no_edge: float
-) -> tuple[FloatArray, FloatArray]:
-    """theta with theta_i sum_j theta_j = degree_i, by symmetric Sinkhorn scaling.
+def with_null(target: PseudoLikelihood, name: str | None) -> PseudoLikelihood:
+    """The named null has the same total ("mean") or the same row sums as the scores."""
+    if target.expected is not None:
+        return replace(target, null=LowRank(target.score_of_zero if target.storage.implicit else 0))
+    if name not in NULL_NAMES:
+        return target
+    sums = target.row_sums()
+    null = LowRank(float(sums.sum() / (2 * target.pairs)))
+    if name == "degree":
+        null = _degree_product(target, sums)
+    elif name == "rows":
+        ones = np.ones(target.n)
+        sums -= null.offset * target.partner_sums(ones)
+        unit = np.abs(sums).max() / target.n or 1.0
+        effects = _effects(target, ones, sums / unit)
+        null = null.plus(0, effects + 1, unit / 2).plus(0, effects - 1, -unit / 2)
+    if type(target.loss) is Gaussian and target.gain and name != "degree":
+        # Taking a large offset off the entries themselves keeps their digits.
+        return replace(
+            target, centre=target.centre + null.offset / target.gain, null=null._replace(offset=0.0)
+        )
+    return replace(target, null=null)
 
-    That is slow where a few hubs hold half of the degree, and then Newton's method takes over.
-    """
-    degrees = sums - no_edge * data.counts
-    degrees[np.abs(degrees) <= 1e-12 * abs(no_edge) * data.counts] = 0
+
+def with_alpha(target: PseudoLikelihood, name: str | None, alpha: Alpha) -> PseudoLikelihood:
+    """With the terms on the mean of x that `alpha` asks for."""
+    if alpha != "auto":
+        return replace(target, ridge=float(alpha or 0.0))
+    if name != "mean":
+        return target
+    if type(target.loss) is Gaussian:
+        curvature = target.loss.fisher_information
+    else:
+        curvature = float(target.row_sums(2).sum()) / (2 * target.pairs)
+    return replace(target, joint=curvature / (2 * target.n * target.pairs))
+
+
+def _degree_product(target: PseudoLikelihood, sums: FloatArray) -> LowRank:
+    """Above the score of a 0, theta with theta_i sum_j theta_j = degree_i. Newton, in log theta."""
+    no_edge, counts = target.score_of_zero, target.partner_sums(np.ones(target.n))
+    degrees = sums - no_edge * counts
+    degrees[np.abs(degrees) <= 1e-12 * abs(no_edge) * counts] = 0
     if degrees.min() < 0 < degrees.max():
         raise ValueError(
             'null="degree" needs row sums of one sign, as in a graph; for signed data use '
             'null="rows"'
         )
     total = degrees.sum()
-    shares = degrees / (total or 1.0)
-
-    def misfit(theta: FloatArray) -> FloatArray:
-        return shares - theta * data.partner_sums(theta)
-
-    theta = shares
-    for _ in range(_SCALINGS):
-        partners = data.partner_sums(theta)
-        previous, theta = theta, np.sqrt(theta * shares / np.where(partners > 0, partners, 1))
-        if np.abs(theta - previous).max() <= _TOLERANCE * theta.max():
-            return theta[None], np.array([total])
-    left = misfit(theta)
+    theta = shares = degrees / (total or 1.0)
     for _ in range(_NEWTON_STEPS):
-        step = _effects(data, theta, left)
-        trial = theta * np.exp(step / max(np.abs(step).max(), 1.0))
-        if not np.linalg.norm(after := misfit(trial)) < np.linalg.norm(left):
+        # A step of Sinkhorn's scaling keeps Newton's method within its reach.
+        partners = target.partner_sums(theta)
+        theta = np.sqrt(theta * shares / np.where(partners > 0, partners, 1))
+        misfit = shares - theta * target.partner_sums(theta)
+        if np.abs(misfit).max() <= _TOLERANCE * shares.max():
             break
-        theta, left = trial, after
-    return theta[None], np.array([total])
+        step = _effects(target, theta, misfit, 1e-6)
+        theta = theta * np.exp(step / max(np.abs(step).max(), 1.0))
+    return LowRank().plus(no_edge, theta, total)
 
 
-def _row_effects(data: Observations, sums: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Least-squares a with P_ij = a_i + a_j."""
-    unit = np.abs(sums).max() / data.n or 1.0
-    a = _effects(data, np.ones(data.n), sums / unit)
-    return np.array([a + 1, a - 1]), np.array([unit, -unit]) / 2
-
-
-def _effects(data: Observations, theta: FloatArray, sums: FloatArray) -> FloatArray:
+def _effects(
+    target: PseudoLikelihood, theta: FloatArray, sums: FloatArray, tolerance: float = _TOLERANCE
+) -> FloatArray:
     """a with sum_j theta_i theta_j (a_i + a_j) = sums_i, by conjugate gradients.
 
     The system is singular if the observed pairs form a bipartite graph, so a little is added to
     its diagonal, which keeps round-off in `sums` from growing.
     """
-    diagonal = theta * data.partner_sums(theta)
-    inverse = 1 / np.where(diagonal > 0, diagonal, np.inf)
-    a, left, direction = np.zeros(data.n), sums, sums * inverse
-    size = first = left @ direction
-    for _ in range(2 * data.n):
-        if size <= _TOLERANCE**2 * first:
-            break
-        image = (1 + _RIDGE) * diagonal * direction + theta * data.partner_sums(theta * direction)
-        length = size / (direction @ image)
-        a, left = a + length * direction, left - length * image
-        previous, size = size, left @ (left * inverse)
-        direction = left * inverse + size / previous * direction
-    return a
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    diagonal = theta * target.partner_sums(theta)
+    weights = np.where(diagonal > 0, diagonal, np.inf) ** -0.5
+
+    def times(a: FloatArray) -> FloatArray:
+        return (1 + 1e-9 * np.sqrt(tolerance)) * a + weights * theta * target.partner_sums(
+            weights * theta * a
+        )
+
+    operator = LinearOperator((target.n, target.n), times, dtype=np.float64)
+    return weights * cg(operator, weights * sums, rtol=tolerance, maxiter=2 * target.n)[0]

@@ -3,40 +3,34 @@
 import math
 import numbers
 import os
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray
-from pmle.beta import Alpha
+from pmle._arguments import FloatArray, thread_count
 from pmle.estimation import Status
+from pmle.fitting.checks import Check, run_checks
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.summary import summarise
-from pmle.fitting.targets import threads_for
+from pmle.fitting.search import Settings
+from pmle._text import counted, listed, look_alikes, two_columns
 from pmle.inputs import DataMatrix
 from pmle.inputs.convert import aligned_vector, in_row_order
 from pmle.inputs.matrix import Labels
-from pmle.inputs.passes import sharing_passes
 from pmle.models import Model
 from pmle.spaces import Finite, Space
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pmle.fitting.checks import Check
-
-
-class Settings(NamedTuple):
-    """What was asked of the fit."""
-
-    space: Space
-    null: str | None  #: its name, or "matrix"
-    alpha: Alpha
-    size: int | None
-    groups: str
-    scaled: str | None  #: the kind of a loss that chose its own scale
+_LISTED_ROWS = 5
+_STATUS = {
+    "optimal": "proven optimal",
+    "heuristic": "best found, not proven optimal",
+    "time_limit": "best found before the time limit",
+}
+_SCALED = {"squares": "least squares", "huber": "Huber's loss", "cauchy": "the Cauchy loss"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,27 +46,15 @@ class Fit:
     agreement: float  #: the mean |cosine| between x and the ends of the random restarts
     restarts: int
     settings: Settings
+    loss: Model  #: the loss that was maximised, with any scale that the fit chose
+    centre: float  #: what a robust fit took off Y before it applied `loss`
+    matrix: DataMatrix  #: the data, with the counts of `missing` pairs, `duplicates` and `loops`
     _target: PseudoLikelihood
-
-    @property
-    def loss(self) -> Model:
-        """The loss that was maximised, with any scale that the fit chose."""
-        return self._target.loss
-
-    @property
-    def centre(self) -> float:
-        """What a robust fit took off Y before it applied `loss`."""
-        return self._target.data.centre
-
-    @property
-    def matrix(self) -> DataMatrix:
-        """The data, with the counts of `missing` pairs, `duplicates` and `loops`."""
-        return self._target.data.matrix
 
     @property
     def labels(self) -> Labels:
         """The rows' names, or their numbers from 0."""
-        return self.matrix.labels or tuple(range(len(self.x)))
+        return tuple(self.matrix.labels or range(len(self.x)))
 
     def groups(self) -> dict[float, list[Any]]:
         """The labels of the rows at each value of x, highest first, without undetermined rows."""
@@ -125,19 +107,57 @@ class Fit:
         coverage: float = 0.95,
         seed: int = 0,
         threads: int | None = None,
-    ) -> "Check":
+    ) -> Check:
         """Whether there is structure, whether the theory applies, and if so the cosine to expect.
 
         `level` is the false-alarm rate of the test for structure, and `coverage` that of the
         cosine's interval. The matrix is read again, so it must not have changed since the fit.
         """
-        from pmle.fitting.checks import run_checks
+        target = replace(self._target, threads=thread_count(threads))
+        return run_checks(target, self.x, self.settings, level, coverage, seed)
 
-        with sharing_passes(threads_for(self.loss, len(self.x), threads)):
-            return run_checks(self._target, self.x, self.settings, level, coverage, seed)
+    def summary(self, names: int = 8) -> str:
+        """The fit in words. At most `names` rows of each group are listed."""
+        settings, matrix, name = self.settings, self.matrix, self.matrix.name
+        loss = (
+            f"{_SCALED[settings.scaled]}, scale from the data"
+            if settings.scaled
+            else repr(self.loss)
+        )
+        repels = (self.loss.location_snr or 0.0) < 0 or settings.groups == "repel"
+        entries = [
+            ("Data", f"{matrix.n} rows; {matrix.missing} missing pairs; {matrix.duplicates} "
+             f"duplicate edges added up; {matrix.loops} loops (diagonal) ignored"),
+            ("Fit", f"{loss}; space {settings.space}; null {settings.null or 'none'}"
+             + ("; the groups repel" if repels else "")),
+            ("Value", f"{self.value:.6g} per row ({_STATUS[self.status]})"),
+        ]  # fmt: skip
+        if self.bound is not None and self.status != "optimal":
+            entries.append(("Bound", f"no estimate has a value above {self.bound:.6g}"))
+        if not math.isnan(self.agreement):
+            entries.append(
+                ("Agreement", f"{self.agreement:.3f} (mean cosine of {self.restarts} restarts)")
+            )
+        known = np.flatnonzero(~self.undetermined)
 
-    def summary(self) -> str:
-        return summarise(self)
+        def least(keys: FloatArray, shown: FloatArray) -> str:
+            rows = known[np.argsort(keys[known], kind="stable")[:_LISTED_ROWS]]
+            return listed([f"{name(row)} ({shown[row]:.3g})" for row in rows], _LISTED_ROWS)
+
+        if isinstance(settings.space, Finite):
+            for value in np.unique(self.x[known])[::-1]:
+                members = counted(known[self.x[known] == value], name, names)
+                entries.append((f"Group {value:+g}" if value else "Group 0", members))
+            entries.append(("Low margins", least(self.margins, self.margins)))
+        else:
+            entries += [("Highest", least(-self.x, self.x)), ("Lowest", least(self.x, self.x))]
+        if self.undetermined.any():
+            entries.append(
+                ("Undetermined", counted(np.flatnonzero(self.undetermined), name, names))
+            )
+        if alike := look_alikes(matrix.labels or ()):
+            entries.append(("Similar names", f"kept as separate rows: {listed(alike, names)}"))
+        return two_columns(entries)
 
     def __repr__(self) -> str:
         return self.summary()
@@ -191,7 +211,7 @@ def _as_points(truth: FloatArray, x: FloatArray, space: Space) -> FloatArray:
 
 def cosines(rows: FloatArray, vector: FloatArray) -> FloatArray:
     """|cosine| of each row with the vector, where NaN counts as 0."""
-    rows = np.nan_to_num(rows)
+    rows = np.where(np.isnan(rows), 0.0, rows)
     with np.errstate(invalid="ignore"):
         values = np.abs(rows @ vector) / np.linalg.norm(rows, axis=1) / np.linalg.norm(vector)
     return np.minimum(values, 1.0)

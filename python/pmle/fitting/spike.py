@@ -1,18 +1,16 @@
 """The best description of the centred scores as one spike, an offset and noise."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.fitting.observations import Observations
-from pmle.fitting.spectrum import spike_strength
-from pmle.fitting.structure import Scores, lanczos, row_variances
-from pmle.inputs.matrix import row_blocks
+from pmle._eigen import top_eigenpair
+from pmle.fitting.likelihood import PseudoLikelihood
 
 _MAX_ITERATIONS = 60
-_LEAST_NOISE = 1e-4
 
 
 class Spike(NamedTuple):
@@ -21,42 +19,40 @@ class Spike(NamedTuple):
     eigenvalue: float
     vector: FloatArray  #: of unit length
     offset: float  #: N times what centring took from each entry of the spike
-    noise: float  #: the spectrum of the noise ends at twice this
 
-    @property
-    def strength(self) -> float:
-        """b2 E x0^2 / sqrt(b1). The top eigenvector is informative once it exceeds 1."""
-        return spike_strength(self.eigenvalue / self.noise)
+    def taken_from(self, scores: PseudoLikelihood) -> PseudoLikelihood:
+        n = scores.n
+        per_share = n * (n - 1) / (2 * scores.pairs)
+        null = scores.null.plus(
+            -per_share * self.offset / n, self.vector, per_share * self.eigenvalue
+        )
+        return replace(scores, null=null)
 
 
-def split_off_spike(
-    scores: Scores, data: Observations, x: FloatArray, generator: np.random.Generator
-) -> tuple[Spike, Scores]:
-    """The spike near the estimate x, and the rest, in units of the noise."""
-    n = len(x)
-    start = x / (np.abs(x).max() or 1.0) + 0.1 * generator.standard_normal(n)
-    space = lanczos(scores, np.array([np.ones(n), start]))
-    # Centring takes a multiple of 1 1' from an unbalanced spike. The first basis vector is
-    # along 1, so putting that back changes one entry of the projected matrix.
-    near = space.basis @ start / np.linalg.norm(start)
-    balance = min(near[0] ** 2, 0.95)
-    offset = max(float(near @ space.projected @ near), 0.0) * balance / (1 - balance**2)
+def spike_strength(eigenvalue: float) -> float:
+    """Invert eigenvalue = s + 1/s, for noise whose spectrum ends at 2. It is 1 inside that."""
+    half = max(eigenvalue / 2, 1.0)
+    return half + math.sqrt(half * half - 1)
+
+
+def find_spike(scores: PseudoLikelihood, x: FloatArray, generator: np.random.Generator) -> Spike:
+    """The spike near the estimate x.
+
+    Centring takes a multiple of 1 1' from an unbalanced spike, so that is put back until it agrees
+    with the eigenvector's mean.
+    """
+    n, times = len(x), scores.product()
+    vector = x / (np.abs(x).max() or 1.0) + 0.1 * generator.standard_normal(n)
+    vector /= np.linalg.norm(vector)
+    balance = min(vector.sum() ** 2 / n, 0.95)
+    offset = max(float(vector @ times(vector)), 0.0) * balance / (1 - balance**2)
+
+    def restored(v: FloatArray) -> FloatArray:
+        return times(v) + offset * v.mean()
+
     for _ in range(_MAX_ITERATIONS):
-        restored = space.projected.copy()
-        restored[0, 0] += offset
-        eigenvalues, vectors = np.linalg.eigh(restored)
-        eigenvalue, top = float(eigenvalues[-1]), vectors[:, -1]
-        previous, offset = offset, eigenvalue * top[0] ** 2
+        eigenvalue, vector = top_eigenpair(restored, vector, 1e-5)
+        previous, offset = offset, eigenvalue * vector.sum() ** 2 / n
         if abs(offset - previous) <= 1e-4 * eigenvalue:
             break
-    vector = top @ space.basis
-    share = 2 * data.pairs / (n * (n - 1))
-    rest = scores.copy()
-    for rows in row_blocks(n):
-        spike = np.outer(eigenvalue * vector[rows], vector) - offset / n
-        rest[rows] -= spike * data.seen(rows) / share
-    noise = math.sqrt(row_variances(rest).sum() / max(n - 3, 1))
-    # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
-    noise = max(noise, 3 * eigenvalue / n, _LEAST_NOISE)
-    rest /= noise
-    return Spike(eigenvalue, vector, float(offset), noise), rest
+    return Spike(eigenvalue, vector, float(offset))

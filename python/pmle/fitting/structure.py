@@ -1,88 +1,144 @@
 """A test of the hypothesis that the centred scores are independent noise.
 
-The statistic is the top eigenvalue. Large, even, light-tailed noise has the Tracy-Widom law.
-Any other matrix is compared with copies whose entries have random signs, which keep its
-missing pairs, its outliers and each entry's size.
+Large, even, light-tailed noise has a top eigenvalue with the Tracy-Widom law. For any other matrix,
+the top eigenvector of most of the pairs must predict the pairs that were held out. A small one is
+also compared with copies whose entries have random signs, which is slower but more powerful.
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeAlias
+from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
+from pmle._eigen import top_eigenpair
 from pmle._progress import Progress
-from pmle.fitting.spectrum import Krylov, krylov
+from pmle.fitting.constants import EDGE_SHIFT
+from pmle.fitting.likelihood import Moments, PseudoLikelihood
 
-Scores: TypeAlias = NDArray[np.float32]
+MOST_ROWS_TO_COPY = 1000
 
 # The Tracy-Widom law of a real matrix as a shifted gamma law with the same three moments.
 _MEAN, _DEVIATION, _SKEWNESS = -1.2065335746, 1.2679830577, 0.2934645241
 _FEWEST_ROWS = 150
 _ENOUGH_EXCEEDANCES = 10
-_FEWEST_COPIES = 19
-_BEYOND_DOUBT = 8.0  # standard deviations of the copies
-
-
-def lanczos(scores: Scores, starts: FloatArray) -> Krylov:
-    return krylov(lambda rows: np.array([scores @ row for row in rows.astype(np.float32)]), starts)
-
-
-def row_variances(scores: Scores) -> FloatArray:
-    """Each row's sum of squares. Their mean is 1 when the spectrum of noise ends at 2."""
-    return np.einsum("ij,ij->i", scores, scores).astype(np.float64)
+_HELD_OUT = 0.15
+_FIRST_SHARE = 0.05  # of the level, for the held-out pairs where copies follow
 
 
 def noise_p_value(
-    scores: Scores, both_ends: bool, level: float, generator: np.random.Generator
+    scores: PseudoLikelihood,
+    moments: Moments,
+    both_ends: bool,
+    level: float,
+    generator: np.random.Generator,
 ) -> float:
     """`scores` is scaled so that its row variances average 1."""
-    n, variances = len(scores), row_variances(scores)
-    unevenness = float(variances.var())
-    largest = max(scores.max(), -scores.min())
-    if n >= _FEWEST_ROWS and unevenness <= n ** (-2 / 3) and largest <= 0.5:
-        # To order 1/N the edge moves with the spread of the row variances.
-        edge = 2 + unevenness - 4.5 / n
-        scaled = (_extreme(scores, both_ends, generator) - edge) * n ** (2 / 3)
+    n, unevenness = scores.n, float(moments.squares.var())
+    if n >= _FEWEST_ROWS and unevenness <= n ** (-2 / 3) and moments.largest <= 0.5:
+        top = abs(_eigenpair(scores, both_ends, 1e-3 * n ** (-2 / 3), generator)[0])
+        scaled = (top - (2 + unevenness - EDGE_SHIFT / n)) * n ** (2 / 3)
         return min((1 + both_ends) * _tail((scaled - _MEAN) / _DEVIATION), 1.0)
+    p_value = _held_out_p_value(scores, both_ends, generator)
+    if n > MOST_ROWS_TO_COPY:
+        return p_value
+    if p_value <= _FIRST_SHARE * level:
+        return p_value / _FIRST_SHARE
+    return min(
+        _copies_p_value(scores, moments, both_ends, level, generator) / (1 - _FIRST_SHARE), 1.0
+    )
+
+
+def _eigenpair(
+    scores: PseudoLikelihood,
+    both_ends: bool,
+    tolerance: float,
+    generator: np.random.Generator,
+    ignored: FloatArray | None = None,
+) -> tuple[float, FloatArray]:
+    """The extreme one, among vectors that are orthogonal to the rows of `ignored`."""
+    times, start = scores.product(), generator.standard_normal(scores.n)
+    if ignored is None:
+        return top_eigenpair(times, start, tolerance, both_ends)
+    basis = _orthonormal(ignored)
+
+    def restricted(x: FloatArray) -> FloatArray:
+        image = times(x - (basis @ x) @ basis)
+        return image - (basis @ image) @ basis
+
+    return top_eigenpair(restricted, start, tolerance, both_ends)
+
+
+def _orthonormal(rows: FloatArray) -> FloatArray:
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    kept = values > 1e-12 * values[-1]
+    return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
+
+
+def _held_out_p_value(
+    scores: PseudoLikelihood, both_ends: bool, generator: np.random.Generator
+) -> float:
+    """With v from the other pairs, sum score_ij v_i v_j over these is a sum of independent terms.
+
+    v is orthogonal to the null's vectors, so that neither the null nor its error adds to the sum.
+    """
+    seed, n = int(generator.integers(2**63)), scores.n
+    training, held = (seed, _HELD_OUT, 1.0, 1.0), (seed, 0.0, _HELD_OUT, _HELD_OUT)
+
+    def null_vectors(lottery: tuple[int, float, float, float]) -> FloatArray:
+        rows = [np.ones(n), *scores.null.vectors]
+        if len(rows) > 1:
+            rows.append(scores.scores(1.0, lottery).row_sums())
+        return np.array([row / (np.linalg.norm(row) or 1.0) for row in rows])
+
+    variances = scores.scores(1.0, training).moments().squares
+    weights = (variances + variances.mean() + 1e-30) ** -0.5
+    value, v = _eigenpair(
+        scores.scores(weights, training),
+        both_ends,
+        2e-3,
+        generator,
+        weights * null_vectors(training),
+    )
+    # No few rows may carry the sum.
+    v = np.tanh(weights * v / (3 * np.mean(np.abs(weights * v))))
+    basis = _orthonormal(null_vectors(held))
+    terms = scores.scores(v - (basis @ v) @ basis, held)
+    spread = math.sqrt(terms.moments().squares.sum() / 2)
+    total = math.copysign(1.0, value if both_ends else 1.0) * terms.row_sums().sum() / 2
+    return NormalDist().cdf(-total / spread) if spread else 1.0
+
+
+def _copies_p_value(
+    scores: PseudoLikelihood,
+    moments: Moments,
+    both_ends: bool,
+    level: float,
+    generator: np.random.Generator,
+) -> float:
+    """Besag and Clifford's sequential Monte Carlo test. A copy keeps the size of each entry."""
+    variances = moments.squares
     # Evening out the rows keeps a few heavy ones from hiding the structure.
-    weights = ((variances + 0.2 * np.median(variances[variances > 0])) ** -0.5).astype(np.float32)
-    evened = scores * weights * weights[:, None]
+    weights = (variances + 0.2 * np.median(variances[variances > 0])) ** -0.5
     # An outlier drags a fitted mean or row effect away from all other entries, which would pass
     # for structure. That error lies along the weights.
-    ignored = weights / np.linalg.norm(weights) if largest > 1 else None
+    ignored = weights[None] if moments.largest > 1 else None
     # A sparse graph's triangles all raise its top eigenvalue, but in a copy only half of them do.
-    skewed = abs(np.einsum("ij,ij,ij->i", scores, scores, scores).mean()) * math.sqrt(n) > 1
+    skewed = abs(moments.cubes.mean()) * math.sqrt(scores.n) > 1
 
-    def copy() -> float:
-        flips = generator.integers(2, size=scores.shape, dtype=np.bool_)
-        signs = 1 - 2 * (flips ^ flips.T).view(np.int8)
-        return _extreme(
-            _without(np.multiply(evened, signs, dtype=np.float32), ignored),
-            both_ends or skewed,
-            generator,
-        )
+    def top(lottery: tuple[int, float, float, float] | None, ends: bool) -> float:
+        value = _eigenpair(scores.scores(weights, lottery), ends, 1e-4, generator, ignored)[0]
+        return abs(value) if ends else value
 
-    return _monte_carlo(_extreme(_without(evened, ignored), both_ends, generator), copy, level)
-
-
-def _without(scores: Scores, direction: Scores | None) -> Scores:
-    """The matrix restricted to what is orthogonal to a unit vector."""
-    if direction is None:
-        return scores
-    image = scores @ direction
-    image -= (image @ direction) / 2 * direction
-    return scores - np.array([direction, image]).T @ np.array([image, direction])
-
-
-def _extreme(scores: Scores, both_ends: bool, generator: np.random.Generator) -> float:
-    if len(scores) < _FEWEST_ROWS:
-        eigenvalues = np.linalg.eigvalsh(scores).astype(np.float64)
-    else:
-        eigenvalues = lanczos(scores, generator.standard_normal((1, len(scores)))).eigenvalues
-    return float(np.abs(eigenvalues).max() if both_ends else eigenvalues[-1])
+    observed, most, exceedances = top(None, both_ends), math.ceil(2 / level) - 1, 0
+    with Progress("Testing for structure") as progress:
+        for count in range(1, most + 1):
+            signs = (int(generator.integers(2**63)), 0.0, 0.5, 1.0)
+            exceedances += top(signs, both_ends or skewed) >= observed - 1e-5 * abs(observed)
+            if exceedances == _ENOUGH_EXCEEDANCES:
+                return exceedances / count
+            progress(count / most)
+    return (exceedances + 1) / (most + 1)
 
 
 def _tail(deviations: float) -> float:
@@ -90,21 +146,3 @@ def _tail(deviations: float) -> float:
 
     shape = (2 / _SKEWNESS) ** 2
     return float(gammaincc(shape, max(shape + math.sqrt(shape) * deviations, 0.0)))
-
-
-def _monte_carlo(observed: float, copy: Callable[[], float], level: float) -> float:
-    """Besag and Clifford's sequential Monte Carlo test, which also stops on a clear outlier."""
-    most = math.ceil(2 / level) - 1
-    copies: list[float] = []
-    with Progress("Testing for structure") as progress:
-        while len(copies) < most:
-            copies.append(copy())
-            exceedances = int(np.count_nonzero(np.array(copies) >= observed * (1 - 1e-5)))
-            if exceedances == _ENOUGH_EXCEEDANCES:
-                return exceedances / len(copies)
-            if len(copies) >= _FEWEST_COPIES and not exceedances and np.ptp(copies) > 0:
-                deviations = float((observed - np.mean(copies)) / np.std(copies, ddof=1))
-                if deviations > _BEYOND_DOUBT and _tail(deviations) < level / 100:
-                    return _tail(deviations)
-            progress(len(copies) / most)
-    return (exceedances + 1) / (most + 1)

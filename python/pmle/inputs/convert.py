@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,36 +12,67 @@ from numpy.typing import NDArray
 from pmle._arguments import FloatArray
 from pmle.inputs.edges import matrix_from_edges
 from pmle.inputs.matrix import (
+    Absent,
     DataMatrix,
     Labels,
     check_shape,
     checked_matrix,
     distinct_labels,
+    inspected,
     positions,
 )
+from pmle.inputs.storage import is_sparse
+
+_WEIGHT_NAMES = ("weight", "value")
 
 
-def as_matrix(data: Any) -> DataMatrix:
-    """Check an array, masked array, sparse matrix, frame or graph. An array is not copied."""
+def as_matrix(data: Any, absent: Absent | None = None, threads: int | None = None) -> DataMatrix:
+    """Check an array, masked array, sparse matrix, frame or graph. An array is not copied.
+
+    `absent` says what a pair is that sparse data do not hold: "zero", unless they say otherwise.
+    """
+    if absent not in (None, *get_args(Absent)):
+        raise ValueError(f'absent must be "zero" or "missing", not {absent!r}')
+    matrix = _converted(data, threads)
+    if absent in (None, matrix.absent):
+        return matrix
+    if not is_sparse(matrix.values):
+        raise ValueError(
+            'absent="missing" is for sparse matrices, graphs and edge lists; in a dense matrix, '
+            "write the missing entries as NaN"
+        )
+    return inspected(replace(matrix, absent=absent), threads)
+
+
+def is_labelled(data: Any) -> bool:
+    """Whether it is a graph, or was read from a file."""
+    graph = _is_instance(data, "networkx", "Graph") or _is_instance(data, "igraph", "Graph")
+    return graph or isinstance(data, DataMatrix)
+
+
+def _converted(data: Any, threads: int | None) -> DataMatrix:
     if isinstance(data, DataMatrix):
         return data
     if isinstance(data, str | os.PathLike):
         raise TypeError(f"expected a matrix; to fit a file, pass pmle.read_matrix({str(data)!r})")
+    if _is_instance(data, "xarray", "DataArray") and data.ndim == 2:
+        data = data.to_pandas()
     if _is_instance(data, "pandas", "DataFrame"):
         return _from_frame(data)
     if _is_instance(data, "networkx", "Graph"):
-        return _from_graph(data)
-    if _is_instance(data, "scipy.sparse", "sparray") or _is_instance(
-        data, "scipy.sparse", "spmatrix"
-    ):
-        check_shape(data.shape)
-        entries = data.tocoo()
-        return matrix_from_edges(
-            data.shape[0], entries.row, entries.col, entries.data, directed=True
-        )
+        return _from_networkx(data)
+    if _is_instance(data, "igraph", "Graph"):
+        return _from_igraph(data)
+    if is_sparse(data):
+        matrix = checked_matrix(data, threads=threads)
+        repeats = data.nnz - matrix.values.nnz if data.format in ("coo", "csr", "csc") else 0
+        if repeats and data.format == "coo":  # those of loops are not edges
+            loops = data.row[data.row == data.col]
+            repeats -= len(loops) - len(np.unique(loops))
+        return replace(matrix, duplicates=repeats // 2) if repeats else matrix
     if _is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
         values = _as_numbers(data.filled(0)) if data.dtype == object else np.asarray(data.data)
-        return checked_matrix(values, data.mask)
+        return checked_matrix(values, data.mask, threads=threads)
     try:
         values = np.asarray(data)
     except ValueError:
@@ -49,7 +81,9 @@ def as_matrix(data: Any) -> DataMatrix:
         raise TypeError(
             f"expected an array, sparse matrix, frame or graph, not {type(data).__name__}"
         )
-    return checked_matrix(_as_numbers(values) if values.dtype == object else values)
+    return checked_matrix(
+        _as_numbers(values) if values.dtype == object else values, threads=threads
+    )
 
 
 def aligned_rows(name: str, vectors: Any, n: int, labels: Labels | None) -> FloatArray:
@@ -73,6 +107,11 @@ def aligned_vector(name: str, vector: Any, n: int, labels: Labels | None) -> Flo
 
 def in_row_order(name: str, values: Any, n: int, labels: Labels | None) -> Any:
     """A mapping is looked up by name, and so is a Series if both it and the rows have names."""
+    if _is_instance(values, "xarray", "DataArray"):
+        values = values.to_pandas()
+    if _is_instance(values, "numpy.ma", "MaskedArray"):
+        numeric = values.dtype.kind in "biuf"
+        return np.where(np.ma.getmaskarray(values), np.nan if numeric else None, values.data)
     if _is_instance(values, "pandas", "DataFrame") and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if _is_instance(values, "pandas", "Series"):
@@ -108,9 +147,15 @@ def _from_frame(frame: Any) -> DataMatrix:
             f"the frame is not square, and its column {frame.columns[0]!r} seems to hold names; "
             "make it the index, with set_index or read_csv(..., index_col=0)"
         )
-    check_shape(frame.shape)
+    sparse = frame.size > 0 and all(hasattr(dtype, "fill_value") for dtype in frame.dtypes)
+    check_shape(frame.shape, sparse)
     rows, columns = distinct_labels(frame.index), distinct_labels(frame.columns)
-    values = frame.to_numpy()
+    # In a sparse frame, as in a sparse matrix, what is not stored is 0.
+    if sparse and not any(abs(dtype.fill_value) > 0 for dtype in frame.dtypes):
+        values = _stored_entries(frame)
+    else:
+        check_shape(frame.shape)
+        values = frame.to_numpy()
     if values.dtype == object:  # nullable columns, or columns of several types
         values = _as_numbers(np.where(frame.isna(), np.nan, values))
     numbered = tuple(range(len(rows)))
@@ -125,19 +170,49 @@ def _from_frame(frame: Any) -> DataMatrix:
     return checked_matrix(values, labels=rows)
 
 
-def _from_graph(graph: Any) -> DataMatrix:
+def _stored_entries(frame: Any) -> Any:
+    from scipy.sparse import csc_array
+
+    arrays = [column.array for _, column in frame.items()]
+    starts = np.cumsum([0, *(len(array.sp_values) for array in arrays)])
+    rows = np.concatenate([array.sp_index.indices for array in arrays])
+    return csc_array(
+        (np.concatenate([array.sp_values for array in arrays]), rows, starts), frame.shape
+    )
+
+
+def _from_networkx(graph: Any) -> DataMatrix:
     index = {node: place for place, node in enumerate(graph)}
-    check_shape((len(index), len(index)))
-    edges = list(graph.edges(data="weight", default=1))
+    check_shape((len(index), len(index)), sparse=True)
+    sources, targets, attributes = tuple(zip(*graph.edges(data=True), strict=True)) or ((), (), ())
+    name = _weight_name(set().union(*attributes))
+    weights = [edge.get(name, 1) for edge in attributes] if name else np.ones(len(sources))
+    ends = (np.fromiter(map(index.__getitem__, nodes), np.int32) for nodes in (sources, targets))
+    return matrix_from_edges(
+        len(index), *ends, _as_weights(weights), directed=graph.is_directed(), labels=tuple(index)
+    )
+
+
+def _from_igraph(graph: Any) -> DataMatrix:
+    n, name = graph.vcount(), _weight_name(graph.edge_attributes())
+    check_shape((n, n), sparse=True)
+    ends = np.array(graph.get_edgelist(), np.int32).reshape(-1, 2).T
+    # igraph gives None for an attribute that an edge lacks.
+    weights = [1 if w is None else w for w in graph.es[name]] if name else np.ones(graph.ecount())
+    labels = distinct_labels(graph.vs["name"]) if "name" in graph.vertex_attributes() else None
+    return matrix_from_edges(
+        n, *ends, _as_weights(weights), directed=graph.is_directed(), labels=labels
+    )
+
+
+def _weight_name(attributes: Iterable[Any]) -> str | None:
+    """The edges' attribute called weight, or else value, in any case of letters."""
+    names = sorted((name for name in attributes if isinstance(name, str)), reverse=True)
+    return next((name for word in _WEIGHT_NAMES for name in names if name.lower() == word), None)
+
+
+def _as_weights(weights: Any) -> FloatArray:
     try:
-        weights = np.array([weight for _, _, weight in edges], dtype=np.float64)  # None is NaN
+        return np.array(weights, dtype=np.float64)  # None is NaN
     except (TypeError, ValueError) as error:
         raise TypeError(f"the weights of the edges must be real numbers ({error})") from None
-    return matrix_from_edges(
-        len(index),
-        [index[source] for source, _, _ in edges],
-        [index[target] for _, target, _ in edges],
-        weights,
-        directed=graph.is_directed(),
-        labels=index,
-    )

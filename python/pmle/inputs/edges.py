@@ -1,12 +1,9 @@
-"""From weighted edges to a dense matrix."""
-
-from collections.abc import Hashable, Iterable
-from typing import Any
+"""From weighted edges to a sparse matrix."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pmle.inputs.matrix import DataMatrix, check_shape, checked_matrix
+from pmle.inputs.matrix import DataMatrix, Labels, check_shape, inspected
 
 
 def matrix_from_edges(
@@ -16,34 +13,25 @@ def matrix_from_edges(
     weights: ArrayLike,
     *,
     directed: bool,
-    labels: Iterable[Hashable] | None = None,
+    labels: Labels | None = None,
 ) -> DataMatrix:
-    """Repeats of a pair add up, and a pair with no edge is 0.
+    """Repeats of a pair add up, and an edge of weight 0 is still stored. Labels must be distinct.
 
     Directed edges set one entry each, so they must come in mirror images.
     """
-    check_shape((n, n))
+    from scipy.sparse import coo_array
+
+    check_shape((n, n), sparse=True)
     given = np.asarray(weights)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"the weights of the edges must be real numbers, not {given.dtype}")
-    rows, columns = np.asarray(sources, dtype=np.int64), np.asarray(targets, dtype=np.int64)
+    rows, columns = np.asarray(sources, dtype=np.int32), np.asarray(targets, dtype=np.int32)
+    apart, given = rows != columns, given.astype(np.float64, copy=False)
+    loops = len(np.unique(rows[~apart]))
     if not directed:
-        rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
-    places, which = np.unique(rows * n + columns, return_inverse=True)
-    totals = _narrowest(np.bincount(which, given.astype(np.float64), len(places)))
-    values = np.zeros((n, n), dtype=totals.dtype)
-    values.flat[places] = totals
-    if not directed:
-        values[places % n, places // n] = totals
-    duplicates = np.count_nonzero(rows < columns) - np.count_nonzero(places // n < places % n)
-    return checked_matrix(values, labels=labels, duplicates=int(duplicates))
-
-
-def _narrowest(totals: NDArray[Any]) -> NDArray[Any]:
-    """The same numbers in the smallest type that holds them, since the matrix will be dense."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        for dtype in (np.int8, np.float32):
-            narrow = totals.astype(dtype)
-            if np.array_equal(narrow, totals, equal_nan=True):
-                return narrow
-    return totals
+        given = np.r_[given, given[apart]]
+        rows, columns = np.r_[rows, columns[apart]], np.r_[columns, rows[apart]]
+    values = coo_array((given, (rows, columns)), shape=(n, n)).tocsr()
+    duplicates = (np.count_nonzero(rows != columns) - (values.nnz - loops)) // 2
+    names = tuple(labels.tolist()) if isinstance(labels, np.ndarray) else labels
+    return inspected(DataMatrix(values, labels=names, duplicates=int(duplicates)))

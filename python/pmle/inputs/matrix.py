@@ -2,58 +2,94 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray
-from pmle.inputs.passes import SMALL_PIECE, Passes, runs
+from pmle._arguments import FloatArray, floats, thread_count
+from pmle._progress import Progress
+from pmle.inputs.storage import Storage, canonical_rows, is_sparse, store
 
-MAX_ROWS = 30_000
+MAX_ROWS = 30_000  #: of a dense matrix
+MAX_NODES = 50_000_000  #: of a sparse one
 
-Labels: TypeAlias = tuple[Hashable, ...]
+Labels: TypeAlias = Sequence[Hashable]
+Absent: TypeAlias = Literal["zero", "missing"]
 
-# Asymmetry up to this share of an entry's size is round-off. It admits a matrix that was
-# computed in single precision, or printed with six digits.
-_ROUND_OFF = 2e-5
+_BLOCK_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
 class DataMatrix:
     """Made by `read_matrix`, and accepted wherever a matrix is. The diagonal means nothing."""
 
-    values: NDArray[Any]  #: of any real type; often the caller's memory, so never written to
+    values: Any  #: an array or SciPy's compressed rows; often the caller's, so never written to
     hidden: NDArray[np.bool_] | None = None  #: a masked array's mask; NaN is missing as well
     labels: Labels | None = None
     missing: int = 0  #: pairs i < j with no value
     duplicates: int = 0  #: edges that repeated a pair, and were added to it
     loops: int = 0  #: non-zero diagonal entries, all ignored
-    rough: bool = False  #: the triangles differ by more than double precision's round-off
+    absent: Absent = "zero"  #: what a pair is that a sparse matrix does not store
+    peak: float = 0.0  #: the largest size of an entry off the diagonal
     weights: str | None = None  #: where in an edge list's file they were found, in words
 
     @property
     def n(self) -> int:
-        return len(self.values)
+        return self.values.shape[0]
 
-    def block(self, rows: Any, columns: Any = slice(None)) -> FloatArray:
-        """A float64 copy of `values[rows, columns]`, with NaN where an entry is missing."""
-        block = np.array(self.values[rows, columns], dtype=np.float64, order="C")
-        if self.hidden is not None:
-            block[self.hidden[rows, columns]] = np.nan
-        return block
+    @property
+    def pairs(self) -> int:
+        """The number of observed pairs i < j."""
+        return self.n * (self.n - 1) // 2 - self.missing
+
+    @cached_property
+    def storage(self) -> Storage:
+        return store(self.values, self.hidden, self.absent == "missing")
+
+    def dense(self, reason: str) -> "DataMatrix":
+        """The same matrix as an array, for work that `reason` says needs every pair."""
+        if not is_sparse(self.values):
+            return self
+        if self.n > MAX_ROWS:
+            raise ValueError(
+                f"{reason}, so the work needs all N^2 pairs, and {self.n:,} rows are beyond the "
+                f"limit of {MAX_ROWS:,} for that"
+            )
+        array = store(self.values, None, self.absent == "missing", dense=True).values
+        return replace(self, values=array)
+
+    def pieces(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], FloatArray]]:
+        """The rows, columns and values of the stored pairs i < j, some at a time. NaN is missing."""
+        values, starts, columns, _, mask, _ = self.storage
+        if starts is not None and columns is not None:
+            for first in range(0, len(values), _BLOCK_ENTRIES):
+                places = np.arange(first, min(first + _BLOCK_ENTRIES, len(values)))
+                rows = np.searchsorted(starts, places, side="right") - 1
+                upper = rows < columns[places]
+                yield (
+                    rows[upper],
+                    columns[places[upper]].astype(np.intp),
+                    floats(values[places[upper]]),
+                )
+            return
+        step = max(_BLOCK_ENTRIES // self.n, 1)
+        for top in range(0, self.n, step):
+            block = np.s_[top : top + step, top:]
+            upper = ~np.tri(*values[block].shape, dtype=np.bool_)
+            entries = floats(values[block][upper])
+            if mask is not None:
+                entries[mask[block][upper]] = np.nan
+            rows, others = np.nonzero(upper)
+            yield rows + top, others + top, entries
 
     def name(self, row: int) -> Hashable:
         return int(row) if self.labels is None else self.labels[row]
 
 
-def row_blocks(n: int) -> Iterator[slice]:
-    """Runs of rows small enough that temporaries stay in cache and cost no memory."""
-    return iter(runs(n, max(SMALL_PIECE // n, 1)))
-
-
-def check_shape(shape: Sequence[int]) -> None:
+def check_shape(shape: Sequence[int], sparse: bool = False) -> None:
     """Call this before allocating anything of the given shape."""
     if 0 in shape:
         raise ValueError("the matrix is empty; it needs at least two rows and columns")
@@ -66,15 +102,16 @@ def check_shape(shape: Sequence[int]) -> None:
         )
     if shape[0] == 1:
         raise ValueError("the matrix has one row, so it holds no pair; it needs at least two")
-    check_size(shape[0])
+    check_size(shape[0], sparse=sparse)
 
 
-def check_size(n: int, so_far: bool = False) -> None:
+def check_size(n: int, so_far: bool = False, sparse: bool = False) -> None:
     """`so_far` says that more rows may follow."""
-    if n > MAX_ROWS:
+    if n > (limit := MAX_NODES if sparse else MAX_ROWS):
+        cure = "" if sparse else ", or give a graph as a sparse matrix or an edge list"
         raise ValueError(
             f"the matrix is too large: it has {'at least ' * so_far}{n:,} rows, and the limit is "
-            f"{MAX_ROWS:,} because the search is dense. Fit a subset of the rows"
+            f"{limit:,} for a {'sparse' if sparse else 'dense'} one. Fit a subset of the rows{cure}"
         )
 
 
@@ -101,106 +138,62 @@ def positions(wanted: Labels, labels: Iterable[Hashable], owner: str) -> NDArray
 
 
 def checked_matrix(
-    values: NDArray[Any],
+    values: Any,
     hidden: NDArray[np.bool_] | None = None,
     labels: Iterable[Hashable] | None = None,
-    duplicates: int = 0,
+    absent: Absent = "zero",
+    threads: int | None = None,
 ) -> DataMatrix:
-    """Refuse anything but a real symmetric matrix, and count what will be left out."""
-    check_shape(values.shape)
+    """Refuse anything but a real symmetric array or sparse matrix, and count what is left out."""
+    check_shape(values.shape, is_sparse(values))
     if values.dtype.kind not in "biuf":
         raise TypeError(
             f"the matrix must hold real numbers, not {values.dtype}; move any names to the "
             "index of a frame, and write missing entries as NaN"
         )
+    values = canonical_rows(values) if is_sparse(values) else values
     names = None if labels is None else distinct_labels(labels)
-    if hidden is not None and _hides_only_nan(values, hidden):
-        hidden = None  # the search reads NaN in place, but not a mask
-    unchecked = DataMatrix(values, hidden, names)
-    n = unchecked.n
-    passes = Passes(n)
-    tiles = passes.each(lambda tile: _compare_with_mirror(unchecked, *tile), passes.upper_squares)
-    missing, rough = sum(count for count, _ in tiles), any(rough for _, rough in tiles)
-    if missing == n * (n - 1) // 2:
-        raise ValueError("the matrix is empty: every entry off the diagonal is missing")
-    loops = np.count_nonzero(np.abs(unchecked.block(np.arange(n), np.arange(n))) > 0)
-    if values.flags.f_contiguous:  # it equals its transpose, whose rows are contiguous
-        values, hidden = values.T, None if hidden is None else hidden.T
-    return DataMatrix(values, hidden, names, missing, duplicates, int(loops), rough)
+    return inspected(DataMatrix(values, hidden, names, absent=absent), threads)
 
 
-def _hides_only_nan(values: NDArray[Any], hidden: NDArray[np.bool_]) -> bool:
-    return not any(
-        (hidden[rows] > np.isnan(values[rows])).any() for rows in row_blocks(len(values))
-    )
+def inspected(matrix: DataMatrix, threads: int | None = None) -> DataMatrix:
+    """With its counts filled in. cpp/operator/symmetry.hpp has the rule for round-off."""
+    from pmle._native import search
 
-
-def _compare_with_mirror(matrix: DataMatrix, rows: slice, columns: slice) -> tuple[int, bool]:
-    """The number of missing pairs in a tile, and whether it is rough."""
-    copies = 2 if rows == columns else 1
-    if matrix.hidden is None:
-        stored, opposite = matrix.values[rows, columns], matrix.values[columns, rows].T
-        sound = (stored == opposite) & np.isfinite(stored)
-        if rows == columns:
-            np.fill_diagonal(sound, True)
-        if sound.all():
-            return 0, False
-        if (sound | (np.isnan(stored) & np.isnan(opposite))).all():
-            return (sound.size - int(np.count_nonzero(sound))) // copies, False
-    tile, mirror = matrix.block(rows, columns), matrix.block(columns, rows).T
-    if rows == columns:
-        np.fill_diagonal(tile, 0)
-        np.fill_diagonal(mirror, 0)
-    infinite = np.isinf(tile) | np.isinf(mirror)
-    if infinite.any():
-        i, j = np.argwhere(infinite)[0] + (rows.start, columns.start)
+    storage, n = matrix.storage, matrix.n
+    with Progress("Reading the matrix") as progress:
+        found = search.inspect(storage, thread_count(threads), progress)
+    if found["infinite"]:
+        first, second = map(matrix.name, sorted(found["infinite"]))
         raise ValueError(
-            f"the entry for {matrix.name(i)!r} and {matrix.name(j)!r} is infinite; "
+            f"the entry for {first!r} and {second!r} is infinite; "
             "replace infinities by a finite value, or by NaN to leave them out"
         )
-    absent = np.isnan(tile)
-    differs = absent != np.isnan(mirror)
-    gap = np.abs(tile / 2 - mirror / 2)
-    rough = False
-    if (gap > 0).any():
-        pairs = ~absent & ~np.eye(len(tile), dtype=np.bool_) if rows == columns else ~absent
-        allowed = _tolerance(matrix, tile[pairs], tile) / 2
-        differs |= gap > allowed
-        rough = bool((gap > 1e-4 * allowed).any())
-    if differs.any():
-        _refuse_asymmetry(matrix, *(np.argwhere(differs)[0] + (rows.start, columns.start)))
-    return int(np.count_nonzero(absent)) // copies, rough
-
-
-def _tolerance(matrix: DataMatrix, observed: FloatArray, tile: FloatArray) -> FloatArray | float:
-    """Round-off follows an entry's size, or that of its neighbours where terms cancelled."""
-    if matrix.values.dtype.kind != "f":
-        return 0.0
-    precision = 8 * float(np.finfo(matrix.values.dtype).eps)
-    sample = observed[:: len(observed) // 512 | 1]
-    # A large constant in every entry must not hide asymmetry in what is left.
-    centre = np.median(sample)
-    spread = np.median(np.abs(sample - centre))
-    if not spread and (others := observed[observed != centre]).size:  # as in a sparse graph
-        spread = np.median(np.abs(others - centre)) * others.size / observed.size
-    size = np.abs(tile)
-    return precision * (size + spread) + _ROUND_OFF * (np.minimum(size, 100 * spread) + spread)
-
-
-def _refuse_asymmetry(matrix: DataMatrix, i: int, j: int) -> NoReturn:
-    above = below = False
-    for rows in row_blocks(matrix.n):
-        filled = np.abs(matrix.block(rows)) > 0
-        above |= bool(np.triu(filled, rows.start + 1).any())
-        below |= bool(np.tril(filled, rows.start - 1).any())
-    if above != below:
+    if found["asymmetric"] and found["upper"] != found["lower"]:
         raise ValueError(
-            f"the matrix is not symmetric: only its {'upper' if above else 'lower'} triangle "
-            "is filled. Mirror it, as with Y + Y.T once the other triangle is zero"
+            f"the matrix is not symmetric: only its {'upper' if found['upper'] else 'lower'} "
+            "triangle is filled. Mirror it, as with Y + Y.T once the other triangle is zero"
         )
-    first, second = matrix.name(i), matrix.name(j)
-    raise ValueError(
-        f"the matrix is not symmetric: the entry for ({first!r}, {second!r}) is "
-        f"{matrix.block(i, j):.9g}, but for ({second!r}, {first!r}) it is "
-        f"{matrix.block(j, i):.9g}. If direction does not matter, use (Y + Y.T) / 2"
-    )
+    if found["asymmetric"]:
+        i, j = found["asymmetric"]
+        first, second = matrix.name(i), matrix.name(j)
+        raise ValueError(
+            f"the matrix is not symmetric: the entry for ({first!r}, {second!r}) is "
+            f"{_entry(matrix, i, j)}, but for ({second!r}, {first!r}) it is "
+            f"{_entry(matrix, j, i)}. If direction does not matter, use (Y + Y.T) / 2"
+        )
+    missing = found["missing"] if storage.implicit else n * (n - 1) // 2 - found["observed"]
+    if missing == n * (n - 1) // 2:
+        raise ValueError("the matrix is empty: every entry off the diagonal is missing")
+    loops = np.abs(floats(matrix.values.diagonal())) > 0
+    if matrix.hidden is not None:
+        loops &= ~matrix.hidden.diagonal()
+    checked = replace(matrix, missing=missing, loops=int(loops.sum()), peak=found["peak"])
+    vars(checked)["storage"] = storage  # it may have taken a pass
+    return checked
+
+
+def _entry(matrix: DataMatrix, i: int, j: int) -> str:
+    hidden = matrix.hidden is not None and matrix.hidden[i, j]
+    unstored = matrix.absent == "missing" and j not in matrix.values[[i]].indices
+    return "missing" if hidden or unstored else f"{float(matrix.values[i, j]):.9g}"

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray, finite_number
+from pmle._arguments import FloatArray, finite_number, floats
 from pmle._progress import Progress
 from pmle.inputs import DataMatrix, as_matrix
-from pmle.inputs.matrix import row_blocks
 from pmle.models.base import Model
 from pmle.models.likelihood import ModelLike, as_model
 from pmle.models.quadrature import LEVELS
@@ -59,7 +58,7 @@ def estimate_information(
         raise ValueError(f"level must lie strictly between 0 and 1, not {level}")
     if finite_number("imbalance", imbalance) < 0:
         raise ValueError(f"imbalance cannot be negative, not {imbalance}")
-    pairs = matrix.n * (matrix.n - 1) // 2 - matrix.missing
+    pairs = matrix.pairs
     if pairs < 3:
         raise ValueError(f"standard errors need at least 3 observed pairs, not {pairs}")
     (centre, typical_bend), unit, sums, row_sums, row_counts = _sums(matrix, loss, pairs)
@@ -96,36 +95,50 @@ def _sums(
     n = matrix.n
     sums, row_sums, row_counts = np.zeros(6), np.zeros(n), np.zeros(n)
     step, unit, centres = 0.0, 0.0, list[float]()
+    stored = np.zeros(n)
+
+    def add(y: FloatArray, count: float = 1.0) -> FloatArray:
+        """Add `count` pairs of each entry to the sums, and return the scores."""
+        nonlocal step, unit, centres, sums
+        if not (loss.analytic or step):
+            # A kink needs a step that many pairs straddle, yet one short enough that its
+            # bias stays below the standard error.
+            step = loss_step(loss, np.quantile(y, LEVELS, method="nearest")) / pairs ** (1 / 3)
+        terms = _terms(loss, y, step)
+        centres = centres or [float(np.median(term[:1000])) for term in terms]
+        score, bend = terms[0] - centres[0], terms[1] - centres[1]
+        unit = unit or float(np.abs(score).max())
+        score /= unit or 1.0
+        square = score * score
+        powers = (
+            score.sum(),
+            square.sum(),
+            square @ score,
+            square @ square,
+            bend.sum(),
+            bend @ bend,
+        )
+        sums = sums + count * np.array(powers)
+        return score
+
     with Progress("Scoring") as progress, np.errstate(all="ignore"):
-        for rows in row_blocks(n):
-            block = matrix.block(rows, slice(rows.start, None))
-            observed = ~(np.isnan(block) | np.tri(*block.shape, dtype=np.bool_))
-            y = block[observed]
-            if y.size == 0:
-                continue
-            if not (loss.analytic or step):
-                # A kink needs a step that many pairs straddle, yet one short enough that its
-                # bias stays below the standard error.
-                step = loss_step(loss, np.quantile(y, LEVELS, method="nearest")) / pairs ** (1 / 3)
-            terms = _terms(loss, y, step)
-            centres = centres or [float(np.median(term[:1000])) for term in terms]
-            score, bend = terms[0] - centres[0], terms[1] - centres[1]
-            unit = unit or float(np.abs(score).max())
-            score /= unit or 1.0
-            square = score * score
-            sums += (
-                score.sum(),
-                square.sum(),
-                square @ score,
-                square @ square,
-                bend.sum(),
-                bend @ bend,
-            )
-            block[:], block[observed] = 0.0, score
-            for totals, entries in ((row_sums, block), (row_counts, observed)):
-                totals[rows] += entries.sum(axis=1)
-                totals[rows.start :] += entries.sum(axis=0)
-            progress(1 - (1 - rows.stop / n) ** 2)
+        for rows, columns, y in matrix.pieces():
+            observed = ~np.isnan(y)
+            scores = np.zeros(len(y))
+            if observed.any():
+                scores[observed] = add(y[observed])
+                progress(1 - (1 - rows[-1] / n) ** 2)
+            for totals, terms in (
+                (row_sums, scores),
+                (row_counts, floats(observed)),
+                (stored, 1.0),
+            ):
+                np.add.at(totals, rows, terms)
+                np.add.at(totals, columns, terms)
+        if matrix.storage.implicit:
+            zeros = n - 1 - stored
+            row_sums += add(np.zeros(1), zeros.sum() / 2) * zeros
+            row_counts += zeros
     return centres, unit, sums, row_sums, row_counts
 
 

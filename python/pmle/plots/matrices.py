@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, finite_vector, whole_number
+from pmle._arguments import FloatArray, finite_vector, floats, whole_number
 from pmle.fitting import Fit
 from pmle.inputs import DataMatrix, as_matrix
 from pmle.inputs.convert import in_row_order
-from pmle.inputs.matrix import row_blocks
+from pmle.inputs.storage import is_sparse
 from pmle.plots.canvas import axes, literal
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = No
     noise. The diagonal and missing entries are left out. Rows with names are matched by name.
     """
     matrix = as_matrix(Y)
+    if isinstance(fit, Fit) and is_sparse(matrix.values):
+        matrix = as_matrix(matrix, fit.matrix.absent)
     if isinstance(fit, Fit) and fit.matrix.labels and matrix.labels:
         fit = dict(zip(fit.labels, fit.x, strict=True))
     elif not hasattr(fit, "index"):  # in a Series, x would be the row of that name
@@ -57,15 +59,22 @@ def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = No
 
 
 def _block_means(matrix: DataMatrix, order: NDArray[np.intp], pixels: int) -> FloatArray:
-    """A few rows at a time, so that no copy of the matrix is made."""
-    firsts = np.arange(pixels) * matrix.n // pixels
+    """A few pairs at a time, so that no copy of the matrix is made."""
+    firsts = np.arange(pixels + 1) * matrix.n // pixels
     pixel_of = np.searchsorted(firsts, np.argsort(order), side="right") - 1
-    sums, counts = np.zeros((2, pixels, pixels))
-    for rows in row_blocks(matrix.n):
-        block = matrix.block(rows)
-        np.fill_diagonal(block[:, rows], np.nan)
-        block = block[:, order]
-        seen = ~np.isnan(block)
-        for totals, terms in ((sums, np.where(seen, block, 0.0)), (counts, seen)):
-            np.add.at(totals, pixel_of[rows], np.add.reduceat(terms, firsts, 1, dtype=np.float64))
-    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+    sums, seen, stored = np.zeros((3, pixels * pixels))
+    for rows, columns, entries in matrix.pieces():
+        places, observed = pixel_of[rows] * pixels + pixel_of[columns], ~np.isnan(entries)
+        for totals, terms in (
+            (sums, np.where(observed, entries, 0.0)),
+            (seen, observed),
+            (stored, 1.0),
+        ):
+            np.add.at(totals, places, floats(terms))
+    sums, seen, stored = (
+        table + table.T for table in np.reshape([sums, seen, stored], (3, pixels, -1))
+    )
+    if matrix.storage.implicit:
+        sizes = np.diff(firsts)
+        seen += np.outer(sizes, sizes) - np.diag(sizes) - stored
+    return np.divide(sums, seen, out=np.full_like(sums, np.nan), where=seen > 0)

@@ -11,7 +11,7 @@ from pmle._arguments import FloatArray
 from pmle.beta import Alpha, as_beta
 from pmle.models import Gaussian, Noiseless, Quadratic, information_report
 from pmle.signals import Signal
-from pmle.spaces import PLUS_MINUS_ONE, Space
+from pmle.spaces import PLUS_MINUS_ONE, Space, one_modulus
 from pmle.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -57,8 +57,6 @@ def universal_task(
 
 def equivalence(first: Task, second: Task) -> Equivalence:
     """Compare two tasks. Where no sufficient condition applies, both are solved."""
-    from pmle.fitting.expansion import one_modulus
-
     for task in (first, second):
         if not isinstance(task, Task):
             raise TypeError(f"equivalence compares two pmle.Task objects, not {task!r}")

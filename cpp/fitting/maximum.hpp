@@ -1,0 +1,38 @@
+#pragma once
+#include "fitting/moves.hpp"
+#include "fitting/surrogate.hpp"
+
+namespace pmle::fitting {
+
+/// The space and the options of a fit, whose searches share the time limit of one monitor.
+struct Searcher {
+  search::Space space;
+  search::Options options;  // without its starts
+  std::vector<Vector> starts = {};
+  double tie_breaker = 0;  // the size of a fixed random field that settles ties before round-off
+
+  /// With one more start; and, with `only_near`, no run from a random state.
+  [[nodiscard]] Searcher also_from(Vector x, bool only_near = false) const;
+  /// `share` is that of the time that is left. The result's restarts are the random ones alone.
+  [[nodiscard]] search::Result run(search::Objective objective, double share,
+                                   Monitor& monitor) const;
+};
+
+struct Maximum {
+  PseudoLikelihood target;
+  Vector x;
+  double value;
+  search::Status status;
+  Vector restarts;                    // where the runs from random states ended, side by side
+  std::shared_ptr<Moves> moves = {};  // at x, on a finite space
+
+  [[nodiscard]] Vector margins(const search::Space& space) const {
+    return moves ? moves->margins() : mirror_margins(target, space, x);
+  }
+};
+
+/// Searches the surrogate. Where that is not exact, it fits the surrogate again at the estimate,
+/// searches from there, and ends with local moves on the pseudo-likelihood itself.
+Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher);
+
+}  // namespace pmle::fitting

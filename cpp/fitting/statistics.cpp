@@ -1,0 +1,165 @@
+#include "fitting/statistics.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "common/random.hpp"
+
+namespace pmle::fitting {
+namespace {
+
+constexpr double kAtZero[1] = {0};
+constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+
+double implicit_value(const PseudoLikelihood& target, Loss::Order order) {
+  const double y = 0 - target.data.centre();
+  double value = 0;
+  target.loss->evaluate(order, {&y, 1}, kAtZero, &value);
+  return value;
+}
+
+/// The null less the implicit score: minus the residual of an entry that is not stored.
+LowRank implicit_residual(const PseudoLikelihood& target) {
+  LowRank term = target.null;
+  term.offset -= implicit_value(target, Loss::Order::slope);
+  return term;
+}
+
+/// Calls use(i, place) on a random share of the places in each row, which are below length(i).
+template <class Length, class Use>
+void for_a_share(int n, double share, Random& random, const Length& length, const Use& use) {
+  const auto gap = [&] {
+    return share >= 1 ? 0 : std::floor(std::log(random.uniform()) / std::log1p(-share));
+  };
+  double place = gap();
+  for (int i = 0; i < n; place -= length(i++)) {
+    for (; place < length(i); place += 1 + gap()) use(i, static_cast<int>(place));
+  }
+}
+
+}  // namespace
+
+Vector row_sums(const PseudoLikelihood& target, Loss::Order order) {
+  const int n = target.data.n();
+  Vector sums = target.data.accumulate(1, [&](Chunk& chunk, double* own) {
+    target.stored_terms(chunk, order, kAtZero, chunk[Chunk::kTerms]);
+    chunk.add_product(chunk[Chunk::kTerms], nullptr, own);
+  });
+  if (!target.data.implicit()) return sums;
+  const LowRank term = order == Loss::Order::slope ? implicit_residual(target)
+                                                   : LowRank{-implicit_value(target, order)};
+  const Vector totals = term.totals(Vector(n, 1.0));
+  for (int i = 0; i < n; ++i) sums[i] -= term.field(i, totals) - term.at(i, i);
+  return sums;
+}
+
+Vector row_moments(const PseudoLikelihood& target) {
+  const std::ptrdiff_t n = target.data.n();
+  const LowRank implicit = target.data.implicit() ? implicit_residual(target) : LowRank();
+  Vector sums = target.data.accumulate(4, [&](Chunk& chunk, double* own) {
+    double *scores = chunk[Chunk::kTerms], *absent = chunk[Chunk::kOther];
+    double *squares = chunk[Chunk::kLinear], *cubes = chunk[Chunk::kSquare],
+           *fourths = chunk[Chunk::kConstant];
+    target.stored_terms(chunk, Loss::Order::slope, kAtZero, scores);
+    chunk.evaluate(implicit, absent);
+    double largest = 0;
+    const int size = chunk.size;
+#pragma omp simd reduction(max : largest)
+    for (int k = 0; k < size; ++k) {
+      const double score = scores[k] - absent[k];
+      squares[k] = score * score - absent[k] * absent[k];
+      cubes[k] = score * score * score;
+      fourths[k] = cubes[k] * score;
+      largest = std::abs(score) > largest ? std::abs(score) : largest;
+    }
+    chunk.add_product(squares, nullptr, own);
+    chunk.add_product(cubes, nullptr, own + n);
+    chunk.add_product(fourths, nullptr, own + 2 * n);
+    // No other share has this row, so the sum of the shares keeps the maximum.
+    double& kept = own[3 * n + chunk.runs[0].row];
+    kept = std::max(kept, largest);
+  });
+  const Vector squares = implicit.row_squares(static_cast<int>(n));
+  for (int i = 0; i < n; ++i) sums[i] = std::max(sums[i] + squares[i], 0.0);
+  return sums;
+}
+
+PairTable score_table(const PseudoLikelihood& target, std::span<const double> factors,
+                      std::optional<PairLottery> lottery) {
+  // A pair's number is the top of the product of its rows' odd keys, whichever row it is met in.
+  std::vector<std::uint64_t> keys(lottery ? factors.size() : 0);
+  const PairLottery bands = lottery.value_or(PairLottery());
+  Random random(bands.seed);
+  for (std::uint64_t& key : keys) key = random.bits() | 1;
+  const auto fill = [&](Chunk& chunk) {
+    double* scores = chunk[Chunk::kTerms];
+    target.stored_terms(chunk, Loss::Order::slope, kAtZero, scores);
+    const double* both =
+        chunk.products(factors.data(), [&](const Run& run) { return factors[run.row]; }).data();
+    for (int k = 0; k < chunk.size; ++k) scores[k] *= both[k];
+    for (const Run& run : std::span(chunk.runs).first(lottery ? chunk.runs.size() : 0)) {
+      run.for_each([=, own = keys[run.row], others = keys.data()](auto k, auto j) {
+        const double drawn = static_cast<std::int32_t>((own * others[j]) >> 33) * 0x1p-31;
+        const double kept = drawn < bands.middle ? scores[k] : -scores[k];
+        scores[k] = drawn >= bands.low && drawn < bands.high ? kept : 0;
+      });
+    }
+    const double* seen = chunk[Chunk::kSeen];
+    for (int k = 0; !chunk.complete && k < chunk.size; ++k)
+      scores[k] = seen[k] != 0 ? scores[k] : kNotANumber;
+  };
+  return target.data.tabulate({{Chunk::kTerms, 1}}, Element::f32, fill)[0];
+}
+
+Vector row_levels(MatrixView matrix) {
+  matrix.baseline = nullptr;
+  constexpr int kStep = 16;  // most rows are cleared by their first few entries
+  Vector levels(matrix.n, kNotANumber);
+  for (int i = 0; i < matrix.n; ++i) {
+    double level = matrix.implicit_zeros() && matrix.length(i) < matrix.n - 1 ? 0 : kNotANumber;
+    bool equal = true;
+    for (int first = 0; equal && first < matrix.length(i); first += kStep) {
+      double entries[kStep];
+      const int count = std::min(kStep, matrix.length(i) - first);
+      matrix.read(i, first, count, entries);
+      for (int k = 0; k < count; ++k) {
+        if (std::isnan(entries[k]) || (!matrix.sparse() && first + k == i)) continue;
+        if (std::isnan(level)) level = entries[k];
+        equal = equal && entries[k] == level;
+      }
+    }
+    if (equal) levels[i] = level;
+  }
+  return levels;
+}
+
+PairSample sample_pairs(const Observations& data, double most) {
+  const MatrixView& matrix = data.matrix();
+  const double absent = data.implicit() ? data.all_pairs() - matrix.stored() / 2.0 : 0;
+  PairSample sample;
+  Random random(0);
+  const auto add = [&](int i, int j, double entry, double share) {
+    if (std::isnan(entry)) return;
+    sample.rows.push_back(i);
+    sample.columns.push_back(j);
+    sample.entries.push_back(entry - data.centre());
+    sample.weights.push_back(1 / std::min(share, 1.0));
+  };
+  const auto below_diagonal = [](int i) { return i; };
+  const double share = most / std::max(data.pairs() - absent, 1.0);
+  for_a_share(
+      data.n(), share, random, [&](int i) { return matrix.sparse() ? matrix.length(i) : i; },
+      [&](int i, int place) {
+        const int j = matrix.sparse() ? matrix.columns[matrix.starts[i] + place] : place;
+        double entry = kNotANumber;
+        if (j < i) matrix.read(i, place, 1, &entry);
+        add(i, j, entry, share);
+      });
+  if (absent <= 0) return sample;
+  for_a_share(data.n(), most / absent, random, below_diagonal, [&](int i, int j) {
+    if (matrix.find(i, j) < 0) add(i, j, 0, most / absent);
+  });
+  return sample;
+}
+
+}  // namespace pmle::fitting

@@ -1,0 +1,39 @@
+#pragma once
+#include "fitting/likelihood.hpp"
+
+// The passes from which a fit's few parameters, and its checks, are worked out.
+namespace pmle::fitting {
+
+/// Each row's sum, over its observed pairs, of the score less the null, or of the curvature.
+Vector row_sums(const PseudoLikelihood& target, Loss::Order order);
+
+/// Each row's sums of the second, third and fourth powers of the score less the null, and then the
+/// largest size of it. Implicit entries count in the second power alone, since they are small.
+Vector row_moments(const PseudoLikelihood& target);
+
+/// Gives each pair a fixed random number in [0, 1). Those in [low, middle) keep their score, those
+/// in [middle, high) change its sign, and the rest become 0.
+struct PairLottery {
+  std::uint64_t seed;
+  double low, middle, high;
+};
+
+/// factor_i factor_j (score less the null) at the stored pairs, and NaN at missing ones. A sparse
+/// table leaves the implicit part out.
+PairTable score_table(const PseudoLikelihood& target, std::span<const double> factors,
+                      std::optional<PairLottery> lottery);
+
+/// The value of each row whose observed entries are all equal, and NaN for the others.
+/// A baseline is not subtracted.
+Vector row_levels(MatrixView matrix);
+
+/// Observed pairs, each of which stands for `weights` of them.
+struct PairSample {
+  std::vector<std::int32_t> rows, columns;
+  Vector entries, weights;
+};
+
+/// About `most` stored pairs and as many implicit ones, or all of either if there are no more.
+PairSample sample_pairs(const Observations& data, double most);
+
+}  // namespace pmle::fitting

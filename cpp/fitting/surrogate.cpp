@@ -1,0 +1,72 @@
+#include "fitting/surrogate.hpp"
+
+#include <cmath>
+
+#include "operator/numeric.hpp"
+
+namespace pmle::fitting {
+
+Couplings residuals(const Observations& data, const LowRank& null, double scale) {
+  Couplings couplings = {data.matrix(), scale, null.scaled(scale), !data.complete(), true};
+  couplings.null.offset += scale * data.centre();
+  return couplings;
+}
+
+Surrogate::Surrogate(const PseudoLikelihood& target, const search::Space& space,
+                     std::span<const double> around, bool precise) {
+  constexpr int kMostDoubleRows = 1000;
+  const Observations& data = target.data;
+  objective.space = space;
+  objective.ridge = target.ridge;
+  // The search sums x_i x_j over all pairs. Near an estimate, the joint term's tangent is better.
+  PseudoLikelihood pairs = target;
+  if (data.complete() || around.empty()) {
+    objective.pair_square = target.joint * std::pow(data.pairs() / data.all_pairs(), 2);
+  } else {
+    pairs.null.offset -= target.joint * dot(around, data.partner_sums(around)) * target.root_n();
+  }
+  exact = data.complete() || target.joint == 0;
+
+  if (const auto& squares = target.loss->squares) {
+    objective.couplings = residuals(data, {}, squares->gain / target.root_n());
+    const double centre = objective.couplings.null.offset;
+    objective.couplings.null = pairs.null.scaled(1 / target.root_n());
+    objective.couplings.null.offset += centre;
+    if (!space.one_modulus()) objective.set_observed_quartic(squares->curvature / (2 * data.n()));
+    return;
+  }
+  const Parabola parabola(space, std::sqrt(3.0) * dot(around, around) / data.n());
+  precise = precise || data.n() <= kMostDoubleRows || data.matrix().sparse();
+  tabulate(pairs, parabola, precise);
+  exact = exact && precise && parabola.through_all;
+}
+
+void Surrogate::tabulate(const PseudoLikelihood& target, const Parabola& parabola, bool precise) {
+  const Observations& data = target.data;
+  const auto fill = [&](Chunk& chunk) { target.stored_parabolas(chunk, parabola); };
+  // One row shows the size of the entries, so that single precision has the range for them.
+  Vector sizes;
+  data.visit_row(0, precise ? 0 : 1, [&](Chunk& chunk) {
+    fill(chunk);
+    for (const double entry : chunk.span(Chunk::kLinear)) {
+      if (entry != 0) sizes.push_back(std::abs(entry));
+    }
+  });
+  const double unit = sizes.empty() ? 1 : quantile(sizes, 0.5);
+  const double square_unit =
+      precise ? 1 : unit / std::max(-parabola.nodes.front(), parabola.nodes.back());
+
+  std::vector<std::pair<Chunk::Array, double>> arrays = {{Chunk::kLinear, 1 / unit}};
+  if (parabola.nodes.size() > 2) arrays.emplace_back(Chunk::kSquare, 1 / square_unit);
+  tables_ = data.tabulate(arrays, precise ? Element::f64 : Element::f32, fill);
+
+  objective.couplings = {tables_[0].view, unit, {}, false, true};
+  if (tables_.size() > 1) objective.quartics = {tables_[1].view, square_unit, {}, false, true};
+  if (!data.implicit()) return;
+  const Parabola::Weights implicit = target.implicit_parabola(parabola);
+  objective.couplings.null = target.null.scaled(1 / target.root_n());
+  objective.couplings.null.offset -= implicit.linear;
+  objective.quartic = implicit.square;
+}
+
+}  // namespace pmle::fitting

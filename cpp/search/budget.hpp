@@ -1,0 +1,38 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "operator/numeric.hpp"
+#include "search/search.hpp"
+
+namespace pmle::search {
+
+/// How the effort is spent: on one run until that is long enough, and then mostly on more of them.
+struct Budget {
+  Budget(const Options& options, int n) {
+    constexpr double kSteps = 1000;  // of a run at the default effort
+    constexpr double kMostRuns = 4096;
+    // Small problems are cheap, and their users expect the very best state.
+    const double default_runs = clip(std::round(4096.0 / n), 4.0, 16.0) * 2;
+    const double default_steps = std::min(kSteps, 50 + 4.0 * n);
+    const double wanted = default_runs * std::min(options.effort, std::pow(options.effort, 0.7));
+    const double most = std::min(kMostRuns, std::max(default_runs, 0x1p22 / n));
+    double count = std::floor(clip(wanted, 1.0, most));
+    if (count > 2) count -= std::fmod(count, 2);
+    steps = static_cast<std::int64_t>(
+        clip(options.effort * default_runs * default_steps / count, 10.0, 1e15));
+    runs = options.restarts.value_or(static_cast<int>(count));
+    thorough = count > 1;
+    reheats = static_cast<int>(std::min(std::sqrt(options.effort), 4.0));
+    relaxations = steps / 500 + (thorough ? std::min(50, 1000 / n) : 0);
+  }
+
+  int runs;
+  std::int64_t steps;
+  std::int64_t relaxations;  // float64 sweeps that end each run on an interval
+  int reheats;               // of each of the best runs on a finite space
+  bool thorough;             // whether the polish may cost as much as a short run
+};
+
+}  // namespace pmle::search

@@ -1,0 +1,73 @@
+#pragma once
+#include <cmath>
+
+namespace pmle::search {
+
+/// The constants of a bifurcation, in units of the norm of a site's row.
+struct BifurcationParameters {
+  double length = 1;  // as a share of the planned steps
+  double first_step, last_step;
+  double inertia = 1;
+  double damping = 0;  // the weight of the force's last change, which calms only the fast modes
+  double first_spring, last_spring = 0;
+  double hardening = 0;  // what the spring gains at the ends; it grows as the distance squared
+  double fading = 1;     // the spring's excess falls as this power of a smooth step
+  double margin = 0;     // how far the walls stand beyond the ends, as a share of the spread
+  double scatter = 1;    // the width of the first positions, likewise
+  /// How many positions the forces tell apart, from one value to the next. With an odd number,
+  /// a strong spring can bring every particle to the middle one, where all forces vanish for good.
+  int levels = 6;
+
+  /// Both take the share of the run that is left.
+  [[nodiscard]] double step(double left) const {
+    return last_step + (first_step - last_step) * std::pow(left, 1.6);
+  }
+  [[nodiscard]] double spring(double left) const {
+    const double smooth_step = left * left * (3 - 2 * left);
+    return last_spring + (first_spring - last_spring) * std::pow(smooth_step, fading);
+  }
+};
+
+/// The search's fitted constants. They give the best value for the time spent, and
+/// `bench_search_native tune` fits them again.
+struct Tuning {
+  /// The quickest way to a good state. The slow modes, which decide the valley, gain speed, while
+  /// the fast ones, which would only make sites flicker, lose it.
+  BifurcationParameters damped = {.length = 0.7,
+                                  .first_step = 0.13,
+                                  .last_step = 0.86,
+                                  .inertia = 1.02,
+                                  .damping = 0.305,
+                                  .first_spring = 1.9,
+                                  .last_spring = 0.13,
+                                  .hardening = 0.19,
+                                  .fading = 1.11,
+                                  .scatter = 0.75};
+  /// The same on a sparse matrix.
+  BifurcationParameters sparse = damped;
+  /// Undamped and noisy: slower, but it does not end in the same valley every time.
+  BifurcationParameters undamped = {
+      .first_step = 0.65, .last_step = 0.65, .first_spring = 1.7, .levels = 2};
+  /// For a few values, whose particles share a site and push on each other.
+  BifurcationParameters multi_level = {.length = 0.7,
+                                       .first_step = 0.2,
+                                       .last_step = 0.6,
+                                       .inertia = 1.01,
+                                       .damping = 0.45,
+                                       .first_spring = 2.2,
+                                       .last_spring = 0.25,
+                                       .scatter = 1.3};
+  /// For many values, where the state need not end on the walls.
+  BifurcationParameters continuous = {.first_step = 0.33,
+                                      .last_step = 0.5,
+                                      .inertia = 1.01,
+                                      .damping = 0.22,
+                                      .first_spring = 1.72,
+                                      .fading = 1.6,
+                                      .margin = 0.14};
+  /// Annealing's first and last temperatures, over (row norm) (spread of x) (size of a move).
+  double hot = 0.37;
+  double cold = 0.09;
+};
+
+}  // namespace pmle::search

@@ -1,0 +1,105 @@
+#include "search/hamiltonian.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+namespace pmle::search {
+namespace {
+
+double peak(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [](double most, double value) { return std::max(most, std::abs(value)); });
+}
+
+/// The least e with size <= 2^e.
+int exponent_above(double size) { return size > 0 ? std::ilogb(std::nextafter(size, 0.0)) + 1 : 0; }
+
+std::vector<double> shifted(std::span<const double> values, int exponent, std::size_t count) {
+  std::vector<double> result(count);
+  std::ranges::transform(values, result.begin(), [&](double value) {
+    return value == 0 ? 0 : std::ldexp(value, exponent);
+  });
+  return result;
+}
+
+/// The window on a total, widened so that round-off cannot shut out a state on its edge.
+Range total_window(const Range& per_site, int n, int exponent) {
+  constexpr double kSlack = 1e-12;
+  if (per_site.low == Range().low && per_site.high == Range().high) return {};
+  // No total exceeds n, and far ends would overflow.
+  const auto total = [&](double end) { return n * clip(std::ldexp(end, -exponent), -2.0, 2.0); };
+  return {total(per_site.low) - kSlack * n, total(per_site.high) + kSlack * n};
+}
+
+std::unique_ptr<Operator> searchable(const Couplings& couplings, const char* name, int threads,
+                                     Monitor& monitor) {
+  std::unique_ptr<Operator> matrix = make_operator(couplings, name);
+  matrix->prepare_search(threads, monitor);
+  return matrix;
+}
+
+}  // namespace
+
+Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monitor)
+    : n(objective.couplings.matrix.n),
+      couplings(searchable(objective.couplings, "the matrix", threads, monitor)),
+      space(objective.space),
+      length_exponent(exponent_above(space.radius())) {
+  double quartic = objective.quartic;
+  if (objective.quartics) {
+    quartics = searchable(*objective.quartics, "the quartic matrix", threads, monitor);
+    quartic += quartics->centre();
+    if (quartics->zero()) quartics.reset();
+  }
+  const double pair = couplings->centre();
+
+  value_exponent = couplings->exponent() + 2 * length_exponent;
+  if (couplings->zero()) {
+    // R is zero, so the largest of the other terms sets the unit.
+    std::optional<int> largest;
+    const auto include = [&](double weight, int degree) {
+      const int exponent = exponent_above(std::abs(weight)) + degree * length_exponent;
+      if (weight != 0) largest = std::max(largest.value_or(exponent), exponent);
+    };
+    include(peak(objective.field), 1);
+    for (const double weight : {pair, objective.ridge}) include(weight, 2);
+    for (const double weight : {quartic, objective.pair_square}) include(weight, 4);
+    if (quartics) include(std::ldexp(1.0, quartics->exponent()), 4);
+    value_exponent = largest.value_or(0);
+  }
+  const auto in_units = [&](double weight, int degree, int exponent = 0) {
+    const double scaled = std::ldexp(weight, exponent + degree * length_exponent - value_exponent);
+    if (!std::isfinite(scaled * n * n * n * n)) {
+      throw std::overflow_error("the terms of the objective differ by more than float64 can hold");
+    }
+    return scaled;
+  };
+  if (quartics) quartic_weight = in_units(1, 4, quartics->exponent());
+  in_units(peak(objective.field), 1);
+  field = shifted(objective.field, length_exponent - value_exponent, n);
+  terms.pair = in_units(pair, 2);
+  terms.ridge = in_units(objective.ridge / n, 2);
+  terms.quartic = in_units(quartic, 4);
+  terms.pair_square = in_units(objective.pair_square, 4);
+
+  const int truth_exponent = exponent_above(peak(objective.truth));
+  truth = shifted(objective.truth, -truth_exponent, n);
+  terms.windows[kSum] = total_window(objective.mean, n, length_exponent);
+  terms.windows[kNorm] = total_window(objective.norm, n, 2 * length_exponent);
+  terms.windows[kOverlap] = total_window(objective.overlap, n, length_exponent + truth_exponent);
+  if (space.size) terms.windows[kCount] = {space.interval ? 0.0 : *space.size, 1.0 * *space.size};
+
+  space.values = shifted(space.values, -length_exponent, space.values.size());
+  const bool convex = !quartics && terms.quartic <= 0 && terms.ridge >= 0 &&
+                      terms.pair_square >= 0 && !terms.constrained();
+  if (convex && space.values.size() > 1) space = {{space.low(), space.high()}};
+}
+
+Totals Hamiltonian::totals(std::span<const double> x) const {
+  Totals sums = {};
+  for (int i = 0; i < n; ++i) sums = sums + site_totals(x[i], truth[i]);
+  return sums;
+}
+
+}  // namespace pmle::search

@@ -1,0 +1,43 @@
+"""The extreme eigenvalue of a symmetric operator, by SciPy's implicitly restarted Lanczos."""
+
+import itertools
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle._progress import Progress
+
+Product: TypeAlias = Callable[[FloatArray], FloatArray]
+
+_USUAL_PRODUCTS = 100
+
+
+def top_eigenpair(
+    times: Product, start: FloatArray, tolerance: float, both_ends: bool = False
+) -> tuple[float, FloatArray]:
+    """The largest eigenvalue, or with `both_ends` the largest in size, and its unit vector.
+
+    The operator is of order one. The residual is at most `tolerance` times (|eigenvalue| + 1).
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    n, counter = len(start), itertools.count()
+    # ARPACK's tolerance is relative, so an eigenvalue near 0 is moved away from there.
+    shift = 0.0 if both_ends else 1.0
+
+    def product(x: FloatArray) -> FloatArray:
+        done = next(counter)
+        progress(done / (done + _USUAL_PRODUCTS))
+        return times(x) + shift * x
+
+    with Progress("Finding eigenvalues") as progress:
+        image = times(start)
+        if n == 1 or not image.any():
+            return float(image[0] / start[0]), start / np.linalg.norm(start)
+        operator = LinearOperator((n, n), product, dtype=np.float64)
+        values, vectors = eigsh(
+            operator, 1, which="LM" if both_ends else "LA", v0=start, tol=tolerance
+        )
+    return float(values[0]) - shift, vectors[:, 0]

@@ -1,0 +1,76 @@
+"""A second matrix on the same pairs as the first, so that the two can be read side by side."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pmle._arguments import floats
+from pmle.inputs.matrix import DataMatrix, positions
+from pmle.inputs.storage import Storage, is_sparse
+
+
+def aligned_storage(matrix: DataMatrix, other: DataMatrix, name: str) -> tuple[Storage, Storage]:
+    """Both, with `other` in the order of the matrix's rows. It must cover the observed pairs."""
+    if other.n != matrix.n:
+        raise ValueError(f"{name} has {other.n} rows, but the matrix has {matrix.n}")
+    if other.labels and matrix.labels and tuple(other.labels) != tuple(matrix.labels):
+        order = np.ix_(*[positions(matrix.labels, other.labels, name)] * 2)
+        other = replace(
+            other,
+            values=other.values[order],
+            hidden=None if other.hidden is None else other.hidden[order],
+        )
+    first = matrix.storage
+    if first.starts is None or (first.implicit and not other.storage.implicit):
+        reason = f"{name} is not a sparse matrix of zeros elsewhere"
+        first, second = matrix.dense(reason).storage, other.dense(reason).storage
+    else:
+        first, second = _on_common_pairs(matrix, other)
+    if other.missing and _observed(first._replace(baseline=second)) < _observed(first):
+        raise ValueError(f"{name} is missing at an observed pair; give it a value there")
+    return first, second
+
+
+def _on_common_pairs(matrix: DataMatrix, other: DataMatrix) -> tuple[Storage, Storage]:
+    from scipy.sparse import csr_array
+
+    def pattern(storage: Storage) -> csr_array:
+        return csr_array(
+            (np.ones(len(storage.values), np.bool_), storage.columns, storage.starts),
+            (matrix.n,) * 2,
+        )
+
+    pairs = pattern(matrix.storage)
+    if matrix.storage.implicit:
+        pairs = pairs + pattern(other.storage)
+    places = pairs.tocoo().coords
+
+    def entries(source: DataMatrix) -> Storage:
+        values = floats(source.values[places])
+        if source.hidden is not None:
+            values[source.hidden[places]] = np.nan
+        if source.absent == "missing" and is_sparse(source.values):
+            values[
+                ~csr_array(
+                    (
+                        np.ones(source.values.nnz, np.bool_),
+                        source.values.indices,
+                        source.values.indptr,
+                    ),
+                    pairs.shape,
+                )[places]
+            ] = np.nan
+        return Storage(
+            values,
+            pairs.indptr.astype(np.int64),
+            pairs.indices.astype(np.int32),
+            matrix.absent == "missing",
+        )
+
+    return entries(matrix), entries(other)
+
+
+def _observed(storage: Storage) -> int:
+    from pmle._native import search
+
+    return int(search.inspect(storage, 1, None)["observed"])
