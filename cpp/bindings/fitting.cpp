@@ -1,4 +1,5 @@
 #include "bindings/arguments.hpp"
+#include "fitting/blocks.hpp"
 #include "fitting/gradient.hpp"
 #include "fitting/scale.hpp"
 #include "fitting/statistics.hpp"
@@ -43,7 +44,8 @@ class Passes {
         centre_(source.attr("centre").cast<double>()),
         ridge_(source.attr("ridge").cast<double>()),
         joint_(source.attr("joint").cast<double>()),
-        straight_range_(source.attr("straight_range").cast<double>()) {
+        centring_(source.attr("centring").cast<double>()),
+ straight_range_(source.attr("straight_range").cast<double>()) {
     if (const py::object expected = source.attr("expected"); !expected.is_none())
       expected_ = arguments_.storage(expected);
     const auto kind = kernel_[0].cast<std::string>();
@@ -80,6 +82,11 @@ class Passes {
                           to_array(pairs.weights));
   }
 
+  py::tuple farthest(int count) {
+    const PairSample pairs = run([&](const auto& target) { return farthest_pairs(target.data, count); });
+    return py::make_tuple(pairs.rows, pairs.columns, pairs.entries);
+  }
+
   py::array score_table(const Array<double>& factors,
                         std::optional<std::tuple<std::uint64_t, double, double, double>> bands) {
     const auto lottery =
@@ -93,12 +100,12 @@ class Passes {
     return py::array_t<float>({matrix_.n, matrix_.n}, entries, owner);
   }
 
-  /// J and any K as arrays, the uniform quartic weight, pair_square, and the value at x; or None
+  /// J and any K as arrays, the uniform quartic weight, the ridge, pair_square, and the value at x; or None
   /// if the surrogate is not exact.
   py::object exact_surrogate(const py::object& choices, const Array<double>& x) {
     const search::Space space = Arguments::space(choices, py::none());
     std::vector<Vector> tables;
-    const auto [quartic, pair_square, value] = run([&](const PseudoLikelihood& target) {
+    const auto [quartic, ridge, pair_square, value] = run([&](const PseudoLikelihood& target) {
       const Surrogate surrogate(target, space, {}, true);
       const search::Objective& objective = surrogate.objective;
       Monitor& monitor = target.data.monitor();
@@ -107,26 +114,20 @@ class Passes {
         Vector& table = tables.emplace_back(static_cast<std::size_t>(matrix_.n) * matrix_.n);
         make_operator(*couplings, "the matrix")->write_dense(table.data(), matrix_.n, monitor);
       }
-      return std::tuple(objective.quartic, objective.pair_square,
+      return std::tuple(objective.quartic, objective.ridge, objective.pair_square,
                         search::value_at(objective, view(x), monitor));
     });
     if (tables.empty()) return py::none();
     py::list arrays;
     for (Vector& table : tables)
       arrays.append(moved_to_array(std::move(table)).reshape({-1, matrix_.n}));
-    return py::make_tuple(arrays, quartic, pair_square, value);
+    return py::make_tuple(arrays, quartic, ridge, pair_square, value);
   }
 
   /// With an `eigenvector`, which may be empty, the scale of least squares is fitted too.
   py::dict maximize(const py::object& space, const py::object& options, const Array<double>& starts,
                     double tie_breaker, const std::optional<Array<double>>& eigenvector) {
-    Searcher searcher = {Arguments::space(space, options.attr("size")),
-                         Arguments::options(options, threads_),
-                         {},
-                         tie_breaker};
-    for (py::ssize_t row = 0; row < starts.shape(0); ++row) {
-      searcher.starts.emplace_back(starts.data(row, 0), starts.data(row, 0) + matrix_.n);
-    }
+    const Searcher searcher = searcher_of(Arguments::space(space, options.attr("size")), options, starts, tie_breaker);
     Vector margins;
     Maximum found = run(
         [&](const PseudoLikelihood& target) {
@@ -137,13 +138,22 @@ class Passes {
         },
         searcher.options.time_limit);
     const auto &before = loss_->squares, &after = found.target.loss->squares;
-    using namespace py::literals;
-    return py::dict(
-        "x"_a = moved_to_array(std::move(found.x)), "value"_a = found.value,
-        "status"_a = status_name(found.status),
-        "restarts"_a = moved_to_array(std::move(found.restarts)).reshape({-1, matrix_.n}),
-        "margins"_a = moved_to_array(std::move(margins)), "joint"_a = found.target.joint,
-        "strength"_a = eigenvector && before && after ? after->gain / before->gain : 1);
+    py::dict result = maximum_of(found, std::move(margins));
+    result["joint"] = found.target.joint;
+    result["centring"] = found.target.centring;
+    result["strength"] = eigenvector && before && after ? after->gain / before->gain : 1;
+    return result;
+  }
+
+  py::dict fit_blocks(const py::object& options, const Array<double>& starts,
+                      const Array<double>& theta, double unit, double sign, const Array<double>& orderings) {
+    const Searcher searcher = searcher_of({}, options, starts, 0);
+    BlockFit found = run([&](const PseudoLikelihood& target) {
+          return fitting::fit_blocks(target.data, {view(theta), unit, sign}, searcher, view(orderings));
+        }, searcher.options.time_limit);
+    py::dict result = maximum_of(found, std::move(found.margins));
+    result["affinities"] = found.affinities;
+    return result;
   }
 
   py::tuple ascend(const py::object& choices, const Array<double>& start, int steps,
@@ -156,14 +166,30 @@ class Passes {
                           path.rounded_value, path.converged);
   }
 
- private:
+  private:
+  [[nodiscard]] Searcher searcher_of(search::Space space, const py::object& options, const Array<double>& starts, double tie_breaker) const {
+    Searcher searcher = {std::move(space), Arguments::options(options, threads_), {}, tie_breaker};
+    for (py::ssize_t row = 0; row < starts.shape(0); ++row) {
+      searcher.starts.emplace_back(starts.data(row, 0), starts.data(row, 0) + matrix_.n);
+    }
+    return searcher;
+  }
+
+  template <class Found>
+  py::dict maximum_of(Found& found, Vector margins) const {
+    using namespace py::literals;
+    return py::dict("x"_a = moved_to_array(std::move(found.x)), "value"_a = found.value, "status"_a = status_name(found.status),
+                    "restarts"_a = moved_to_array(std::move(found.restarts)).reshape({-1, matrix_.n}),
+                    "margins"_a = moved_to_array(std::move(margins)));
+  }
+
   template <class Work>
   std::invoke_result_t<Work, const PseudoLikelihood&> run(const Work& work,
                                                           double time_limit = Monitor::kNoLimit) {
     return run_released(progress_, time_limit, [&](Monitor& monitor) {
       Observations data(matrix_, centre_, pairs_, threads_, monitor);
       if (!loss_->compiled) data.use_large_chunks(loss_->concurrent);
-      return work(PseudoLikelihood{data, loss_, null_, expected_, ridge_, joint_, straight_range_});
+      return work(PseudoLikelihood{data, loss_, null_, expected_, ridge_, joint_, centring_, straight_range_});
     });
   }
 
@@ -174,7 +200,7 @@ class Passes {
   LowRank null_;
   int threads_;
   std::int64_t pairs_;
-  double centre_, ridge_, joint_, straight_range_;
+  double centre_, ridge_, joint_, centring_, straight_range_;
   std::optional<MatrixView> expected_;
   std::shared_ptr<Loss> loss_;
 };
@@ -189,11 +215,11 @@ void bind_fitting(py::module_& module) {
       .def("row_moments", &Passes::row_moments)
       .def("row_levels", &Passes::row_levels)
       .def("partner_sums", &Passes::partner_sums)
-      .def("sample", &Passes::sample)
+      .def("farthest", &Passes::farthest).def("sample", &Passes::sample)
       .def("score_table", &Passes::score_table)
       .def("exact_surrogate", &Passes::exact_surrogate)
       .def("maximize", &Passes::maximize)
-      .def("ascend", &Passes::ascend);
+      .def("fit_blocks", &Passes::fit_blocks).def("ascend", &Passes::ascend);
 }
 
 }  // namespace pmle::bindings

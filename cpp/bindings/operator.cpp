@@ -71,7 +71,7 @@ py::dict inspect_storage(const py::object& source, int threads, const py::object
   const auto [upper, lower] =
       matrix.transposed ? std::pair(found.lower, found.upper) : std::pair(found.upper, found.lower);
   return py::dict("infinite"_a = found.infinite, "asymmetric"_a = found.asymmetric,
-                  "observed"_a = found.observed, "missing"_a = found.missing, "peak"_a = found.peak,
+                  "observed"_a = found.observed, "missing"_a = found.missing, "zeros"_a = found.zeros, "negative"_a = found.negative, "peak"_a = found.peak,
                   "upper"_a = upper, "lower"_a = lower);
 }
 

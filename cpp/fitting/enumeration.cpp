@@ -19,7 +19,7 @@ class Enumeration {
         seen_[i * n_ + j] = std::isnan(target.data.matrix().at(i, j)) ? 0 : 1;
       for (int level = 0; level < levels_; ++level) tabulate(i, level);
     }
-    expand(0, 0, 0, 0, 0);
+    expand(0, 0, {}, 0);
   }
 
   Vector best;
@@ -55,10 +55,10 @@ class Enumeration {
     }
   }
 
-  void expand(int i, double value, double sum, double pair_sum, int size) {
+  void expand(int i, double value, const Sums& sums, int size) {
     if (space_.size && (size > *space_.size || size + n_ - i < *space_.size)) return;
     if (i == n_) {
-      value += target_.mean_terms(sum, pair_sum);
+      value += target_.mean_terms(sums);
       if (value <= best_value_) return;
       best_value_ = value;
       best.clear();
@@ -73,7 +73,7 @@ class Enumeration {
       for (int j = 0; j < i; ++j) added += term(i, level, j, level_[j]);
       level_[i] = level;
       const double x = space_.values[level];
-      expand(i + 1, value + added, sum + x, pair_sum + x * partners, size + (x != 0 ? 1 : 0));
+      expand(i + 1, value + added, sums.moved(0, x, partners), size + (x != 0 ? 1 : 0));
     }
   }
 

@@ -76,7 +76,8 @@ void PseudoLikelihood::prepare(Chunk& chunk) const {
   const double* seen = chunk[Chunk::kSeen];
   const double implicit = data.implicit() ? 1 : 0;
   if (expected) {
-    double* values = chunk[Chunk::kOther];
+ chunk.tilted = true;
+ double* values = chunk[Chunk::kOther];
     for (const Run& run : chunk.runs)
       expected->read(run.row, run.first, run.count, values + run.offset);
     loss->evaluate(Loss::Order::slope, chunk.span(Chunk::kOther), kZero, tilt);
@@ -84,7 +85,9 @@ void PseudoLikelihood::prepare(Chunk& chunk) const {
       tilt[k] = (chunk.complete || seen[k] != 0 ? tilt[k] : 0) - implicit * null.offset;
     }
   } else {
-    chunk.evaluate(data.implicit() && chunk.complete ? LowRank() : null, tilt);
+    chunk.tilted = !null.empty() && !(data.implicit() && chunk.complete);
+    if (!chunk.tilted) return;
+    chunk.evaluate(null, tilt);
     for (int k = 0; !chunk.complete && k < size; ++k) tilt[k] *= seen[k] - implicit;
   }
 }
@@ -120,13 +123,13 @@ void PseudoLikelihood::stored_terms(Chunk& chunk, Loss::Order order, std::span<c
   }
   if (data.implicit()) {
     const Vector implicit = implicit_values(w, order);
-    const std::size_t step = implicit.size() > 1 ? 1 : 0;
-    for (int k = 0; k < size; ++k) out[k] -= implicit[k * step];
+    const bool common = implicit.size() == 1;
+    for (int k = 0; k < size; ++k) out[k] -= common ? implicit[0] : implicit[k];
   }
   const double* tilt = chunk[Chunk::kTilt];
-  if (value && w.size() > 1) {
+  if (chunk.tilted && value && w.size() > 1) {
     for (int k = 0; k < size; ++k) out[k] -= tilt[k] * w[k];
-  } else if (order != Loss::Order::curvature) {
+  } else if (chunk.tilted && order != Loss::Order::curvature) {
     const double factor = value ? w[0] : 1;
     for (int k = 0; k < size; ++k) out[k] -= tilt[k] * factor;
   }
@@ -139,6 +142,22 @@ void PseudoLikelihood::stored_parabolas(Chunk& chunk, const Parabola& parabola) 
   double* __restrict square = chunk[Chunk::kSquare];
   double* __restrict constant = chunk[Chunk::kConstant];
   double* __restrict terms = chunk[Chunk::kTerms];
+  if (loss->squares) {
+    // Only the term in p^2 needs interpolating, and it is the same at every observed pair.
+    Parabola::Weights bend;
+    for (std::size_t node = 0; node < parabola.nodes.size(); ++node) {
+      bend.add(parabola.weights[node], -loss->squares->curvature * std::pow(parabola.nodes[node], 2) / (2 * data.n()));
+    }
+    stored_terms(chunk, Loss::Order::slope, kZero, terms);
+    const double *seen = chunk[Chunk::kSeen], implicit = data.implicit() ? 1 : 0, per_root = 1 / root_n();
+    for (int k = 0; k < size; ++k) {
+      const double count = (chunk.complete ? 1 : seen[k]) - implicit;
+      linear[k] = terms[k] * per_root + count * bend.linear;
+      square[k] = count * bend.square;
+      constant[k] = count * bend.constant;
+    }
+    return;
+  }
   for (double* array : {linear, square, constant}) std::fill_n(array, size, 0.0);
   for (std::size_t node = 0; node < parabola.nodes.size(); ++node) {
     const double w = parabola.nodes[node] / root_n();
@@ -174,15 +193,11 @@ Vector PseudoLikelihood::implicit_terms(Vector products) const {
 Parabola::Weights PseudoLikelihood::implicit_parabola(const Parabola& parabola) const {
   Parabola::Weights sum;
   const Vector terms = implicit_terms(parabola.nodes);
-  for (std::size_t node = 0; node < terms.size(); ++node) {
-    sum.linear += parabola.weights[node].linear * terms[node];
-    sum.square += parabola.weights[node].square * terms[node];
-    sum.constant += parabola.weights[node].constant * terms[node];
-  }
+  for (std::size_t node = 0; node < terms.size(); ++node) sum.add(parabola.weights[node], terms[node]);
   return sum;
 }
 
-PseudoLikelihood::Slope PseudoLikelihood::value_and_gradient(std::span<const double> x) const {
+PseudoLikelihood::Slope PseudoLikelihood::pair_terms(std::span<const double> x) const {
   const int n = data.n();
   const double per_root = 1 / root_n();
   const Vector sums = data.accumulate(2, [&](Chunk& chunk, double* own) {
@@ -194,14 +209,54 @@ PseudoLikelihood::Slope PseudoLikelihood::value_and_gradient(std::span<const dou
     chunk.add_product(terms, x.data(), own);
   });
   auto [rows, gradient] = implicit_rows(x, x);
-  const Vector partners = joint != 0 ? data.partner_sums(x) : Vector(n);
-  const double sum = std::reduce(x.begin(), x.end()), pair_sum = dot(x, partners) / 2;
-  double value = mean_terms(sum, pair_sum);
+  double value = 0;
   for (int i = 0; i < n; ++i) {
     value += sums[n + i] + rows[i] / 2;
-    gradient[i] += sums[i] * per_root + ridge * sum / n + 2 * joint * pair_sum * partners[i];
+    gradient[i] += sums[i] * per_root;
   }
   return {value, std::move(gradient)};
+}
+
+/// Least squares needs only the scores times x.
+PseudoLikelihood::Slope PseudoLikelihood::squares_terms(std::span<const double> x, LeastSquares weights) const {
+  const int n = data.n();
+  Slope slope = {0, data.accumulate(1, [&](Chunk& chunk, double* own) {
+    stored_terms(chunk, Loss::Order::slope, kZero, chunk[Chunk::kTerms]);
+    chunk.add_product(chunk[Chunk::kTerms], x.data(), own);
+  })};
+  LowRank implicit = data.implicit() ? null : LowRank();
+  if (data.implicit()) implicit.offset += weights.gain * data.centre();
+  const Vector totals = implicit.totals(x), squares = data.partner_sums(squared(x));
+  for (int i = 0; i < n; ++i) {
+    const double linear = (slope.gradient[i] - implicit.field(i, totals) + implicit.at(i, i) * x[i]) / root_n();
+    const double pull = weights.curvature * squares[i] * x[i] / n;
+    slope.value += x[i] * (linear - pull / 2) / 2;
+    slope.gradient[i] = linear - pull;
+  }
+  return slope;
+}
+
+std::pair<Sums, Vector> PseudoLikelihood::sums_at(std::span<const double> x) const {
+  Vector partners = joint != 0 ? data.partner_sums(x) : Vector(x.size());
+  Sums sums;
+  for (std::size_t i = 0; i < x.size(); ++i) sums = sums.moved(0, x[i], partners[i] / 2);
+  return {sums, std::move(partners)};
+}
+
+PseudoLikelihood::Slope PseudoLikelihood::value_and_gradient(std::span<const double> x) const {
+  const int n = data.n();
+  Slope slope = loss->squares ? squares_terms(x, *loss->squares) : pair_terms(x);
+  const auto [sums, partners] = sums_at(x);
+  const auto [first, second, third, fourth] = sums.powers;
+  slope.value += mean_terms(sums);
+  for (int i = 0; i < n; ++i) {
+    slope.gradient[i] += ridge * first / n + 2 * joint * sums.pairs * partners[i];
+    if (centring == 0) continue;
+    const double others = first - x[i];
+    const double squares = first * second - third + x[i] * others * (first - 2 * x[i]);
+    slope.gradient[i] += 2 * centring * (squares - (first * first - second) * others / (n - 1)) / (n - 2);
+  }
+  return slope;
 }
 
 /// The joint term that gives back just what this w at every pair costs.

@@ -83,8 +83,10 @@ class Refinement {
   [[nodiscard]] bool worth_refitting() const {
     constexpr double kSlight = 1e-4;  // of the value; local moves can correct a term this small
     if (monitor_.out_of_time()) return false;
+    const double sum = std::reduce(first_.begin(), first_.end());
+    const double centred = target_.centring * dot(first_, first_) * sum * sum / n_;
+    if (!space_.one_modulus() && std::abs(centred) > kSlight * std::abs(first_value_)) return true;
     if (target_.joint != 0 && !target_.data.complete()) {
-      const double sum = std::reduce(first_.begin(), first_.end());
       const double pair_sum =
           std::max(std::abs(dot(first_, target_.data.partner_sums(first_))), sum * sum) / 2;
       if (std::abs(target_.joint) * pair_sum * pair_sum > kSlight * std::abs(first_value_))
@@ -183,8 +185,7 @@ Maximum maximum_of(const PseudoLikelihood& target, Searcher searcher) {
     const Surrogate surrogate(target, space);  // its tables are large, so they go early
     if (proof && !surrogate.exact && bits > kMostBits) {
       throw std::invalid_argument(
-          "method='exact' must try every state for this loss and space, or for a joint offset with "
-          "missing pairs, and there are more than 8,388,608; use the heuristic, or least squares "
+          "method='exact' must try every state for this loss, null and space, and there are more than 8,388,608; use the heuristic, or least squares "
           "with alpha=0");
     }
     searcher.options.exact = proof && surrogate.exact;

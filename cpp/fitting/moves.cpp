@@ -29,8 +29,7 @@ Moves::Moves(PseudoLikelihood target, search::Space space, std::span<const doubl
   }
   if (const Parabola parabola(space_); parabola.through_all || target_.loss->squares) {
     parabola_ = parabola;
-    Vector squares = x_;
-    for (double& entry : squares) entry *= entry;
+    const Vector squares = squared(x_);
     table_ = data.accumulate(3, [&](Chunk& chunk, double* sums) {
       target_.stored_parabolas(chunk, parabola);
       chunk.add_product(chunk[Chunk::kLinear], x_.data(), sums);
@@ -54,20 +53,20 @@ Moves::Moves(PseudoLikelihood target, search::Space space, std::span<const doubl
           dot(std::span(implicit_).subspan(level * levels(), levels()), counts));
     }
   }
+  Vector partners;
+  std::tie(sums_, partners) = target_.sums_at(x_);
   if (target_.joint != 0 && !data.complete()) {
-    stored_partners_ = data.partner_sums(x_);
+    stored_partners_ = std::move(partners);
     for (int i = 0; data.implicit() && i < n_; ++i) stored_partners_[i] -= totals_[0] - x_[i];
   }
   double largest = 0;
   for (int i = 0; i < n_; ++i) {
-    pair_sum_ += x_[i] * partners(i) / 2;
     value_ += row_value(i, level_[i]) / 2;
-    for (const int level : {0, levels() - 1})
-      largest = std::max(largest, std::abs(row_value(i, level)));
+    for (const int level : {0, levels() - 1}) largest = std::max(largest, std::abs(row_value(i, level)));
   }
-  const double mean_terms = target_.mean_terms(totals_[0], pair_sum_);
-  value_ += mean_terms;
-  tolerance_ = kNegligible * (largest + std::abs(mean_terms) / n_);
+  mean_terms_ = target_.mean_terms(sums_);
+  value_ += mean_terms_;
+  tolerance_ = kNegligible * (largest + std::abs(mean_terms_) / std::min(n_, 1000));
 }
 
 double Moves::row_value(int i, int level) const {
@@ -86,10 +85,8 @@ double Moves::partners(int i) const {
 }
 
 double Moves::gain(int i, int level) const {
-  const double step = space_.values[level] - x_[i], more_pairs = step * partners(i);
-  return row_value(i, level) - row_value(i, level_[i]) +
-         target_.ridge * step * (2 * totals_[0] + step) / (2 * n_) +
-         target_.joint * more_pairs * (2 * pair_sum_ + more_pairs);
+  const Sums after = sums_.moved(x_[i], space_.values[level], partners(i));
+  return row_value(i, level) - row_value(i, level_[i]) + (target_.mean_terms(after) - mean_terms_);
 }
 
 Moves::Choice Moves::best_choice(int i, bool resizing) const {
@@ -108,7 +105,8 @@ void Moves::move(int i, int level) {
   if (level == level_[i]) return;
   const double from = x_[i], to = space_.values[level];
   value_ += gain(i, level);
-  pair_sum_ += (to - from) * partners(i);
+  sums_ = sums_.moved(from, to, partners(i));
+ mean_terms_ = target_.mean_terms(sums_);
   const auto add = [](const Run& run, const double* terms, double factor, double* sums) {
     run.for_each([=](auto k, auto j) { sums[j] += factor * terms[k]; });
   };
@@ -144,7 +142,7 @@ void Moves::move(int i, int level) {
   target_.null.move(i, to - from, totals_);
   x_[i] = to;
   level_[i] = level;
-  tolerance_ = std::max(tolerance_, kNegligible * std::abs(row_value(i, level)));
+  tolerance_ = std::max(tolerance_, kNegligible * (std::abs(row_value(i, level)) + std::abs(mean_terms_) / std::min(n_, 1000)));
   target_.data.monitor().poll();
 }
 
@@ -239,13 +237,10 @@ Vector mirror_margins(const PseudoLikelihood& target, const search::Space& space
       target.stored_rows(x, 2, [&](int i, int c) { return c == 0 ? x[i] : mirrored[i]; });
   const Vector here = target.implicit_rows(x, x).first;
   const Vector there = target.implicit_rows(x, mirrored).first;
-  const Vector partners = target.data.partner_sums(x);
-  const double sum = std::reduce(x.begin(), x.end()), pair_sum = dot(x, partners) / 2;
+  const auto [sums, partners] = target.sums_at(x);
   for (int i = 0; i < n; ++i) {
-    const double step = mirrored[i] - x[i];
-    margins[i] = (stored[i] - stored[n + i]) + (here[i] - there[i]) +
-                 (target.mean_terms(sum, pair_sum) -
-                  target.mean_terms(sum + step, pair_sum + step * partners[i]));
+    const double on_mean = target.mean_terms(sums) - target.mean_terms(sums.moved(x[i], mirrored[i], partners[i]));
+    margins[i] = (stored[i] - stored[n + i]) + (here[i] - there[i]) + on_mean;
   }
   return margins;
 }

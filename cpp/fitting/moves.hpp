@@ -53,7 +53,8 @@ class Moves {
   Vector implicit_;         // the implicit part's term for each two levels
   Vector implicit_sums_;    // and for each level, its sum against every x_j
   Vector totals_;           // of the null
-  double pair_sum_ = 0, value_ = 0, tolerance_ = 0;
+  Sums sums_;
+  double mean_terms_ = 0, value_ = 0, tolerance_ = 0;
 };
 
 /// On an interval, what the objective loses if one row takes its mirror image about the middle.

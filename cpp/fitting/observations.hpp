@@ -54,7 +54,8 @@ class Chunk {
   bool upper = false;     // whether each pair stands for its mirror image too
   bool complete = true;   // otherwise kSeen is 0 at missing pairs, where kY holds another entry
   bool prepared = false;  // whether a likelihood has filled kTilt
-  bool at_zero = false;   // and kAtZero
+  bool tilted = false;  // which it may skip, if that is 0
+  bool at_zero = false;   // whether it has filled kAtZero
 
   /// Scratch space for a number at each pair.
   double* operator[](Array array) { return first_ + std::ptrdiff_t{array} * capacity_; }
@@ -133,7 +134,7 @@ class Observations {
   double centre_, pairs_;
   double some_entry_ = 0;
   int threads_;
-  int capacity_ = 1 << 9;
+  int capacity_ = 1 << 10;
   Monitor* monitor_;
   std::shared_ptr<std::vector<Chunk>> chunks_;  // one for each thread
 };

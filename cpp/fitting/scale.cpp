@@ -39,7 +39,7 @@ class ScaleFit {
     ends.push_back(alternate(searcher_, strength));
     // Unless x is free of it, the strength decides how sparse or uneven x is, and one first guess
     // is not enough.
-    const bool free = space_.one_modulus() && unit_.joint == 0;
+    const bool free = space_.one_modulus() && !joint();
     if (unit_.data.n() <= kEnvelopeRows && !free && unit_.ridge == 0 && !monitor_.out_of_time()) {
       ends.push_back(along_envelope(strength, kEnvelopeSearches));
     }
@@ -64,24 +64,27 @@ class ScaleFit {
     }
   };
 
+  [[nodiscard]] bool joint() const { return unit_.joint != 0 || unit_.centring != 0; }
+
   [[nodiscard]] PseudoLikelihood at(double strength) const {
     PseudoLikelihood target = unit_;
     target.loss =
         least_squares({strength * weights_.gain, strength * strength * weights_.curvature});
     target.null = unit_.null.scaled(strength);
     target.joint *= strength * strength;
+ target.centring *= strength * strength;
     return target;
   }
 
   [[nodiscard]] Line line(const Vector& x) const {
     const Observations& data = unit_.data;
-    Vector squares = x;
-    for (double& entry : squares) entry *= entry;
+    const Vector squares = squared(x);
     const double all = space_.one_modulus() ? squares[0] * squares[0] * data.pairs()
                                             : dot(squares, data.partner_sums(squares)) / 2;
-    const double pair_sum = unit_.joint != 0 ? dot(x, data.partner_sums(x)) / 2 : 0;
+    const Sums sums = unit_.sums_at(x).first;
     const double whole = weights_.curvature * all / data.n();
-    const double bend = whole - 2 * unit_.joint * pair_sum * pair_sum;
+    const double ridge = unit_.ridge * std::pow(sums.powers[0], 2) / data.n();
+    const double bend = whole + ridge - 2 * unit_.mean_terms(sums);
     if (bend <= 1e-12 * whole) return {};
     return {dot(x, couplings_->times(x, data.threads(), monitor_)) / 2, bend};
   }
@@ -94,7 +97,7 @@ class ScaleFit {
     for (int round = 0; round < kMostSearches && !monitor_.out_of_time(); ++round) {
       const double mean = std::reduce(found.x.begin(), found.x.end()) / unit_.data.n();
       const bool balanced = std::abs(mean) < 0.3 * space_.high();
-      if (space_.one_modulus() && (balanced || unit_.joint == 0) && unit_.ridge == 0) break;
+      if (space_.one_modulus() && (balanced || !joint()) && unit_.ridge == 0) break;
       // An estimate that explains nothing, such as x = 0, means that the strength was too high.
       const double previous = std::exchange(strength, line(found.x).peak().value_or(strength / 4));
       if (std::max(strength / previous, previous / strength) < kSameScale) break;

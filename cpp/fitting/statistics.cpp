@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <limits>
+#include <mutex>
+#include <set>
 
 #include "common/random.hpp"
 
@@ -160,6 +162,36 @@ PairSample sample_pairs(const Observations& data, double most) {
     if (matrix.find(i, j) < 0) add(i, j, 0, most / absent);
   });
   return sample;
+}
+
+PairSample farthest_pairs(const Observations& data, int count) {
+  std::set<std::tuple<double, int, int, double>> kept;
+  std::mutex mutex;
+  std::ignore = data.accumulate(0, [&](Chunk& chunk, double*) {
+    const double *y = chunk[Chunk::kY], *seen = chunk[Chunk::kSeen];
+    double largest = 0;
+    const int size = chunk.size;
+#pragma omp simd reduction(max : largest)
+    for (int k = 0; k < size; ++k) largest = std::abs(y[k]) > largest ? std::abs(y[k]) : largest;
+    const std::scoped_lock lock(mutex);
+    if (std::ssize(kept) == count && largest < -std::get<0>(*kept.rbegin())) return;
+    for (const Run& run : chunk.runs) {
+      for (int k = 0; k < run.count; ++k) {
+        const int j = run.columns != nullptr ? run.columns[k] : run.first + k, place = run.offset + k;
+        if (j < run.row || (!chunk.complete && seen[place] == 0)) continue;
+        if (std::ssize(kept) == count && std::abs(y[place]) < -std::get<0>(*kept.rbegin())) continue;
+        kept.emplace(-std::abs(y[place]), run.row, j, y[place]);
+        if (std::ssize(kept) > count) kept.erase(std::prev(kept.end()));
+      }
+    }
+  });
+  PairSample pairs;
+  for (const auto& [key, i, j, entry] : kept) {
+    pairs.rows.push_back(i);
+    pairs.columns.push_back(j);
+    pairs.entries.push_back(entry);
+  }
+  return pairs;
 }
 
 }  // namespace pmle::fitting

@@ -36,4 +36,7 @@ struct PairSample {
 /// About `most` stored pairs and as many implicit ones, or all of either if there are no more.
 PairSample sample_pairs(const Observations& data, double most);
 
+/// The stored pairs whose entries are largest in size, largest first.
+PairSample farthest_pairs(const Observations& data, int count);
+
 }  // namespace pmle::fitting

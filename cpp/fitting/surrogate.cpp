@@ -1,6 +1,7 @@
 #include "fitting/surrogate.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "operator/numeric.hpp"
 
@@ -25,19 +26,30 @@ Surrogate::Surrogate(const PseudoLikelihood& target, const search::Space& space,
   } else {
     pairs.null.offset -= target.joint * dot(around, data.partner_sums(around)) * target.root_n();
   }
-  exact = data.complete() || target.joint == 0;
+  exact = (data.complete() || target.joint == 0) && (space.one_modulus() || target.centring == 0);
+  // At a fixed norm, the centring term is a ridge and a multiple of (sum_{i<j} x_i x_j)^2.
+  const double n = data.n();
+  const double norm = space.one_modulus() ? n * std::pow(space.radius(), 2) : dot(around, around);
+  double relief = 0;  // of the quartic term, which stands for the term's slope in the norm
+  if (norm > 0 && target.centring != 0) {
+    objective.ridge += 2 * target.centring * norm;
+    objective.pair_square -= 2 * target.centring / ((n - 1) * (n - 2));
+    if (!space.one_modulus()) relief = target.centring * std::pow(std::reduce(around.begin(), around.end()), 2) / (n * norm);
+  }
 
   if (const auto& squares = target.loss->squares) {
     objective.couplings = residuals(data, {}, squares->gain / target.root_n());
     const double centre = objective.couplings.null.offset;
     objective.couplings.null = pairs.null.scaled(1 / target.root_n());
     objective.couplings.null.offset += centre;
-    if (!space.one_modulus()) objective.set_observed_quartic(squares->curvature / (2 * data.n()));
-    return;
+    if (!space.one_modulus()) objective.set_observed_quartic(squares->curvature / (2 * n));
+ objective.quartic -= relief;
+ return;
   }
   const Parabola parabola(space, std::sqrt(3.0) * dot(around, around) / data.n());
   precise = precise || data.n() <= kMostDoubleRows || data.matrix().sparse();
   tabulate(pairs, parabola, precise);
+  objective.quartic -= relief;
   exact = exact && precise && parabola.through_all;
 }
 

@@ -72,6 +72,12 @@ inline double dot(std::span<const double> first, std::span<const double> second)
   return sum;
 }
 
+inline std::vector<double> squared(std::span<const double> values) {
+  std::vector<double> squares(values.begin(), values.end());
+  for (double& entry : squares) entry *= entry;
+  return squares;
+}
+
 /// `values` must not be empty.
 inline double quantile(std::vector<double> values, double share) {
   const auto chosen = values.begin() + static_cast<std::ptrdiff_t>(share * (values.size() - 1));

@@ -48,6 +48,15 @@ class Operator {
   [[nodiscard]] const LowRank& low_rank() const { return low_rank_; }
   [[nodiscard]] bool sparse() const { return couplings_.matrix.sparse(); }
 
+  /// The columns that a sparse row stores. Empty for a dense one.
+  [[nodiscard]] std::span<const std::int32_t> neighbours(int i) const {
+    const MatrixView& matrix = couplings_.matrix;
+    if (!sparse()) return {};
+    return {matrix.columns + matrix.starts[i], matrix.columns + matrix.starts[i + 1]};
+  }
+  /// Whether some pairs are not coupled at all, so that distant sites interact only through others.
+  [[nodiscard]] bool local() const { return sparse() ? low_rank_.empty() : couplings_.missing; }
+
   /// R_ij.
   [[nodiscard]] virtual double at(int i, int j) const = 0;
   /// The stored rows times x, in float64. The result does not depend on `threads`.

@@ -10,11 +10,13 @@ namespace pmle::search {
 
 /// How the effort is spent: on one run until that is long enough, and then mostly on more of them.
 struct Budget {
-  Budget(const Options& options, int n) {
+  Budget(const Options& options, int n, bool sparse) {
     constexpr double kSteps = 1000;  // of a run at the default effort
     constexpr double kMostRuns = 4096;
     // Small problems are cheap, and their users expect the very best state.
-    const double default_runs = clip(std::round(4096.0 / n), 4.0, 16.0) * 2;
+    // In a very large one, all runs end at nearly the same value.
+    const double fewest_pairs = sparse ? clip(std::round(1e5 / n), 1.0, 4.0) : 4.0;
+    const double default_runs = clip(std::round(4096.0 / n), fewest_pairs, 16.0) * 2;
     const double default_steps = std::min(kSteps, 50 + 4.0 * n);
     const double wanted = default_runs * std::min(options.effort, std::pow(options.effort, 0.7));
     const double most = std::min(kMostRuns, std::max(default_runs, 0x1p22 / n));

@@ -81,6 +81,10 @@ std::optional<Configuration> bifurcate(const SiteScales& scales, std::span<const
 void anneal(const SiteScales& scales, std::span<const double> values, double heat,
             Schedule& schedule, Random& random, Configuration& configuration);
 
+/// Fixes the sites one by one at an end of the space, always the one with the strongest field from
+/// those already fixed. It ignores all terms but the stored couplings and the field.
+std::vector<double> decimate(const Hamiltonian& hamiltonian, Monitor& monitor);
+
 /// Tabu search from x = 0, for states with few non-zero entries. `values` must include zero.
 /// It keeps a support size exactly, and ignores the windows.
 std::vector<double> tabu_search(const SiteScales& scales, std::span<const double> values,

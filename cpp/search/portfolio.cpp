@@ -19,7 +19,7 @@ class Portfolio {
         options_(options),
         monitor_(monitor),
         scales_(hamiltonian, options.tuning),
-        budget_(options, hamiltonian.n),
+        budget_(options, hamiltonian.n, hamiltonian.couplings->sparse()),
         heuristics_(scales_, budget_, options, monitor) {}
 
   Runs run_all() {
@@ -50,7 +50,8 @@ class Portfolio {
     if (!hamiltonian_.space.interval && budget_.reheats > 0)
       reheat_best(std::span(runs).subspan(starts), threads);
     std::erase_if(runs, [](const Candidate& run) { return run.x.empty(); });
-    try_constants(runs);
+    try_decimation(runs);
+ try_constants(runs);
     try_hubs(runs);
     if (hamiltonian_.space.interval) converge(best_of(runs));
     return {std::move(runs), heuristics_.truncated() || monitor_.out_of_time()};
@@ -156,6 +157,15 @@ class Portfolio {
     Candidate found = state.score();
     found.multipliers = configuration.multipliers;
     return found;
+  }
+
+  /// On a chain or a band, the dynamics order distant stretches independently, and leave domain
+  /// walls between them. Growing a single domain does not.
+  void try_decimation(std::vector<Candidate>& runs) {
+    const bool signs = hamiltonian_.space.low() < 0 && hamiltonian_.space.high() > 0;
+    if (budget_.runs == 0 || !signs || size_.bounded() || !hamiltonian_.couplings->local() || !heuristics_.has_time()) return;
+    Candidate found = finish({decimate(hamiltonian_, monitor_)});
+    if (found.beats(best_of(runs))) runs.push_back(std::move(found));
   }
 
   /// A convex collective term can hide the best state at a corner that no dynamics drifts to.

@@ -13,11 +13,7 @@ State::State(const Hamiltonian& hamiltonian, std::vector<double> x, Monitor& mon
 void State::reset(std::vector<double> x) {
   x_ = std::move(x);
   product_.reset(x_, monitor_);
-  if (squares_) {
-    std::vector<double> squares = x_;
-    for (double& entry : squares) entry *= entry;
-    squares_->reset(squares, monitor_);
-  }
+  if (squares_) squares_->reset(squared(x_), monitor_);
   totals_ = hamiltonian_.totals(x_);
   moves_ = 0;
 }

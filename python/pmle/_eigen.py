@@ -17,7 +17,14 @@ _USUAL_PRODUCTS = 100
 def top_eigenpair(
     times: Product, start: FloatArray, tolerance: float, both_ends: bool = False
 ) -> tuple[float, FloatArray]:
-    """The largest eigenvalue, or with `both_ends` the largest in size, and its unit vector.
+    values, vectors = top_eigenpairs(times, start, tolerance, 1, both_ends)
+    return float(values[0]), vectors[0]
+
+
+def top_eigenpairs(
+    times: Product, start: FloatArray, tolerance: float, count: int, both_ends: bool = False
+) -> tuple[FloatArray, FloatArray]:
+    """The largest eigenvalues, or with `both_ends` the largest in size, and their vectors as rows.
 
     The operator is of order one. The residual is at most `tolerance` times (|eigenvalue| + 1).
     """
@@ -35,9 +42,9 @@ def top_eigenpair(
     with Progress("Finding eigenvalues") as progress:
         image = times(start)
         if n == 1 or not image.any():
-            return float(image[0] / start[0]), start / np.linalg.norm(start)
+            return image[:1] / start[0], start[None] / np.linalg.norm(start)
         operator = LinearOperator((n, n), product, dtype=np.float64)
         values, vectors = eigsh(
-            operator, 1, which="LM" if both_ends else "LA", v0=start, tol=tolerance
+            operator, count, which="LM" if both_ends else "LA", v0=start, tol=tolerance
         )
-    return float(values[0]) - shift, vectors[:, 0]
+    return values - shift, vectors.T

@@ -10,9 +10,9 @@ from pmle._files import check_writable
 from pmle.cli.report import Report
 from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.fitting import Fit, fit
+from pmle.fitting.estimator import Groups
 from pmle.fitting.nulls import NULL_NAMES
-from pmle.fitting.robust import ROBUST_LOSSES
-from pmle.fitting.scale import GROUP_SIGNS
+from pmle.fitting.result import SCALED_LOSSES
 from pmle.inputs import FORMATS, MAX_ROWS, read_matrix
 from pmle.inputs.matrix import Absent
 from pmle.spaces import Finite
@@ -46,24 +46,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--space", default="-1,1", help="values such as 0,1, or interval:LOW,HIGH (default: -1,1)")
     add(
         "--null",
-        default="mean",
-        help="the matrix with no groups: mean (default), degree, rows, none, or a file",
+        default="auto",
+        help="the matrix with no groups: auto (default), mean, degree, rows, none, or a file",
     )
     add(
         "--loss",
-        default="squares",
-        help="squares (default), huber and cauchy choose their own scale; any other loss is "
-        "written as for pmle predict, such as bernoulli:p=0.1,snr=0.5",
+        default="auto",
+        help="auto (default) lets the data choose; squares, huber, cauchy and blocks fit their own "
+        "scale; any other loss is written as for pmle predict, such as bernoulli:p=0.1,snr=0.5",
     )
     add("--snr", type=float, help="the scale of a loss that does not choose its own")
     add(
         "--alpha",
         type=parse_alpha,
         default="auto",
-        help="a ridge on the mean, or auto (default) to fit the offset with the estimate",
+        help="a ridge on the mean, or auto (default) to fit the null with the estimate",
     )
     add("--size", type=int, help="the number of non-zero entries")
-    add("--groups", choices=GROUP_SIGNS, default="attract", help="(default: attract)")
+    add("--groups", choices=get_args(Groups), default="auto", help="(default: auto)")
     add(
         "--absent",
         choices=get_args(Absent),
@@ -123,23 +123,23 @@ def _check_output(out: Path | None, inputs: list[Path]) -> None:
 
 
 def _loss(text: str, snr: float | None) -> Any:
-    if text != "squares" and text not in ROBUST_LOSSES:
+    if text != "auto" and text not in SCALED_LOSSES:
         return parse_model("--loss", text, snr, {})
     if snr is not None:
         raise ValueError(
             f"--loss {text} chooses its own scale; with --snr, give a loss such as gaussian or "
             "huber:delta=1"
         )
-    return None if text == "squares" else text
+    return None if text == "auto" else text
 
 
 def _null(text: str, encoding: str) -> Any:
     if text.lower() == "none":
         return None
-    if text in NULL_NAMES:
+    if text in ("auto", *NULL_NAMES):
         return text
     if not Path(text).exists():
-        raise ValueError(f"--null must be mean, degree, rows, none or a file, not {text!r}")
+        raise ValueError(f"--null must be auto, mean, degree, rows, none or a file, not {text!r}")
     return read_matrix(text, encoding=encoding)
 
 
@@ -150,7 +150,11 @@ def _data(result: Fit) -> dict[str, Any]:
         "value": result.value,
         "status": result.status,
         "agreement": result.agreement,
-        "loss": repr(result.loss),
+        "loss": repr(result.loss) if result.loss else result.settings.scaled,
+        "kind": result.settings.kind,
+        "affinities": result.affinities,
+        "components": result.components,
+        "outliers": result.outliers,
         "null": result.settings.null,
         "missing": result.matrix.missing,
         "duplicates": result.matrix.duplicates,

@@ -9,10 +9,13 @@ from pmle._arguments import FloatArray, checked_seed, finite_number
 from pmle._eigen import top_eigenpair
 from pmle._text import two_columns
 from pmle.fitting.accuracy import expected_cosine
+from pmle.fitting.gram import gram_skewness
 from pmle.fitting.likelihood import Moments, PseudoLikelihood
+from pmle.fitting.nulls import with_null
 from pmle.fitting.search import Settings
 from pmle.fitting.spike import Spike, find_spike, spike_strength
 from pmle.fitting.structure import MOST_ROWS_TO_COPY, noise_p_value
+from pmle.inputs import DataMatrix
 
 _LEAST_NOISE = 1e-4
 _FEWEST_ROWS = 100
@@ -56,6 +59,7 @@ class Check:
 
 def run_checks(
     target: PseudoLikelihood,
+    matrix: DataMatrix,
     x: FloatArray,
     settings: Settings,
     level: float,
@@ -66,11 +70,14 @@ def run_checks(
         if not 1e-4 <= finite_number(name, share) < 1:
             raise ValueError(f"{name} must be at least 0.0001 and less than 1, not {share}")
     generator = np.random.default_rng(checked_seed(seed))
+    if settings.scaled == "blocks":  # its scores are those of least squares around the mean
+        target = with_null(replace(target, centre=0.0), settings.null)
     centred = _centred_scores(target)
     if centred is None:
         return Check(False, 1.0, level, ("The score is constant.",), None, None, None, coverage)
     scores, moments, offset = centred
-    p_value = noise_p_value(scores, moments, settings.groups == "either", level, generator)
+    skewness, error = gram_skewness(scores, moments, target, matrix)
+    p_value = noise_p_value(scores, moments, (skewness, error), settings.groups == "either", level, generator)
     structure = p_value <= level
     spike = find_spike(scores, x, generator) if structure else Spike(0.0, 0 * x, 0.0)
     rest = spike.taken_from(scores) if structure else scores
@@ -78,7 +85,7 @@ def run_checks(
     # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
     noise = math.sqrt(moments.squares.sum() / max(len(x) - 3, 1))
     noise = max(noise, 3 * spike.eigenvalue / len(x), _LEAST_NOISE)
-    objections = _about_noise(rest, moments, noise, generator)
+    objections = [_about_gram(len(x), skewness)] if skewness else _about_noise(rest, moments, noise, generator)
     objections += _about_estimator(spike, offset, noise, settings)
     if not x.any():
         objections.append("The estimate is 0, which has no cosine. Use a smaller snr, or no loss.")
@@ -108,6 +115,15 @@ def _centred_scores(target: PseudoLikelihood) -> tuple[PseudoLikelihood, Moments
     unit = math.sqrt(moments.squares.mean())
     offset = mean / largest / unit * 2 * target.pairs / (n - 1)
     return scores.scaled(1 / unit), moments.scaled(1 / unit), offset
+
+
+def _about_gram(n: int, skewness: float) -> str:
+    return (
+        "The entries are not independent: their spectrum is that of inner products or distances "
+        f"over about {n / skewness**2:.3g} samples. The test for structure allows for that, if the "
+        "samples are independent and of equal scale. To judge the accuracy, go back to the table, "
+        "fit two halves of the samples apart, and compare the estimates."
+    )
 
 
 def _about_noise(

@@ -1,25 +1,39 @@
 """From a maximum to a result: the sign rule, undetermined rows and agreement."""
 
 import math
+from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import Fit, cosines
+from pmle.fitting.robust import ROBUST_LOSSES
 from pmle.fitting.search import Maximum, Settings
 from pmle.inputs import DataMatrix
+from pmle.inputs.components import connected_components
 from pmle.spaces import Space, one_modulus
 
+_NAMED_OUTLIERS = 3
+_OUTLYING = 10  # widths of the robust loss
 
-def as_fit(found: Maximum, matrix: DataMatrix, settings: Settings, gap: float | None) -> Fit:
+
+def as_fit(found: Maximum, matrix: DataMatrix, gap: float | None) -> Fit:
     """No x has a larger objective by more than `gap`."""
-    target, n = found.target, matrix.n
+    target, settings, n = found.target, found.settings, matrix.n
     counts = target.partner_sums(np.ones(n))
     undetermined = counts == 0
     if settings.null == "degree" or one_modulus(settings.space):
         undetermined |= _isolated(found, counts, settings)
+    components = _components(matrix, counts, settings)
+    if components is not None:
+        undetermined |= components != 0
     x = _with_standard_sign(found.x, undetermined, settings.space)
+    affinities = None
+    if found.affinities is not None:
+        plus, across, minus = found.affinities[:: 1 if x @ found.x > 0 else -1]
+        affinities = np.array([[plus, across], [across, minus]])
     if settings.size is None and not target.ridge:
         x[counts == 0] = settings.space.project(0.0)
     return Fit(
@@ -34,6 +48,9 @@ def as_fit(found: Maximum, matrix: DataMatrix, settings: Settings, gap: float | 
         settings=settings,
         loss=found.loss,
         centre=found.centre,
+        affinities=affinities,
+        components=components,
+        outliers=_outliers(found, matrix) if settings.scaled in ROBUST_LOSSES else (),
         matrix=matrix,
         _target=target,
     )
@@ -48,6 +65,32 @@ def _isolated(found: Maximum, counts: FloatArray, settings: Settings) -> NDArray
     if settings.null in ("mean", "rows") and others.size and np.ptp(others) > 0:
         return (levels == 0) | (level & (counts >= len(counts) / 2))
     return levels == 0
+
+
+def _components(matrix: DataMatrix, counts: FloatArray, settings: Settings) -> NDArray[np.intp] | None:
+    """Each row's connected component, numbered by size, if several have a sign of their own."""
+    # With no null, a 0 couples two rows no more than a missing pair does.
+    through_zeros = settings.null is not None or settings.scaled is None or not matrix.zeros
+    if not settings.space.symmetric or (through_zeros and np.min(counts[counts > 0]) >= np.count_nonzero(counts) / 2):
+        return None
+    labels = connected_components(matrix, through_zeros)
+    sizes = np.bincount(labels)
+    if np.count_nonzero(sizes > 1) < 2:
+        return None
+    return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
+
+
+def _outliers(found: Maximum, matrix: DataMatrix) -> tuple[tuple[Hashable, Hashable, float], ...]:
+    """The few entries that lie farthest from the centre, if no ordinary noise would reach them."""
+    target = found.target
+    width = target.kernel[2]
+    plain = PseudoLikelihood(target.storage, target.pairs, target.threads, centre=target.centre)
+    rows, columns, entries = plain.run(lambda passes: passes.farthest(_NAMED_OUTLIERS))
+    return tuple(
+        (matrix.name(i), matrix.name(j), entry + target.centre)
+        for i, j, entry in zip(rows, columns, entries, strict=True)
+        if abs(entry) > _OUTLYING * width
+    )
 
 
 def _with_standard_sign(x: FloatArray, undetermined: NDArray[np.bool_], space: Space) -> FloatArray:

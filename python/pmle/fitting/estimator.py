@@ -1,7 +1,7 @@
 """The public fit."""
 
 import time
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,29 +10,30 @@ from pmle._arguments import thread_count
 from pmle.beta import Alpha, as_alpha
 from pmle.estimation import Method, SearchOptions
 from pmle.fitting.estimate import as_fit
-from pmle.fitting.nulls import dense_if_needed, given_loss
-from pmle.fitting.result import Fit
-from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
-from pmle.fitting.scale import GROUP_SIGNS, fit_scale
-from pmle.fitting.search import Maximum, Search, Settings
 from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.nulls import dense_if_needed, given_loss
+from pmle.fitting.result import SCALED_LOSSES, Fit
+from pmle.fitting.search import Maximum, Search, Settings
+from pmle.fitting.selection import fit_chosen
 from pmle.inputs import as_matrix
 from pmle.inputs.convert import aligned_rows
 from pmle.inputs.matrix import Absent
-from pmle.models import as_model
+from pmle.models import Model, as_model
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
+
+Groups: TypeAlias = Literal["auto", "attract", "repel", "either"]
 
 
 def fit(
     Y: Any,
     loss: Any = None,
     space: Space = PLUS_MINUS_ONE,
-    null: Any = "mean",
+    null: Any = "auto",
     alpha: Alpha = "auto",
     size: int | None = None,
     seed: int = 0,
     *,
-    groups: Literal["attract", "repel", "either"] = "attract",
+    groups: Groups = "auto",
     absent: Absent | None = None,
     starts: ArrayLike | None = None,
     restarts: int | None = None,
@@ -47,18 +48,21 @@ def fit(
     Args:
         Y: A symmetric array, masked array, sparse matrix, frame or graph, or the result of
             `read_matrix`. It is never changed. NaN is missing, and the diagonal is ignored.
-        loss: None is least squares with its scale fitted too, and "huber" and "cauchy" are
-            robust losses that also choose their own. A model such as `Gaussian(1.5)`, or a
-            function g(y, w), is used exactly as given.
+        loss: None lets the data choose, or with a named null is "squares". "squares" (least
+            squares), the robust "huber" and "cauchy", and "blocks" (a graph's block model) fit
+            their own scale. A model such as `Gaussian(1.5)`, or a function g(y, w), is used
+            exactly as given.
         space: A `Finite` set or an `Interval`.
         null: What Y looks like with no groups: "mean", "degree" (a product of row factors),
-            "rows" (a sum of row effects), a matrix of expected values, or None.
-        alpha: A number adds the ridge N alpha mean(x)^2 / 2. With the mean null, "auto" fits
-            the offset jointly with x; with other nulls it adds nothing.
+            "rows" (a sum of row effects), a matrix of expected values, or None. "auto" lets the
+            data choose, and with a given loss is "mean".
+        alpha: A number adds the ridge N alpha mean(x)^2 / 2. "auto" fits a named null jointly
+            with x, and None does neither.
         size: The number of non-zero entries.
         seed: Without `time_limit`, one seed gives one answer for any number of threads.
         groups: Whether entries are larger within a group ("attract") or between groups
-            ("repel"); "either" keeps the better fit. A given loss says this by its snr's sign.
+            ("repel"); "either" keeps the better fit, and "auto" repels only for distances. A
+            given loss says this by its snr's sign.
         absent: For sparse data, whether a pair that is not stored is "zero" (the default) or
             "missing".
         starts: One vector or several rows, to search from as well. A Series is aligned by name.
@@ -72,6 +76,8 @@ def fit(
     began = time.monotonic()
     space, alpha = as_space(space), as_alpha(alpha)
     loss = _checked_loss(loss, groups)
+    if isinstance(loss, Model) and isinstance(null, str) and null == "auto":
+        null = "mean"
     if bound and (loss is None or isinstance(loss, str)):
         raise ValueError("bound=True needs a loss with a given scale, such as Gaussian(snr)")
     matrix = as_matrix(Y, absent, threads)
@@ -83,32 +89,29 @@ def fit(
         effort, seed, threads, time_limit, method, size, None, starts, restarts, bound
     )
     null_name = null if null is None or isinstance(null, str) else "matrix"
-    scaled = "squares" if loss is None else loss if isinstance(loss, str) else None
-    settings = Settings(space, null_name, alpha, size, groups, scaled)
+    settings = Settings(space, null_name, alpha, size, groups, loss if isinstance(loss, str) else None)
     search = Search(settings, options, options.checked_starts(space, matrix.n), began)
 
     def maximize(data: PseudoLikelihood) -> Maximum:
-        if loss is None:
-            return fit_scale(data, matrix.peak, search)
-        if isinstance(loss, str):
-            return fit_robustly(data, loss, search)
-        return search.maximize(given_loss(data, loss, space, null_name, alpha))._replace(loss=loss)
+        if not isinstance(loss, Model):
+            return fit_chosen(data, matrix, search)
+        target = given_loss(data, loss, space, null_name, alpha)
+        return search.using(groups="attract").maximize(target)._replace(loss=loss)
 
     found = dense_if_needed(maximize, matrix, null, loss, thread_count(threads))
     gap = search.gap(found) if bound else None
-    return as_fit(found, matrix, settings, 0.0 if found.status == "optimal" else gap)
+    return as_fit(found, matrix, 0.0 if found.status == "optimal" else gap)
 
 
 def _checked_loss(loss: Any, groups: str) -> Any:
-    if not isinstance(groups, str) or groups not in GROUP_SIGNS:
-        raise ValueError(f'groups must be "attract", "repel" or "either", not {groups!r}')
-    if isinstance(loss, str) and loss not in ROBUST_LOSSES:
-        raise ValueError(
-            f'loss must be None, "huber", "cauchy", a model or a function g(y, w), not {loss!r}'
-        )
+    if not isinstance(groups, str) or groups not in get_args(Groups):
+        raise ValueError(f'groups must be "auto", "attract", "repel" or "either", not {groups!r}')
+    if isinstance(loss, str) and loss not in SCALED_LOSSES:
+        names = ", ".join(f'"{name}"' for name in SCALED_LOSSES)
+        raise ValueError(f"loss must be None, {names}, a model or a function g(y, w), not {loss!r}")
     if loss is None or isinstance(loss, str):
         return loss
-    if groups != "attract":
+    if groups not in ("auto", "attract"):
         raise ValueError(
             "groups is for losses that choose their own scale; for groups that repel, give "
             "this loss a negative snr"

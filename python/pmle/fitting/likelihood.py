@@ -62,6 +62,7 @@ class PseudoLikelihood:
     expected: Storage | None = None  #: the score at these values takes the place of the null
     ridge: float = 0.0
     joint: float = 0.0
+    centring: float = 0.0
     straight_range: float = math.inf  #: the |w| up to which g is nearly linear
     largest_w: float = math.inf
 

@@ -13,7 +13,7 @@ from pmle.inputs import DataMatrix, as_matrix
 from pmle.inputs.pairing import aligned_storage
 from pmle.inputs.storage import LowRank
 from pmle.models import Gaussian, Model
-from pmle.spaces import Space
+from pmle.spaces import Space, one_modulus
 
 T = TypeVar("T")
 NullName: TypeAlias = Literal["mean", "degree", "rows"]
@@ -40,15 +40,15 @@ def given_loss(
     data: PseudoLikelihood, loss: Model, space: Space, null: str | None, alpha: Alpha
 ) -> PseudoLikelihood:
     """The objective for a loss that is taken as it is given."""
-    return with_alpha(with_null(data.with_loss(loss, space), null), null, alpha)
+    return with_alpha(with_null(data.with_loss(loss, space), null), space, null, alpha)
 
 
 def _observations(matrix: DataMatrix, null: Any, loss: Any, threads: int) -> PseudoLikelihood:
     """The data, with a null matrix taken off them if the loss is a function of the residual."""
-    if null is None or (isinstance(null, str) and null in NULL_NAMES):
+    if null is None or (isinstance(null, str) and null in ("auto", *NULL_NAMES)):
         return PseudoLikelihood(matrix.storage, matrix.pairs, threads)
     if isinstance(null, str) or np.isscalar(null):
-        raise ValueError(f'null must be "mean", "degree", "rows", a matrix or None, not {null!r}')
+        raise ValueError(f'null must be "auto", "mean", "degree", "rows", a matrix or None, not {null!r}')
     try:
         given = as_matrix(null, threads=threads)
     except (TypeError, ValueError) as error:
@@ -83,17 +83,21 @@ def with_null(target: PseudoLikelihood, name: str | None) -> PseudoLikelihood:
     return replace(target, null=null)
 
 
-def with_alpha(target: PseudoLikelihood, name: str | None, alpha: Alpha) -> PseudoLikelihood:
+def with_alpha(target: PseudoLikelihood, space: Space, name: str | None, alpha: Alpha) -> PseudoLikelihood:
     """With the terms on the mean of x that `alpha` asks for."""
     if alpha != "auto":
         return replace(target, ridge=float(alpha or 0.0))
-    if name != "mean":
+    n = target.n
+    # The term for row sums counts all pairs, which is fair to missing ones only if x_i^2 is fixed.
+    if name not in NULL_NAMES or (name != "mean" and (n < 3 or not (target.complete or one_modulus(space)))):
         return target
     if type(target.loss) is Gaussian:
         curvature = target.loss.fisher_information
     else:
         curvature = float(target.row_sums(2).sum()) / (2 * target.pairs)
-    return replace(target, joint=curvature / (2 * target.n * target.pairs))
+    if name == "mean":
+        return replace(target, joint=curvature / (2 * n * target.pairs))
+    return replace(target, centring=curvature * target.pairs / (n * n * (n - 1)))
 
 
 def _degree_product(target: PseudoLikelihood, sums: FloatArray) -> LowRank:

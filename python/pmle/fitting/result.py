@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, thread_count
+from pmle._text import counted, listed, look_alikes, two_columns
 from pmle.estimation import Status
 from pmle.fitting.checks import Check, run_checks
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.search import Settings
-from pmle._text import counted, listed, look_alikes, two_columns
 from pmle.inputs import DataMatrix
 from pmle.inputs.convert import aligned_vector, in_row_order
 from pmle.inputs.matrix import Labels
@@ -30,7 +31,13 @@ _STATUS = {
     "heuristic": "best found, not proven optimal",
     "time_limit": "best found before the time limit",
 }
-_SCALED = {"squares": "least squares", "huber": "Huber's loss", "cauchy": "the Cauchy loss"}
+SCALED_LOSSES = {
+    "squares": "least squares",
+    "huber": "Huber's loss",
+    "cauchy": "the Cauchy loss",
+    "blocks": "the block model",
+}
+_ROWS = {"mean": "even rows", "degree": "uneven degrees", "rows": "row effects"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +53,11 @@ class Fit:
     agreement: float  #: the mean |cosine| between x and the ends of the random restarts
     restarts: int
     settings: Settings
-    loss: Model  #: the loss that was maximised, with any scale that the fit chose
+    loss: Model | None  #: what was maximised, with any scale that was chosen; None for blocks
     centre: float  #: what a robust fit took off Y before it applied `loss`
+    affinities: FloatArray | None  #: of a block model: edges over those expected, for +1 and -1
+    components: NDArray[np.intp] | None  #: of the observed pairs, if there are several; 0 is largest
+    outliers: tuple[tuple[Hashable, Hashable, float], ...]  #: the farthest few, for a robust loss
     matrix: DataMatrix  #: the data, with the counts of `missing` pairs, `duplicates` and `loops`
     _target: PseudoLikelihood
 
@@ -114,17 +124,17 @@ class Fit:
         cosine's interval. The matrix is read again, so it must not have changed since the fit.
         """
         target = replace(self._target, threads=thread_count(threads))
-        return run_checks(target, self.x, self.settings, level, coverage, seed)
+        return run_checks(target, self.matrix, self.x, self.settings, level, coverage, seed)
 
     def summary(self, names: int = 8) -> str:
         """The fit in words. At most `names` rows of each group are listed."""
         settings, matrix, name = self.settings, self.matrix, self.matrix.name
         loss = (
-            f"{_SCALED[settings.scaled]}, scale from the data"
+            f"{SCALED_LOSSES[settings.scaled]}, scale from the data"
             if settings.scaled
             else repr(self.loss)
         )
-        repels = (self.loss.location_snr or 0.0) < 0 or settings.groups == "repel"
+        repels = (self._target.loss.location_snr or 0.0) < 0 or settings.groups == "repel"
         entries = [
             ("Data", f"{matrix.n} rows; {matrix.missing} missing pairs; {matrix.duplicates} "
              f"duplicate edges added up; {matrix.loops} loops (diagonal) ignored"),
@@ -132,6 +142,13 @@ class Fit:
              + ("; the groups repel" if repels else "")),
             ("Value", f"{self.value:.6g} per row ({_STATUS[self.status]})"),
         ]  # fmt: skip
+        if settings.kind:
+            rows = f", with {_ROWS[settings.null]}" if settings.null else ""
+            override = "to override, name the loss, the null or the groups"
+            entries.insert(1, ("Model", f"chosen for {settings.kind}{rows}; {override}"))
+        if self.outliers:
+            far = [f"{entry:.6g} at ({first}, {second})" for first, second, entry in self.outliers]
+            entries.append(("Outliers", f"the farthest: {listed(far, len(far))}"))
         if self.bound is not None and self.status != "optimal":
             entries.append(("Bound", f"no estimate has a value above {self.bound:.6g}"))
         if not math.isnan(self.agreement):
@@ -155,6 +172,10 @@ class Fit:
             entries.append(
                 ("Undetermined", counted(np.flatnonzero(self.undetermined), name, names))
             )
+        if self.components is not None:
+            count = np.count_nonzero(np.bincount(self.components) > 1)
+            note = "whose relative signs are unknown; all but the largest count as undetermined"
+            entries.append(("Components", f"the observed pairs form {count} components, {note}"))
         if alike := look_alikes(matrix.labels or ()):
             entries.append(("Similar names", f"kept as separate rows: {listed(alike, names)}"))
         return two_columns(entries)

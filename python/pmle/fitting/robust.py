@@ -8,7 +8,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.fitting.likelihood import CauchyLoss, PseudoLikelihood
-from pmle.fitting.nulls import NULL_NAMES, given_loss
+from pmle.fitting.nulls import given_loss
 from pmle.fitting.scale import check_magnitude, fit_scale
 from pmle.fitting.search import Maximum, Search
 from pmle.inputs.storage import LowRank
@@ -35,11 +35,12 @@ ROBUST_LOSSES = {
 }
 
 
-def fit_robustly(data: PseudoLikelihood, name: str, search: Search) -> Maximum:
+def fit_robustly(data: PseudoLikelihood, search: Search) -> Maximum:
     """Least squares on the loss's scores finds x and the scale; then the loss itself is fitted."""
-    kind, (space, null, alpha, *_) = ROBUST_LOSSES[name], search.settings
+    space, null, alpha, _, _, name, *_ = search.settings
+    kind, centred = ROBUST_LOSSES[str(name)], null not in (None, "matrix")
     rows, columns, y, counts = data.run(lambda passes: passes.sample(_SAMPLE_PAIRS))
-    centre = _median(y, counts) if null in NULL_NAMES else 0.0
+    centre = _median(y, counts) if centred else 0.0
     # Entries that equal the centre, as most of a sparse graph's do, say nothing of the width.
     others = y != centre
     spread = _median(np.abs(y - centre)[others], counts[others]) if others.any() else 1.0
@@ -49,16 +50,17 @@ def fit_robustly(data: PseudoLikelihood, name: str, search: Search) -> Maximum:
 
     plain = replace(data, loss=kind.loss(width, width), centre=centre)
     unit = -float(plain.loss(width, 0.0))
-    if null == "degree":
+    if "degree" in (null, search.settings.row_null):
         plain = replace(plain, null=LowRank(float(plain.loss.score(-centre))))
     first = fit_scale(plain.scores(unit**-0.5), 1.0, search)
     x, restarts, joint = first.x, first.restarts, first.target.joint
+    null, search = first.settings.null, replace(search, settings=first.settings)
     del first  # the scores are large
 
     w = x[rows] * x[columns] / np.sqrt(data.n)
     # No w could change a residual beyond this limit, and its square would overflow.
     residuals = np.clip((y - centre) / width, -1e150, 1e150)
-    shift, snr = _regression(residuals, w, counts, kind, intercept=null in NULL_NAMES)
+    shift, snr = _regression(residuals, w, counts, kind, intercept=centred)
     data, loss = replace(data, centre=centre + shift * width), kind.loss(snr * width, width)
     # The regression has fitted the offset together with x, so there is no mean left to remove.
     target = given_loss(data, loss, space, None if joint else null, alpha)

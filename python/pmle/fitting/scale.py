@@ -9,58 +9,90 @@ from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpair
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import with_alpha, with_null
-from pmle.fitting.search import Maximum, Search
+from pmle.fitting.search import GROUP_SIGNS, Maximum, Search, best_of
 from pmle.fitting.spike import spike_strength
 from pmle.models import Gaussian
 from pmle.spaces import Finite, one_modulus
 
-GROUP_SIGNS = {"attract": (1.0,), "repel": (-1.0,), "either": (1.0, -1.0)}
+EVIDENCE = 6.0  #: the log-likelihood that rows must gain by differing, before they are let differ
 
 _FLOAT_RANGE = 1e302
 
 
 def fit_scale(data: PseudoLikelihood, peak: float, search: Search) -> Maximum:
-    """`peak` is the largest size of an entry."""
-    space, null, alpha, _, groups, _ = search.settings
-    residuals = standardised(data, peak, null)
-    if (
-        isinstance(space, Finite)
-        and search.options.method == "exact"
-        and alpha not in ("auto", None, 0)
-    ):
+    """`peak` is the largest size of an entry. The null "auto" is the mean, or one for each row."""
+    space, null, alpha, *_ = search.settings
+    if search.options.method == "exact" and alpha not in ("auto", None, 0):
         raise ValueError("method='exact' with a ridge needs a loss, such as Gaussian(snr)")
-    ends = []
-    for sign in GROUP_SIGNS[groups]:
-        target = with_alpha(residuals.scaled(sign), null, alpha)
-        if isinstance(space, Finite):
-            guide = np.empty(0) if one_modulus(space) else _top_eigenpair(target)[1]
-            ends.append(search.maximize(target, 1.0, guide))
-        else:
-            ends.append(
-                search.maximize(
-                    with_alpha(target.scaled(_interval_strength(target, search)), null, alpha)
-                )
-            )
-    # The first of those that tie up to round-off. It is proven only if all of them are.
-    best = ends[-1] if ends[-1].value > ends[0].value + 1e-10 * abs(ends[0].value) else ends[0]
-    weakest = max((end.status for end in ends), key=("optimal", "heuristic", "time_limit").index)
-    return best._replace(status=weakest, loss=replace(best.loss, mean=residuals.centre))  # type: ignore[type-var]
+    if null != "auto":
+        return _fit_residuals(*standardised(data, peak, null), search)
+    residuals, kurtosis = standardised(data, peak, "mean")
+    plain = _fit_residuals(residuals, kurtosis, search.using(null="mean"))
+    # Groups of unequal size also make rows differ, and a signal of one sign is itself a row effect.
+    if not space.low < 0 < space.high or row_evidence(residuals) <= EVIDENCE:
+        return plain
+    try:
+        null = search.settings.row_null
+        rich = _fit_residuals(*standardised(data, peak, null), search.using(null=null))
+    except NoInformation:  # row effects explain all, and so do the groups
+        return plain
+    # The row effects are a variance component. Each costs what its own variance is worth.
+    shrinkage = (rich.target.loss.sigma / residuals.loss.sigma) ** 2  # type: ignore[attr-defined]
+    ratio = max(data.pairs * (1 / shrinkage - 1) / data.n, 1.0)
+    evidence = -data.pairs / 2 * math.log(shrinkage) - data.n / 2 * (1 + math.log(ratio))
+    return rich if evidence + _worth(rich) > _worth(plain) else plain
 
 
-def standardised(data: PseudoLikelihood, peak: float, null: str | None) -> PseudoLikelihood:
-    """Least squares whose scores are the residuals from the null, of root mean square 1."""
+def row_evidence(residuals: PseudoLikelihood) -> float:
+    """The log-likelihood that standardised residuals gain if their row sums may vary more."""
+    counts = residuals.partner_sums(np.ones(residuals.n))
+    ratio = max(float(np.mean(residuals.row_sums()[counts > 0] ** 2 / counts[counts > 0])), 1.0)
+    return np.count_nonzero(counts) / 2 * (ratio - 1 - math.log(ratio))
+
+
+def _worth(found: Maximum) -> float:
+    """The log-likelihood that x gains, less the cost of stating it; or 0, for having no groups."""
+    pairs, n = found.target.pairs, len(found.x)
+    gain = -pairs / 2 * math.log(max(1 - 2 * found.value / pairs, 1e-12))
+    if not isinstance(found.settings.space, Finite):
+        return gain
+    counts = np.unique(found.x, return_counts=True)[1]
+    return max(gain + float(counts @ np.log(counts / n)), 0.0)
+
+
+def _fit_residuals(residuals: PseudoLikelihood, kurtosis: float, search: Search) -> Maximum:
+    space, null, alpha, _, groups, *_ = search.settings
+
+    def fit(target: PseudoLikelihood) -> Maximum:
+        if not isinstance(space, Finite):
+            return search.maximize(with_alpha(target.scaled(_interval_strength(target, search)), space, null, alpha))
+        guide = np.empty(0) if one_modulus(space) else _top_eigenpair(target)[1]
+        return search.maximize(with_alpha(target, space, null, alpha), 1.0, guide)
+
+    best = best_of([fit(residuals.scaled(sign)) for sign in GROUP_SIGNS[groups]])
+    return best._replace(loss=replace(best.loss, mean=residuals.centre), kurtosis=kurtosis)  # type: ignore[type-var]
+
+
+class NoInformation(ValueError):
+    """The null explains every entry."""
+
+
+def standardised(data: PseudoLikelihood, peak: float, null: str | None) -> tuple[PseudoLikelihood, float]:
+    """Least squares whose scores are the residuals from the null, of root mean square 1; and their kurtosis."""
     unit = 2.0 ** math.frexp(peak)[1] / 2
     check_magnitude(unit, _FLOAT_RANGE * 1e5)
     target = with_null(replace(data, loss=Gaussian(unit, sigma=unit)), null)
-    spread = math.sqrt(target.moments().squares.sum() / (2 * data.pairs))
+    moments = target.moments()
+    spread = math.sqrt(moments.squares.sum() / (2 * data.pairs))
     # Nulls with a term for each row are fitted by iteration, and less precisely.
     if not spread > (1e-10 if target.null.weights.size else 1e-14):
-        raise ValueError(
+        raise NoInformation(
             "the matrix holds no information: off the diagonal it is constant, or equal to "
             "its null. Check the data, or choose another null"
         )
     check_magnitude(sigma := spread * unit, _FLOAT_RANGE)
-    return replace(target, loss=Gaussian(sigma, sigma=sigma), null=target.null.scaled(1 / spread))
+    target = replace(target, loss=Gaussian(sigma, sigma=sigma), null=target.null.scaled(1 / spread))
+    return target, float(moments.fourths.sum()) / (2 * data.pairs) / spread**4
 
 
 def check_magnitude(spread: float, largest: float) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
@@ -14,29 +14,43 @@ from pmle.inputs.storage import Couplings, Storage
 from pmle.models import Model
 from pmle.spaces import Space
 
+GROUP_SIGNS = {"attract": (1.0,), "repel": (-1.0,), "either": (1.0, -1.0)}
+
 _TIE_BREAKER = 1e-8
 
 
 class Settings(NamedTuple):
-    """The estimator that was fitted."""
+    """The estimator: as it was asked for, and in a result as it was fitted."""
 
     space: Space
     null: str | None  #: its name, or "matrix"
     alpha: Alpha
     size: int | None
     groups: str
-    scaled: str | None  #: the kind of a loss that chose its own scale
+    scaled: str | None  #: the name of a loss that chose its own scale
+    kind: str | None = None  #: what the data were taken for, if the model was chosen from them
+    row_null: str = "rows"  #: the null that "auto" weighs against the mean
 
 
 class Maximum(NamedTuple):
     target: PseudoLikelihood
+    settings: Settings
     x: FloatArray
     value: float  #: the whole objective
     status: Status
     restarts: FloatArray  #: where the runs from random states ended
     margins: FloatArray
-    loss: Model  #: as the caller would write it, for Y - `centre`
+    loss: Model | None  #: as the caller would write it, for Y - `centre`
     centre: float = 0.0
+    affinities: list[float] | None = None  #: of a block model
+    kurtosis: float = 0.0  #: of the entries around the null of least squares
+
+
+def best_of(ends: list[Maximum]) -> Maximum:
+    """The first of two, unless it loses by more than round-off. It is proven only if both are."""
+    best = ends[-1] if ends[-1].value > ends[0].value + 1e-10 * abs(ends[0].value) else ends[0]
+    weakest = max((end.status for end in ends), key=("optimal", "heuristic", "time_limit").index)
+    return best._replace(status=weakest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +62,15 @@ class Search:
     starts: FloatArray
     began: float
 
+    def using(self, **settings: Any) -> "Search":
+        return replace(self, settings=self.settings._replace(**settings))
+
+    def options_now(self) -> SearchOptions:
+        if self.options.time_limit is None:
+            return self.options
+        left = self.began + self.options.time_limit - time.monotonic()
+        return replace(self.options, time_limit=max(left, 1e-6))
+
     def maximize(
         self, target: PseudoLikelihood, unit: float = 0.0, eigenvector: FloatArray | None = None
     ) -> Maximum:
@@ -55,17 +78,14 @@ class Search:
 
         Given the objective's rough size for each row, `unit`, ties fall one way in any units of Y.
         """
-        space, options = self.settings.space, self.options
-        if options.time_limit is not None:
-            left = self.began + options.time_limit - time.monotonic()
-            options = replace(options, time_limit=max(left, 1e-6))
+        space, options = self.settings.space, self.options_now()
         tie_breaker = _TIE_BREAKER * unit / (max(-space.low, space.high) or 1.0)
         found = target.run(
             lambda passes: passes.maximize(space, options, self.starts, tie_breaker, eigenvector),
             "Searching",
         )
-        target = replace(target.scaled(found.pop("strength")), joint=found.pop("joint"))
-        return Maximum(target=target, loss=target.loss, **found)
+        target = replace(target.scaled(found.pop("strength")), joint=found.pop("joint"), centring=found.pop("centring"))
+        return Maximum(target, self.settings, loss=target.loss, **found)
 
     def gap(self, found: Maximum) -> float:
         """No x has a larger objective than the estimate's by more than this."""
@@ -73,12 +93,12 @@ class Search:
         surrogate = target.run(lambda passes: passes.exact_surrogate(space, x))
         if surrogate is None:
             raise ValueError(
-                "bound=True needs least squares, a space of two points or {-a, 0, a}; with missing "
-                "pairs it also needs a numeric alpha"
+                "bound=True needs least squares, a space of two points or {-a, 0, a}; a null that "
+                "is fitted jointly may also need a numeric alpha"
             )
-        tables, quartic, pair_square, value = surrogate
+        tables, quartic, ridge, pair_square, value = surrogate
         couplings, *quartics = (Couplings(Storage(table)) for table in tables)
         terms = Terms(
-            couplings, next(iter(quartics), None), quartic, 0 * x, target.ridge, pair_square
+            couplings, next(iter(quartics), None), quartic, 0 * x, ridge, pair_square
         )
         return max(upper_bound(terms, space, self.settings.size, x, target.threads) - value, 0.0)

@@ -33,6 +33,8 @@ class DataMatrix:
     duplicates: int = 0  #: edges that repeated a pair, and were added to it
     loops: int = 0  #: non-zero diagonal entries, all ignored
     absent: Absent = "zero"  #: what a pair is that a sparse matrix does not store
+    zeros: int = 0  #: observed pairs i < j that are 0
+    negative: bool = False  #: whether any entry off the diagonal is
     peak: float = 0.0  #: the largest size of an entry off the diagonal
     weights: str | None = None  #: where in an edge list's file they were found, in words
 
@@ -188,7 +190,8 @@ def inspected(matrix: DataMatrix, threads: int | None = None) -> DataMatrix:
     loops = np.abs(floats(matrix.values.diagonal())) > 0
     if matrix.hidden is not None:
         loops &= ~matrix.hidden.diagonal()
-    checked = replace(matrix, missing=missing, loops=int(loops.sum()), peak=found["peak"])
+    zeros = n * (n - 1) // 2 - missing - (found["observed"] - found["zeros"])
+    checked = replace(matrix, missing=missing, loops=int(loops.sum()), zeros=zeros, negative=found["negative"], peak=found["peak"])
     vars(checked)["storage"] = storage  # it may have taken a pass
     return checked
 

@@ -1,0 +1,107 @@
+"""Choosing the model from the data, for whatever the caller has left open.
+
+The values that the entries take say which family applies: a graph, a signed graph, distances, or
+plain numbers. Within it, a richer model is taken if its likelihood pays for its parameters.
+"""
+
+import math
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle._eigen import top_eigenpair
+from pmle.fitting.blocks import fit_blocks
+from pmle.fitting.gram import gram_diagonal
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
+from pmle.fitting.scale import EVIDENCE, fit_scale, row_evidence, standardised
+from pmle.fitting.search import Maximum, Search
+from pmle.inputs import DataMatrix
+from pmle.spaces import one_modulus
+
+_SAMPLE_PAIRS = 20_000
+_LAPLACE_KURTOSIS = 6
+
+
+def fit_chosen(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Maximum:
+    """The fit for a loss that chooses its own scale."""
+    asked = search.settings
+    graph = 2 * matrix.zeros >= matrix.pairs
+    search = search.using(groups="attract") if asked.groups == "auto" else search
+    if asked.scaled == "blocks" or (asked.scaled is None and graph and not _block_obstacle(matrix, search)):
+        return _fit_graph(data, matrix, search)
+    if asked.null != "auto":
+        return _fit_named(data, matrix, search)
+
+    if graph and matrix.negative:
+        return _fit_named(data, matrix, search.using(null=None, kind="a signed graph"))
+    if not (graph or matrix.negative or matrix.loops) and asked.groups in ("auto", "repel") and _dissimilar(data, matrix):
+        return _fit_named(data, matrix, search.using(null="rows", groups="repel", kind="distances"))
+    gram = not graph and gram_diagonal(matrix) is not None
+    kind = "a graph" if graph else "a correlation, covariance or Gram matrix" if gram else "noise"
+    search = search.using(kind=kind, row_null="degree" if graph else "rows")
+    found = _fit_named(data, matrix, search)
+    if asked.scaled is None and kind == "noise" and search.options.method != "exact" and _heavy_tailed(found):
+        return _fit_named(data, matrix, search.using(scaled="huber", kind="noise and outliers"))
+    return found
+
+
+def _fit_named(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Maximum:
+    if search.settings.scaled in ROBUST_LOSSES:
+        return fit_robustly(data, search)
+    return fit_scale(data, matrix.peak, search.using(scaled="squares"))
+
+
+def _block_obstacle(matrix: DataMatrix, search: Search) -> str | None:
+    space, null, alpha, *_ = search.settings
+    if matrix.negative or matrix.missing:
+        return "a matrix with no negative or missing entry"
+    if not (one_modulus(space) and space.low < 0):
+        return "the space {-1, 1}"
+    if null not in ("auto", "mean", "degree") or (null != "auto" and not search.settings.scaled):
+        return 'the null "auto", "mean" or "degree"'
+    if alpha != "auto" or search.options.method == "exact":
+        return "the default alpha and method"
+    return None
+
+
+def _fit_graph(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Maximum:
+    if obstacle := _block_obstacle(matrix, search):
+        raise ValueError(f'loss="blocks" needs {obstacle}')
+    residuals = standardised(data, matrix.peak, "mean")[0]
+    if search.settings.null == "auto":
+        uneven = row_evidence(residuals) > EVIDENCE
+        search = search.using(null="degree" if uneven else "mean", kind="a graph")
+    return fit_blocks(residuals, search.using(scaled="blocks"))
+
+
+def _dissimilar(data: PseudoLikelihood, matrix: DataMatrix) -> bool:
+    """Whether, with rows and columns centred, the leading eigenvalue is negative and not noise."""
+    n, times = data.n, standardised(data, matrix.peak, "mean")[0].product()
+    unit = math.sqrt(2 * data.pairs / n)
+
+    def centred(x: FloatArray) -> FloatArray:
+        image = times(x - x.mean()) / unit
+        return image - image.mean()
+
+    start = np.random.default_rng(0).standard_normal(n)
+    return top_eigenpair(centred, start, 1e-2, both_ends=True)[0] < -2.1 * (1 - 1 / n) ** 2
+
+
+def _heavy_tailed(found: Maximum) -> bool:
+    """Whether the residuals of least squares are likelier under Student's t(3) than a normal law."""
+    target, x = found.target, found.x
+    scale = abs(target.gain) * target.loss.sigma  # type: ignore[attr-defined]
+    if found.kurtosis <= _LAPLACE_KURTOSIS:
+        return False
+    rows, columns, y, counts = target.run(lambda passes: passes.sample(_SAMPLE_PAIRS))
+    _, vectors, weights = target.null
+    null = (weights[:, None] * vectors[:, rows] * vectors[:, columns]).sum(axis=0) if weights.size else 0
+    residuals = (target.derivative(1, y, x[rows] * x[columns] / math.sqrt(target.n)) - null) / scale
+    sizes = np.abs(residuals - np.median(residuals))
+    spread = math.sqrt(max(1 - 2 * found.value / target.pairs, 0.0))
+    width = max(np.median(sizes) / 0.765, 1e-3 * spread)  # the median of |t(3)| is 0.765
+    if spread < 1e-6:
+        return False
+    student = -math.log(width * math.pi * math.sqrt(3) / 2) - 2 * np.average(np.log1p((sizes / width) ** 2 / 3), weights=counts)
+    return bool(student > -math.log(spread * math.sqrt(2 * math.pi * math.e)))
