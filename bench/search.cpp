@@ -1,5 +1,6 @@
 // Times the search's kernels against plain reads of memory, and whole searches on each space.
 // Usage: bench_search [N ...]. The default sizes are small enough for a run under the sanitizers.
+//        bench_search tune [NAME [ROUNDS]] fits the constants of cpp/search/constants.hpp again.
 #include "search/search.hpp"
 
 #include <algorithm>
@@ -12,29 +13,13 @@
 #include "common/random.hpp"
 #include "search/hamiltonian.hpp"
 #include "search/relaxation.hpp"
+#include "search_tuning.hpp"
 #include "timing.hpp"
 
 namespace {
 using namespace pmle;
 using namespace pmle::search;
-using bench::least_seconds;
-
-std::vector<double> goe(int n) {
-  Random random(1);
-  std::vector<double> matrix(std::size_t{1} * n * n);
-  for (std::size_t i = 0; i < matrix.size() / n; ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
-      matrix[i * n + j] = matrix[j * n + i] = random.normal() / std::sqrt(n);
-    }
-  }
-  return matrix;
-}
-
-Objective problem_of(const std::vector<double>& matrix, int n) {
-  Objective problem;
-  objective.matrix = {matrix.data(), n, std::ptrdiff_t{8} * n, 8, Element::f64};
-  return problem;
-}
+using bench::goe, bench::least_seconds, bench::objective_of;
 
 /// The time merely to read so many bytes, in eight streams, from the level of cache that holds
 /// them.
@@ -76,7 +61,7 @@ void time_rows(const char* name, const Hamiltonian& hamiltonian, float quantum) 
                       &Change::site);
   }
   Aligned<float> field(padded(n));
-  const CompactMatrix& matrix = hamiltonian.couplings.compact;
+  const Operator& matrix = *hamiltonian.couplings;
   const double time = least_seconds([&] {
     for (int first = 0; first < n; first += batch) {
       matrix.add_rows(std::span(changes).subspan(first, std::min(batch, n - first)), quantum,
@@ -89,7 +74,7 @@ void time_rows(const char* name, const Hamiltonian& hamiltonian, float quantum) 
 
 void time_kernels(int n) {
   std::vector<double> matrix = goe(n);
-  const Objective problem = problem_of(matrix, n);
+  const Objective objective = objective_of(matrix, n);
   const std::size_t bytes = 8 * matrix.size();
   Monitor monitor;
   print_kernel("check and compress", n, bytes,
@@ -98,7 +83,7 @@ void time_kernels(int n) {
     const Hamiltonian hamiltonian(objective, 1, monitor);
     const std::vector<double> x(n, 1);
     const double time =
-        least_seconds([&] { return hamiltonian.couplings.exact.multiply(x, monitor); });
+        least_seconds([&] { return hamiltonian.couplings->stored_times(x, 1, monitor); });
     print_kernel("float64 fields", n, bytes / 2, time);
     time_rows("byte rows, whole sums", hamiltonian, 0.5F);
     time_rows("byte rows, float sums", hamiltonian, 0);
@@ -121,55 +106,59 @@ void time_search(const char* name, const Objective& objective, Options options =
     std::fprintf(stderr, "%s: two threads gave another answer\n", name);
     std::exit(EXIT_FAILURE);
   }
-  const int n = objective.matrix.n;
+  const int n = objective.couplings.matrix.n;
   std::printf("| %s | %d | %.2f | %.2f | %.5f |\n", name, n, 1e3 * one_thread,
               one_thread / two_threads, result.value / n);
 }
 
 void time_searches(int n) {
   std::vector<double> matrix = goe(n);
-  Objective problem = problem_of(matrix, n);
-  time_search("+-1", problem);
+  Objective objective = objective_of(matrix, n);
+  time_search("+-1", objective);
   Options quick;
   quick.effort = 0.05;
-  time_search("+-1, effort 0.05", problem, quick);
+  time_search("+-1, effort 0.05", objective, quick);
   objective.quartic = 0.5 / n;
   for (const int count : {3, 5, 33}) {
-    objective.values.resize(count);
-    for (int k = 0; k < count; ++k) objective.values[k] = 2.0 * k / (count - 1) - 1;
-    time_search((std::to_string(count) + " values").c_str(), problem);
+    objective.space.values.resize(count);
+    for (int k = 0; k < count; ++k) objective.space.values[k] = 2.0 * k / (count - 1) - 1;
+    time_search((std::to_string(count) + " values").c_str(), objective);
   }
-  objective.values = {0, 1};
-  time_search("{0, 1}", problem);
-  objective.size = n / 10;
-  time_search("{0, 1}, size N / 10", problem);
-  objective.values = {-1, 1};
-  objective.interval = true;
-  time_search("[-1, 1], size N / 10", problem);
-  objective.size.reset();
-  time_search("[-1, 1]", problem);
+  objective.space.values = {0, 1};
+  time_search("{0, 1}", objective);
+  objective.space.size = n / 10;
+  time_search("{0, 1}, size N / 10", objective);
+  objective.space.values = {-1, 1};
+  objective.space.interval = true;
+  time_search("[-1, 1], size N / 10", objective);
+  objective.space.size.reset();
+  time_search("[-1, 1]", objective);
   objective.norm = {0.4, 0.4};
-  objective.quartic_matrix = objective.matrix;
+  objective.quartics = objective.couplings;
   matrix[1] = matrix[n] = 1e3;
-  time_search("[-1, 1], window, quartic matrix, outlier", problem);
+  time_search("[-1, 1], window, quartic matrix, outlier", objective);
 }
 
-void time_certificate(int n) {
+void time_sparse_searches(int n) {
+  const bench::RandomGraph graph(n, 10, 0.5);
+  time_search("sparse, planted, mean degree 10", graph.modularity());
+}
+
+void time_relaxation(int n) {
   const std::vector<double> matrix = goe(n);
-  const MatrixView view = problem_of(matrix, n).matrix;
+  const MatrixView view = objective_of(matrix, n).couplings.matrix;
   const std::string size = ", N = " + std::to_string(n);
-  std::vector<double> shape;
-  bench::report("bound: relaxation" + size, [&](Monitor& monitor) {
-    shape = relaxation_shape(view, 1, monitor);
-    return shape[0];
-  });
-  bench::report("bound: Lanczos and Cholesky" + size,
-                [&](Monitor& monitor) { return dominating_diagonal(view, shape, 1, monitor)[0]; });
+  bench::report("bound: relaxation" + size,
+                [&](Monitor& monitor) { return relaxation_shape(view, 1, monitor)[0]; });
 }
 
 }  // namespace
 
 int main(int count, char** words) try {
+  if (count > 1 && words[1] == std::string("tune")) {
+    bench::tune(count > 2 ? words[2] : "", count > 3 ? std::stoi(words[3]) : 300);
+    return EXIT_SUCCESS;
+  }
   std::vector<int> sizes;
   for (int k = 1; k < count; ++k) sizes.push_back(std::clamp(std::stoi(words[k]), 2, 50000));
   if (sizes.empty()) sizes = {10, 150};
@@ -181,14 +170,15 @@ int main(int count, char** words) try {
   for (const int n : sizes) time_kernels(n);
   std::puts("\n| Search | N | ms | Gain of 2 threads | Value per site |\n|---|--:|--:|--:|--:|");
   for (const int n : sizes) time_searches(n);
+  for (const int n : sizes) time_sparse_searches(10 * n);
   const int provable = count > 1 ? 56 : 30;
   const std::vector<double> matrix = goe(provable);
   Options proof;
   proof.exact = true;
-  time_search("+-1, exact", problem_of(matrix, provable), proof);
+  time_search("+-1, exact", objective_of(matrix, provable), proof);
   std::puts("");
   bench::print_header();
-  for (const int n : sizes) time_certificate(n);
+  for (const int n : sizes) time_relaxation(n);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return EXIT_FAILURE;

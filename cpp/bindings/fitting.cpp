@@ -45,7 +45,7 @@ class Passes {
         ridge_(source.attr("ridge").cast<double>()),
         joint_(source.attr("joint").cast<double>()),
         centring_(source.attr("centring").cast<double>()),
- straight_range_(source.attr("straight_range").cast<double>()) {
+        straight_range_(source.attr("straight_range").cast<double>()) {
     if (const py::object expected = source.attr("expected"); !expected.is_none())
       expected_ = arguments_.storage(expected);
     const auto kind = kernel_[0].cast<std::string>();
@@ -83,7 +83,8 @@ class Passes {
   }
 
   py::tuple farthest(int count) {
-    const PairSample pairs = run([&](const auto& target) { return farthest_pairs(target.data, count); });
+    const PairSample pairs =
+        run([&](const auto& target) { return farthest_pairs(target.data, count); });
     return py::make_tuple(pairs.rows, pairs.columns, pairs.entries);
   }
 
@@ -100,8 +101,8 @@ class Passes {
     return py::array_t<float>({matrix_.n, matrix_.n}, entries, owner);
   }
 
-  /// J and any K as arrays, the uniform quartic weight, the ridge, pair_square, and the value at x; or None
-  /// if the surrogate is not exact.
+  /// J and any K as arrays, the uniform quartic weight, the ridge, pair_square, and the value at x;
+  /// or None if the surrogate is not exact.
   py::object exact_surrogate(const py::object& choices, const Array<double>& x) {
     const search::Space space = Arguments::space(choices, py::none());
     std::vector<Vector> tables;
@@ -127,7 +128,8 @@ class Passes {
   /// With an `eigenvector`, which may be empty, the scale of least squares is fitted too.
   py::dict maximize(const py::object& space, const py::object& options, const Array<double>& starts,
                     double tie_breaker, const std::optional<Array<double>>& eigenvector) {
-    const Searcher searcher = searcher_of(Arguments::space(space, options.attr("size")), options, starts, tie_breaker);
+    const Searcher searcher =
+        searcher_of(Arguments::space(space, options.attr("size")), options, starts, tie_breaker);
     Vector margins;
     Maximum found = run(
         [&](const PseudoLikelihood& target) {
@@ -146,11 +148,15 @@ class Passes {
   }
 
   py::dict fit_blocks(const py::object& options, const Array<double>& starts,
-                      const Array<double>& theta, double unit, double sign, const Array<double>& orderings) {
+                      const Array<double>& theta, double unit, double sign,
+                      const Array<double>& orderings) {
     const Searcher searcher = searcher_of({}, options, starts, 0);
-    BlockFit found = run([&](const PseudoLikelihood& target) {
-          return fitting::fit_blocks(target.data, {view(theta), unit, sign}, searcher, view(orderings));
-        }, searcher.options.time_limit);
+    BlockFit found = run(
+        [&](const PseudoLikelihood& target) {
+          return fitting::fit_blocks(target.data, {view(theta), unit, sign}, searcher,
+                                     view(orderings));
+        },
+        searcher.options.time_limit);
     py::dict result = maximum_of(found, std::move(found.margins));
     result["affinities"] = found.affinities;
     return result;
@@ -166,8 +172,9 @@ class Passes {
                           path.rounded_value, path.converged);
   }
 
-  private:
-  [[nodiscard]] Searcher searcher_of(search::Space space, const py::object& options, const Array<double>& starts, double tie_breaker) const {
+ private:
+  [[nodiscard]] Searcher searcher_of(search::Space space, const py::object& options,
+                                     const Array<double>& starts, double tie_breaker) const {
     Searcher searcher = {std::move(space), Arguments::options(options, threads_), {}, tie_breaker};
     for (py::ssize_t row = 0; row < starts.shape(0); ++row) {
       searcher.starts.emplace_back(starts.data(row, 0), starts.data(row, 0) + matrix_.n);
@@ -178,9 +185,11 @@ class Passes {
   template <class Found>
   py::dict maximum_of(Found& found, Vector margins) const {
     using namespace py::literals;
-    return py::dict("x"_a = moved_to_array(std::move(found.x)), "value"_a = found.value, "status"_a = status_name(found.status),
-                    "restarts"_a = moved_to_array(std::move(found.restarts)).reshape({-1, matrix_.n}),
-                    "margins"_a = moved_to_array(std::move(margins)));
+    return py::dict(
+        "x"_a = moved_to_array(std::move(found.x)), "value"_a = found.value,
+        "status"_a = status_name(found.status),
+        "restarts"_a = moved_to_array(std::move(found.restarts)).reshape({-1, matrix_.n}),
+        "margins"_a = moved_to_array(std::move(margins)));
   }
 
   template <class Work>
@@ -189,7 +198,8 @@ class Passes {
     return run_released(progress_, time_limit, [&](Monitor& monitor) {
       Observations data(matrix_, centre_, pairs_, threads_, monitor);
       if (!loss_->compiled) data.use_large_chunks(loss_->concurrent);
-      return work(PseudoLikelihood{data, loss_, null_, expected_, ridge_, joint_, centring_, straight_range_});
+      return work(PseudoLikelihood{data, loss_, null_, expected_, ridge_, joint_, centring_,
+                                   straight_range_});
     });
   }
 
@@ -215,11 +225,13 @@ void bind_fitting(py::module_& module) {
       .def("row_moments", &Passes::row_moments)
       .def("row_levels", &Passes::row_levels)
       .def("partner_sums", &Passes::partner_sums)
-      .def("farthest", &Passes::farthest).def("sample", &Passes::sample)
+      .def("farthest", &Passes::farthest)
+      .def("sample", &Passes::sample)
       .def("score_table", &Passes::score_table)
       .def("exact_surrogate", &Passes::exact_surrogate)
       .def("maximize", &Passes::maximize)
-      .def("fit_blocks", &Passes::fit_blocks).def("ascend", &Passes::ascend);
+      .def("fit_blocks", &Passes::fit_blocks)
+      .def("ascend", &Passes::ascend);
 }
 
 }  // namespace pmle::bindings

@@ -71,7 +71,8 @@ py::dict inspect_storage(const py::object& source, int threads, const py::object
   const auto [upper, lower] =
       matrix.transposed ? std::pair(found.lower, found.upper) : std::pair(found.upper, found.lower);
   return py::dict("infinite"_a = found.infinite, "asymmetric"_a = found.asymmetric,
-                  "observed"_a = found.observed, "missing"_a = found.missing, "zeros"_a = found.zeros, "negative"_a = found.negative, "peak"_a = found.peak,
+                  "observed"_a = found.observed, "missing"_a = found.missing,
+                  "zeros"_a = found.zeros, "negative"_a = found.negative, "peak"_a = found.peak,
                   "upper"_a = upper, "lower"_a = lower);
 }
 
@@ -103,21 +104,19 @@ class BoundOperator {
     Field moved(*matrix_);
     moved.reset(std::vector<double>(n), monitor);
     FastField fast(matrix_.get(), Aligned<float>(padded(n)));
-    Aligned<float> parts(padded(n));
+
     std::vector<Change> changes;
     for (int i = 0; i < n; ++i) {
       moved.move(i, x[i]);
-      matrix_->add_part(changes.emplace_back(i, static_cast<float>(x[i])), 0, padded(n),
-                        parts.data());
+      changes.push_back({i, static_cast<float>(x[i])});
     }
     fast.move(changes);
-    py::array_t<double> table({5, n});
+    py::array_t<double> table({4, n});
     for (int i = 0; i < n; ++i) {
       double entries = 0;
       for (int j = 0; j < n; ++j) entries += matrix_->at(i, j) * x[j];
       int route = 0;
-      for (const double field :
-           {entries, moved[i], 1.0 * fast[i], 1.0 * *fast.read(i, 1), 1.0 * parts[i]}) {
+      for (const double field : {entries, moved[i], 1.0 * fast[i], 1.0 * *fast.read(i, 1)}) {
         table.mutable_at(route++, i) = field;
       }
     }

@@ -5,11 +5,10 @@
 
 #include "common/parallel.hpp"
 #include "operator/field.hpp"
+#include "search/budget.hpp"
 
 namespace pmle::fitting {
 namespace {
-
-double knob(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
 
 /// What all partitions of one graph share.
 struct Graph {
@@ -36,13 +35,17 @@ struct Parameters {
   double edge, null, on_degree, on_theta, on_node;
   double likelihood, sizes;  // the two terms of the log-likelihood
   std::array<double, 3> affinities;
+  bool right_kind;  // whether the groups attract or repel as they should
 };
 
 /// Two groups, with the running totals that the likelihood depends on.
 class Partition {
  public:
   Partition(const Graph& graph, Vector x, Monitor& monitor)
-      : graph_(&graph), x_(std::move(x)), field_(*graph.matrix), unit_(std::ldexp(1.0, graph.matrix->exponent())) {
+      : graph_(&graph),
+        x_(std::move(x)),
+        field_(*graph.matrix),
+        unit_(std::ldexp(1.0, graph.matrix->exponent())) {
     field_.reset(x_, monitor);
     sum_ = std::reduce(x_.begin(), x_.end());
     degree_ = dot(x_, graph.degrees);
@@ -65,38 +68,49 @@ class Partition {
   [[nodiscard]] Parameters refit() const {
     const double volume = graph_->volume, all = graph_->theta_sum, n = graph_->n;
     const double share = (all + theta_) / (2 * all);
-    const std::array<double, 3> edges = {(volume + 2 * degree_ + inside_) / 4, (volume - inside_) / 4, (volume - 2 * degree_ + inside_) / 4};
-    const std::array<double, 3> expected = {volume * share * share, volume * share * (1 - share), volume * (1 - share) * (1 - share)};
+    const std::array<double, 3> edges = {(volume + 2 * degree_ + inside_) / 4,
+                                         (volume - inside_) / 4,
+                                         (volume - 2 * degree_ + inside_) / 4};
+    const std::array<double, 3> expected = {volume * share * share, volume * share * (1 - share),
+                                            volume * (1 - share) * (1 - share)};
     Parameters fitted = {};
     std::array<double, 3> logs;
     for (int k = 0; k < 3; ++k) {
       // Half an edge on each side keeps the logarithm of an empty block finite.
-      const double affinity = fitted.affinities[k] = (std::max(edges[k], 0.0) + 0.5) / (expected[k] + 0.5);
+      const double affinity = fitted.affinities[k] =
+          (std::max(edges[k], 0.0) + 0.5) / (expected[k] + 0.5);
       logs[k] = std::log(affinity);
       fitted.likelihood += (edges[k] * logs[k] - expected[k] * (affinity - 1)) * (k == 1 ? 1 : 0.5);
     }
     const auto [plus, across, minus] = fitted.affinities;
     const double density = volume / (all * all), members = (n + sum_) / 2;
-    const double log_plus = std::log((members + 0.5) / (n + 1)), log_minus = std::log((n - members + 0.5) / (n + 1));
+    const double log_plus = std::log((members + 0.5) / (n + 1)),
+                 log_minus = std::log((n - members + 0.5) / (n + 1));
     fitted.edge = (logs[0] + logs[2] - 2 * logs[1]) / 4;
     fitted.null = density * (plus + minus - 2 * across) / 4;
     fitted.on_degree = (logs[0] - logs[2]) / 4;
     fitted.on_theta = -density * all * (plus - minus) / 4;
-    static const double sw = knob("SW", 1);
-    fitted.on_node = sw * (log_plus - log_minus) / 2;
+    fitted.right_kind = graph_->model.sign * fitted.edge > 0;
+    fitted.on_node = (log_plus - log_minus) / 2;
     fitted.sizes = members * log_plus + (n - members) * log_minus;
     return fitted;
   }
 
   [[nodiscard]] double own_field(int i, const Parameters& fitted) const {
-    return fitted.on_degree * graph_->degrees[i] + fitted.on_theta * graph_->model.theta[i] + fitted.on_node;
+    return fitted.on_degree * graph_->degrees[i] + fitted.on_theta * graph_->model.theta[i] +
+           fitted.on_node;
   }
 
   /// What the log-likelihood loses, at these parameters, if node i changes sides.
   [[nodiscard]] double margin(int i, const Parameters& fitted) const {
     const double theta = graph_->model.theta[i];
-    return 2 * x_[i] * (fitted.edge * neighbours(i) - fitted.null * theta * (theta_ - theta * x_[i]) + own_field(i, fitted));
+    return 2 * x_[i] *
+           (fitted.edge * neighbours(i) - fitted.null * theta * (theta_ - theta * x_[i]) +
+            own_field(i, fitted));
   }
+
+  /// As of the last ascend().
+  [[nodiscard]] double score() const { return score_; }
 
   /// Moves nodes and refits the parameters, in turn, until no node gains.
   void ascend(Monitor& monitor) {
@@ -114,23 +128,33 @@ class Partition {
         moved = true;
       }
     }
+    score_ = evidence();
   }
 
-  /// How partitions are ranked. Groups of the wrong kind come last.
-  [[nodiscard]] double score() const {
+  /// How partitions are ranked: the log-likelihood with the labels summed out, to first order in
+  /// single flips. Without that entropy, a weak split would lose to having almost a single group.
+  [[nodiscard]] double evidence() const {
     const Parameters fitted = refit();
-    static const double w = knob("SEL", 0);
-    return graph_->model.sign * fitted.edge > 0 ? fitted.likelihood + w * fitted.sizes : -1e300;
+    if (!fitted.right_kind) return search::Range().low;
+    double entropy = 0, product = 1;
+    for (int i = 0; i < graph_->n; ++i) {
+      product *= 1 + std::exp(-static_cast<float>(std::max(margin(i, fitted), 0.0)));
+      if (product > 1e300) entropy += std::log(std::exchange(product, 1));
+    }
+    return fitted.likelihood + fitted.sizes + entropy + std::log(product);
   }
 
  private:
   /// (A x)_i.
-  [[nodiscard]] double neighbours(int i) const { return unit_ * field_[i] + graph_->matrix->centre() * (sum_ - x_[i]); }
+  [[nodiscard]] double neighbours(int i) const {
+    return unit_ * field_[i] + graph_->matrix->centre() * (sum_ - x_[i]);
+  }
 
   const Graph* graph_;
   Vector x_;
   Field field_;
   double unit_;
+  double score_ = 0;
   double sum_ = 0, degree_ = 0, theta_ = 0, inside_ = 0;  // x . 1, x . d, x . theta and x' A x
 };
 
@@ -147,8 +171,9 @@ Partition best_cut(const Graph& graph, std::span<const double> keys, Monitor& mo
     partition.flip(order[cut - 1].second);
     if (cut % (graph.n / kCuts + 1) != 0) continue;
     monitor.poll();
-    if (const double score = partition.score(); score > best_score) {
-      best_score = score;
+    const Parameters fitted = partition.refit();
+    if (fitted.right_kind && fitted.likelihood > best_score) {
+      best_score = fitted.likelihood;
       best = cut;
     }
   }
@@ -166,7 +191,8 @@ search::Objective objective_at(const Graph& graph, double edge, double null) {
 }
 
 /// Searches near a partition at its own parameters, for as long as that gains.
-void search_near(const Graph& graph, Searcher searcher, int rounds, Partition& partition, Monitor& monitor) {
+void search_near(const Graph& graph, Searcher searcher, int rounds, Partition& partition,
+                 Monitor& monitor) {
   searcher.options.restarts = 0;
   for (int round = 0; round < rounds && !monitor.out_of_time(); ++round) {
     const Parameters fitted = partition.refit();
@@ -190,10 +216,12 @@ BlockFit fit_blocks(const Observations& data, const BlockModel& model, const Sea
   const Graph graph(data, model);
   const int n = graph.n;
   // A large graph has one deep valley, which short runs find. A small one is cheap to search.
-  const double generosity = clip(knob("GEN", 2e5) / n / n, knob("EFF", 0.05), 1.0);
+  const double effort =
+      searcher.options.effort * clip(2e5 / n / n, searcher.options.tuning.graph_effort, 1.0);
   Searcher brief = searcher;
-  brief.options.effort *= generosity * (data.matrix().sparse() ? 4 / clip(std::round(1e5 / n), 1.0, 4.0) : 1);
-  if (!brief.options.restarts && brief.options.effort < 0.25) brief.options.restarts = 2;
+  brief.options.effort = effort * search::Budget::default_runs(n, false) /
+                         search::Budget::default_runs(n, data.matrix().sparse());
+  if (!brief.options.restarts && effort < 0.25) brief.options.restarts = 2;
   brief.starts.clear();
 
   std::vector<Vector> starts;
@@ -202,33 +230,44 @@ BlockFit fit_blocks(const Observations& data, const BlockModel& model, const Sea
   search::Status status = search::Status::heuristic;
   if (brief.options.restarts != 0) {
     const double density = graph.volume / (graph.theta_sum * graph.theta_sum);
-    const search::Result modular = brief.run(objective_at(graph, model.sign, model.sign * density), 0.5, monitor);
+    const search::Result modular =
+        brief.run(objective_at(graph, model.sign, model.sign * density), 0.5, monitor);
     for (auto end = modular.restart_states.begin(); end != modular.restart_states.end(); end += n) {
       starts.emplace_back(end, end + n);
     }
     if (modular.status == search::Status::time_limit) status = modular.status;
   }
   std::vector<std::optional<Partition>> found(starts.size() + orderings.size() / n);
-  parallel_for(std::ssize(found), n > 10000 ? data.threads() : 1, monitor, [&](std::int64_t k, int) {
-    const std::int64_t ordering = k - std::ssize(starts);
-    found[k] = ordering < 0 ? Partition(graph, std::move(starts[k]), monitor) : best_cut(graph, orderings.subspan(ordering * n, n), monitor);
-    found[k]->ascend(monitor);
-  });
+  parallel_for(
+      std::ssize(found), n > 10000 ? data.threads() : 1, monitor, [&](std::int64_t k, int) {
+        const std::int64_t ordering = k - std::ssize(starts);
+        found[k] = ordering < 0 ? Partition(graph, std::move(starts[k]), monitor)
+                                : best_cut(graph, orderings.subspan(ordering * n, n), monitor);
+        found[k]->ascend(monitor);
+      });
   std::vector<Partition> ends;
   for (auto& end : found) ends.push_back(*std::move(end));
 
-  Vector restarts;
-  for (const Partition& end : std::span(ends).subspan(given)) restarts.insert(restarts.end(), end.x().begin(), end.x().end());
+  std::vector<std::pair<double, Vector>> unaided;
+  for (const Partition& end : std::span(ends).subspan(given))
+    unaided.emplace_back(end.score(), end.x());
   std::ranges::stable_sort(ends, std::greater(), &Partition::score);
-  const int leaders = static_cast<int>(std::min<double>(std::ssize(ends), knob("LEAD", 4) * std::sqrt(brief.options.effort) + 0.5));
-  for (Partition& end : std::span(ends).first(leaders)) search_near(graph, brief, leaders, end, monitor);
+  const int leaders =
+      static_cast<int>(std::min<double>(std::ssize(ends), 4 * std::sqrt(effort) + 0.5));
+  for (Partition& end : std::span(ends).first(leaders))
+    search_near(graph, brief, leaders, end, monitor);
   const Partition& best = *std::ranges::max_element(ends, {}, &Partition::score);
 
   const Parameters fitted = best.refit();
-  Vector margins(n);
+  Vector restarts, margins(n);
+  for (const auto& [score, x] : unaided) {
+    if (score >= best.score() - kNearlyAsGood * fitted.likelihood)
+      restarts.insert(restarts.end(), x.begin(), x.end());
+  }
   for (int i = 0; i < n; ++i) margins[i] = std::max(best.margin(i, fitted), 0.0);
   if (monitor.out_of_time()) status = search::Status::time_limit;
-  return {best.x(), fitted.likelihood, status, std::move(restarts), std::move(margins), fitted.affinities};
+  return {best.x(),           fitted.likelihood, status, std::move(restarts),
+          std::move(margins), fitted.affinities};
 }
 
 }  // namespace pmle::fitting

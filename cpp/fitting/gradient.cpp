@@ -70,7 +70,8 @@ double spectral_ascent(const PseudoLikelihood& target, const search::Space& spac
 
     double moved = 0, bend = 0, turned = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
-      const double distance = next[i] - here[i], fall = (slope.gradient[i] - trial.gradient[i]) * step;
+      const double distance = next[i] - here[i],
+                   fall = (slope.gradient[i] - trial.gradient[i]) * step;
       moved += distance * distance;
       bend += distance * fall;
       turned += distance != 0 ? fall * fall : 0;
@@ -79,7 +80,8 @@ double spectral_ascent(const PseudoLikelihood& target, const search::Space& spac
       // The long step serves once the move is close to an eigenvector of the curvature.
       short_steps.push_back(step * bend / turned);
       if (short_steps.size() > 3) short_steps.pop_front();
-      step = bend * bend > 0.7 * moved * turned ? step * moved / bend : std::ranges::min(short_steps);
+      step =
+          bend * bend > 0.7 * moved * turned ? step * moved / bend : std::ranges::min(short_steps);
     } else {
       step *= 4;
     }

@@ -76,8 +76,8 @@ void PseudoLikelihood::prepare(Chunk& chunk) const {
   const double* seen = chunk[Chunk::kSeen];
   const double implicit = data.implicit() ? 1 : 0;
   if (expected) {
- chunk.tilted = true;
- double* values = chunk[Chunk::kOther];
+    chunk.tilted = true;
+    double* values = chunk[Chunk::kOther];
     for (const Run& run : chunk.runs)
       expected->read(run.row, run.first, run.count, values + run.offset);
     loss->evaluate(Loss::Order::slope, chunk.span(Chunk::kOther), kZero, tilt);
@@ -146,10 +146,12 @@ void PseudoLikelihood::stored_parabolas(Chunk& chunk, const Parabola& parabola) 
     // Only the term in p^2 needs interpolating, and it is the same at every observed pair.
     Parabola::Weights bend;
     for (std::size_t node = 0; node < parabola.nodes.size(); ++node) {
-      bend.add(parabola.weights[node], -loss->squares->curvature * std::pow(parabola.nodes[node], 2) / (2 * data.n()));
+      bend.add(parabola.weights[node],
+               -loss->squares->curvature * std::pow(parabola.nodes[node], 2) / (2 * data.n()));
     }
     stored_terms(chunk, Loss::Order::slope, kZero, terms);
-    const double *seen = chunk[Chunk::kSeen], implicit = data.implicit() ? 1 : 0, per_root = 1 / root_n();
+    const double *seen = chunk[Chunk::kSeen], implicit = data.implicit() ? 1 : 0,
+                 per_root = 1 / root_n();
     for (int k = 0; k < size; ++k) {
       const double count = (chunk.complete ? 1 : seen[k]) - implicit;
       linear[k] = terms[k] * per_root + count * bend.linear;
@@ -193,7 +195,8 @@ Vector PseudoLikelihood::implicit_terms(Vector products) const {
 Parabola::Weights PseudoLikelihood::implicit_parabola(const Parabola& parabola) const {
   Parabola::Weights sum;
   const Vector terms = implicit_terms(parabola.nodes);
-  for (std::size_t node = 0; node < terms.size(); ++node) sum.add(parabola.weights[node], terms[node]);
+  for (std::size_t node = 0; node < terms.size(); ++node)
+    sum.add(parabola.weights[node], terms[node]);
   return sum;
 }
 
@@ -218,17 +221,19 @@ PseudoLikelihood::Slope PseudoLikelihood::pair_terms(std::span<const double> x) 
 }
 
 /// Least squares needs only the scores times x.
-PseudoLikelihood::Slope PseudoLikelihood::squares_terms(std::span<const double> x, LeastSquares weights) const {
+PseudoLikelihood::Slope PseudoLikelihood::squares_terms(std::span<const double> x,
+                                                        LeastSquares weights) const {
   const int n = data.n();
   Slope slope = {0, data.accumulate(1, [&](Chunk& chunk, double* own) {
-    stored_terms(chunk, Loss::Order::slope, kZero, chunk[Chunk::kTerms]);
-    chunk.add_product(chunk[Chunk::kTerms], x.data(), own);
-  })};
+                   stored_terms(chunk, Loss::Order::slope, kZero, chunk[Chunk::kTerms]);
+                   chunk.add_product(chunk[Chunk::kTerms], x.data(), own);
+                 })};
   LowRank implicit = data.implicit() ? null : LowRank();
   if (data.implicit()) implicit.offset += weights.gain * data.centre();
   const Vector totals = implicit.totals(x), squares = data.partner_sums(squared(x));
   for (int i = 0; i < n; ++i) {
-    const double linear = (slope.gradient[i] - implicit.field(i, totals) + implicit.at(i, i) * x[i]) / root_n();
+    const double linear =
+        (slope.gradient[i] - implicit.field(i, totals) + implicit.at(i, i) * x[i]) / root_n();
     const double pull = weights.curvature * squares[i] * x[i] / n;
     slope.value += x[i] * (linear - pull / 2) / 2;
     slope.gradient[i] = linear - pull;
@@ -254,7 +259,8 @@ PseudoLikelihood::Slope PseudoLikelihood::value_and_gradient(std::span<const dou
     if (centring == 0) continue;
     const double others = first - x[i];
     const double squares = first * second - third + x[i] * others * (first - 2 * x[i]);
-    slope.gradient[i] += 2 * centring * (squares - (first * first - second) * others / (n - 1)) / (n - 2);
+    slope.gradient[i] +=
+        2 * centring * (squares - (first * first - second) * others / (n - 1)) / (n - 2);
   }
   return slope;
 }

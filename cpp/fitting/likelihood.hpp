@@ -38,8 +38,10 @@ struct Sums {
   /// After one entry moves. `partners` is the sum of the entries that are observed with it.
   [[nodiscard]] Sums moved(double from, double to, double partners) const {
     const double before = from * from, after = to * to;
-    return {{powers[0] + (to - from), powers[1] + (after - before), powers[2] + (after * to - before * from), powers[3] + (after * after - before * before)},
-            pairs + (to - from) * partners};
+    return {
+        {powers[0] + (to - from), powers[1] + (after - before),
+         powers[2] + (after * to - before * from), powers[3] + (after * after - before * before)},
+        pairs + (to - from) * partners};
   }
 };
 
@@ -80,7 +82,9 @@ struct PseudoLikelihood {
     const double n = data.n(), rows = first * first - second;
     const double terms = ridge * first * first / (2 * n) + joint * sums.pairs * sums.pairs;
     if (centring == 0) return terms;
-    return terms + centring * (first * (first * second - 2 * third) + fourth - rows * rows / (2 * n - 2)) / (n - 2);
+    return terms + centring *
+                       (first * (first * second - 2 * third) + fourth - rows * rows / (2 * n - 2)) /
+                       (n - 2);
   }
   /// The sums at x, and each row's sum of the x_j that are observed with it, if `joint` needs them.
   [[nodiscard]] std::pair<Sums, Vector> sums_at(std::span<const double> x) const;

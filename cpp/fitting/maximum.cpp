@@ -14,6 +14,17 @@ using search::Status;
 constexpr double kMostBits = 23;   // of the states that method="exact" may enumerate
 constexpr double kQuickBits = 17;  // up to which enumeration is quicker than a search
 
+Vector rivals(const search::Result& found) {
+  const std::ptrdiff_t n = std::ssize(found.x);
+  Vector states;
+  for (std::ptrdiff_t run = 0; run < std::ssize(found.restart_values); ++run) {
+    if (found.restart_values[run] < found.value - kNearlyAsGood * std::abs(found.value)) continue;
+    states.insert(states.end(), found.restart_states.begin() + run * n,
+                  found.restart_states.begin() + (run + 1) * n);
+  }
+  return states;
+}
+
 /// Local search on the pseudo-likelihood itself, from what its surrogates suggest.
 class Refinement {
  public:
@@ -24,7 +35,8 @@ class Refinement {
         monitor_(target.data.monitor()),
         n_(target.data.n()),
         random_(searcher.options.seed, ~0ULL),
-        best_{target, found.x, search::Range().low, found.status, std::move(found.restart_states)},
+        best_{target, found.x, search::Range().low, found.status, rivals(found)},
+        restarts_(std::move(found.restart_states)),
         first_(std::move(found.x)),
         first_value_(found.value) {}
 
@@ -40,15 +52,16 @@ class Refinement {
     inner.space = trusted_space();
     if (inner.space.values != space_.values && !monitor_.out_of_time()) {
       search::Result inside = inner.run(Surrogate(target_, inner.space).objective, 0.5, monitor_);
-      keep_apart(std::move(inside.x), candidates);
-      best_.restarts = std::move(inside.restart_states);
+      keep_apart(inside.x, candidates);
+      best_.restarts = rivals(inside);
+      restarts_ = std::move(inside.restart_states);
     }
     // The surrogate's error shrinks as N grows, so only small problems get many tries.
     const double entries = target_.loss->squares ? 1e4 : 2e5;
     const double tries =
         std::round(searcher_.options.effort * std::min(kMostTries, entries / n_ / n_));
-    for (std::size_t run = 0; run < tries && run * n_ < best_.restarts.size(); ++run) {
-      keep_apart({&best_.restarts[run * n_], &best_.restarts[run * n_] + n_}, candidates);
+    for (std::size_t run = 0; run < tries && run * n_ < restarts_.size(); ++run) {
+      keep_apart({&restarts_[run * n_], &restarts_[run * n_] + n_}, candidates);
     }
     for (const Vector& start : searcher_.starts) {  // the surrogate may have led a start astray
       const auto size = n_ - std::ranges::count(start, 0.0);
@@ -161,14 +174,16 @@ class Refinement {
   int n_;
   Random random_;
   Maximum best_;
+  Vector restarts_;
   Vector first_;  // the first surrogate's maximum
   double first_value_;
   bool unanimous_ = true;  // whether every climb on an interval has reached one value
   bool sound_ = false;     // whether the joint term is fair to the best of them
 };
 
-Maximum scored(const PseudoLikelihood& target, const search::Space& space, search::Result found) {
-  Maximum result = {target, std::move(found.x), 0, found.status, std::move(found.restart_states)};
+Maximum scored(const PseudoLikelihood& target, const search::Space& space,
+               const search::Result& found) {
+  Maximum result = {target, found.x, 0, found.status, rivals(found)};
   if (!space.interval) result.moves = std::make_shared<Moves>(target, space, result.x);
   result.value = result.moves ? result.moves->value() : target.value_and_gradient(result.x).value;
   return result;
@@ -185,18 +200,19 @@ Maximum maximum_of(const PseudoLikelihood& target, Searcher searcher) {
     const Surrogate surrogate(target, space);  // its tables are large, so they go early
     if (proof && !surrogate.exact && bits > kMostBits) {
       throw std::invalid_argument(
-          "method='exact' must try every state for this loss, null and space, and there are more than 8,388,608; use the heuristic, or least squares "
+          "method='exact' must try every state for this loss, null and space, and there are more "
+          "than 8,388,608; use the heuristic, or least squares "
           "with alpha=0");
     }
     searcher.options.exact = proof && surrogate.exact;
     // What follows the search needs some of the time.
     found = searcher.run(surrogate.objective, surrogate.exact ? 0.9 : 0.5, target.data.monitor());
-    if (surrogate.exact) return scored(target, space, std::move(found));
+    if (surrogate.exact) return scored(target, space, found);
   }
   if (!proof && bits > kQuickBits) return Refinement(target, searcher, std::move(found)).run();
   found.x = enumerate_maximum(target, space);
   found.status = Status::optimal;
-  return scored(target, space, std::move(found));
+  return scored(target, space, found);
 }
 
 }  // namespace
@@ -227,6 +243,8 @@ search::Result Searcher::run(search::Objective objective, double share, Monitor&
   search::Result found = search::maximize(objective, own, part);
   found.restart_states.erase(found.restart_states.begin(),
                              found.restart_states.begin() + std::ssize(rows));
+  found.restart_values.erase(found.restart_values.begin(),
+                             found.restart_values.begin() + std::ssize(starts));
   return found;
 }
 

@@ -4,6 +4,9 @@
 
 namespace pmle::fitting {
 
+/// Restarts within this share of the best value are the estimate's rivals.
+constexpr double kNearlyAsGood = 0.05;
+
 /// The space and the options of a fit, whose searches share the time limit of one monitor.
 struct Searcher {
   search::Space space;
@@ -23,7 +26,7 @@ struct Maximum {
   Vector x;
   double value;
   search::Status status;
-  Vector restarts;                    // where the runs from random states ended, side by side
+  Vector restarts;                    // the random runs that ended nearly as well, side by side
   std::shared_ptr<Moves> moves = {};  // at x, on a finite space
 
   [[nodiscard]] Vector margins(const search::Space& space) const {

@@ -62,7 +62,8 @@ Moves::Moves(PseudoLikelihood target, search::Space space, std::span<const doubl
   double largest = 0;
   for (int i = 0; i < n_; ++i) {
     value_ += row_value(i, level_[i]) / 2;
-    for (const int level : {0, levels() - 1}) largest = std::max(largest, std::abs(row_value(i, level)));
+    for (const int level : {0, levels() - 1})
+      largest = std::max(largest, std::abs(row_value(i, level)));
   }
   mean_terms_ = target_.mean_terms(sums_);
   value_ += mean_terms_;
@@ -106,7 +107,7 @@ void Moves::move(int i, int level) {
   const double from = x_[i], to = space_.values[level];
   value_ += gain(i, level);
   sums_ = sums_.moved(from, to, partners(i));
- mean_terms_ = target_.mean_terms(sums_);
+  mean_terms_ = target_.mean_terms(sums_);
   const auto add = [](const Run& run, const double* terms, double factor, double* sums) {
     run.for_each([=](auto k, auto j) { sums[j] += factor * terms[k]; });
   };
@@ -142,7 +143,8 @@ void Moves::move(int i, int level) {
   target_.null.move(i, to - from, totals_);
   x_[i] = to;
   level_[i] = level;
-  tolerance_ = std::max(tolerance_, kNegligible * (std::abs(row_value(i, level)) + std::abs(mean_terms_) / std::min(n_, 1000)));
+  tolerance_ = std::max(tolerance_, kNegligible * (std::abs(row_value(i, level)) +
+                                                   std::abs(mean_terms_) / std::min(n_, 1000)));
   target_.data.monitor().poll();
 }
 
@@ -239,7 +241,8 @@ Vector mirror_margins(const PseudoLikelihood& target, const search::Space& space
   const Vector there = target.implicit_rows(x, mirrored).first;
   const auto [sums, partners] = target.sums_at(x);
   for (int i = 0; i < n; ++i) {
-    const double on_mean = target.mean_terms(sums) - target.mean_terms(sums.moved(x[i], mirrored[i], partners[i]));
+    const double on_mean =
+        target.mean_terms(sums) - target.mean_terms(sums.moved(x[i], mirrored[i], partners[i]));
     margins[i] = (stored[i] - stored[n + i]) + (here[i] - there[i]) + on_mean;
   }
   return margins;

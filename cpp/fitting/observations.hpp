@@ -54,7 +54,7 @@ class Chunk {
   bool upper = false;     // whether each pair stands for its mirror image too
   bool complete = true;   // otherwise kSeen is 0 at missing pairs, where kY holds another entry
   bool prepared = false;  // whether a likelihood has filled kTilt
-  bool tilted = false;  // which it may skip, if that is 0
+  bool tilted = false;    // which it may skip, if that is 0
   bool at_zero = false;   // whether it has filled kAtZero
 
   /// Scratch space for a number at each pair.

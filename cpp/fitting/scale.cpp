@@ -72,7 +72,7 @@ class ScaleFit {
         least_squares({strength * weights_.gain, strength * strength * weights_.curvature});
     target.null = unit_.null.scaled(strength);
     target.joint *= strength * strength;
- target.centring *= strength * strength;
+    target.centring *= strength * strength;
     return target;
   }
 

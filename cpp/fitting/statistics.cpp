@@ -177,9 +177,11 @@ PairSample farthest_pairs(const Observations& data, int count) {
     if (std::ssize(kept) == count && largest < -std::get<0>(*kept.rbegin())) return;
     for (const Run& run : chunk.runs) {
       for (int k = 0; k < run.count; ++k) {
-        const int j = run.columns != nullptr ? run.columns[k] : run.first + k, place = run.offset + k;
+        const int j = run.columns != nullptr ? run.columns[k] : run.first + k,
+                  place = run.offset + k;
         if (j < run.row || (!chunk.complete && seen[place] == 0)) continue;
-        if (std::ssize(kept) == count && std::abs(y[place]) < -std::get<0>(*kept.rbegin())) continue;
+        if (std::ssize(kept) == count && std::abs(y[place]) < -std::get<0>(*kept.rbegin()))
+          continue;
         kept.emplace(-std::abs(y[place]), run.row, j, y[place]);
         if (std::ssize(kept) > count) kept.erase(std::prev(kept.end()));
       }

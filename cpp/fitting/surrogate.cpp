@@ -34,7 +34,9 @@ Surrogate::Surrogate(const PseudoLikelihood& target, const search::Space& space,
   if (norm > 0 && target.centring != 0) {
     objective.ridge += 2 * target.centring * norm;
     objective.pair_square -= 2 * target.centring / ((n - 1) * (n - 2));
-    if (!space.one_modulus()) relief = target.centring * std::pow(std::reduce(around.begin(), around.end()), 2) / (n * norm);
+    if (!space.one_modulus())
+      relief =
+          target.centring * std::pow(std::reduce(around.begin(), around.end()), 2) / (n * norm);
   }
 
   if (const auto& squares = target.loss->squares) {
@@ -43,8 +45,8 @@ Surrogate::Surrogate(const PseudoLikelihood& target, const search::Space& space,
     objective.couplings.null = pairs.null.scaled(1 / target.root_n());
     objective.couplings.null.offset += centre;
     if (!space.one_modulus()) objective.set_observed_quartic(squares->curvature / (2 * n));
- objective.quartic -= relief;
- return;
+    objective.quartic -= relief;
+    return;
   }
   const Parabola parabola(space, std::sqrt(3.0) * dot(around, around) / data.n());
   precise = precise || data.n() <= kMostDoubleRows || data.matrix().sparse();

@@ -33,6 +33,7 @@ class CompactMatrix {
 
   /// As in Operator. A `quantum` lets the sums be taken in 16-bit integers.
   void add_rows(std::span<const Change> changes, float quantum, float* field) const;
+  /// Adds the columns [first, first + count) of one row to part[0, count).
   void add_part(Change change, int first, int count, float* part) const;
 
  private:

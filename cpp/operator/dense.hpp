@@ -50,9 +50,7 @@ class DenseOperator final : public Operator {
   void add_rows(std::span<const Change> changes, float quantum, float* field) const override {
     compact_.add_rows(changes, quantum, field);
   }
-  void add_part(Change change, int first, int count, float* part) const override {
-    compact_.add_part(change, first, count, part);
-  }
+  [[nodiscard]] const CompactMatrix* compact() const override { return &compact_; }
 
   /// Calls use(piece) on the pieces of row i.
   /// Plain float64 rows are used where they lie, so that arithmetic overlaps the wait for memory.

@@ -25,7 +25,8 @@ using Lanes = double[kBand][kBand];
 
 /// Adds the tile times x to each row's `sums`, and its mirror image times x to `product`.
 template <class T, bool Fills>
-void add_tile(const Tile tile, const double* __restrict x, Lanes& sums, double* __restrict product) {
+void add_tile(const Tile tile, const double* __restrict x, Lanes& sums,
+              double* __restrict product) {
   alignas(kLine) Lanes lanes;
   std::memcpy(lanes, sums, sizeof(Lanes));
   double own[kBand];
@@ -93,7 +94,8 @@ void DenseOperator::multiply_band(int top, bool with_null, const double* x, doub
       const Tile tile = {
           address(top, first),       matrix.row_stride, scale_, -shift_, top, first, count,
           fill_.value_or(0) - shift_};
-      fill_ ? add_tile<T, true>(tile, x, sums, product) : add_tile<T, false>(tile, x, sums, product);
+      fill_ ? add_tile<T, true>(tile, x, sums, product)
+            : add_tile<T, false>(tile, x, sums, product);
       continue;
     }
     const int last = std::min(size(), first + (direct ? kBand : kBuffer));
@@ -105,7 +107,8 @@ void DenseOperator::multiply_band(int top, bool with_null, const double* x, doub
       if (begin < last) read(top + k, begin, last - begin, buffer[k] + (begin - first), with_null);
     }
     add_tile<double, false>(
-        {reinterpret_cast<const char*>(buffer), sizeof(buffer[0]), 1, 0, top, first, count}, x, sums, product);
+        {reinterpret_cast<const char*>(buffer), sizeof(buffer[0]), 1, 0, top, first, count}, x,
+        sums, product);
   }
   for (int k = 0; k < kBand; ++k) product[top + k] += fold<kBand>(sums[k], std::plus());
 }

@@ -10,6 +10,8 @@
 
 namespace pmle {
 
+class CompactMatrix;
+
 /// J_ij = scale A_ij - null_ij at each observed pair, and 0 at missing ones and on the diagonal.
 struct Couplings {
   MatrixView matrix;  // A
@@ -77,8 +79,8 @@ class Operator {
   /// Adds stored rows to a field of padded(n) entries. Pass a `quantum` of which every amount is a
   /// small whole multiple, which may be faster; or else zero.
   virtual void add_rows(std::span<const Change> changes, float quantum, float* field) const = 0;
-  /// Adds the columns [first, first + count) of one row of R itself to part[0, count).
-  virtual void add_part(Change change, int first, int count, float* part) const = 0;
+  /// The dense back end's rounded copy, which can also add a part of a row. Otherwise null.
+  [[nodiscard]] virtual const CompactMatrix* compact() const { return nullptr; }
   /// The length of each stored row.
   [[nodiscard]] std::span<const float> row_norms() const { return row_norms_; }
   /// Whether the sizes of the entries differ widely.

@@ -11,30 +11,66 @@ SparseOperator::SparseOperator(const Couplings& couplings, const std::string& na
       starts_(couplings.matrix.starts),
       columns_(couplings.matrix.columns) {
   if (couplings.matrix.implicit_zeros()) low_rank_ = couplings.null;
-  read_entries();
+  if (!read_narrow()) read_wide();
   normalise();
 }
 
-void SparseOperator::read_entries() {
+template <class Use>
+void SparseOperator::with_codes(const Use& use) const {
+  if (!wide_.empty()) {
+    use([codes = wide_.data()](std::int64_t place) { return codes[place]; });
+  } else if (!narrow_.empty()) {
+    use([codes = narrow_.data()](std::int64_t place) { return codes[place]; });
+  } else {
+    use([](std::int64_t) { return 1.0F; });
+  }
+}
+
+double SparseOperator::entry(std::int64_t place) const {
+  return unit_ * (!wide_.empty() ? wide_[place] : narrow_.empty() ? 1 : narrow_[place]);
+}
+
+/// False unless the stored entries are the caller's own, and floats of moderate size hold them.
+bool SparseOperator::read_narrow() {
+  constexpr int kBuffer = 1024;
   const MatrixView& matrix = couplings_.matrix;
-  std::vector<double> row;
+  if (matrix.absent_is_missing && !couplings_.null.empty()) return false;
+  double buffer[kBuffer];
+  for (std::int64_t first = 0; first < matrix.stored(); first += kBuffer) {
+    const int count = static_cast<int>(std::min<std::int64_t>(kBuffer, matrix.stored() - first));
+    matrix.read(0, first, count, buffer);
+    int exact = 0, ones = 0;
+#pragma omp simd reduction(+ : exact, ones)
+    for (int k = 0; k < count; ++k) {
+      const double size = std::abs(buffer[k]);
+      exact +=
+          static_cast<int>(static_cast<float>(clip(size, 0x1p-24, 0x1p24)) == size || size == 0);
+      ones += static_cast<int>(buffer[k] == 1);
+    }
+    if (exact < count) {
+      narrow_ = {};
+      return false;
+    }
+    if (ones < count && narrow_.empty()) narrow_.assign(matrix.stored(), 1);
+    if (!narrow_.empty()) std::copy_n(buffer, count, narrow_.begin() + first);
+  }
+  unit_ = couplings_.scale;
+  return true;
+}
+
+void SparseOperator::read_wide() {
+  const MatrixView& matrix = couplings_.matrix;
+  wide_.resize(matrix.stored());
   for (int i = 0; i < n_; ++i) {
-    const int length = matrix.length(i);
-    if (length > std::ssize(row)) row.resize(length);
-    matrix.read(i, 0, length, row.data(), couplings_.scale);
-    for (int k = 0; k < length; ++k) {
-      const std::int64_t place = starts_[i] + k;
-      double value = row[k];
+    matrix.read(i, 0, matrix.length(i), wide_.data() + starts_[i], couplings_.scale);
+    for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
+      double& value = wide_[place];
       if (std::isnan(value) && couplings_.missing) {
         value = low_rank_.at(i, columns_[place]);
       } else if (matrix.absent_is_missing) {
         value -= couplings_.null.at(i, columns_[place]);
       }
       if (!std::isfinite(value)) refuse_entry(i, columns_[place]);
-      if (place == 0) common_entry_ = value;
-      if (entries_.empty() && value != common_entry_)
-        entries_.assign(matrix.stored(), common_entry_);
-      if (!entries_.empty()) entries_[place] = value;
     }
   }
 }
@@ -82,8 +118,8 @@ void SparseOperator::normalise() {
   set_exponent(peaks);
   const double per_unit = std::ldexp(1.0, -exponent_);
   low_rank_ = low_rank_.scaled(per_unit);
-  common_entry_ *= per_unit;
-  for (double& value : entries_) value *= per_unit;
+  if (wide_.empty()) unit_ *= per_unit;
+  for (double& value : wide_) value *= per_unit;
 }
 
 double SparseOperator::at(int i, int j) const {
@@ -101,88 +137,74 @@ std::vector<double> SparseOperator::stored_times(std::span<const double> x, int 
   parallel_for(n_ / kRowsPerTask + 1, threads, monitor, [&](std::int64_t task, int) {
     const int first = static_cast<int>(task) * kRowsPerTask;
     const std::int64_t last_place = starts_[n_] - 1;
-    for (int i = first; i < std::min(n_, first + kRowsPerTask); ++i) {
-      double sum = 0;
-      for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
-        __builtin_prefetch(&x[columns_[std::min(place + 64, last_place)]]);
-        sum += entry(place) * x[columns_[place]];
+    with_codes([&](const auto code) {
+      for (int i = first; i < std::min(n_, first + kRowsPerTask); ++i) {
+        double sum = 0;
+        for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
+          __builtin_prefetch(&x[columns_[std::min(place + 64, last_place)]]);
+          sum += code(place) * x[columns_[place]];
+        }
+        product[i] = unit_ * sum + low_rank_.at(i, i) * x[i];
       }
-      product[i] = sum + low_rank_.at(i, i) * x[i];
-    }
+    });
   });
   return product;
 }
 
-template <class T>
-void SparseOperator::scatter(int i, T amount, T* field) const {
-  const std::int64_t begin = starts_[i], end = starts_[i + 1];
-  if (entries_.empty()) {
-    const T step = amount * static_cast<T>(common_entry_);
-    for (std::int64_t place = begin; place < end; ++place) field[columns_[place]] += step;
-  } else {
-    for (std::int64_t place = begin; place < end; ++place) {
-      const double value = entries_[place];
-      field[columns_[place]] += amount * (std::is_same_v<T, float> ? to_float(value) : value);
-    }
-  }
-  field[i] += amount * static_cast<T>(low_rank_.at(i, i));
-}
-
 void SparseOperator::add_row(int i, double amount, double* field) const {
-  scatter(i, amount, field);
+  with_codes([&, step = amount * unit_](const auto code) {
+    for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place)
+      field[columns_[place]] += step * code(place);
+  });
+  field[i] += amount * low_rank_.at(i, i);
 }
 
 void SparseOperator::prepare_search(int threads, Monitor& monitor) {
   require_symmetric(threads, monitor);
   row_norms_.resize(n_);
-  const bool wide = std::ranges::any_of(entries_, [](double v) { return std::abs(v) > kWidePeak; });
-  if (wide) partners_.resize(n_);
+  partners_.resize(n_);
+  double highest = 0;
   for (int i = 0; i < n_; ++i) {
     if (i % (1 << 16) == 0) monitor.poll();
     double energy = 0, peak = 0;
-    if (wide) partners_[i] = i;
+    partners_[i] = i;
     for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
-      const double size = std::abs(to_float(entry(place)));
+      const double size = std::min(std::abs(entry(place)), 1e15);
       energy += size * size;
-      if (wide && size > peak) {
-        peak = size;
-        partners_[i] = columns_[place];
-      }
+      if (size > peak) partners_[i] = columns_[place];
+      peak = std::max(peak, size);
     }
     row_norms_[i] = static_cast<float>(std::sqrt(energy));
+    highest = std::max(highest, peak);
   }
-  mirrored_ = entries_.empty();
+  // Repeated edges make small whole multiples, which are not a wide range.
+  if (highest <= kWidePeak * (wide_.empty() ? 8 : 1)) partners_ = {};
+  mirrored_ = wide_.empty();
 }
 
 void SparseOperator::add_rows(std::span<const Change> changes, float, float* field) const {
   // Each row starts a new stream of memory, so rows are fetched well before their turn.
   constexpr std::size_t kAhead = 8;
   const auto site = [&](std::size_t k) { return changes[std::min(k, changes.size() - 1)].site; };
-  for (std::size_t k = 0; k < changes.size(); ++k) {
-    __builtin_prefetch(starts_ + site(k + 2 * kAhead));
-    __builtin_prefetch(columns_ + starts_[site(k + kAhead)]);
-    scatter(changes[k].site, changes[k].amount, field);
-  }
-}
-
-void SparseOperator::add_part(Change change, int first, int count, float* __restrict part) const {
-  const auto [i, amount] = change;
-  for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
-    const auto j = static_cast<unsigned>(columns_[place] - first);
-    if (j < static_cast<unsigned>(count)) part[j] += amount * to_float(entry(place));
-  }
-  if (low_rank_.empty()) return;
-  const int sites = std::min(count, n_ - first);
-  const float shift = to_float(amount * low_rank_.offset);
-#pragma omp simd
-  for (int j = 0; j < sites; ++j) part[j] -= shift;
-  for (int k = 0; k < low_rank_.rank(); ++k) {
-    const double* u = low_rank_.vector(k);
-    const double weight = amount * low_rank_.weights[k] * u[i];
-#pragma omp simd
-    for (int j = 0; j < sites; ++j) part[j] -= static_cast<float>(weight * u[first + j]);
-  }
-  if (i >= first && i < first + count) part[i - first] += to_float(amount * low_rank_.at(i, i));
+  const auto unit = static_cast<float>(unit_);
+  with_codes([&](const auto code) {
+    for (std::size_t k = 0; k < changes.size(); ++k) {
+      __builtin_prefetch(starts_ + site(k + 2 * kAhead));
+      const std::int64_t coming = starts_[site(k + kAhead)];
+      __builtin_prefetch(columns_ + coming);
+      if (!narrow_.empty()) __builtin_prefetch(narrow_.data() + coming);
+      const auto [i, amount] = changes[k];
+      const float step = amount * unit;
+      for (std::int64_t place = starts_[i], end = starts_[i + 1]; place < end; ++place) {
+        if constexpr (std::is_same_v<decltype(code(0)), double>) {
+          field[columns_[place]] += step * to_float(code(place));
+        } else {
+          field[columns_[place]] += step * code(place);
+        }
+      }
+      field[i] += amount * static_cast<float>(low_rank_.at(i, i));
+    }
+  });
 }
 
 }  // namespace pmle

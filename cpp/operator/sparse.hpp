@@ -20,21 +20,22 @@ class SparseOperator final : public Operator {
 
   void prepare_search(int threads, Monitor& monitor) override;
   void add_rows(std::span<const Change> changes, float quantum, float* field) const override;
-  void add_part(Change change, int first, int count, float* part) const override;
 
  private:
-  void read_entries();
+  bool read_narrow();
+  void read_wide();
   void normalise();
-  [[nodiscard]] double entry(std::int64_t place) const {
-    return entries_.empty() ? common_entry_ : entries_[place];
-  }
-  template <class T>
-  void scatter(int i, T amount, T* field) const;
+  /// use(code), where the entry at a place is unit_ * code(place).
+  template <class Use>
+  void with_codes(const Use& use) const;
+  [[nodiscard]] double entry(std::int64_t place) const;
 
   const std::int64_t* starts_;
   const std::int32_t* columns_;
-  std::vector<double> entries_;  // empty if all are equal, as in a graph with no weights
-  double common_entry_ = 0;
+  // The narrowest form that is exact holds the codes. With neither, all are 1.
+  std::vector<float> narrow_;
+  std::vector<double> wide_;
+  double unit_ = 1;
 };
 
 }  // namespace pmle

@@ -53,8 +53,8 @@ void record(int i, int j, double entry, double mirror, const RoundOff& round_off
     return;
   }
   ++found.observed;
- found.zeros += entry == 0 ? 1 : 0;
- found.negative |= entry < 0;
+  found.zeros += entry == 0 ? 1 : 0;
+  found.negative |= entry < 0;
   found.upper |= std::abs(entry) > 0;
   found.lower |= std::abs(mirror) > 0;
   found.peak = std::max(found.peak, std::abs(entry));
@@ -88,14 +88,14 @@ void inspect_band(const MatrixView& matrix, int top, const RoundOff& round_off, 
         equal += static_cast<std::int64_t>(entries[j] == mirror[i][j]);
         missing += static_cast<std::int64_t>(std::isnan(entries[j]) && std::isnan(mirror[i][j]));
         zeros += static_cast<std::int64_t>(entries[j] == 0);
- negatives += static_cast<std::int64_t>(entries[j] < 0);
- peak = size > peak ? size : peak;
+        negatives += static_cast<std::int64_t>(entries[j] < 0);
+        peak = size > peak ? size : peak;
       }
       if (equal + missing == width - first && std::isfinite(peak)) {
         found.observed += equal;
         found.missing += missing;
- found.zeros += zeros;
- found.negative |= negatives > 0;
+        found.zeros += zeros;
+        found.negative |= negatives > 0;
         found.peak = std::max(found.peak, peak);
         if (peak > 0) found.upper = found.lower = true;
         continue;
@@ -172,8 +172,8 @@ Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor) {
     if (!all.asymmetric) all.asymmetric = part.asymmetric;
     all.observed += part.observed;
     all.missing += part.missing;
- all.zeros += part.zeros;
- all.negative |= part.negative;
+    all.zeros += part.zeros;
+    all.negative |= part.negative;
     all.peak = std::max(all.peak, part.peak);
     all.upper |= part.upper;
     all.lower |= part.lower;

@@ -13,9 +13,9 @@ struct Inspection {
   std::optional<std::pair<int, int>> infinite, asymmetric;  // the first of each
   std::int64_t observed = 0;                                // stored pairs i < j that have a value
   std::int64_t missing = 0;                                 // and those that have none
-  std::int64_t zeros = 0;  // among the observed
- bool negative = false; // whether any entry is
- double peak = 0;                                          // the largest size off the diagonal
+  std::int64_t zeros = 0;                                   // among the observed
+  bool negative = false;                                    // whether any entry is
+  double peak = 0;                                          // the largest size off the diagonal
   bool upper = false;  // whether that triangle holds a non-zero number
   bool lower = false;
 };

@@ -38,7 +38,8 @@ int MatrixView::find(int i, int j) const {
   return place != end && *place == j ? static_cast<int>(place - begin) : -1;
 }
 
-void MatrixView::read(int i, int first, int count, double* out, double scale, double shift) const {
+void MatrixView::read(int i, std::int64_t first, int count, double* out, double scale,
+                      double shift) const {
   const auto converter = kConverters[static_cast<int>(element)];
   if (mask == nullptr && baseline == nullptr) {
     converter(address(i, first), column_stride, count, scale, shift, out);

@@ -44,7 +44,8 @@ struct MatrixView {
   }
   /// scale * entry - shift, for `count` stored entries of row i from the place `first`.
   /// In a sparse view they may run on into the following rows.
-  void read(int i, int first, int count, double* out, double scale = 1, double shift = 0) const;
+  void read(int i, std::int64_t first, int count, double* out, double scale = 1,
+            double shift = 0) const;
   [[nodiscard]] double at(int i, int j) const;
 
   /// A view of contiguous values that stores the same pairs as this one.

@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "operator/compact.hpp"
 #include "search/dynamics.hpp"
 #include "search/lagrangian.hpp"
 
 namespace pmle::search {
 namespace {
 
-/// Sites are visited in blocks. A move updates its block's fields at once, and the rest of the
-/// fields when the block ends, so that several rows share one pass.
+/// Sites are visited in blocks. With dense matrices, a move updates its block's fields at once, and
+/// the rest when the block ends, so that several rows share one pass.
 constexpr int kBlock = 128;
 /// Random numbers are read from tables of this size, at a fresh place for each block.
 constexpr int kTable = 4096;
@@ -62,16 +63,19 @@ class Annealing {
   }
 
   void run(double heat, Schedule& schedule) {
+    const bool dense = !hamiltonian_.couplings->sparse() &&
+                       !(hamiltonian_.quartics && hamiltonian_.quartics->sparse());
     while (schedule.advance()) {
       set_temperature(heat * (1 - schedule.progress()));
       for (int first = 0; first < hamiltonian_.n; first += kBlock) {
         const int count = std::min(kBlock, padded(hamiltonian_.n) - first);
         if (collective_) lagrangian_.evaluate(totals_);
         propose(first, count);
-        if (!hamiltonian_.plain()) {
-          visit<true>(first, count);
+        if (!dense) {
+          hamiltonian_.plain() ? visit<false, false>(first, count)
+                               : visit<true, false>(first, count);
         } else {
-          visit<false>(first, count);
+          hamiltonian_.plain() ? visit<false, true>(first, count) : visit<true, true>(first, count);
         }
       }
       if (collective_) learn();
@@ -176,11 +180,11 @@ class Annealing {
     }
   }
 
-  template <bool Forced>
+  template <bool Forced, bool Dense>
   void visit(int first, int count) {
     alignas(kLine) float linear[kBlock], quadratic[kBlock];
-    std::copy_n(fields_.linear.read(first, count), count, linear);
-    if (Forced) std::copy_n(fields_.quadratic.read(first, count), count, quadratic);
+    if (Dense) std::copy_n(fields_.linear.read(first, count), count, linear);
+    if (Dense && Forced) std::copy_n(fields_.quadratic.read(first, count), count, quadratic);
     const float* truth = &scales_.truth[first];
     std::array<Change, kBlock> changes, square_changes;
     std::size_t moves = 0, square_moves = 0;
@@ -192,6 +196,10 @@ class Annealing {
 
     const int sites = std::min(count, hamiltonian_.n - first);
     for (int j = 0; j < sites; ++j) {
+      if constexpr (!Dense) {
+        linear[j] = fields_.linear[first + j];
+        if (Forced) quadratic[j] = fields_.quadratic[first + j];
+      }
       float gain = credit_[j] + shift_[j] * linear[j];
       if constexpr (Forced) {
         gain += shift_[j] * (slope[kSum] + slope[kOverlap] * truth[j]) +
@@ -205,18 +213,29 @@ class Annealing {
       totals_ = totals_ + totals_change(x_[i], next_[j], truth[j]);
       x_[i] = next_[j];
       level_[i] = next_level_[j];
-      const Change change = changes[moves++] = {i, shift_[j]};
-      hamiltonian_.couplings->add_part(change, first + rest, count - rest, linear + rest);
+      const Change change = {i, shift_[j]};
+      if constexpr (Dense) {
+        hamiltonian_.couplings->compact()->add_part(changes[moves++] = change, first + rest,
+                                                    count - rest, linear + rest);
+      } else {
+        fields_.linear.move({&change, 1});
+      }
       if constexpr (Forced) {
         if (hamiltonian_.quartics && square_[j] != 0) {
-          const Change square =
-              square_changes[square_moves++] = {i, fields_.square_weight * square_[j]};
-          hamiltonian_.quartics->add_part(square, first + rest, count - rest, quadratic + rest);
+          const Change square = {i, fields_.square_weight * square_[j]};
+          if constexpr (Dense) {
+            hamiltonian_.quartics->compact()->add_part(square_changes[square_moves++] = square,
+                                                       first + rest, count - rest,
+                                                       quadratic + rest);
+          } else {
+            fields_.quadratic.move({&square, 1});
+          }
         }
         lagrangian_.evaluate(totals_);
         read_slopes();
       }
     }
+    if (!Dense) return;
     fields_.linear.move({changes.data(), moves}, quantum_);
     if (hamiltonian_.quartics) fields_.quadratic.move({square_changes.data(), square_moves});
   }

@@ -13,10 +13,7 @@ struct Budget {
   Budget(const Options& options, int n, bool sparse) {
     constexpr double kSteps = 1000;  // of a run at the default effort
     constexpr double kMostRuns = 4096;
-    // Small problems are cheap, and their users expect the very best state.
-    // In a very large one, all runs end at nearly the same value.
-    const double fewest_pairs = sparse ? clip(std::round(1e5 / n), 1.0, 4.0) : 4.0;
-    const double default_runs = clip(std::round(4096.0 / n), fewest_pairs, 16.0) * 2;
+    const double default_runs = Budget::default_runs(n, sparse);
     const double default_steps = std::min(kSteps, 50 + 4.0 * n);
     const double wanted = default_runs * std::min(options.effort, std::pow(options.effort, 0.7));
     const double most = std::min(kMostRuns, std::max(default_runs, 0x1p22 / n));
@@ -28,6 +25,13 @@ struct Budget {
     thorough = count > 1;
     reheats = static_cast<int>(std::min(std::sqrt(options.effort), 4.0));
     relaxations = steps / 500 + (thorough ? std::min(50, 1000 / n) : 0);
+  }
+
+  /// Small problems are cheap, and their users expect the very best state. In a very large one,
+  /// all runs end at nearly the same value.
+  static double default_runs(int n, bool sparse) {
+    const double fewest_pairs = sparse ? clip(std::round(1e5 / n), 1.0, 4.0) : 4.0;
+    return 2 * clip(std::round(4096.0 / n), fewest_pairs, 16.0);
   }
 
   int runs;

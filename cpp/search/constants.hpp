@@ -68,6 +68,8 @@ struct Tuning {
   /// Annealing's first and last temperatures, over (row norm) (spread of x) (size of a move).
   double hot = 0.37;
   double cold = 0.09;
+  /// The share of the default effort that finds the groups of a large planted graph from snr 3.
+  double graph_effort = 0.035;
 };
 
 }  // namespace pmle::search

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "operator/compact.hpp"
 #include "search/lagrangian.hpp"
 #include "search/local_search.hpp"
 
@@ -89,7 +90,8 @@ class ApproximateState {
   void move(int i, double to) {
     const Totals step = totals_change(x_[i], to, hamiltonian_.truth[i]);
     const auto add = [&](const Operator& matrix, double amount, Aligned<float>& field) {
-      matrix.add_part({i, static_cast<float>(amount)}, 0, padded(hamiltonian_.n), field.data());
+      matrix.compact()->add_part({i, static_cast<float>(amount)}, 0, padded(hamiltonian_.n),
+                                 field.data());
     };
     add(*hamiltonian_.couplings, step[kSum], product_);
     if (hamiltonian_.quartics) add(*hamiltonian_.quartics, step[kNorm], squares_);
@@ -187,7 +189,9 @@ class CoordinateAscent {
 /// move.
 bool rough_sweeps_pay(const State& state) {
   const Hamiltonian& hamiltonian = state.hamiltonian();
-  const auto serves = [&](const Operator& matrix) { return !matrix.wide() && !matrix.sparse(); };
+  const auto serves = [&](const Operator& matrix) {
+    return !matrix.wide() && matrix.compact() != nullptr;
+  };
   if (!serves(*hamiltonian.couplings) || (hamiltonian.quartics && !serves(*hamiltonian.quartics)))
     return false;
   const auto inside = [&](double x) {

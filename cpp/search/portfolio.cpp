@@ -51,7 +51,7 @@ class Portfolio {
       reheat_best(std::span(runs).subspan(starts), threads);
     std::erase_if(runs, [](const Candidate& run) { return run.x.empty(); });
     try_decimation(runs);
- try_constants(runs);
+    try_constants(runs);
     try_hubs(runs);
     if (hamiltonian_.space.interval) converge(best_of(runs));
     return {std::move(runs), heuristics_.truncated() || monitor_.out_of_time()};
@@ -163,7 +163,9 @@ class Portfolio {
   /// walls between them. Growing a single domain does not.
   void try_decimation(std::vector<Candidate>& runs) {
     const bool signs = hamiltonian_.space.low() < 0 && hamiltonian_.space.high() > 0;
-    if (budget_.runs == 0 || !signs || size_.bounded() || !hamiltonian_.couplings->local() || !heuristics_.has_time()) return;
+    if (budget_.runs == 0 || !signs || size_.bounded() || !hamiltonian_.couplings->local() ||
+        !heuristics_.has_time())
+      return;
     Candidate found = finish({decimate(hamiltonian_, monitor_)});
     if (found.beats(best_of(runs))) runs.push_back(std::move(found));
   }

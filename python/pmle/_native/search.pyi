@@ -41,7 +41,14 @@ class Passes:
         /,
     ) -> dict[str, Any]: ...
     def fit_blocks(
-        self, options: Any, starts: FloatArray, theta: FloatArray, unit: float, sign: float, orderings: FloatArray, /
+        self,
+        options: Any,
+        starts: FloatArray,
+        theta: FloatArray,
+        unit: float,
+        sign: float,
+        orderings: FloatArray,
+        /,
     ) -> dict[str, Any]: ...
     def farthest(self, count: int, /) -> tuple[list[int], list[int], list[float]]: ...
     def ascend(

@@ -24,7 +24,8 @@ def fit_blocks(residuals: PseudoLikelihood, search: Search) -> Maximum:
         options, starts = search.options_now(), np.where(search.starts < 0, -1.0, 1.0)
         orderings = _orderings(graph, degrees, sign) if options.restarts != 0 else np.empty(0)
         found = graph.run(
-            lambda passes: passes.fit_blocks(options, starts, theta, unit, sign, orderings), "Searching"
+            lambda passes: passes.fit_blocks(options, starts, theta, unit, sign, orderings),
+            "Searching",
         )
         found["x"] *= settings.space.high
         found["restarts"] *= settings.space.high
@@ -46,6 +47,8 @@ def _orderings(graph: PseudoLikelihood, degrees: FloatArray, sign: float) -> Flo
         return sign * weights * (times(x) - degrees * (shares @ x))
 
     count = min(3, n - 1) if n <= _ROWS_FOR_MORE_STARTS else 1
-    vectors = top_eigenpairs(modularity, np.random.default_rng(0).standard_normal(n), 3e-3, count)[1]
+    vectors = top_eigenpairs(modularity, np.random.default_rng(0).standard_normal(n), 3e-3, count)[
+        1
+    ]
     profile = weights * np.maximum(degrees, 1e-3 * degrees.mean())
     return np.array([*vectors, *(vectors / profile)])

@@ -77,7 +77,9 @@ def run_checks(
         return Check(False, 1.0, level, ("The score is constant.",), None, None, None, coverage)
     scores, moments, offset = centred
     skewness, error = gram_skewness(scores, moments, target, matrix)
-    p_value = noise_p_value(scores, moments, (skewness, error), settings.groups == "either", level, generator)
+    p_value = noise_p_value(
+        scores, moments, (skewness, error), settings.groups == "either", level, generator
+    )
     structure = p_value <= level
     spike = find_spike(scores, x, generator) if structure else Spike(0.0, 0 * x, 0.0)
     rest = spike.taken_from(scores) if structure else scores
@@ -85,7 +87,11 @@ def run_checks(
     # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
     noise = math.sqrt(moments.squares.sum() / max(len(x) - 3, 1))
     noise = max(noise, 3 * spike.eigenvalue / len(x), _LEAST_NOISE)
-    objections = [_about_gram(len(x), skewness)] if skewness else _about_noise(rest, moments, noise, generator)
+    objections = (
+        [_about_gram(len(x), skewness)]
+        if skewness
+        else _about_noise(rest, moments, noise, generator)
+    )
     objections += _about_estimator(spike, offset, noise, settings)
     if not x.any():
         objections.append("The estimate is 0, which has no cosine. Use a smaller snr, or no loss.")

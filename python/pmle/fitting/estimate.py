@@ -67,11 +67,15 @@ def _isolated(found: Maximum, counts: FloatArray, settings: Settings) -> NDArray
     return levels == 0
 
 
-def _components(matrix: DataMatrix, counts: FloatArray, settings: Settings) -> NDArray[np.intp] | None:
+def _components(
+    matrix: DataMatrix, counts: FloatArray, settings: Settings
+) -> NDArray[np.intp] | None:
     """Each row's connected component, numbered by size, if several have a sign of their own."""
     # With no null, a 0 couples two rows no more than a missing pair does.
     through_zeros = settings.null is not None or settings.scaled is None or not matrix.zeros
-    if not settings.space.symmetric or (through_zeros and np.min(counts[counts > 0]) >= np.count_nonzero(counts) / 2):
+    if not settings.space.symmetric or (
+        through_zeros and np.min(counts[counts > 0]) >= np.count_nonzero(counts) / 2
+    ):
         return None
     labels = connected_components(matrix, through_zeros)
     sizes = np.bincount(labels)

@@ -89,7 +89,9 @@ def fit(
         effort, seed, threads, time_limit, method, size, None, starts, restarts, bound
     )
     null_name = null if null is None or isinstance(null, str) else "matrix"
-    settings = Settings(space, null_name, alpha, size, groups, loss if isinstance(loss, str) else None)
+    settings = Settings(
+        space, null_name, alpha, size, groups, loss if isinstance(loss, str) else None
+    )
     search = Search(settings, options, options.checked_starts(space, matrix.n), began)
 
     def maximize(data: PseudoLikelihood) -> Maximum:

@@ -43,15 +43,21 @@ def gram_skewness(
         # The correlations' variance is 1 / samples.
         rows = np.flatnonzero(diagonal)[:: n // _SPECTRUM_ROWS + 1]
         roots = np.sqrt(diagonal[rows])
-        correlations = (matrix.values[np.ix_(rows, rows)] / roots / roots[:, None])[~np.eye(len(rows), dtype=np.bool_)]
+        correlations = (matrix.values[np.ix_(rows, rows)] / roots / roots[:, None])[
+            ~np.eye(len(rows), dtype=np.bool_)
+        ]
         implied = math.copysign(math.sqrt(n * correlations.var()), target.loss.location_snr or 1.0)
     if n < _FEWEST_ROWS:
         return implied or 0.0, 0.0
     rows = np.linspace(0, n - 1, min(n, _SPECTRUM_ROWS)).astype(np.intp)
     weights = np.where(variances > 0, variances, np.inf)[rows] ** -0.5
-    table = np.nan_to_num(scores.storage.values[np.ix_(rows, rows)] - scores.null.offset / scores.gain)
+    table = np.nan_to_num(
+        scores.storage.values[np.ix_(rows, rows)] - scores.null.offset / scores.gain
+    )
     np.fill_diagonal(table, 0)
-    spectrum = np.linalg.eigvalsh((math.copysign(1.0, scores.gain) * table * weights * weights[:, None]).astype(np.float32))
+    spectrum = np.linalg.eigvalsh(
+        (math.copysign(1.0, scores.gain) * table * weights * weights[:, None]).astype(np.float32)
+    )
     spectrum = floats(np.clip(spectrum, spectrum[_SIGNALS], spectrum[-1 - _SIGNALS]))
     spectrum -= spectrum.mean()
     # A share of the rows has the root of that share of the skewness.

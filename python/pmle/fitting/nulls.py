@@ -48,7 +48,9 @@ def _observations(matrix: DataMatrix, null: Any, loss: Any, threads: int) -> Pse
     if null is None or (isinstance(null, str) and null in ("auto", *NULL_NAMES)):
         return PseudoLikelihood(matrix.storage, matrix.pairs, threads)
     if isinstance(null, str) or np.isscalar(null):
-        raise ValueError(f'null must be "auto", "mean", "degree", "rows", a matrix or None, not {null!r}')
+        raise ValueError(
+            f'null must be "auto", "mean", "degree", "rows", a matrix or None, not {null!r}'
+        )
     try:
         given = as_matrix(null, threads=threads)
     except (TypeError, ValueError) as error:
@@ -83,13 +85,17 @@ def with_null(target: PseudoLikelihood, name: str | None) -> PseudoLikelihood:
     return replace(target, null=null)
 
 
-def with_alpha(target: PseudoLikelihood, space: Space, name: str | None, alpha: Alpha) -> PseudoLikelihood:
+def with_alpha(
+    target: PseudoLikelihood, space: Space, name: str | None, alpha: Alpha
+) -> PseudoLikelihood:
     """With the terms on the mean of x that `alpha` asks for."""
     if alpha != "auto":
         return replace(target, ridge=float(alpha or 0.0))
     n = target.n
     # The term for row sums counts all pairs, which is fair to missing ones only if x_i^2 is fixed.
-    if name not in NULL_NAMES or (name != "mean" and (n < 3 or not (target.complete or one_modulus(space)))):
+    if name not in NULL_NAMES or (
+        name != "mean" and (n < 3 or not (target.complete or one_modulus(space)))
+    ):
         return target
     if type(target.loss) is Gaussian:
         curvature = target.loss.fisher_information

@@ -56,7 +56,9 @@ class Fit:
     loss: Model | None  #: what was maximised, with any scale that was chosen; None for blocks
     centre: float  #: what a robust fit took off Y before it applied `loss`
     affinities: FloatArray | None  #: of a block model: edges over those expected, for +1 and -1
-    components: NDArray[np.intp] | None  #: of the observed pairs, if there are several; 0 is largest
+    components: (
+        NDArray[np.intp] | None
+    )  #: of the observed pairs, if there are several; 0 is largest
     outliers: tuple[tuple[Hashable, Hashable, float], ...]  #: the farthest few, for a robust loss
     matrix: DataMatrix  #: the data, with the counts of `missing` pairs, `duplicates` and `loops`
     _target: PseudoLikelihood

@@ -65,7 +65,9 @@ def _fit_residuals(residuals: PseudoLikelihood, kurtosis: float, search: Search)
 
     def fit(target: PseudoLikelihood) -> Maximum:
         if not isinstance(space, Finite):
-            return search.maximize(with_alpha(target.scaled(_interval_strength(target, search)), space, null, alpha))
+            return search.maximize(
+                with_alpha(target.scaled(_interval_strength(target, search)), space, null, alpha)
+            )
         guide = np.empty(0) if one_modulus(space) else _top_eigenpair(target)[1]
         return search.maximize(with_alpha(target, space, null, alpha), 1.0, guide)
 
@@ -77,7 +79,9 @@ class NoInformation(ValueError):
     """The null explains every entry."""
 
 
-def standardised(data: PseudoLikelihood, peak: float, null: str | None) -> tuple[PseudoLikelihood, float]:
+def standardised(
+    data: PseudoLikelihood, peak: float, null: str | None
+) -> tuple[PseudoLikelihood, float]:
     """Least squares whose scores are the residuals from the null, of root mean square 1; and their kurtosis."""
     unit = 2.0 ** math.frexp(peak)[1] / 2
     check_magnitude(unit, _FLOAT_RANGE * 1e5)

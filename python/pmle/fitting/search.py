@@ -84,7 +84,11 @@ class Search:
             lambda passes: passes.maximize(space, options, self.starts, tie_breaker, eigenvector),
             "Searching",
         )
-        target = replace(target.scaled(found.pop("strength")), joint=found.pop("joint"), centring=found.pop("centring"))
+        target = replace(
+            target.scaled(found.pop("strength")),
+            joint=found.pop("joint"),
+            centring=found.pop("centring"),
+        )
         return Maximum(target, self.settings, loss=target.loss, **found)
 
     def gap(self, found: Maximum) -> float:
@@ -98,7 +102,5 @@ class Search:
             )
         tables, quartic, ridge, pair_square, value = surrogate
         couplings, *quartics = (Couplings(Storage(table)) for table in tables)
-        terms = Terms(
-            couplings, next(iter(quartics), None), quartic, 0 * x, ridge, pair_square
-        )
+        terms = Terms(couplings, next(iter(quartics), None), quartic, 0 * x, ridge, pair_square)
         return max(upper_bound(terms, space, self.settings.size, x, target.threads) - value, 0.0)

@@ -28,20 +28,31 @@ def fit_chosen(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Ma
     asked = search.settings
     graph = 2 * matrix.zeros >= matrix.pairs
     search = search.using(groups="attract") if asked.groups == "auto" else search
-    if asked.scaled == "blocks" or (asked.scaled is None and graph and not _block_obstacle(matrix, search)):
+    if asked.scaled == "blocks" or (
+        asked.scaled is None and graph and not _block_obstacle(matrix, search)
+    ):
         return _fit_graph(data, matrix, search)
     if asked.null != "auto":
         return _fit_named(data, matrix, search)
 
     if graph and matrix.negative:
         return _fit_named(data, matrix, search.using(null=None, kind="a signed graph"))
-    if not (graph or matrix.negative or matrix.loops) and asked.groups in ("auto", "repel") and _dissimilar(data, matrix):
+    if (
+        not (graph or matrix.negative or matrix.loops)
+        and asked.groups in ("auto", "repel")
+        and _dissimilar(data, matrix)
+    ):
         return _fit_named(data, matrix, search.using(null="rows", groups="repel", kind="distances"))
     gram = not graph and gram_diagonal(matrix) is not None
     kind = "a graph" if graph else "a correlation, covariance or Gram matrix" if gram else "noise"
     search = search.using(kind=kind, row_null="degree" if graph else "rows")
     found = _fit_named(data, matrix, search)
-    if asked.scaled is None and kind == "noise" and search.options.method != "exact" and _heavy_tailed(found):
+    if (
+        asked.scaled is None
+        and kind == "noise"
+        and search.options.method != "exact"
+        and _heavy_tailed(found)
+    ):
         return _fit_named(data, matrix, search.using(scaled="huber", kind="noise and outliers"))
     return found
 
@@ -96,12 +107,18 @@ def _heavy_tailed(found: Maximum) -> bool:
         return False
     rows, columns, y, counts = target.run(lambda passes: passes.sample(_SAMPLE_PAIRS))
     _, vectors, weights = target.null
-    null = (weights[:, None] * vectors[:, rows] * vectors[:, columns]).sum(axis=0) if weights.size else 0
+    null = (
+        (weights[:, None] * vectors[:, rows] * vectors[:, columns]).sum(axis=0)
+        if weights.size
+        else 0
+    )
     residuals = (target.derivative(1, y, x[rows] * x[columns] / math.sqrt(target.n)) - null) / scale
     sizes = np.abs(residuals - np.median(residuals))
     spread = math.sqrt(max(1 - 2 * found.value / target.pairs, 0.0))
     width = max(np.median(sizes) / 0.765, 1e-3 * spread)  # the median of |t(3)| is 0.765
     if spread < 1e-6:
         return False
-    student = -math.log(width * math.pi * math.sqrt(3) / 2) - 2 * np.average(np.log1p((sizes / width) ** 2 / 3), weights=counts)
+    student = -math.log(width * math.pi * math.sqrt(3) / 2) - 2 * np.average(
+        np.log1p((sizes / width) ** 2 / 3), weights=counts
+    )
     return bool(student > -math.log(spread * math.sqrt(2 * math.pi * math.e)))

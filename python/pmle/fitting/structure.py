@@ -44,7 +44,10 @@ def noise_p_value(
     if skewness or (n >= _FEWEST_ROWS and unevenness <= n ** (-2 / 3) and moments.largest <= 0.5):
         top = abs(_eigenpair(scores, both_ends, 1e-3 * n ** (-2 / 3), generator)[0])
         skewness = abs(skewness) if both_ends else max(skewness, 0.0)
-        edge, scale = 2 + skewness + unevenness - EDGE_SHIFT / n, (1 + skewness) ** (4 / 3) * n ** (-2 / 3)
+        edge, scale = (
+            2 + skewness + unevenness - EDGE_SHIFT / n,
+            (1 + skewness) ** (4 / 3) * n ** (-2 / 3),
+        )
         deviations = (top - edge - _MEAN * scale) / math.hypot(_DEVIATION * scale, error)
         return min((1 + both_ends) * _tail(deviations), 1.0)
     p_value = _held_out_p_value(scores, both_ends, generator)
@@ -138,7 +141,11 @@ def _copies_p_value(
         value = _eigenpair(scores.scores(weights, lottery), ends, 1e-4, generator, ignored)[0]
         return abs(value) if ends else value
 
-    observed, most, exceedances = top(None, both_ends), math.ceil(2 / (level * (1 - _FIRST_SHARE))) - 1, 0
+    observed, most, exceedances = (
+        top(None, both_ends),
+        math.ceil(2 / (level * (1 - _FIRST_SHARE))) - 1,
+        0,
+    )
     with Progress("Testing for structure") as progress:
         for count in range(1, most + 1):
             signs = (int(generator.integers(2**63)), 0.0, 0.5, 1.0)

@@ -25,7 +25,9 @@ def connected_components(matrix: DataMatrix, through_zeros: bool) -> NDArray[np.
     # Pairs within a known component are dropped as they come, so a dense matrix is never copied.
     count = 0
     for rows, columns, entries in matrix.pieces():
-        joins = (~np.isnan(entries) if through_zeros else np.abs(entries) > 0) & (labels[rows] != labels[columns])
+        joins = (~np.isnan(entries) if through_zeros else np.abs(entries) > 0) & (
+            labels[rows] != labels[columns]
+        )
         waiting.append(labels[np.array([rows[joins], columns[joins]])])
         if (count := count + np.count_nonzero(joins)) > max(_EDGES_AT_ONCE, 4 * matrix.n):
             labels, count = merged(), 0

@@ -191,7 +191,14 @@ def inspected(matrix: DataMatrix, threads: int | None = None) -> DataMatrix:
     if matrix.hidden is not None:
         loops &= ~matrix.hidden.diagonal()
     zeros = n * (n - 1) // 2 - missing - (found["observed"] - found["zeros"])
-    checked = replace(matrix, missing=missing, loops=int(loops.sum()), zeros=zeros, negative=found["negative"], peak=found["peak"])
+    checked = replace(
+        matrix,
+        missing=missing,
+        loops=int(loops.sum()),
+        zeros=zeros,
+        negative=found["negative"],
+        peak=found["peak"],
+    )
     vars(checked)["storage"] = storage  # it may have taken a pass
     return checked
 
