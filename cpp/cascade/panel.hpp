@@ -1,7 +1,7 @@
 #pragma once
 #include <Eigen/Core>
-#include <cmath>
-#include <numbers>
+
+#include "common/gauss_rules.hpp"
 
 namespace pmle::cascade {
 
@@ -9,29 +9,14 @@ inline constexpr int kNodes = 16;
 /// One number for each node of a panel.
 using Panel = Eigen::Array<double, kNodes, 1>;
 
-/// The Gauss-Legendre rule on [-1, 1].
-struct GaussLegendre {
-  Panel nodes;
-  Panel weights;
-
-  GaussLegendre() {
-    nodes = (std::numbers::pi * (Panel::LinSpaced(0, kNodes - 1) + 0.75) / (kNodes + 0.5)).cos();
-    for (int iteration = 0; iteration < 6; ++iteration) {  // Newton on the Legendre polynomial
-      Panel previous = Panel::Ones();
-      Panel current = nodes;
-      for (int degree = 2; degree <= kNodes; ++degree) {
-        previous = ((2 * degree - 1) * nodes * current - (degree - 1) * previous) / degree;
-        previous.swap(current);
-      }
-      const Panel slope = kNodes * (previous - nodes * current) / (1 - nodes.square());
-      weights = 2 / ((1 - nodes.square()) * slope.square());
-      nodes -= current / slope;
-    }
-  }
+/// The Gauss-Legendre rule on [-1, 1], at a size that the compiler knows.
+struct PanelRule {
+  Panel nodes = gauss_legendre(kNodes).nodes;
+  Panel weights = gauss_legendre(kNodes).weights;
 };
 
-inline const GaussLegendre& gauss_legendre() {
-  static const GaussLegendre rule;
+inline const PanelRule& panel_rule() {
+  static const PanelRule rule;
   return rule;
 }
 

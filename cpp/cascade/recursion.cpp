@@ -89,7 +89,7 @@ class Step {
   /// Calls visit(z, weights, X(y + sigma z)) on panels that cross no edge of the table.
   template <class Visit>
   void for_each_panel(double y, const Visit& visit) const {
-    const auto& rule = gauss_legendre();
+    const auto& rule = panel_rule();
     const auto& edges = next_.edges();
     double start = window_.low;
     for (auto piece = next_.piece_at(y + sigma_ * start);

@@ -11,7 +11,7 @@ namespace {
 double falling_integral(double slope, double curvature, double length) {
   constexpr double kFallPerPanel = 6;
   constexpr double kNegligible = -40;
-  const auto& rule = gauss_legendre();
+  const auto& rule = panel_rule();
   double sum = 0;
   for (double start = 0; start < length && start * (curvature * start - slope) > kNegligible;) {
     const double steepness =

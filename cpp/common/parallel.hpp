@@ -14,6 +14,10 @@
 #include <pthread.h>
 #endif
 
+#ifdef __linux__
+#include <sched.h>
+#endif
+
 #include "common/monitor.hpp"
 
 namespace pmle {
@@ -26,6 +30,25 @@ inline void make_fork_safe() {
 #endif
 }
 
+/// Under OMP_PROC_BIND or OMP_PLACES, a thread that starts a team is bound to one core for good,
+/// and so is every thread or process that it starts later. This gives it its cores back.
+class AffinityGuard {
+#if defined(_OPENMP) && defined(__linux__)
+ public:
+  AffinityGuard()
+      : saved_(omp_get_num_places() > 0 && sched_getaffinity(0, sizeof cores_, &cores_) == 0) {}
+  AffinityGuard(const AffinityGuard&) = delete;
+  AffinityGuard& operator=(const AffinityGuard&) = delete;
+  ~AffinityGuard() {
+    if (saved_) sched_setaffinity(0, sizeof cores_, &cores_);
+  }
+
+ private:
+  cpu_set_t cores_;
+  bool saved_;
+#endif
+};
+
 /// Calls body(task, worker) for each task in [0, count), handing tasks out in order.
 /// `worker` is below `threads` and indexes scratch space; results must not depend on it.
 /// The first exception, Interrupted included, is rethrown here.
@@ -35,6 +58,7 @@ void parallel_for(std::int64_t count, [[maybe_unused]] int threads, Monitor& mon
 #ifdef _OPENMP
   if (threads > 1 && count > 1) {
     make_fork_safe();
+    [[maybe_unused]] const AffinityGuard affinity;
     std::atomic<std::int64_t> next = 0;
     std::mutex mutex;
     std::condition_variable finished;

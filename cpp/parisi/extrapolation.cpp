@@ -19,7 +19,7 @@ std::optional<double> fitted_position(double first, double second, double third)
     const auto term = [](double at) { return 1 / (at * at * at * at); };
     return (term(x - 1) - term(x)) / (term(x - 2) - term(x - 1));
   };
-  double low = 2;
+  double low = 2;  // Eigen has no scalar root finder, and this monotone model needs only bisection
   double high = 200;
   for (int i = 0; i < 55; ++i) (model((low + high) / 2) < ratio ? low : high) = (low + high) / 2;
   return low;

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "parisi/quadrature.hpp"
+#include "common/gauss_rules.hpp"
 
 namespace pmle::parisi {
 namespace {
@@ -72,10 +72,10 @@ void append_panels(double from, double to, double widest, Mesh& mesh) {
   const double radius = (to - from) / (2 * panels);
   const double log_radius = std::log(radius);
   const int size = nodes_for(2 * radius / widest);
-  const Law& rule = gauss_legendre(size);
+  const GaussRule& rule = gauss_legendre(size);
   for (int panel = 0; panel < panels; ++panel) {
     for (int i = 0; i < size; ++i) {
-      mesh.nodes.push_back(from + radius * (2 * panel + 1 + rule.atoms[i]));
+      mesh.nodes.push_back(from + radius * (2 * panel + 1 + rule.nodes[i]));
       mesh.log_weights.push_back(log_radius + log_weights[size][i]);
     }
   }

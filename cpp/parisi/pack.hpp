@@ -60,8 +60,13 @@ inline void store_some(double* target, Pack pack, std::ptrdiff_t count) {
 /// The sums of neighbouring lanes: those of a, then those of b.
 inline Pack pair_sums(Pack a, Pack b) {
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+#ifdef __clang__
     return __builtin_shufflevector(a, b, 2 * kLane...) +
            __builtin_shufflevector(a, b, 2 * kLane + 1 ...);
+#else  // GCC has Clang's builtin only from version 12
+    constexpr Bits kEven{2 * kLane...};
+    return __builtin_shuffle(a, b, kEven) + __builtin_shuffle(a, b, kEven + 1);
+#endif
   }(std::make_integer_sequence<int, kLanes>());
 }
 

@@ -1,24 +1,15 @@
 #include "parisi/quadrature.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "common/gauss_rules.hpp"
 #include "parisi/algebra.hpp"
 
 namespace pmle::parisi {
 namespace {
 
 constexpr int kNodesPerPanel = 8;
-
-/// Golub and Welsch: the Gauss rule of a measure from its Jacobi matrix.
-void append_rule(const Matrix& jacobi, double mass, double centre, double radius, Law& rule) {
-  const Spectrum spectrum = eigen_decomposition(jacobi);
-  for (Index i = 0; i < jacobi.rows(); ++i) {
-    rule.atoms.push_back(centre + radius * spectrum.values[i]);
-    rule.weights.push_back(mass * spectrum.vectors(0, i) * spectrum.vectors(0, i));
-  }
-}
 
 /// Appends the Gauss rule of `count` atoms of the law, by the Lanczos recurrence.
 void append_panel(const Law& law, Index first, Index count, Law& rule) {
@@ -31,51 +22,28 @@ void append_panel(const Law& law, Index first, Index count, Law& rule) {
   }
   const double centre = (atoms[0] + atoms[count - 1]) / 2;
   const double radius = atoms[count - 1] - centre;
-  Matrix jacobi = Matrix::Zero(kNodesPerPanel, kNodesPerPanel);
+  Vector diagonal(kNodesPerPanel);
+  Vector subdiagonal(kNodesPerPanel - 1);
   Vector previous = Vector::Zero(count);
   Vector current = weights.cwiseSqrt().normalized();
   Index size = 0;
   for (double coupling = 0;;) {
     Vector next = (atoms.array() - centre) / radius * current.array() - coupling * previous.array();
-    jacobi(size, size) = next.dot(current);
-    next -= jacobi(size, size) * current;
+    diagonal[size] = next.dot(current);
+    next -= diagonal[size] * current;
     coupling = next.norm();
     if (++size == kNodesPerPanel || coupling < 1e-8) break;
-    jacobi(size, size - 1) = jacobi(size - 1, size) = coupling;
+    subdiagonal[size - 1] = coupling;
     previous = current;
     current = next / coupling;
   }
-  append_rule(jacobi.topLeftCorner(size, size), weights.sum(), centre, radius, rule);
+  const GaussRule panel =
+      gauss_rule(diagonal.head(size), subdiagonal.head(size - 1), weights.sum());
+  for (const double node : panel.nodes) rule.atoms.push_back(centre + radius * node);
+  rule.weights.insert(rule.weights.end(), panel.weights.begin(), panel.weights.end());
 }
 
 }  // namespace
-
-const Law& gauss_legendre(int nodes) {
-  static const auto rules = [] {
-    std::array<Law, 33> all;
-    for (int size = 1; size < std::ssize(all); ++size) {
-      for (int i = 0; i < size; ++i) {
-        // Newton's method on the Legendre polynomial is exact to rounding, weights included.
-        double x = -std::cos(M_PI * (i + 0.75) / (size + 0.5));
-        double slope = 0;
-        for (int step = 0; step < 5; ++step) {
-          double lower = 0;
-          double value = 1;
-          for (int degree = 1; degree <= size; ++degree) {
-            lower = std::exchange(value,
-                                  ((2 * degree - 1) * x * value - (degree - 1) * lower) / degree);
-          }
-          slope = size * (x * value - lower) / (x * x - 1);
-          x -= value / slope;
-        }
-        all[size].atoms.push_back(x);
-        all[size].weights.push_back(2 / ((1 - x * x) * slope * slope));
-      }
-    }
-    return all;
-  }();
-  return rules[nodes];
-}
 
 const Law& CoarseLaw::at(double width) {
   const Index count = std::ssize(law_.atoms);

@@ -5,9 +5,6 @@
 
 namespace pmle::parisi {
 
-/// The Gauss-Legendre rule on [-1, 1] with at most 32 nodes.
-const Law& gauss_legendre(int nodes);
-
 /// Stands in for a law of many atoms with fewer, when the integrand is smooth.
 class CoarseLaw {
  public:

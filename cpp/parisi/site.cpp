@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "common/gauss_rules.hpp"
 #include "parisi/pack.hpp"
-#include "parisi/quadrature.hpp"
 
 namespace pmle::parisi {
 namespace {
@@ -64,7 +64,7 @@ Response Site::respond_warm(double y, double mu) const {
   Moments<double> moments;
   if (space_.interval) {
     // The exponent is monotone on each side of its vertex: integrate down each slope.
-    const Law& rule = gauss_legendre(kNodesPerSlope);
+    const GaussRule& rule = gauss_legendre(kNodesPerSlope);
     Moments<Pack> packed;
     const auto descend = [&](double peak, double foot) {
       const double allowed = (kNegligibleExponent + exponent(peak - mode)) / inverse;
@@ -76,7 +76,7 @@ Response Site::respond_warm(double y, double mu) const {
         length = std::min(length, 2 * allowed / (rate + std::sqrt(discriminant)));
       for (int i = 0; i < kNodesPerSlope; i += kLanes) {
         const Pack offset =
-            (peak - mode) + std::copysign(length / 2, foot - peak) * (1 + load(&rule.atoms[i]));
+            (peak - mode) + std::copysign(length / 2, foot - peak) * (1 + load(&rule.nodes[i]));
         const Pack weight = load(&rule.weights[i]) * (length / 2 / (high() - low()));
         packed.add(weight * exponential(exponent(offset)), offset);
       }
