@@ -78,3 +78,27 @@ def test_a_uniform_signal_samples_the_law_not_its_nodes():
 def test_bad_input_names_its_cause(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+@pytest.mark.skipif(not hasattr(stats, "Normal"), reason="needs SciPy 1.15")
+@pytest.mark.parametrize(
+    ("transformed", "frozen"),
+    [
+        (lambda normal: stats.truncate(normal, -1, 2), stats.truncnorm(-1, 2)),
+        (abs, stats.halfnorm()),
+        (lambda normal: stats.exp(normal), stats.lognorm(1)),
+    ],
+)
+def test_a_transformed_law_serves_as_a_signal(transformed, frozen):
+    signal = Signal.from_scipy(transformed(stats.Normal()))
+    assert signal.continuous
+    assert (signal.mean, signal.second_moment) == pytest.approx((frozen.mean(), frozen.moment(2)))
+
+
+@pytest.mark.parametrize("bins", [3, 10, 50, 400])
+def test_a_histogram_with_empty_bins_keeps_its_moments(bins):
+    draws = np.random.default_rng(bins).standard_t(4, 500)
+    law = stats.rv_histogram(np.histogram(draws, bins), density=False)
+    for signal in (Signal.from_scipy(law), Signal.from_scipy(law).refined):
+        assert signal.second_moment == pytest.approx(law.moment(2), rel=1e-6)
+        assert signal.mean == pytest.approx(law.mean(), abs=1e-6)

@@ -14,7 +14,8 @@ constexpr int kNodesPerPanel = 8;
 /// Appends the Gauss rule of `count` atoms of the law, by the Lanczos recurrence.
 void append_panel(const Law& law, Index first, Index count, Law& rule) {
   const Eigen::Map<const Vector> atoms(&law.atoms[first], count);
-  const Eigen::Map<const Vector> weights(&law.weights[first], count);
+  // A copy, since the order of Eigen's sum over a Map, and so its rounding, follows the address.
+  const Vector weights = Eigen::Map<const Vector>(&law.weights[first], count);
   if (count <= kNodesPerPanel) {
     rule.atoms.insert(rule.atoms.end(), atoms.begin(), atoms.end());
     rule.weights.insert(rule.weights.end(), weights.begin(), weights.end());

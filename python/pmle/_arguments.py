@@ -10,6 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pmle._cgroups import cpu_quota
+from pmle._native import cpu
+
 FloatArray: TypeAlias = NDArray[np.float64]
 
 _MAX_THREADS = 1024
@@ -77,9 +80,16 @@ def checked_time_limit(time_limit: Any) -> float | None:
 
 
 def thread_count(threads: Any) -> int:
-    """`threads`, or for None every core that this process may use."""
+    """`threads`, or for None as many as the thread settings and the process's limits allow."""
     if threads is not None:
         return whole_number("threads", threads, 1, _MAX_THREADS)
+    # The variable may list a number for each level of nesting. OpenMP too ignores a bad one.
+    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    requested = int(setting) if setting.isdecimal() else 0
+    return min(requested or _usable_cores(), cpu.thread_limit(), _MAX_THREADS)
+
+
+def _usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
+        return math.ceil(min(len(cpu.bound_cores() or os.sched_getaffinity(0)), cpu_quota()))
     return os.cpu_count() or 1

@@ -1,5 +1,6 @@
 """One face for SciPy's laws: frozen ones, such as `stats.t(3)`, and `stats.Normal()`'s kind."""
 
+import pickle
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, floats
+
+STANDARD = {"loc": 0.0, "scale": 1.0}
 
 
 def is_law(candidate: object) -> bool:
@@ -23,8 +26,12 @@ class Law:
             if law.numargs:
                 raise TypeError(f"{name} must be frozen: call stats.{law.name}({law.shapes})")
             law = law.freeze()
-        self.scipy = law
         self.frozen = hasattr(law, "ppf")
+        if self.frozen and law.dist.name == "vonmises":
+            from scipy import stats
+
+            law = stats.vonmises_line(*law.args, **law.kwds)  # the same law, on one turn only
+        self.scipy = law
         ends = floats(law.support())
         if ends.shape != (2,) or np.isnan(ends).any():
             raise ValueError(f"{name} must be one law with valid parameters, not an array of laws")
@@ -34,13 +41,34 @@ class Law:
     def discrete(self) -> bool:
         if self.frozen:
             return not hasattr(self.scipy.dist, "pdf")
-        return bool(self.scipy.pmf(self.scipy.median()) > 0)
+        # SciPy does not export this base class, and the pmf of a transformed law never returns.
+        return any(kind.__name__ == "DiscreteDistribution" for kind in type(self.scipy).__mro__)
 
-    def mean(self) -> float:
-        return float(self.scipy.mean())
+    @cached_property
+    def built_in(self) -> bool:
+        """Whether it is a frozen law of SciPy's own, which its name and `parameters` identify."""
+        from scipy import stats
 
-    def variance(self) -> float:
-        return float(self.scipy.var() if self.frozen else self.scipy.variance())
+        if not self.frozen:
+            return False
+        return type(getattr(stats, self.scipy.dist.name, None)) is type(self.scipy.dist)
+
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:
+        """Of a frozen law, as they were given: its shapes, and then loc and scale."""
+        names = [*(self.scipy.dist.shapes or "").replace(",", " ").split(), *STANDARD]
+        given = STANDARD | dict(zip(names, self.scipy.args, strict=False)) | self.scipy.kwds
+        return {name: given[name] for name in names}
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """Those, as floats."""
+        return {name: floats(value).tolist() for name, value in self._arguments.items()}
+
+    @cached_property
+    def second_moment(self) -> float:
+        variance = self.scipy.var() if self.frozen else self.scipy.variance()
+        return float(variance + self.scipy.mean() ** 2)
 
     def quantiles(self, levels: ArrayLike) -> FloatArray:
         return floats((self.scipy.ppf if self.frozen else self.scipy.icdf)(levels))
@@ -56,8 +84,11 @@ class Law:
     def sample(self, shape: tuple[int, ...], generator: np.random.Generator) -> FloatArray:
         if not self.frozen:
             return floats(self.scipy.sample(shape, rng=generator))
-        law, loc = self._without_loc if self.discrete else (self.scipy, 0.0)
-        return floats(law.rvs(size=shape, random_state=generator) + loc)
+        # Given loc and scale, SciPy would wrap a circular law's draws after applying them, and
+        # cut a discrete law's to integers.
+        *shapes, loc, scale = self._arguments.values()
+        standard = self.scipy.dist.rvs(*shapes, size=shape, random_state=generator)
+        return floats(standard) * scale + loc
 
     @property
     def table(self) -> tuple[FloatArray, FloatArray] | None:
@@ -69,17 +100,23 @@ class Law:
 
     def masses(self, points: FloatArray) -> FloatArray:
         """For any other discrete law, at points that are its values but for rounding."""
-        law, loc = self._without_loc
-        return floats(law.pmf(np.round(points - loc)))
-
-    @cached_property
-    def _without_loc(self) -> tuple[Any, float]:
-        """A discrete law on the integers, and its loc.
-
-        With a fractional loc, SciPy's pmf can miss the values, and its samples are cut to integers.
-        """
         if not self.frozen:
-            return self.scipy, 0.0
-        family, arguments, keywords = self.scipy.dist, self.scipy.args, dict(self.scipy.kwds)
-        loc = keywords.pop("loc", sum(arguments[family.numargs :]))
-        return family(*arguments[: family.numargs], **keywords), float(loc)
+            return floats(self.scipy.pmf(np.round(points)))
+        # With a fractional loc, SciPy's pmf can miss the values.
+        *shapes, loc, _ = self._arguments.values()
+        return floats(self.scipy.dist.pmf(np.round(points - loc), *shapes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Law, ("law", Portable(self.scipy))
+
+
+class Portable:
+    """Is pickled in a SciPy law's place, and unpickled as that law, which pickle may not do."""
+
+    def __init__(self, law: Any) -> None:
+        self._law = law
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from pmle._pickling import dumps
+
+        return pickle.loads, (dumps(self._law),)

@@ -28,6 +28,8 @@ class Progress:
             not Progress._taken
             and threading.current_thread() is threading.main_thread()
             and os.environ.get("PMLE_PROGRESS") != "0"
+            and sys.stderr is not None  # as under pythonw, or with the descriptor closed
+            and not getattr(sys.stderr, "closed", False)
         )
         if self._shows:
             Progress._taken = True
@@ -39,13 +41,14 @@ class Progress:
         if self._bar is None:
             from tqdm import tqdm
 
+            terminal = hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
             self._bar = tqdm(
                 desc=self._description,
                 total=1.0,
                 initial=min(share, 1.0),
                 leave=False,
                 miniters=0,
-                mininterval=0.2 if sys.stderr.isatty() else 5.0,
+                mininterval=0.2 if terminal else 5.0,
                 bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
             )
         self._bar.update(max(min(share, 1.0) - self._bar.n, 0.0))

@@ -14,6 +14,10 @@ _NODES_PER_PANEL = 8
 _PANELS = 64
 _NEGLIGIBLE_TAIL = 1e-16
 _MAX_LATTICE_POINTS = 1_000_000
+# The relative errors in E x0^2 at which a rule is adapted to its law, and at which it is refused.
+_ADAPTED_ERROR, _REFUSED_ERROR = 1e-7, 1e-5
+_PANEL_ERROR = 1e-8
+_MOST_PANELS = 2048
 
 _Source: TypeAlias = Law | tuple[float, float]  # a SciPy law, or the ends of a uniform one
 
@@ -82,13 +86,12 @@ class Signal:
     def from_scipy(cls, frozen: Any) -> Self:
         """A frozen SciPy law with a finite variance, such as `scipy.stats.beta(2, 3)`."""
         law = Law("the signal's law", frozen)
-        if not np.isfinite(variance := law.variance()):
+        if not np.isfinite(law.second_moment):
             raise ValueError("the signal's law must have a finite variance")
         if law.discrete:
             return cls(*(law.table or _lattice_rule(law)))._drawn_from(law)
         signal = cls._continuous(law)
-        expected = variance + law.mean() ** 2
-        if abs(signal.second_moment - expected) > 1e-5 * expected:
+        if signal._misfit(law) > _REFUSED_ERROR:
             raise ValueError("the signal's tails are too heavy to integrate; truncate its law")
         return signal
 
@@ -102,10 +105,22 @@ class Signal:
         # Panels in probability shrink towards each tail, where the quantile is singular.
         graded = np.geomspace(_NEGLIGIBLE_TAIL, 1 / _PANELS, 24 * pieces + 1)
         even = np.linspace(1 / _PANELS, 0.5, (_PANELS // 2 - 1) * pieces + 1)
-        levels, weights = _panel_rule(np.r_[0, graded, even[1:]])
+        edges = np.r_[0, graded, even[1:]]
+        signal = cls._on_panels(law, edges)
+        if signal._misfit(law) > _ADAPTED_ERROR:
+            signal = cls._on_panels(law, _adapted(law, edges))
+        return signal._drawn_from(law, pieces)
+
+    @classmethod
+    def _on_panels(cls, law: Law, edges: FloatArray) -> Self:
+        """`edges` run from 0 to 1/2, in the probability of either tail."""
+        levels, weights = _panel_rule(edges)
         atoms = np.r_[law.quantiles(levels), law.upper_quantiles(levels)]
         usable = np.isfinite(atoms)
-        return cls(atoms[usable], np.r_[weights, weights][usable])._drawn_from(law, pieces)
+        return cls(atoms[usable], np.r_[weights, weights][usable])
+
+    def _misfit(self, law: Law) -> float:
+        return abs(self.second_moment / law.second_moment - 1)
 
     @cached_property
     def refined(self) -> Self:
@@ -186,6 +201,29 @@ def _panel_rule(edges: FloatArray) -> tuple[FloatArray, FloatArray]:
     nodes, weights = np.polynomial.legendre.leggauss(_NODES_PER_PANEL)
     centres, radii = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None] / 2
     return (centres + radii * nodes).ravel(), (radii * weights).ravel()
+
+
+def _adapted(law: Law, edges: FloatArray) -> FloatArray:
+    """Halve the panels in which the quantile has a kink or a jump, as a histogram's has.
+
+    There the polynomial through the nodes misses the quantile at the panel's ends.
+    """
+    legendre, degree = np.polynomial.legendre, _NODES_PER_PANEL - 1
+    nodes = legendre.leggauss(_NODES_PER_PANEL)[0]
+    to_ends = legendre.legvander([-1, 1], degree) @ np.linalg.inv(legendre.legvander(nodes, degree))
+    shares = (1 + np.r_[-1, 1, nodes]) / 2
+    size = np.sqrt(law.second_moment)
+    low, high = edges[1:-1], edges[2:]  # the first panel ends where the quantile may be infinite
+    while low.size and edges.size < _MOST_PANELS:
+        levels = low[:, None] + (high - low)[:, None] * shares
+        atoms = np.array([law.quantiles(levels), law.upper_quantiles(levels)]) / size
+        with np.errstate(invalid="ignore"):
+            misses = np.abs(atoms[..., 2:] @ to_ends.T - atoms[..., :2]) * (1 + abs(atoms[..., :2]))
+        errors = np.nan_to_num(misses, posinf=0.0).max(axis=(0, 2)) * (high - low)
+        low, high = low[errors > _PANEL_ERROR], high[errors > _PANEL_ERROR]
+        middles = (low + high) / 2
+        edges, low, high = np.union1d(edges, middles), np.r_[low, middles], np.r_[middles, high]
+    return edges
 
 
 def _lattice_rule(law: Law) -> tuple[FloatArray, FloatArray]:

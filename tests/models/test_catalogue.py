@@ -11,7 +11,7 @@ import pytest
 from scipy import interpolate, stats
 
 from pmle import Additive, Bernoulli, Gaussian, Huber, Likelihood, Poisson, Signs, SparseRademacher
-from pmle.models import Quadratic, Transformed
+from pmle.models import Quadratic, Transformed, information
 
 MODELS = [
     Gaussian(1.5, 0.3, 2),
@@ -170,3 +170,23 @@ def test_bad_arguments_are_named(build, error, cause):
 def test_discrete_noise_keeps_a_fractional_loc_in_its_samples(law):
     y = Additive(law, 1).sample(np.zeros(4000), np.random.default_rng(0))
     assert (y.min(), y.var()) == (law.support()[0], pytest.approx(law.var(), rel=0.1))
+
+
+@pytest.mark.parametrize(
+    "law",
+    [stats.vonmises_line(2, scale=3), stats.vonmises(2, loc=2), stats.wrapcauchy(0.3, -3, 2)],
+)
+def test_circular_noise_is_drawn_from_the_law_that_is_predicted(law):
+    y = Additive(law, 4).sample(np.zeros(4000), np.random.default_rng(0))
+    assert stats.kstest(y, law.cdf).pvalue > 0.01
+
+
+@pytest.mark.parametrize("bins", [3, 1000])
+def test_histogram_noise_has_its_own_moments_and_infinite_information(bins):
+    counts = np.random.default_rng(bins).integers(1, 9, bins)
+    law = stats.rv_histogram((counts, np.linspace(0, 3, bins + 1)), density=False)(-1, 2)
+    model = Additive(law, 2)
+    assert information(model, Gaussian(1)) == pytest.approx(
+        (law.var(), 2, 1, law.mean()), rel=1e-11
+    )
+    assert model.fisher_information == np.inf

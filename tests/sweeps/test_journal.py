@@ -1,18 +1,20 @@
 import json
-import shutil
+import os
+import re
 import signal
 import subprocess
 import sys
 import types
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import pmle
 from decisions.families import likelihood, spectral
+from pmle.decisions import assessment
 from pmle.sweeps import sweep
 
 GRID = {"snr": [0.5, 1.5, 2.0, 2.5, 3.0]}
@@ -137,7 +139,10 @@ def test_a_change_inside_a_users_loss_is_a_different_sweep(file):
     [
         (lambda text: "snr,cosine\n1,0\n", "not a sweep's file"),
         (lambda text: "notes", "not a sweep's file"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "format version 3"),
+        (lambda text: text.replace('"version": 2', '"version": 1'), "line 1 .* damaged"),
+        (lambda text: text.replace('"rows": 5', '"rows": 6'), "line 1 .* damaged"),
+        (lambda text: text.replace("\n", " "), "not a sweep's file"),
         (lambda text: text.replace('"row": 1,', '"row": 1'), "line 3 .* damaged"),
         (lambda text: text.replace('"row": 1,', '"row": 7,'), "line 3 .* damaged"),
     ],
@@ -181,67 +186,101 @@ def test_a_change_in_a_module_that_the_loss_reads_is_noticed(file):
         sweep(family, {"snr": [2.0]}, file=file)
 
 
-def test_a_file_of_release_0_1_resumes(file):
-    shutil.copy(Path(__file__).with_name("release_0_1.jsonl"), file)
-    frame, computed = resume(file, {"snr": [2.0, 3.0]})
+def test_a_change_in_any_digit_is_noticed(file):
+    grid = {"snr": [2.0]}
+    expected, whole = sweep(spectral, grid, file=file), file.read_text()
+    for digit in re.finditer(r"\d", whole):
+        place = digit.start()
+        file.write_text(f"{whole[:place]}{(int(digit[0]) + 1) % 10}{whole[place + 1 :]}")
+        try:
+            frame = sweep(spectral, grid, file=file, threads=1)
+        except ValueError as error:
+            assert re.search("damaged|format version", str(error))
+        else:  # a 17th digit may not change the number
+            pd.testing.assert_frame_equal(frame, expected, check_exact=True)
+
+
+def test_a_damaged_row_is_computed_again_once_it_is_deleted(file):
+    expected = sweep(spectral, GRID, file=file, threads=1)
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(lines).replace('"b1": 4.0', '"b1": 5.0'))
+    with pytest.raises(ValueError, match=r"line 4 .* delete that line"):
+        resume(file)
+    file.write_text("".join(lines[:3] + lines[4:]))
+    frame, computed = resume(file)
     assert computed == 1
-    assert frame["cosine"].tolist() == pytest.approx([(3 / 4) ** 0.5, (8 / 9) ** 0.5], abs=1e-6)
+    pd.testing.assert_frame_equal(frame, expected, check_exact=True)
 
 
-LOSSES = {
-    "inherited": """
-class Base:
-    def __call__(self, y, w): return -GAIN * (y - w) ** 2
-class Mine(Base): pass
-loss = Mine()""",
-    "static": """
-class Mine:
-    gain = staticmethod(lambda: GAIN)
-    def __call__(self, y, w): return -self.gain() * (y - w) ** 2
-loss = Mine()""",
-    "class attribute": """
-class Mine:
-    gains = (GAIN, 3)
-    def __call__(self, y, w): return -self.gains[0] * (y - w) ** 2
-loss = Mine()""",
-    "cached": """
-import functools
-gain = functools.cache(lambda: GAIN)
-def loss(y, w): return -gain() * (y - w) ** 2""",
-    "imported inside": """
-gain = GAIN
-def loss(y, w):
-    import users_module
-    return -users_module.gain * (y - w) ** 2""",
-    "memoised": """
-memo = {}
-def loss(y, w): return -memo.setdefault("gain", GAIN) * (y - w) ** 2""",
-    "memoised elsewhere": """
-import users_module
-memo = {}
-def gain(): return memo.setdefault("gain", GAIN)
-def loss(y, w): return -users_module.gain() * (y - w) ** 2""",
-    "with a domain": """
-settings = {"gain": GAIN}
-def loss(y, w):
-    if abs(y).max() > 1000: raise ValueError
-    return -settings["gain"] * (y - w) ** 2""",
-}
+def test_a_row_from_another_sweeps_file_is_refused(file, tmp_path):
+    other = tmp_path / "other.jsonl"
+    sweep(spectral, GRID, file=other, tol=1e-3)
+    sweep(spectral, GRID, file=file)
+    file.write_text(file.read_text() + other.read_text().splitlines(keepends=True)[1])
+    with pytest.raises(ValueError, match=r"line 7 .* damaged"):
+        resume(file)
 
 
-@pytest.mark.parametrize("source", LOSSES.values(), ids=LOSSES)
-def test_a_loss_resumes_until_it_is_edited(source, file, monkeypatch):
-    def run(gain):
-        module = types.ModuleType("users_module")
-        monkeypatch.setitem(sys.modules, "users_module", module)
-        exec(source.replace("GAIN", gain), vars(module))
-        return sweep(
-            lambda snr: replace(spectral(snr), loss=module.loss),
-            {"snr": [2, 3]},
-            file=file,
-            threads=1,
-        )
+def test_a_grid_that_differs_in_its_last_bits_is_the_same_sweep(file):
+    sweep(spectral, GRID, file=file)
+    assert resume(file, {"snr": np.nextafter(GRID["snr"], 9)})[1] == 0
 
-    pd.testing.assert_frame_equal(run("0.5"), run("0.5"))
-    with pytest.raises(ValueError, match="another task"):
-        run("0.50001")
+
+def test_a_column_that_a_file_lacks_is_filled_in_and_its_numbers_are_kept(file, monkeypatch):
+    options = {"file": file, "simulate": 20, "trials": 2}
+    with monkeypatch.context() as earlier_release:
+        earlier_release.delitem(assessment.COLUMNS, "bayes_mmse")
+        earlier_release.setitem(assessment.COLUMNS, "value", "prediction.scale")
+        before = sweep(spectral, GRID, **options)
+    monkeypatch.delattr(pmle.Task, "simulate")
+    after = sweep(spectral, GRID, **options)
+    assert after["bayes_mmse"].equals(sweep(spectral, GRID)["bayes_mmse"])
+    assert after.drop(columns="bayes_mmse").equals(before.drop(columns="bayes_mmse"))
+    monkeypatch.delattr(pmle.Task, "predict")
+    assert sweep(spectral, GRID, **options).equals(after)
+
+
+def rivals_error(file):
+    code = "import sys, pmle; pmle.sweep(lambda snr: 0, {'snr': [1]}, file=sys.argv[1])"
+    return subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True).stderr
+
+
+def test_the_lock_holds_after_the_process_opens_and_closes_its_own_file(file):
+    errors = []
+
+    def family(snr):
+        file.read_bytes()
+        errors.append(rivals_error(file))
+        return spectral(snr)
+
+    sweep(family, {"snr": [2.0]}, file=file)
+    assert "another sweep is writing" in errors[0]
+
+
+def test_the_lock_covers_every_name_of_the_file(file, tmp_path):
+    def family(snr):
+        os.link(file, tmp_path / "alias")
+        with pytest.raises(OSError, match="another sweep is writing"):
+            resume(tmp_path / "alias")
+        return spectral(snr)
+
+    assert not sweep(family, {"snr": [2.0]}, file=file)["failure"].any()
+
+
+# Leaves a forked child behind, which lives until its input is closed.
+ORPHANING = """
+import os, sys, pmle
+def family(snr):
+    if os.fork() == 0:
+        print(flush=True)
+        sys.stdin.read()
+    os._exit(0)
+pmle.sweep(family, {"snr": [2.0]}, file=sys.argv[1], threads=1)
+"""
+
+
+def test_a_forked_worker_does_not_keep_a_dead_sweeps_lock(file):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", ORPHANING, file], **pipes) as parent:
+        assert parent.stdout.readline() and parent.wait() == 0
+        assert resume(file)[1] == 5

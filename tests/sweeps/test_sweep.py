@@ -11,6 +11,7 @@ import pytest
 import pmle
 from decisions.families import PLUS_MINUS, likelihood, sparse, spectral
 from pmle.sweeps import sweep
+from sweeps.clusters import local_cluster
 
 GRID = {"snr": [0.8, 1.5, 2.0, 2.5]}
 SIMULATED = {"simulate": [40, 60], "trials": 2, "seed": 5}
@@ -46,8 +47,14 @@ def test_rows_follow_the_grid_and_match_single_calls():
 
 
 def test_every_form_of_a_grid_gives_one_frame():
+    import polars as pl
+    import xarray as xr
+
     expected = sweep(spectral, GRID)
     for grid in (
+        pl.DataFrame(GRID),
+        {"snr": pl.Series(GRID["snr"])},
+        {"snr": xr.DataArray(GRID["snr"])},
         pd.DataFrame(GRID),
         [{"snr": snr} for snr in GRID["snr"]],
         {"snr": iter(GRID["snr"])},
@@ -100,19 +107,8 @@ def test_results_do_not_depend_on_the_executor():
 
 
 def test_a_dask_cluster_survives_a_killed_worker(tmp_path):
-    from distributed import Client, LocalCluster
-
     family = fatal_family(str(tmp_path / "killed"), 2.0)
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        local_directory=tmp_path,
-    )
-    with cluster, Client(cluster) as client:
+    with local_cluster(2, tmp_path) as client:
         frame = sweep(family, GRID, executor=client, **SIMULATED)
     assert (tmp_path / "killed").exists()
     pd.testing.assert_frame_equal(frame, sweep(family, GRID, **SIMULATED), check_exact=True)

@@ -267,3 +267,17 @@ def test_a_frame_may_be_labelled_by_overlapping_intervals():
     windows = pd.IntervalIndex.from_tuples([(k, k + 2) for k in range(6)])
     frame = pd.DataFrame(y, windows, windows).iloc[:, ::-1]
     assert tuple(tensor.mle(frame, 2).support) == best_support(y, 2)[0]
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_a_data_array_is_aligned_by_name(d):
+    import xarray as xr
+
+    y, axes = np.random.default_rng(d).normal(size=(6,) * d), list("ijk"[:d])
+    labelled = xr.DataArray(y, {axis: list("abcdef") for axis in axes}, axes)
+    for array in (xr.DataArray(y), labelled, labelled.isel(j=[3, 0, 5, 1, 2, 4])):
+        found = tensor.mle(array, 2)
+        assert tuple(found.support) == best_support(y, 2)[0]
+        assert found.value == tensor.mle(y, 2).value
+    with pytest.raises(TypeError, match="pick one of its variables"):
+        tensor.mle(labelled.to_dataset(name="y"), 2)

@@ -5,21 +5,32 @@ Each instruction-set level has its own folder. Putting one on the package's path
 """
 
 import os
+from typing import TYPE_CHECKING
 
 # An idle OpenMP thread spins for milliseconds by default, which on a busy machine can make two
 # threads many times slower than one. The runtime reads this setting once, as `cpu` loads it.
 _SHORTEN_SPIN = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
 if _SHORTEN_SPIN:
     os.environ["GOMP_SPINCOUNT"] = "1000"
+_CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 try:
     from pmle._native import cpu
 finally:
     if _SHORTEN_SPIN:
         del os.environ["GOMP_SPINCOUNT"]
 
+# Under OMP_PROC_BIND or OMP_PLACES the runtime binds this thread to one core as it loads, and
+# Python's threads and child processes would inherit that. OpenMP's own threads stay bound.
+if _CORES and cpu.bound_cores():
+    os.sched_setaffinity(0, _CORES | cpu.bound_cores())
+
 _FOLDER = os.path.dirname(cpu.__file__)
 LEVELS = tuple(name for name in cpu.levels() if os.path.isdir(os.path.join(_FOLDER, name)))
 LEVEL = os.environ.get("PMLE_SIMD") or LEVELS[0]
-if LEVEL not in LEVELS:
-    raise ImportError(f"PMLE_SIMD is {LEVEL!r}, but this machine runs only {', '.join(LEVELS)}")
-__path__.append(os.path.join(_FOLDER, LEVEL))
+if LEVEL in LEVELS:
+    __path__.append(os.path.join(_FOLDER, LEVEL))
+elif not TYPE_CHECKING:
+
+    def __getattr__(engine: str) -> None:
+        """Fail once an engine is needed, where the command line can report it in one line."""
+        raise ImportError(f"PMLE_SIMD is {LEVEL!r}, but this machine runs only {', '.join(LEVELS)}")

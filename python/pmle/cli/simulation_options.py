@@ -26,7 +26,7 @@ def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
         default="random",
         help="'truth' also starts a search at the planted vector, which no real estimator can do",
     )
-    group.add_argument("--threads", type=int, help="default: every core")
+    group.add_argument("--threads", type=int, help="default: OMP_NUM_THREADS, or every core")
 
 
 def simulation_arguments(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -116,6 +116,7 @@ def _first_change(points: Iterable[_Point], goodness: str) -> tuple[_Point, _Poi
 
 
 def _bisect(visit: Callable[[float], _Point], low: _Point, high: _Point) -> Threshold:
+    """Not SciPy's, since telling a jump from an onset needs both ends of every bracket."""
     rises: list[float] = []
     while True:
         rises.append(abs(earned_cosine(high.prediction) - earned_cosine(low.prediction)))

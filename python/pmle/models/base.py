@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray
 from pmle.models.differences import first_derivative, second_derivative
+from pmle.models.integration import integrated_fisher_information
 from pmle.models.outcomes import Outcomes
 
 Sampler: TypeAlias = Callable[[FloatArray, "np.random.Generator"], FloatArray]
@@ -63,8 +64,6 @@ class Model(ABC):
 
     @cached_property
     def _integrated_fisher_information(self) -> float:
-        from pmle.models.integration import integrated_fisher_information
-
         return integrated_fisher_information(self)
 
     @property

@@ -16,15 +16,15 @@ from pmle.models.noise import Noise
 _LIBRARIES = (*sys.stdlib_module_names, "numpy", "scipy", "pandas", "pmle")
 
 
-def fingerprint(thing: Any, *, global_dicts: bool = True) -> str:
+def fingerprint(thing: Any) -> str:
     """Of the code in `thing` and the values which that code names. A module counts by its name.
 
-    Sweep files hold these digests, so what they cover cannot change.
+    It changes with Python's bytecode, so it decides equality but is never stored.
     """
-    return hashlib.sha256("\0".join(_contents(thing, {}, global_dicts)).encode()).hexdigest()[:12]
+    return hashlib.sha256("\0".join(_contents(thing, {})).encode()).hexdigest()[:12]
 
 
-def _contents(thing: Any, seen: dict[int, tuple[int, Any]], global_dicts: bool) -> Iterator[str]:
+def _contents(thing: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[str]:
     if isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
         yield f"{thing.dtype}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}"
     elif isinstance(thing, int | float | complex | str | bytes | range | np.generic | None):
@@ -34,15 +34,15 @@ def _contents(thing: Any, seen: dict[int, tuple[int, Any]], global_dicts: bool) 
     elif isinstance(thing, tuple):
         yield f"({len(thing)}"
         for part in thing:
-            yield from _contents(part, seen, global_dicts)
+            yield from _contents(part, seen)
     elif id(thing) in seen:
         yield f"@{seen[id(thing)][0]}"
     else:
         seen[id(thing)] = len(seen), thing  # held, so that its id is not used again
-        yield from _contents(_parts(thing, global_dicts), seen, global_dicts)
+        yield from _contents(_parts(thing), seen)
 
 
-def _parts(thing: Any, global_dicts: bool) -> tuple[Any, ...]:
+def _parts(thing: Any) -> tuple[Any, ...]:
     if isinstance(thing, list | dict):
         return tuple(thing.items() if isinstance(thing, dict) else thing)
     if isinstance(thing, Model) and is_dataclass(thing) and hasattr(thing, "function"):
@@ -68,9 +68,8 @@ def _parts(thing: Any, global_dicts: bool) -> tuple[Any, ...]:
         if library:
             return thing.__module__, thing.__qualname__
         named = map(thing.__globals__.get, _names(thing.__code__))
-        kept = [value if global_dicts or not isinstance(value, dict) else None for value in named]
         held = map(_held, thing.__closure__ or ())
-        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *kept, *held
+        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, *named, *held
     if isinstance(thing, type):
         members = [] if library else vars(thing).values()
         return thing.__name__, *(

@@ -8,13 +8,12 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.beta import Beta
-from pmle.models.base import Model
 from pmle.models.differences import EPSILON
 from pmle.models.outcomes import Scored
-from pmle.models.quotients import WORST_ERROR, Divergence, Pair
+from pmle.models.quotients import WORST_ERROR, Divergence, LogLikelihood, Pair
 
 
-def integrated_information(model: Model, loss: Model) -> tuple[Beta, Beta]:
+def integrated_information(model: LogLikelihood, loss: LogLikelihood) -> tuple[Beta, Beta]:
     """The parameters, and bounds on their errors."""
     ratio = _snr_ratio(model, loss)
     if ratio is None:
@@ -28,20 +27,20 @@ def _snr_ratio(model: Any, loss: Any) -> float | None:
     """The model's snr over the loss's, if the two differ in nothing else."""
     if model == loss:
         return 1.0
-    snr = getattr(loss, "snr", None)
+    snr = getattr(loss, "snr", None) if hasattr(loss, "__dataclass_fields__") else None
     if type(model) is type(loss) and snr and replace(model, snr=snr) == loss:
         return model.snr / snr
     return None
 
 
-def integrated_fisher_information(model: Model) -> float:
+def integrated_fisher_information(model: LogLikelihood) -> float:
     try:
         return _own_variance(model, model)[0]
     except Divergence:
         return math.inf
 
 
-def _own_variance(model: Model, loss: Model) -> tuple[float, float]:
+def _own_variance(model: LogLikelihood, loss: LogLikelihood) -> tuple[float, float]:
     """b1 and its error, for a loss that is the model's likelihood at some snr."""
     if not loss.analytic:
         beta, error = Pair(model, loss).limits(everything=False)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, floats, positive_number
+from pmle._laws import Portable
 from pmle.models.base import LossOnly, Model, Moments, check_fields
 from pmle.models.noise import Noise
 from pmle.models.outcomes import Outcomes, Scored, Shifted
@@ -136,7 +137,7 @@ class Additive(Model):
     def fisher_information(self) -> float:
         if self.snr == 0:
             return 0.0
-        return math.inf if self._law.discrete else super().fisher_information
+        return math.inf if self._law.stepped else super().fisher_information
 
     @property
     def outcomes(self) -> Outcomes:
@@ -160,4 +161,4 @@ class Additive(Model):
         return hash(repr(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Additive, (self.noise, self.snr)
+        return type(self), (Portable(self.noise), self.snr)

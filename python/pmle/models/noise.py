@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from pmle._arguments import FloatArray, floats
-from pmle._laws import Law
+from pmle._laws import STANDARD, Law
 from pmle.models.base import Moments
 from pmle.models.differences import EPSILON
 from pmle.models.quadrature import LEVELS, Density
 from pmle.models.sums import Atoms, Measure, lattice
-
-_DEFAULTS = {"loc": 0.0, "scale": 1.0}
 
 # -(log density)' and its derivative for the laws most used as losses, at loc 0 and scale 1.
 _INFLUENCES: dict[str, tuple[Callable[..., FloatArray], Callable[..., FloatArray]]] = {
@@ -33,32 +31,13 @@ _INFLUENCES: dict[str, tuple[Callable[..., FloatArray], Callable[..., FloatArray
 class Noise(Law):
     def __init__(self, law: Any) -> None:
         super().__init__("noise", law)
-        if self.frozen and self.scipy.dist.name == "vonmises":
-            from scipy import stats
-
-            # The same law, on one turn only.
-            super().__init__("noise", stats.vonmises_line(*self.scipy.args, **self.scipy.kwds))
-
-    @cached_property
-    def _built_in(self) -> bool:
-        from scipy import stats
-
-        if not self.frozen:
-            return False
-        return type(getattr(stats, self.scipy.dist.name, None)) is type(self.scipy.dist)
-
-    @cached_property
-    def _parameters(self) -> dict[str, Any]:
-        names = [*(self.scipy.dist.shapes or "").replace(",", " ").split(), *_DEFAULTS]
-        given = _DEFAULTS | dict(zip(names, self.scipy.args, strict=False)) | self.scipy.kwds
-        return {name: floats(given[name]).tolist() for name in names}
 
     @cached_property
     def influence(self) -> Callable[[FloatArray, int], FloatArray] | None:
         """(z, k) gives the k-th derivative of -(log density)', where a formula is known."""
-        if not self._built_in or self.scipy.dist.name not in _INFLUENCES:
+        if not self.built_in or self.scipy.dist.name not in _INFLUENCES:
             return None
-        *shapes, loc, scale = self._parameters.values()
+        *shapes, loc, scale = self.parameters.values()
         formulas = _INFLUENCES[self.scipy.dist.name]
         return lambda z, k: formulas[k]((z - loc) / scale, *shapes) / scale ** (k + 1)
 
@@ -70,9 +49,9 @@ class Noise(Law):
     @cached_property
     def name(self) -> str:
         """The same text for the same law, in any process."""
-        if self._built_in:
-            given = self._parameters.items()
-            listed = [f"{name}={value!r}" for name, value in given if value != _DEFAULTS.get(name)]
+        if self.built_in:
+            given = self.parameters.items()
+            listed = [f"{name}={value!r}" for name, value in given if value != STANDARD.get(name)]
             return f"{self.scipy.dist.name}({', '.join(listed)})"
         table = self.measure.typical
         digest = hashlib.sha256(np.r_[table, self.log_density(table)].tobytes()).hexdigest()
@@ -80,7 +59,7 @@ class Noise(Law):
 
     def moments(self, snr: float) -> Moments | None:
         """SciPy's formulas for the moments. Where it would integrate, our rule is the better."""
-        if not self._built_in or "_stats" not in vars(type(self.scipy.dist)):
+        if not self.built_in or "_stats" not in vars(type(self.scipy.dist)):
             return None
         mean, variance = map(float, self.scipy.stats("mv"))
         if not (math.isfinite(mean) and 0 <= variance < math.inf):
@@ -90,10 +69,26 @@ class Noise(Law):
         size = max(abs(mean), math.sqrt(variance), min(ends, default=0.0))
         return Moments(mean, variance, snr, 16 * EPSILON * size)
 
+    @property
+    def stepped(self) -> bool:
+        """Whether it is discrete or a histogram, so that a shift moves a jump."""
+        return self.discrete or self._jumps is not None
+
+    @cached_property
+    def _jumps(self) -> FloatArray | None:
+        """Points on either side of a histogram's inner edges, which are too many to search for."""
+        edges = getattr(getattr(self.scipy, "dist", None), "_hbins", None)
+        if edges is None:
+            return None
+        edges = self.parameters["loc"] + self.parameters["scale"] * floats(edges)[1:-1]
+        gap = 8 * np.spacing(np.abs(edges) + abs(self.parameters["loc"]))
+        return np.r_[edges - gap, edges + gap]
+
     @cached_property
     def measure(self) -> Measure:
         if not self.discrete:
-            return Density(self.log_density, self.quantiles(LEVELS), self.low, self.high)
+            typical = self.quantiles(LEVELS)
+            return Density(self.log_density, typical, self.low, self.high, self._jumps)
         if table := self.table:
             return Atoms(*table)
         return lattice(self.masses, float(self.quantiles(0.5)), self.low, self.high)

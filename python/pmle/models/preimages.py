@@ -101,7 +101,10 @@ class Preimages:
     def _invert(
         self, points: FloatArray, values: FloatArray, y: FloatArray
     ) -> tuple[FloatArray, np.ndarray]:
-        """Roots, and whether each is one: a value that a jump skips has none."""
+        """Roots, and whether each is one: a value that a jump skips has none.
+
+        With SciPy's `elementwise.find_root` here, a `Transformed` loss takes twice as long.
+        """
         cell = np.searchsorted(values, y).clip(1, values.size - 1)
         low, high, below, above = (
             points[cell - 1],

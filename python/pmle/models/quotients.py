@@ -11,16 +11,16 @@ support moves, so a few steps that halve can be extrapolated to 0.
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray
 from pmle.beta import Beta
-from pmle.models.base import Model
 from pmle.models.differences import EPSILON
 from pmle.models.limits import limit_at_zero
-from pmle.models.outcomes import Scored, Shifted, Varying, check_normalised
+from pmle.models.outcomes import Outcomes, Scored, Shifted, Varying, check_normalised
 from pmle.models.steps import loss_step, rounding_size
 from pmle.models.sums import Atoms, Estimate, bulk_width
 
@@ -35,6 +35,22 @@ class Divergence(ValueError):
     """One of the expectations that the theory needs does not exist."""
 
 
+class LogLikelihood(Protocol):
+    """What integration needs of a `Model`, whose own Fisher information it computes."""
+
+    def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray: ...
+    def score(self, y: ArrayLike) -> FloatArray: ...
+    def curvature(self, y: ArrayLike) -> FloatArray: ...
+    @property
+    def outcomes(self) -> Outcomes: ...
+    @property
+    def analytic(self) -> bool: ...
+    @property
+    def score_terms(self) -> float: ...
+    @property
+    def location_snr(self) -> float | None: ...
+
+
 class _Scores(NamedTuple):
     """One row a step."""
 
@@ -46,7 +62,7 @@ class _Scores(NamedTuple):
 class Pair:
     """A model and a loss, with the steps that suit them."""
 
-    def __init__(self, model: Model, loss: Model) -> None:
+    def __init__(self, model: LogLikelihood, loss: LogLikelihood) -> None:
         self.model, self.loss, self.outcomes = model, loss, model.outcomes
         outcomes = self.outcomes
         self.transform = outcomes.transform if isinstance(outcomes, Scored) else np.asarray

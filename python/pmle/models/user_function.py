@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import pickle
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
@@ -62,15 +63,13 @@ class UserModel(Model):
         return hash(repr(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle  # type: ignore[import-untyped]
+        from pmle._pickling import dumps
 
-        return _restore, (type(self), cloudpickle.dumps(self._fields()), repr(self))
+        return _restore, (type(self), dumps(self._fields()), repr(self))
 
 
 def _restore(kind: type[UserModel], pickled: bytes, description: str) -> UserModel:
-    import cloudpickle
-
-    model = kind(**cloudpickle.loads(pickled))
+    model = kind(**pickle.loads(pickled))
     vars(model)["_description"] = description
     return model
 

@@ -5,10 +5,9 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
-from pmle.decisions.families import failure_text
-from pmle.sweeps.jobs import Job, Result
+from pmle.sweeps.jobs import Job, Outcome
 
-Results: TypeAlias = Generator[tuple[int, Result], None, None]
+Outcomes: TypeAlias = Generator[tuple[int, Outcome], None, None]
 
 _MOST_IN_FLIGHT = 4096  # enough to feed a large cluster, and a bound on memory
 
@@ -23,38 +22,38 @@ def as_executor(executor: Any) -> Executor | None:
     return executor
 
 
-def run_in_turn(jobs: Iterable[tuple[int, Job]], threads: int) -> Results:
+def run_in_turn(jobs: Iterable[tuple[int, Job]], threads: int) -> Outcomes:
     """Each job on all the threads. It stays in the caller's thread, where Ctrl-C reaches it."""
     for index, job in jobs:
         yield index, job(threads)
 
 
-def run_on_threads(jobs: Iterable[tuple[int, Job]], threads: int) -> Results:
+def run_on_threads(jobs: Iterable[tuple[int, Job]], threads: int) -> Outcomes:
     with ThreadPoolExecutor(threads) as pool:
         yield from run_on(pool, jobs, 4 * threads)
 
 
 def run_on(
     executor: Executor, jobs: Iterable[tuple[int, Job]], most_in_flight: int = _MOST_IN_FLIGHT
-) -> Results:
+) -> Outcomes:
     """A job that the executor loses or refuses is a failed point like any other."""
-    flying: dict[Future[Result], int] = {}
-    landed: SimpleQueue[Future[Result]] = SimpleQueue()
+    flying: dict[Future[Outcome], int] = {}
+    landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
 
-    def collect() -> tuple[int, Result]:
+    def collect() -> tuple[int, Outcome]:
         future = landed.get()
         index = flying.pop(future)
         try:
             return index, future.result()
         except Exception as error:
-            return index, {"failure": failure_text(error)}
+            return index, Outcome.failed(error)
 
     try:
         for index, job in jobs:
             try:
                 future = executor.submit(job)
             except Exception as error:
-                yield index, {"failure": failure_text(error)}
+                yield index, Outcome.failed(error)
                 continue
             flying[future] = index
             future.add_done_callback(landed.put)

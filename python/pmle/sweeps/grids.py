@@ -1,11 +1,15 @@
 """The points of a sweep, from any of the forms in which a user may list them."""
 
+import hashlib
 import itertools
+import json
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
+
+from pmle.sweeps.sketches import sketch
 
 Point: TypeAlias = dict[str, Any]
 
@@ -18,11 +22,8 @@ def grid_points(grid: Any) -> list[Point]:
         axes = [_axis(name, values) for name, values in grid.items()]
         check_count(math.prod(map(len, axes)))
         points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
-    elif hasattr(grid, "columns"):
-        check_count(len(grid))
-        points = grid.to_dict("records")
     else:
-        points = _listed(grid) if isinstance(grid, Iterable) else [grid]
+        points = _listed(_rows(grid))
         if not all(isinstance(point, Mapping) for point in points):
             raise TypeError(
                 "grid must be a dict of axes such as {'snr': [1, 2]}, a data frame of points, "
@@ -52,11 +53,35 @@ def shown(point: Point) -> Point:
     }
 
 
+def grid_digest(points: list[Point]) -> dict[str, Any]:
+    """A sketch of each parameter's numbers, and a hash of every other value."""
+    text = json.dumps([list(shown(point).values()) for point in points])
+    rows = json.loads(text, parse_int=float)  # so that 2 and 2.0 are one point
+    numbers = [[value if isinstance(value, float) else math.nan for value in row] for row in rows]
+    labels = [[None if isinstance(value, float) else value for value in row] for row in rows]
+    return {
+        "numbers": [sketch(axis) for axis in np.transpose(numbers)],
+        "labels": hashlib.sha256(json.dumps(labels).encode()).hexdigest()[:16],
+    }
+
+
+def _rows(table: Any) -> Iterable[Any]:
+    if hasattr(table, "iter_rows"):  # polars
+        return table.iter_rows(named=True)
+    if hasattr(table, "to_pylist"):  # Arrow
+        check_count(len(table))
+        return table.to_pylist()
+    if hasattr(table, "to_dict") and hasattr(table, "columns"):  # pandas
+        check_count(len(table))
+        return table.to_dict("records")
+    return table if isinstance(table, Iterable) else [table]
+
+
 def _axis(name: str, values: Any) -> list[Any]:
     if isinstance(values, set | frozenset):
         raise TypeError(f"the values of {name} need an order, which a set lacks; use sorted(...)")
-    if isinstance(values, np.ndarray) and values.ndim == 0:
-        return [values.item()]
+    if getattr(values, "ndim", None) == 0:
+        return [values]
     return (
         _listed(values)
         if isinstance(values, Iterable) and not isinstance(values, str)
@@ -72,4 +97,5 @@ def _listed(values: Iterable[Any]) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+    """A scalar of NumPy's, or an array with no axes, as a Python value."""
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value

@@ -1,14 +1,17 @@
 """The work for one row of a sweep. It depends only on its job, so any executor may run it."""
 
-import hashlib
+import pickle
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from pmle._pickling import dumps, users_code_by_value
 from pmle.decisions.assessment import COLUMNS, assess
 from pmle.decisions.families import failure_text
-from pmle.models.probes import is_users, probed_name
+from pmle.sweeps.descriptions import Description, departure, describe
 from pmle.tasks import Task
 
 Result: TypeAlias = dict[str, Any]
@@ -21,7 +24,14 @@ SIMULATED = (
     "simulated_value_error",
 )
 
-_PROBED = "probed "
+
+class Outcome(NamedTuple):
+    result: Result
+    task: Description | None = None  #: of the task that really ran; empty if none could be built
+
+    @classmethod
+    def failed(cls, error: Exception, task: Description | None = None) -> "Outcome":
+        return cls({"failure": failure_text(error)}, task)
 
 
 @dataclass(frozen=True)
@@ -29,8 +39,24 @@ class Job:
     task: Task
     solving: dict[str, Any]  #: the arguments of `predict`
     simulating: dict[str, Any] | None  #: those of `simulate`
+    runs_trials: bool = True
+    described: bool = False  #: whether the outcome describes the task
+    by_value: bool = False  #: whether to send a worker the code of the user's modules
 
-    def __call__(self, threads: int = 1) -> Result:
+    def __call__(self, threads: int = 1) -> Outcome:
+        result = self._result(threads)
+        if not self.described:
+            return Outcome(result)
+        try:
+            return Outcome(result, describe(self.task, self.simulating is not None))
+        except Exception as error:
+            return Outcome.failed(error)
+
+    def departure(self, description: Description) -> str:
+        """The part in which the task described is not this job's, or ""."""
+        return departure(description, self.task, self.simulating is not None)
+
+    def _result(self, threads: int) -> Result:
         """If only one of the prediction and the simulation fails, the other is kept."""
         result: Result = {}
         failures = []
@@ -38,7 +64,7 @@ class Job:
             result |= assess(self.task, **self.solving).to_dict()
         except Exception as error:
             failures.append(failure_text(error))
-        if self.simulating is not None:
+        if self.simulating is not None and self.runs_trials:
             try:
                 trials = self.task.simulate(**self.simulating, threads=threads)
                 result |= zip(SIMULATED, trials.average_cosine + trials.average_value, strict=True)
@@ -47,22 +73,18 @@ class Job:
         result["failure"] = "; ".join(dict.fromkeys(failures))
         return {name: np.asarray(value).item() for name, value in result.items()}
 
-
-def task_digest(task: Task) -> str:
-    """The same in every process for one task, however the family that built it was written."""
-    models = task.model, task.loss
-    names = [probed_name(model) if is_users(model) else model for model in models]
-    return _PROBED * any(map(is_users, models)) + _digest(task, *names)
-
-
-def is_same_task(saved: str, task: Task) -> bool:
-    """An older file knows a user's function by its name alone, in the digest's first word."""
-    if saved.startswith(_PROBED):
-        return saved == task_digest(task)
-    return saved.partition(" ")[0] == _digest(task, task.model, task.loss)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickled only as it runs, since an error in unpickling would break a process pool."""
+        if self.by_value:
+            # If a module cannot be pickled, the check of the task gives the clearer error.
+            with suppress(Exception), users_code_by_value():
+                return partial, (_run_pickled, dumps(vars(self)))
+        return partial, (_run_pickled, dumps(vars(self)))
 
 
-def _digest(task: Task, *models: object) -> str:
-    text = repr((*models, task.space, task.alpha, task.well_scored))
-    law = task.signal.atoms.tobytes() + task.signal.weights.tobytes()
-    return hashlib.sha256(text.encode() + law).hexdigest()[:24]
+def _run_pickled(fields: bytes) -> Outcome:
+    try:
+        job = Job(**pickle.loads(fields))
+    except Exception as error:
+        return Outcome.failed(error, task={})
+    return job()

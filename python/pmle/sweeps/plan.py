@@ -1,7 +1,5 @@
 """What a sweep is to compute, row by row."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +7,7 @@ import numpy as np
 
 from pmle._arguments import checked_seed, positive_number, whole_number
 from pmle.decisions.families import Family, as_task, check_family
-from pmle.sweeps.grids import Point, check_count, shown
+from pmle.sweeps.grids import Point, check_count
 from pmle.sweeps.jobs import PREDICTED, SIMULATED, Job
 from pmle.tasks.sampling import checked_size, derived_seed
 from pmle.tasks.simulation import MAX_TRIALS, Start
@@ -78,16 +76,12 @@ class Plan:
         task = as_task(self._family(**self.point(row)))
         return Job(task, self._solving, self.simulation(row) or None)
 
-    def identity(self) -> dict[str, Any]:
-        """What a file must share with this sweep, apart from the tasks themselves."""
-        # Read back with every number a float, so that 2 and 2.0 are one point.
-        points = json.loads(json.dumps([shown(point) for point in self._points]), parse_int=float)
+    def settings(self) -> dict[str, Any]:
+        """What a file must share with this sweep, apart from the points and their tasks."""
         simulating = {"sizes": self.sizes, "seed": self._seed, **self._searching}
         return {
             "parameters": self.names,
             "simulation": simulating if self.sizes else None,
             "solver": self._solving,
             "rows": len(self),
-            "grid digest": hashlib.sha256(json.dumps(points).encode()).hexdigest()[:24],
-            "columns": self.columns,
         }

@@ -3,17 +3,20 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pmle._arguments import positive_number, thread_count
 from pmle._progress import Progress
-from pmle.decisions.families import Family, failure_text
+from pmle.decisions.families import Family
 from pmle.sweeps.executors import as_executor, run_in_turn, run_on, run_on_threads
-from pmle.sweeps.grids import grid_points, shown
-from pmle.sweeps.jobs import Job, Result, is_same_task, task_digest
+from pmle.sweeps.grids import grid_digest, grid_points, shown
+from pmle.sweeps.jobs import Job, Outcome, Result
 from pmle.sweeps.journal import Entry, Journal
 from pmle.sweeps.plan import Plan
+from pmle.sweeps.resumption import saved_results
 from pmle.tasks.simulation import Start
 from pmle.theory.solver import DEFAULT_TOLERANCE
 
@@ -49,55 +52,71 @@ def sweep(
     A point that fails has the cause in the column `failure`, and a warning counts such points.
     """
     solving = {"tol": positive_number("tol", tol)}
-    plan = Plan(family, grid_points(grid), solving, simulate, trials, seed, effort, start)
+    points = grid_points(grid)
+    plan = Plan(family, points, solving, simulate, trials, seed, effort, start)
     pool, threads = as_executor(executor), thread_count(threads)
     results: dict[int, Result] = {}
-    digests: dict[int, str] = {}
 
     with ExitStack() as stack:
         journal = None
         if file is not None:
-            journal = stack.enter_context(closing(Journal(file, plan.identity())))
-            results = _saved_results(journal, plan)
-        progress = stack.enter_context(Progress("Sweeping"))
-
-        def missing_jobs() -> Iterator[tuple[int, Job]]:
-            for row in [row for row in range(len(plan)) if row not in results]:
-                try:
-                    job = plan.job(row)
-                    digests[row] = "" if journal is None else task_digest(job.task)
-                except Exception as error:
-                    results[row] = {"failure": failure_text(error)}
-                else:
-                    yield row, job
-
-        if pool is not None:
-            finished = run_on(pool, missing_jobs())
-        elif threads == 1 or not plan.suits_threads(threads):
-            finished = run_in_turn(missing_jobs(), threads)
-        else:
-            finished = run_on_threads(missing_jobs(), threads)
-        for row, result in stack.enter_context(closing(finished)):
-            results[row], digest = result, digests.pop(row)
-            if journal is not None and not result["failure"]:
-                journal.append(Entry(row, shown(plan.point(row)), digest, result))
-            progress(len(results) / len(plan))
+            journal = Journal(file, plan.settings(), grid_digest(points))
+            stack.callback(journal.close)
+            results = saved_results(journal, plan, threads)
+        # Modules travel by name, which is cheap, until a worker turns out to hold other code.
+        if not _complete(results, plan, pool, threads, journal, by_value=False):
+            _complete(results, plan, pool, threads, journal, by_value=True)
 
     _warn_of_trouble(plan, results)
     return _frame(plan, results)
 
 
-def _saved_results(journal: Journal, plan: Plan) -> dict[int, Result]:
-    """The file's results, once the family has built the same task again for every one."""
-    for row, entry in journal.entries.items():
-        try:
-            same = is_same_task(entry.task, plan.job(row).task)
-        except Exception as error:
-            cause = f"at {entry.point} the family now fails with {failure_text(error)}"
-            raise journal.refuse(cause) from error
-        if not same:
-            raise journal.refuse(f"at {entry.point} the family now gives another task")
-    return {row: entry.result for row, entry in journal.entries.items()}
+def _complete(
+    results: dict[int, Result],
+    plan: Plan,
+    pool: Executor | None,
+    threads: int,
+    journal: Journal | None,
+    by_value: bool,
+) -> bool:
+    """Add the missing rows. Unless `by_value`, give up when a worker builds another task."""
+    jobs: dict[int, Job] = {}
+    described = pool is not None or journal is not None
+
+    def missing_jobs() -> Iterator[tuple[int, Job]]:
+        for row in [row for row in range(len(plan)) if row not in results]:
+            try:
+                jobs[row] = replace(plan.job(row), described=described, by_value=by_value)
+            except Exception as error:
+                results[row] = Outcome.failed(error).result
+            else:
+                yield row, jobs[row]
+
+    if pool is not None:
+        finished = run_on(pool, missing_jobs())
+    elif threads == 1 or not plan.suits_threads(threads):
+        finished = run_in_turn(missing_jobs(), threads)
+    else:
+        finished = run_on_threads(missing_jobs(), threads)
+    with closing(finished), Progress("Sweeping") as progress:
+        for row, (result, task) in finished:
+            job = jobs.pop(row)
+            if pool is not None and task is not None and (part := job.departure(task)):
+                if not by_value:
+                    return False
+                result = _refusal(f"{part} differs" if task else result["failure"])
+            results[row] = result
+            if journal is not None and not result["failure"]:
+                journal.append(Entry(row, shown(plan.point(row)), task, result))
+            progress(len(results) / len(plan))
+    return True
+
+
+def _refusal(cause: str) -> Result:
+    return {
+        "failure": f"the worker did not build the task that was sent ({cause}). Restart the "
+        "workers, and give them the same code, data and libraries as this process"
+    }
 
 
 def _warn_of_trouble(plan: Plan, results: dict[int, Result]) -> None:

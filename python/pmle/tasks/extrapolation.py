@@ -3,16 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, finite_vector, whole_number
 from pmle.tasks.sampling import checked_size, derived_seed
-from pmle.tasks.simulation import MAX_TRIALS, Average, Simulation
-
-if TYPE_CHECKING:
-    from pmle.tasks.task import Task
+from pmle.tasks.simulation import MAX_TRIALS, Average, Simulable, Simulation
 
 # A spin glass's ground state falls short by N^(-2/3), and the missing diagonal costs 1/N.
 # A score that is not corrected acts with a strength sqrt(N), so it leaves N^(-1/2).
@@ -38,7 +35,7 @@ class Extrapolation:
 
 
 def extrapolate(
-    task: "Task",
+    task: Simulable,
     sizes: Sequence[int],
     trials: int | Sequence[int],
     seed: int,

@@ -3,17 +3,18 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, get_args
 
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
 from pmle._parallel import run_all
-from pmle.spaces import Finite
+from pmle.beta import Alpha, Beta
+from pmle.spaces import Finite, Space
 from pmle.tasks.sampling import checked_size, derived_seed
 
 if TYPE_CHECKING:
-    from pmle.tasks.task import Task
+    from pmle.fitting import Fit
     from pmle.theory import Prediction
 
 Start: TypeAlias = Literal["random", "truth"]
@@ -24,6 +25,23 @@ _BRIEF_WORK = 3000**2  # n^2 effort
 _BRIEF_PROOF_BITS = 48
 _USUAL_RESTARTS = 8
 _COSINE_GAP = 0.1
+
+
+class Simulable(Protocol):
+    """What trials need of a `Task`, whose methods run them."""
+
+    @property
+    def space(self) -> Space: ...
+    @property
+    def alpha(self) -> Alpha: ...
+    @property
+    def beta(self) -> Beta: ...
+    def predict(self) -> "Prediction": ...
+    def sample(
+        self, n: int, seed: int, *, stratified: bool, threads: int
+    ) -> tuple[FloatArray, FloatArray]: ...
+    def fit(self, Y: Any, seed: int, **options: Any) -> "Fit": ...
+    def simulate(self, n: int, trials: int, seed: int, **options: Any) -> "Simulation": ...
 
 
 class Average(NamedTuple):
@@ -51,7 +69,7 @@ def average(samples: FloatArray) -> Average:
 class Simulation:
     """Each array has one entry a trial."""
 
-    task: "Task"
+    task: Simulable
     n: int
     start: Start  #: "truth" when the search also started at the planted vector
     value: FloatArray  #: (objective at x - objective at 0) / N
@@ -143,7 +161,7 @@ class Simulation:
 
 
 def simulate(
-    task: "Task",
+    task: Simulable,
     n: int,
     trials: int,
     seed: int,
@@ -178,7 +196,7 @@ def simulate(
     return Simulation(task, n, start, value, cosine, norm, overlap, mean, blind)
 
 
-def _brief(task: "Task", n: int, options: dict[str, Any]) -> bool:
+def _brief(task: Simulable, n: int, options: dict[str, Any]) -> bool:
     """Whether trials can run side by side, where each holds a matrix and cannot hear Ctrl-C."""
     if options.get("method") == "exact" and isinstance(task.space, Finite):
         return n * math.log2(len(task.space.values)) <= _BRIEF_PROOF_BITS

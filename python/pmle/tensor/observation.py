@@ -19,8 +19,10 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
     """
     if hasattr(tensor, "filled") and np.ma.is_masked(tensor):  # numpy.ma is slow to import
         raise ValueError("Y has masked entries, but the model needs all of them: fill them in")
-    if hasattr(tensor, "reindex") and tensor.ndim == 2:  # so is pandas
+    if hasattr(tensor, "iloc") and tensor.ndim == 2:  # so are pandas and xarray
         tensor = _frame_entries(tensor)
+    elif hasattr(tensor, "isel"):
+        tensor = _data_array_entries(tensor)
     is_sparse = hasattr(tensor, "toarray")
     array = tensor if is_sparse else np.asarray(tensor)
     if array.dtype.kind not in "biuf":
@@ -36,15 +38,27 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
     return (np.ldexp(entries, -excess) if excess else entries), 2.0**excess
 
 
-def _frame_entries(frame: Any) -> Any:
-    """If the columns are the rows in another order, they are put in the rows' order."""
+def _order(first: list[Any], other: list[Any]) -> list[int] | slice:
+    """The places along an axis that put it in the first's order, if it has the same labels."""
     # A file gives a frame numbers for its rows and the same names as text for its columns.
-    axes = list(frame.index), list(frame.columns)
-    for rows, columns in (axes, [list(map(str, names)) for names in axes]):
-        places = {name: place for place, name in enumerate(columns)}
-        if len(rows) == len(columns) == len(places) and set(rows) == set(places):
-            frame = frame.iloc[:, [places[name] for name in rows]]
-            break
+    for wanted, labels in ((first, other), (list(map(str, first)), list(map(str, other)))):
+        places = {label: place for place, label in enumerate(labels)}
+        same = len(wanted) == len(labels) == len(places) and set(wanted) == set(places)
+        if same and wanted != labels:
+            return [places[label] for label in wanted]
+    return slice(None)
+
+
+def _data_array_entries(array: Any) -> Any:
+    if not hasattr(array, "dtype"):
+        raise TypeError("Y must be one array, not an xarray Dataset: pick one of its variables")
+    labels = {axis: list(array.indexes[axis]) for axis in array.dims if axis in array.indexes}
+    first = next(iter(labels.values()), [])
+    return array.isel({axis: _order(first, other) for axis, other in labels.items()}).to_numpy()
+
+
+def _frame_entries(frame: Any) -> Any:
+    frame = frame.iloc[:, _order(list(frame.index), list(frame.columns))]
     if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # nullable and mixed ones too
         return frame.to_numpy(np.float64, na_value=np.nan)
     return frame

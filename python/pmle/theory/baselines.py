@@ -157,7 +157,11 @@ class _Evolution:
             yield from self._between(middle, high)
 
     def _root(self, low: Posterior, high: Posterior) -> Posterior:
-        """Newton's method, kept inside the bracket."""
+        """Newton's method, kept inside the bracket, since each point gives its slope for free.
+
+        SciPy's `brentq` makes `bayes` up to twice as slow, and its import triples the time of
+        `pmle predict`.
+        """
         at = low
         for _ in range(_NEWTON_STEPS):
             excess, slope = self._excess(at), self._excess_slope(at)

@@ -18,6 +18,7 @@ from pmle.theory.solver import DEFAULT_TOLERANCE, predict
 
 _BOUNDARY_POINTS = 201
 _MAX_RESOLUTION = 1001
+_REACH, _GAP = 400.0, 1e-14  # of asinh(multiplier): its range, and its resolution
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,14 @@ class Domain:
         return np.c_[np.r_[norms, norms[::-1], norms[0]], np.r_[lows, highs[::-1], lows[0]]]
 
     def _greatest(self, atoms: FloatArray, norm: float) -> float:
-        """max E[x atoms] at E x^2 = norm: bisect on the multiplier, then mix the two sides."""
+        """max E[x atoms] at E x^2 = norm: find the multiplier, then mix its two sides."""
+        from scipy.optimize import brentq
+
         space, weights = self.space, self.signal.weights
         unit = np.sqrt(self.signal.second_moment / self.norm_range[1]) if self.norm_range[1] else 0
 
-        def best(mu: float) -> tuple[float, float]:
+        def best(position: float) -> tuple[float, float]:
+            mu = unit * np.sinh(position)
             if mu < 0:
                 x = space.project(atoms / (-2 * mu))
             else:
@@ -66,14 +70,10 @@ class Domain:
 
         if unit == 0:
             return 0.0
-        left, right = -400.0, 400.0
-        for _ in range(64):
-            middle = (left + right) / 2
-            if best(unit * np.sinh(middle))[0] < norm:
-                left = middle
-            else:
-                right = middle
-        norms, overlaps = zip(best(unit * np.sinh(left)), best(unit * np.sinh(right)), strict=True)
+        norm = min(max(norm, best(-_REACH)[0]), best(_REACH)[0])
+        root = brentq(lambda at: best(at)[0] - norm, -_REACH, _REACH, xtol=_GAP / 2, maxiter=500)
+        gap = _GAP * (1 + abs(root))  # on a finite space the norm jumps at the root
+        norms, overlaps = zip(best(root - gap), best(root + gap), strict=True)
         return float(np.interp(norm, norms, overlaps))
 
 
