@@ -1,18 +1,19 @@
 """Pickling what plain pickle refuses or gets wrong: lambdas, local classes and SciPy's laws."""
 
 import io
-import site
 import sys
 import sysconfig
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
+_INSTALLED = {"site-packages", "dist-packages"}
 _registry = threading.Lock()  # cloudpickle has one list of the modules to pickle by value
 
 
@@ -48,10 +49,11 @@ def users_code_by_value() -> Iterator[None]:
 
 
 def _users_modules() -> Iterator[ModuleType]:
-    installed = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
+    standard = sysconfig.get_path("stdlib")
     for name, module in sys.modules.copy().items():
-        if type(module) is ModuleType and module.__name__ == name:
-            file = vars(module).get("__file__") or ""
-            ours = name.partition(".")[0] == "pmle"
-            if file.endswith(".py") and not file.startswith(installed) and not ours:
-                yield module
+        if type(module) is not ModuleType or module.__name__ != name:
+            continue
+        file = Path(str(vars(module).get("__file__")))
+        installed = file.is_relative_to(standard) or not _INSTALLED.isdisjoint(file.parts)
+        if file.suffix == ".py" and not installed and name.partition(".")[0] != "pmle":
+            yield module

@@ -107,8 +107,10 @@ class Signal:
         even = np.linspace(1 / _PANELS, 0.5, (_PANELS // 2 - 1) * pieces + 1)
         edges = np.r_[0, graded, even[1:]]
         signal = cls._on_panels(law, edges)
-        if signal._misfit(law) > _ADAPTED_ERROR:
-            signal = cls._on_panels(law, _adapted(law, edges))
+        if (misfit := signal._misfit(law)) > _ADAPTED_ERROR:
+            adapted = cls._on_panels(law, _adapted(law, edges))
+            if adapted._misfit(law) < misfit / 2:  # more panels do not help with a heavy tail
+                signal = adapted
         return signal._drawn_from(law, pieces)
 
     @classmethod
