@@ -1,7 +1,7 @@
 #pragma once
 #include <Eigen/Core>
 
-#include "common/gauss_rules.hpp"
+#include "common/legendre.hpp"
 
 namespace pmle::cascade {
 
@@ -11,8 +11,8 @@ using Panel = Eigen::Array<double, kNodes, 1>;
 
 /// The Gauss-Legendre rule on [-1, 1], at a size that the compiler knows.
 struct PanelRule {
-  Panel nodes = gauss_legendre(kNodes).nodes;
-  Panel weights = gauss_legendre(kNodes).weights;
+  Panel nodes = Panel::Map(gauss_legendre(kNodes).nodes.data());
+  Panel weights = Panel::Map(gauss_legendre(kNodes).weights.data());
 };
 
 inline const PanelRule& panel_rule() {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "common/gauss_rules.hpp"
+#include "common/legendre.hpp"
 
 namespace pmle::parisi {
 namespace {

@@ -3,13 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/gauss_rules.hpp"
 #include "parisi/algebra.hpp"
 
 namespace pmle::parisi {
 namespace {
 
 constexpr int kNodesPerPanel = 8;
+
+/// Golub and Welsch: the Gauss rule of a measure from its Jacobi matrix.
+void append_rule(const Matrix& jacobi, double mass, double centre, double radius, Law& rule) {
+  const Spectrum spectrum = eigen_decomposition(jacobi);
+  for (Index i = 0; i < jacobi.rows(); ++i) {
+    rule.atoms.push_back(centre + radius * spectrum.values[i]);
+    rule.weights.push_back(mass * spectrum.vectors(0, i) * spectrum.vectors(0, i));
+  }
+}
 
 /// Appends the Gauss rule of `count` atoms of the law, by the Lanczos recurrence.
 void append_panel(const Law& law, Index first, Index count, Law& rule) {
@@ -23,25 +31,21 @@ void append_panel(const Law& law, Index first, Index count, Law& rule) {
   }
   const double centre = (atoms[0] + atoms[count - 1]) / 2;
   const double radius = atoms[count - 1] - centre;
-  Vector diagonal(kNodesPerPanel);
-  Vector subdiagonal(kNodesPerPanel - 1);
+  Matrix jacobi = Matrix::Zero(kNodesPerPanel, kNodesPerPanel);
   Vector previous = Vector::Zero(count);
   Vector current = weights.cwiseSqrt().normalized();
   Index size = 0;
   for (double coupling = 0;;) {
     Vector next = (atoms.array() - centre) / radius * current.array() - coupling * previous.array();
-    diagonal[size] = next.dot(current);
-    next -= diagonal[size] * current;
+    jacobi(size, size) = next.dot(current);
+    next -= jacobi(size, size) * current;
     coupling = next.norm();
     if (++size == kNodesPerPanel || coupling < 1e-8) break;
-    subdiagonal[size - 1] = coupling;
+    jacobi(size, size - 1) = jacobi(size - 1, size) = coupling;
     previous = current;
     current = next / coupling;
   }
-  const GaussRule panel =
-      gauss_rule(diagonal.head(size), subdiagonal.head(size - 1), weights.sum());
-  for (const double node : panel.nodes) rule.atoms.push_back(centre + radius * node);
-  rule.weights.insert(rule.weights.end(), panel.weights.begin(), panel.weights.end());
+  append_rule(jacobi.topLeftCorner(size, size), weights.sum(), centre, radius, rule);
 }
 
 }  // namespace

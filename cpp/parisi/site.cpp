@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "common/gauss_rules.hpp"
+#include "common/legendre.hpp"
 #include "parisi/pack.hpp"
 
 namespace pmle::parisi {

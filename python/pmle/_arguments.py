@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pmle._cgroups import cpu_quota
-from pmle._native import cpu
+from pmle._native import REQUESTED_THREADS, cpu
 
 FloatArray: TypeAlias = NDArray[np.float64]
 
@@ -83,10 +83,7 @@ def thread_count(threads: Any) -> int:
     """`threads`, or for None as many as the thread settings and the process's limits allow."""
     if threads is not None:
         return whole_number("threads", threads, 1, _MAX_THREADS)
-    # The variable may list a number for each level of nesting. OpenMP too ignores a bad one.
-    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    requested = int(setting) if setting.isdecimal() else 0
-    return min(requested or _usable_cores(), cpu.thread_limit(), _MAX_THREADS)
+    return min(REQUESTED_THREADS or _usable_cores(), cpu.thread_limit(), _MAX_THREADS)
 
 
 def _usable_cores() -> int:

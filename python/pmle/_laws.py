@@ -41,7 +41,7 @@ class Law:
     def discrete(self) -> bool:
         if self.frozen:
             return not hasattr(self.scipy.dist, "pdf")
-        # SciPy does not export this base class, and the pmf of a transformed law never returns.
+        # SciPy does not export this base class, and the pmf of a transformed law recurses for ever.
         return any(kind.__name__ == "DiscreteDistribution" for kind in type(self.scipy).__mro__)
 
     @cached_property

@@ -29,6 +29,10 @@ def test_omp_num_threads_is_the_default(setting, expected):
     assert printed(code, OMP_NUM_THREADS=setting) == [expected, 5]
 
 
+def test_a_setting_made_for_child_processes_after_the_import_is_not_ours():
+    assert printed(f"import os, pmle; os.environ['OMP_NUM_THREADS'] = '1'; {COUNT}") == [USABLE]
+
+
 @pytest.mark.skipif(_native.cpu.thread_limit() == 2**31 - 1, reason="built without OpenMP")
 def test_threadpool_limits_hold_from_the_first_call():
     code = f"import pmle, threadpoolctl\nwith threadpoolctl.threadpool_limits(1): {COUNT}\n{COUNT}"
@@ -73,6 +77,6 @@ def test_the_tightest_quota_of_a_control_group_is_found(groups, files, expected,
 
 
 def test_a_quota_limits_the_default(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_arguments, "REQUESTED_THREADS", 0)
     monkeypatch.setattr(_arguments, "cpu_quota", lambda: 0.5)
     assert _arguments.thread_count(None) == 1

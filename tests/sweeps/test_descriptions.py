@@ -159,6 +159,12 @@ def test_an_edit_to_how_a_subclasss_outcomes_move_is_noticed(law):
     assert change({"model": first}, {"model": edited}) == "task.model.outcomes"
 
 
+def test_two_objects_of_a_plain_subclass_serve_as_model_and_loss():
+    model = subclass(snr=2)
+    task = replace(spectral(2), model=model, loss=type(model)())
+    assert sweep(lambda _: task, {"_": [0]})["b2"][0] == pytest.approx(4)
+
+
 def test_a_sweep_of_a_subclass_resumes_until_it_is_edited(file):
     def run(gain):
         class Mine(pmle.Huber):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import pmle
 from decisions.families import likelihood, spectral
@@ -98,6 +99,14 @@ def test_every_kind_of_scipy_law_gives_one_frame_on_every_executor(executor, eve
     assert not expected["failure"].any()
     frame = run(executor=request.getfixturevalue(executor))
     pd.testing.assert_frame_equal(frame, expected, check_exact=True)
+
+
+def test_the_threads_of_blas_do_not_matter_and_are_given_back(every_law):
+    run, expected = every_law
+    for count in (1, 2):
+        with threadpool_limits(count, "blas"):
+            before = threadpool_info()
+            assert run(threads=2).equals(expected) and threadpool_info() == before
 
 
 @pytest.mark.skipif(not hasattr(stats, "Normal"), reason="needs SciPy 1.15")

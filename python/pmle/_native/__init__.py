@@ -24,6 +24,11 @@ finally:
 if _CORES and cpu.bound_cores():
     os.sched_setaffinity(0, _CORES | cpu.bound_cores())
 
+# Read once, as OpenMP does: starting a local Dask cluster sets it to 1 in this process too. It may
+# list a number for each level of nesting, and a bad one is ignored.
+_SETTING = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+REQUESTED_THREADS = int(_SETTING) if _SETTING.isdecimal() else 0
+
 _FOLDER = os.path.dirname(cpu.__file__)
 LEVELS = tuple(name for name in cpu.levels() if os.path.isdir(os.path.join(_FOLDER, name)))
 LEVEL = os.environ.get("PMLE_SIMD") or LEVELS[0]

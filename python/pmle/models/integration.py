@@ -27,7 +27,8 @@ def _snr_ratio(model: Any, loss: Any) -> float | None:
     """The model's snr over the loss's, if the two differ in nothing else."""
     if model == loss:
         return 1.0
-    snr = getattr(loss, "snr", None) if hasattr(loss, "__dataclass_fields__") else None
+    # A user's subclass may have an snr that is not a field, or be no dataclass at all.
+    snr = loss.snr if "snr" in getattr(loss, "__dataclass_fields__", ()) else None
     if type(model) is type(loss) and snr and replace(model, snr=snr) == loss:
         return model.snr / snr
     return None

@@ -11,6 +11,7 @@ import numpy as np
 from pmle._pickling import dumps, users_code_by_value
 from pmle.decisions.assessment import COLUMNS, assess
 from pmle.decisions.families import failure_text
+from pmle.sweeps.blas import single_threaded_blas
 from pmle.sweeps.descriptions import Description, departure, describe
 from pmle.tasks import Task
 
@@ -44,7 +45,8 @@ class Job:
     by_value: bool = False  #: whether to send a worker the code of the user's modules
 
     def __call__(self, threads: int = 1) -> Outcome:
-        result = self._result(threads)
+        with single_threaded_blas():
+            result = self._result(threads)
         if not self.described:
             return Outcome(result)
         try:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pmle._arguments import positive_number, thread_count
 from pmle._progress import Progress
 from pmle.decisions.families import Family
+from pmle.sweeps.blas import single_threaded_blas
 from pmle.sweeps.executors import as_executor, run_in_turn, run_on, run_on_threads
 from pmle.sweeps.grids import grid_digest, grid_points, shown
 from pmle.sweeps.jobs import Job, Outcome, Result
@@ -57,7 +58,7 @@ def sweep(
     pool, threads = as_executor(executor), thread_count(threads)
     results: dict[int, Result] = {}
 
-    with ExitStack() as stack:
+    with single_threaded_blas(), ExitStack() as stack:
         journal = None
         if file is not None:
             journal = Journal(file, plan.settings(), grid_digest(points))
