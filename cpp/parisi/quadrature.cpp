@@ -1,7 +1,6 @@
 #include "parisi/quadrature.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "parisi/algebra.hpp"
@@ -23,7 +22,8 @@ void append_rule(const Matrix& jacobi, double mass, double centre, double radius
 /// Appends the Gauss rule of `count` atoms of the law, by the Lanczos recurrence.
 void append_panel(const Law& law, Index first, Index count, Law& rule) {
   const Eigen::Map<const Vector> atoms(&law.atoms[first], count);
-  const Eigen::Map<const Vector> weights(&law.weights[first], count);
+  // A copy, since the order of Eigen's sum over a Map, and so its rounding, follows the address.
+  const Vector weights = Eigen::Map<const Vector>(&law.weights[first], count);
   if (count <= kNodesPerPanel) {
     rule.atoms.insert(rule.atoms.end(), atoms.begin(), atoms.end());
     rule.weights.insert(rule.weights.end(), weights.begin(), weights.end());
@@ -49,33 +49,6 @@ void append_panel(const Law& law, Index first, Index count, Law& rule) {
 }
 
 }  // namespace
-
-const Law& gauss_legendre(int nodes) {
-  static const auto rules = [] {
-    std::array<Law, 33> all;
-    for (int size = 1; size < std::ssize(all); ++size) {
-      for (int i = 0; i < size; ++i) {
-        // Newton's method on the Legendre polynomial is exact to rounding, weights included.
-        double x = -std::cos(M_PI * (i + 0.75) / (size + 0.5));
-        double slope = 0;
-        for (int step = 0; step < 5; ++step) {
-          double lower = 0;
-          double value = 1;
-          for (int degree = 1; degree <= size; ++degree) {
-            lower = std::exchange(value,
-                                  ((2 * degree - 1) * x * value - (degree - 1) * lower) / degree);
-          }
-          slope = size * (x * value - lower) / (x * x - 1);
-          x -= value / slope;
-        }
-        all[size].atoms.push_back(x);
-        all[size].weights.push_back(2 / ((1 - x * x) * slope * slope));
-      }
-    }
-    return all;
-  }();
-  return rules[nodes];
-}
 
 const Law& CoarseLaw::at(double width) {
   const Index count = std::ssize(law_.atoms);
