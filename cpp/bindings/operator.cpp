@@ -45,6 +45,7 @@ const MatrixView& Arguments::storage(const py::handle& source) {
   if (const py::object baseline = source.attr("baseline"); !baseline.is_none()) {
     matrix.baseline = &storage(baseline);
   }
+  matrix.squared = source.attr("squared").cast<bool>();
   return views_.emplace_back(matrix);
 }
 

@@ -16,7 +16,7 @@ DenseOperator::DenseOperator(const Couplings& couplings, const std::string& name
   null_.offset = 0;
   // The offset leaves every pair through the centre, so a missing pair is filled with it.
   if (couplings.missing) fill_ = couplings.null.offset;
-  contiguous_ = matrix.mask == nullptr && matrix.baseline == nullptr &&
+  contiguous_ = matrix.plain() &&
                 matrix.column_stride == (matrix.element == Element::f32 ? 4 : 8);
   in_place_ = contiguous_ && matrix.element == Element::f64 && null_.empty() && !fill_;
   if (size() > 1) normalise();

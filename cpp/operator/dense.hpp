@@ -92,7 +92,7 @@ class DenseOperator final : public Operator {
   LowRank null_;  // without its offset
   std::optional<double> fill_;
   double sampled_peak_ = 0;  // the largest |R_ij| of the sample
-  bool contiguous_;          // whether rows lie in memory as they are, with no mask or baseline
+  bool contiguous_;          // whether rows lie in memory as they are
   bool in_place_;            // and are float64, with no null or missing pair either
   CompactMatrix compact_;
 };

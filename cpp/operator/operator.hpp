@@ -57,7 +57,7 @@ class Operator {
     return {matrix.columns + matrix.starts[i], matrix.columns + matrix.starts[i + 1]};
   }
   /// Whether some pairs are not coupled at all, so that distant sites interact only through others.
-  [[nodiscard]] bool local() const { return sparse() ? low_rank_.empty() : couplings_.missing; }
+  [[nodiscard]] bool local() const { return couplings_.matrix.implicit_zeros() ? couplings_.null.empty() : couplings_.missing; }
 
   /// R_ij.
   [[nodiscard]] virtual double at(int i, int j) const = 0;

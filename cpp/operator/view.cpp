@@ -41,7 +41,7 @@ int MatrixView::find(int i, int j) const {
 void MatrixView::read(int i, std::int64_t first, int count, double* out, double scale,
                       double shift) const {
   const auto converter = kConverters[static_cast<int>(element)];
-  if (mask == nullptr && baseline == nullptr) {
+  if (plain()) {
     converter(address(i, first), column_stride, count, scale, shift, out);
     return;
   }
@@ -59,7 +59,7 @@ void MatrixView::read(int i, std::int64_t first, int count, double* out, double 
       mask->read(i, first + done, size, other);
       for (int j = 0; j < size; ++j) part[j] = other[j] != 0 ? kMissing : part[j];
     }
-    for (int j = 0; j < size; ++j) part[j] = scale * part[j] - shift;
+    for (int j = 0; j < size; ++j) part[j] = scale * (squared ? part[j] * part[j] : part[j]) - shift;
   }
 }
 

@@ -25,7 +25,10 @@ struct MatrixView {
   // Both store the same pairs as this view.
   const MatrixView* mask = nullptr;      // non-zero at further missing pairs
   const MatrixView* baseline = nullptr;  // subtracted from every entry
+  bool squared = false; // whether each entry is then squared
 
+  /// Whether the entries are just those in `data`.
+  [[nodiscard]] bool plain() const { return mask == nullptr && baseline == nullptr && !squared; }
   [[nodiscard]] bool sparse() const { return starts != nullptr; }
   /// Whether there are pairs that count as 0 without being stored.
   [[nodiscard]] bool implicit_zeros() const { return sparse() && !absent_is_missing; }

@@ -44,7 +44,7 @@ struct Tuning {
                                   .fading = 1.11,
                                   .scatter = 0.75};
   /// The same on a sparse matrix.
-  BifurcationParameters sparse = damped;
+  BifurcationParameters sparse = {.length = 0.88, .first_step = 0.105, .last_step = 1.14, .inertia = 0.995, .damping = 0.214, .first_spring = 1.84, .last_spring = 0.114, .hardening = 0.195, .fading = 0.69, .scatter = 0.61};
   /// Undamped and noisy: slower, but it does not end in the same valley every time.
   BifurcationParameters undamped = {
       .first_step = 0.65, .last_step = 0.65, .first_spring = 1.7, .levels = 2};

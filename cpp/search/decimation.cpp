@@ -31,6 +31,9 @@ std::vector<double> decimate(const Hamiltonian& hamiltonian, Monitor& monitor) {
     fixed[i] = 1;
     x[i] = field[i] < 0 ? hamiltonian.space.low() : hamiltonian.space.high();
     couplings.add_row(i, x[i], field.data());
+    // Dense rows have lost their centre, which at a missing pair would pass for a coupling.
+    const double shift = std::ldexp(couplings.centre(), -couplings.exponent()) * x[i];
+    for (int j = 0; !couplings.sparse() && j < n; ++j) field[j] += shift;
     for (const int j : couplings.neighbours(i)) {
       if (fixed[j] == 0) queue.emplace(size(j), j);
     }

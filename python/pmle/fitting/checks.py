@@ -13,9 +13,10 @@ from pmle.fitting.gram import gram_skewness
 from pmle.fitting.likelihood import Moments, PseudoLikelihood
 from pmle.fitting.nulls import with_null
 from pmle.fitting.search import Settings
-from pmle.fitting.spike import Spike, find_spike, spike_strength
+from pmle.fitting.spike import Spike, find_spikes
 from pmle.fitting.structure import MOST_ROWS_TO_COPY, noise_p_value
 from pmle.inputs import DataMatrix
+from pmle.spaces import Finite
 
 _LEAST_NOISE = 1e-4
 _FEWEST_ROWS = 100
@@ -81,7 +82,8 @@ def run_checks(
         scores, moments, (skewness, error), settings.groups == "either", level, generator
     )
     structure = p_value <= level
-    spike = find_spike(scores, x, generator) if structure else Spike(0.0, 0 * x, 0.0)
+    spikes = find_spikes(scores, x, generator) if structure else (Spike(0.0, 0 * x, 0.0),)
+    spike = spikes[-1]
     rest = spike.taken_from(scores) if structure else scores
     moments = rest.moments() if structure else moments
     # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
@@ -92,13 +94,12 @@ def run_checks(
         if skewness
         else _about_noise(rest, moments, noise, generator)
     )
-    objections += _about_estimator(spike, offset, noise, settings)
+    objections += _about_estimator(spike, offset, noise, x if structure else 0 * x, settings)
     if not x.any():
         objections.append("The estimate is 0, which has no cosine. Use a smaller snr, or no loss.")
     if objections or not structure:
         return Check(structure, p_value, level, tuple(objections), None, None, None, coverage)
-    snr, times = spike_strength(spike.eigenvalue / noise), scores.scaled(1 / noise).product()
-    cosine, interval = expected_cosine(times, spike.vector, snr, x, settings.space, coverage)
+    snr, cosine, interval = expected_cosine(scores, spikes, noise, x, settings.space, coverage)
     return Check(True, p_value, level, (), snr, cosine, interval, coverage)
 
 
@@ -169,7 +170,9 @@ def _about_noise(
     return objections
 
 
-def _about_estimator(spike: Spike, offset: float, noise: float, settings: Settings) -> list[str]:
+def _about_estimator(
+    spike: Spike, offset: float, noise: float, x: FloatArray, settings: Settings
+) -> list[str]:
     objections = []
     uncentred = settings.null in (None, "matrix")
     allowed = (
@@ -180,9 +183,14 @@ def _about_estimator(spike: Spike, offset: float, noise: float, settings: Settin
             "The loss is ill-scored on these data: its score has a mean that the signal does "
             'not explain, which drags the estimate to a constant. Use null="mean".'
         )
-    unbalanced = spike.offset > _MOST_IMBALANCE * spike.eigenvalue
-    if settings.null in ("degree", "rows") and unbalanced:
+    unbalanced = x.mean() ** 2 > _MOST_IMBALANCE * np.mean(x**2)
+    if (
+        settings.null in ("degree", "rows")
+        and unbalanced
+        and not isinstance(settings.space, Finite)
+    ):
         objections.append(
-            f"The theory covers the {settings.null} null only for a signal of mean 0."
+            f"The {settings.null} null takes the signal's mean, which an interval cannot restore. "
+            'Use a finite space, or null="mean".'
         )
     return objections

@@ -164,7 +164,7 @@ class PseudoLikelihood:
         table = self.run(
             lambda passes: passes.score_table(np.broadcast_to(factors, self.n), lottery)
         )
-        storage = self.storage._replace(values=table, mask=None, baseline=None)
+        storage = self.storage._replace(values=table, mask=None, baseline=None, squared=False)
         return PseudoLikelihood(storage, self.pairs, self.threads)
 
     def product(self) -> Product:

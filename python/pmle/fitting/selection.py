@@ -5,6 +5,7 @@ plain numbers. Within it, a richer model is taken if its likelihood pays for its
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,10 +29,18 @@ def fit_chosen(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Ma
     asked = search.settings
     graph = 2 * matrix.zeros >= matrix.pairs
     search = search.using(groups="attract") if asked.groups == "auto" else search
-    if asked.scaled == "blocks" or (
-        asked.scaled is None and graph and not _block_obstacle(matrix, search)
-    ):
+    open_to_blocks = graph and asked.scaled is None and asked.null in ("auto", "degree")
+    if asked.scaled == "blocks" or (open_to_blocks and not _block_obstacle(matrix, search)):
         return _fit_graph(data, matrix, search)
+    if (
+        open_to_blocks
+        and asked.null == "degree"
+        and asked.alpha == "auto"
+        and search.options.method == "exact"
+    ):
+        search = search.using(
+            alpha=None
+        )  # no proof covers the block model, but one does modularity
     if asked.null != "auto":
         return _fit_named(data, matrix, search)
 
@@ -42,7 +51,10 @@ def fit_chosen(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Ma
         and asked.groups in ("auto", "repel")
         and _dissimilar(data, matrix)
     ):
-        return _fit_named(data, matrix, search.using(null="rows", groups="repel", kind="distances"))
+        # Squared distances are inner products with row effects.
+        squares = replace(data, storage=data.storage._replace(squared=True))
+        search = search.using(null="rows", groups="repel", kind="distances, which are squared")
+        return _fit_named(squares, replace(matrix, peak=min(matrix.peak, 1e154) ** 2), search)
     gram = not graph and gram_diagonal(matrix) is not None
     kind = "a graph" if graph else "a correlation, covariance or Gram matrix" if gram else "noise"
     search = search.using(kind=kind, row_null="degree" if graph else "rows")
@@ -69,7 +81,7 @@ def _block_obstacle(matrix: DataMatrix, search: Search) -> str | None:
         return "a matrix with no negative or missing entry"
     if not (one_modulus(space) and space.low < 0):
         return "the space {-1, 1}"
-    if null not in ("auto", "mean", "degree") or (null != "auto" and not search.settings.scaled):
+    if null not in ("auto", "mean", "degree"):
         return 'the null "auto", "mean" or "degree"'
     if alpha != "auto" or search.options.method == "exact":
         return "the default alpha and method"

@@ -35,24 +35,34 @@ def spike_strength(eigenvalue: float) -> float:
     return half + math.sqrt(half * half - 1)
 
 
-def find_spike(scores: PseudoLikelihood, x: FloatArray, generator: np.random.Generator) -> Spike:
-    """The spike near the estimate x.
+def find_spikes(
+    scores: PseudoLikelihood, x: FloatArray, generator: np.random.Generator
+) -> tuple[Spike, Spike]:
+    """The spike near the estimate x, with what centring took from it put back.
 
-    Centring takes a multiple of 1 1' from an unbalanced spike, so that is put back until it agrees
-    with the eigenvector's mean.
+    That multiple of 1 1' is first the one that the mean of x implies, and then the one that agrees
+    with the eigenvector's own mean. The first is the more precise, if x is of the right kind.
     """
     n, times = len(x), scores.product()
-    vector = x / (np.abs(x).max() or 1.0) + 0.1 * generator.standard_normal(n)
-    vector /= np.linalg.norm(vector)
-    balance = min(vector.sum() ** 2 / n, 0.95)
+    vector = x / (np.abs(x).max() or 1.0)
+    vector /= np.linalg.norm(vector) or 1.0
+    balance = 0.0 if rows_are_centred(scores) else min(vector.sum() ** 2 / n, 0.95)
     offset = max(float(vector @ times(vector)), 0.0) * balance / (1 - balance**2)
+    vector += 0.1 * generator.standard_normal(n) / math.sqrt(n)
 
     def restored(v: FloatArray) -> FloatArray:
         return times(v) + offset * v.mean()
 
+    spikes: list[Spike] = []
     for _ in range(_MAX_ITERATIONS):
         eigenvalue, vector = top_eigenpair(restored, vector, 1e-5)
-        previous, offset = offset, eigenvalue * vector.sum() ** 2 / n
-        if abs(offset - previous) <= 1e-4 * eigenvalue:
+        spikes[1:] = [Spike(eigenvalue, vector, offset)]
+        previous, offset = offset, float(eigenvalue * vector.sum() ** 2 / n)
+        if abs(offset - previous) <= 1e-3 * eigenvalue:
             break
-    return Spike(eigenvalue, vector, float(offset))
+    return spikes[0], spikes[-1]
+
+
+def rows_are_centred(scores: PseudoLikelihood) -> bool:
+    """Whether the row sums are far smaller than noise leaves them, so that a null has taken them."""
+    return bool(np.mean(scores.row_sums() ** 2) < 0.1)

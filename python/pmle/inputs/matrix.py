@@ -65,7 +65,7 @@ class DataMatrix:
 
     def pieces(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], FloatArray]]:
         """The rows, columns and values of the stored pairs i < j, some at a time. NaN is missing."""
-        values, starts, columns, _, mask, _ = self.storage
+        values, starts, columns, _, mask, *_ = self.storage
         if starts is not None and columns is not None:
             for first in range(0, len(values), _BLOCK_ENTRIES):
                 places = np.arange(first, min(first + _BLOCK_ENTRIES, len(values)))

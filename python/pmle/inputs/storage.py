@@ -21,6 +21,7 @@ class Storage(NamedTuple):
     absent_is_missing: bool = False
     mask: NDArray[np.bool_] | None = None
     baseline: "Storage | None" = None
+    squared: bool = False
 
     @property
     def n(self) -> int:
