@@ -21,6 +21,7 @@ from .fitting import gradient_ascent as gradient_ascent
 from .fitting.checks import Check as Check
 from .inputs import DataMatrix as DataMatrix
 from .inputs import read_matrix as read_matrix
+from .inputs import read_table as read_table
 from .models import Additive as Additive
 from .models import Bernoulli as Bernoulli
 from .models import Gaussian as Gaussian

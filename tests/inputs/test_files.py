@@ -10,7 +10,7 @@ import pytest
 from scipy import io, sparse
 
 from fitting.samples import spiked, two_groups, with_holes
-from pmle.inputs import MAX_ROWS, cells, read_matrix, table_file, write_csv
+from pmle.inputs import MAX_ROWS, read_matrix, streams, write_csv
 
 Y = spiked(two_groups(6), 2).round(3) + np.eye(6)
 Y[0, 4] = Y[4, 0] = np.nan
@@ -270,8 +270,8 @@ CHAIN = [f"n{i},n{i + 1},{i}.5" for i in range(300)]
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(cells, "_BATCH_CHARACTERS", 500)
-    monkeypatch.setattr(table_file, "_FEWEST_FOR_PANDAS", 0)
+    monkeypatch.setattr(streams, "_BLOCK", 3000)
+    monkeypatch.setattr(streams, "_LINES_IN_BLOCK", 1)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pmle._files import check_writable
+from pmle.cli.reading_options import (
+    add_reading_options,
+    describe_reading,
+    read_data,
+    read_second_file,
+)
 from pmle.cli.report import Report
 from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.fitting import Fit, fit
@@ -14,7 +20,7 @@ from pmle.fitting.estimator import GROUP_SIGNS
 from pmle.fitting.nulls import NULL_NAMES
 from pmle.fitting.robust import ROBUST_LOSSES
 from pmle.fitting.summary import summarise
-from pmle.inputs import FORMATS, MAX_ROWS, read_matrix
+from pmle.inputs import MAX_ROWS
 from pmle.spaces import Finite
 
 _NAMES_LISTED = 100
@@ -35,10 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     # By default argparse takes -1,0,1 for an option, because it is not a single number.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.epilog = _EPILOG
+    add_reading_options(parser)
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE")
-    add("--format", choices=FORMATS, help="(default: by the file's suffix and shape)")
-    add("--encoding", default="utf-8-sig", help="of a text file (default: UTF-8)")
     add("--out", type=Path, metavar="CSV", help="write each row's label, estimate and margin")
     add("--check", action="store_true", help="test for structure, and whether the theory applies")
 
@@ -78,7 +82,7 @@ def run(arguments: argparse.Namespace) -> Report:
     space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
     shared = ("groups", "method", "effort", "threads", "time_limit", "alpha", "size", "seed")
-    matrix = read_matrix(arguments.file, arguments.format, encoding=arguments.encoding)
+    matrix = read_data(arguments)
     result = fit(
         matrix,
         loss,
@@ -89,8 +93,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.out is not None:
         result.to_csv(arguments.out)
     text, data = summarise(result, _NAMES_LISTED), _data(result)
-    if matrix.weights:
-        text += f"\n\nWeights: {matrix.weights}"
+    text += f"\n\n{describe_reading(matrix)}"
     if arguments.check:
         check = result.check(seed=arguments.seed, threads=arguments.threads)
         text += f"\n\n{check}"
@@ -125,7 +128,7 @@ def _null(text: str, encoding: str) -> Any:
         return text
     if not Path(text).exists():
         raise ValueError(f"--null must be mean, degree, rows, none or a file, not {text!r}")
-    return read_matrix(text, encoding=encoding)
+    return read_second_file("--null", text, encoding)
 
 
 def _data(result: Fit) -> dict[str, Any]:
@@ -141,6 +144,7 @@ def _data(result: Fit) -> dict[str, Any]:
         "duplicates": result.matrix.duplicates,
         "loops": result.matrix.loops,
         "weights": result.matrix.weights,
+        "reading": result.matrix.reading,
         "groups": {f"{x:g}": rows for x, rows in result.groups().items()} if finite else None,
         "labels": result.labels,
         "x": result.x,

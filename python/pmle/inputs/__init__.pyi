@@ -1,6 +1,15 @@
 from .convert import as_matrix
-from .files import FORMATS, read_matrix
+from .files import read_matrix, read_table
 from .matrix import MAX_ROWS, DataMatrix
+from .options import FORMATS
 from .output import write_csv
 
-__all__ = ["FORMATS", "MAX_ROWS", "DataMatrix", "as_matrix", "read_matrix", "write_csv"]
+__all__ = [
+    "FORMATS",
+    "MAX_ROWS",
+    "DataMatrix",
+    "as_matrix",
+    "read_matrix",
+    "read_table",
+    "write_csv",
+]

@@ -1,140 +1,168 @@
-"""Reading a matrix from a file of any supported kind."""
+"""Reading a matrix or a table from a file of any supported kind."""
 
 import gzip
+import io
+import lzma
 import os
-import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Literal, TypeAlias, get_args
+from typing import IO, TYPE_CHECKING
 
-import numpy as np
+from pmle.inputs.contents import Graph, Table
+from pmle.inputs.formats import arrays
+from pmle.inputs.matrix import DataMatrix
+from pmle.inputs.options import Options
+from pmle.inputs.signatures import binary_format, text_format, zip_format
+from pmle.inputs.streams import Text, open_bytes
 
-from pmle._progress import Progress
-from pmle.inputs.cells import Sheet
-from pmle.inputs.convert import as_matrix
-from pmle.inputs.edge_file import read_edges
-from pmle.inputs.edge_layout import looks_like_edges
-from pmle.inputs.matrix import DataMatrix, check_shape, checked_matrix
-from pmle.inputs.table_file import read_table
+if TYPE_CHECKING:
+    import pandas as pd
 
-Format: TypeAlias = Literal["table", "edges", "npy", "npz", "mtx"]
-FORMATS: tuple[str, ...] = get_args(Format)
-
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".mat", ".parquet", ".gml", ".graphml", ".gexf", ".json")
+_ARRAYS = {"npy": arrays.read_npy, "npz": arrays.read_npz, "mat": arrays.read_mat}
+_BINARY = (*_ARRAYS, "zip", "excel", "parquet", "graphml", "gexf")
+_DAMAGE = (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
 
 
 def read_matrix(
-    path: str | os.PathLike[str], format: Format | None = None, *, encoding: str = "utf-8-sig"
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    encoding: str = "utf-8-sig",
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    key: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    weight: str | int | None = "auto",
+    direction: str | None = None,
+    bipartite: bool = False,
 ) -> DataMatrix:
-    """Read a square table, an edge list, or a .npy, .npz or Matrix Market file, for `fit`.
+    """Read a graph or a square table, for `fit`. The result's `reading` says how it was read.
 
-    By default the suffix picks a binary format, and a text file's shape tells a table from
-    an edge list. Text and Matrix Market files may be compressed as .gz.
+    Where a file is ambiguous, a ValueError names the option that settles it. It is spelled as on
+    the command line: `--no-header` is `header=False`.
+
+    Args:
+        path: The file, which may be compressed by gzip, bzip2 or xz.
+        format: One of `pmle.inputs.FORMATS`. By default the file's content tells.
+        encoding: Of a text file.
+        separator: The character between cells; " " stands for any run of spaces and tabs.
+        decimal: "." or ",".
+        header: Whether the first row, below any titles, names the columns.
+        key: The sheet of a workbook, or the array of a .npz or MATLAB file.
+        columns: The two that hold the ends of the edges, by name or by number from 1.
+        weight: The column or attribute that holds the weights; None or "none" gives each edge 1.
+        direction: How the two directions of a pair become one entry: "sum", "mean" or "max".
+        bipartite: The two columns name different sets of nodes, even where their names coincide.
     """
-    if format is not None and format not in FORMATS:
-        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
-    file = Path(path)
+    options = Options(
+        *(True, format, encoding, separator, decimal, header, key),
+        columns=columns,
+        weight="none" if weight is None else weight,
+        direction=direction,
+        bipartite=bipartite,
+    )
+    with _naming(file := Path(path), encoding):
+        contents = _read(file, options)
+        try:
+            return contents.to_matrix(direction)
+        except ValueError as error:
+            raise ValueError(_with_cure(str(error), contents)) from None
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    encoding: str = "utf-8-sig",
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    key: str | None = None,
+    row_names: bool | None = None,
+) -> "pd.DataFrame":
+    """Read a table of numbers of any shape, such as items by features, with its names.
+
+    The arguments are those of `read_matrix`, and `row_names` says whether the first column names
+    the rows. NaN is missing, a sparse file gives sparse columns, and `attrs["reading"]` says how
+    the file was read.
+    """
+    options = Options(False, format, encoding, separator, decimal, header, key, row_names)
+    with _naming(file := Path(path), encoding):
+        contents = _read(file, options)
+        if isinstance(contents, Graph):
+            raise ValueError(f"it holds a graph ({contents.notes[0]}); use read_matrix")
+        return contents.to_frame()
+
+
+@contextmanager
+def _naming(file: Path, encoding: str) -> Iterator[None]:
+    """Every fault in a file is a ValueError that begins with its name."""
     if not file.exists():
         raise FileNotFoundError(f"there is no file {file}")
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    if format is None and suffix in _NOT_TEXT:
-        raise ValueError(f"{file}: {suffix} files are not read; save it as CSV or an edge list")
-    readers = {"npy": _read_npy, "npz": _read_npz, "mtx": _read_matrix_market}
     try:
-        reader = readers.get(format or suffix[1:])
-        return reader(file) if reader else _read_text(file, format, encoding)
+        yield
     except UnicodeError:
         raise ValueError(
             f"{file} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name "
             "its encoding (--encoding cp1252 or utf-16, for instance)"
         ) from None
-    except (
-        EOFError,
-        tokenize.TokenError,
-        zipfile.BadZipFile,
-        gzip.BadGzipFile,
-        zlib.error,
-    ) as error:
+    except (*_DAMAGE, OSError) as error:
+        if getattr(error, "errno", None):  # from the system; bzip2's own errors have no number
+            raise
         raise ValueError(f"{file} is damaged or cut short: {error}") from None
-    except (ValueError, LookupError, OverflowError) as error:
+    except (ValueError, OverflowError) as error:
         raise ValueError(f"{file}: {error}") from None
 
 
-def _open_text(file: Path, encoding: str) -> IO[str]:
-    opener = gzip.open if file.suffix.lower() == ".gz" else open
-    return opener(file, "rt", encoding=encoding)
+def _with_cure(message: str, contents: Graph | Table) -> str:
+    """The last sentence of the matrix's own message is a cure for arrays, and not for files."""
+    if "not symmetric" in message:
+        cause = message.rsplit(". ", 1)[0]
+        message = f"{cause}. Merge the two directions with --direction sum, mean or max"
+    return message + (contents.doubt if isinstance(contents, Table) else "")
 
 
-def _lines(text: IO[str], file: Path, progress: Progress) -> Iterator[str]:
-    size = file.stat().st_size if file.is_file() else 0
-    while lines := text.readlines(1 << 20):
-        yield from lines
-        if size:  # a pipe has none
-            progress(os.lseek(text.fileno(), 0, os.SEEK_CUR) / size)
-
-
-def _read_text(file: Path, format: Format | None, encoding: str) -> DataMatrix:
-    with _open_text(file, encoding) as text, Progress("Reading the file") as progress:
-        sheet = Sheet(_lines(text, file, progress))
-        if format == "edges" or (format is None and looks_like_edges(sheet.sample)):
-            return read_edges(sheet)
+def _read(file: Path, options: Options) -> Graph | Table:
+    suffix = next((s for s in file.suffixes[::-1] if s.lower() not in (".gz", ".bz2", ".xz")), "")
+    with open_bytes(file) as stream:
+        name = options.format
+        if name in (None, "table", "edges", "gset"):  # these three may be in Excel or Parquet
+            name = binary_format(stream.peek()[:4096], suffix.lower()) or name
+        if name in _BINARY:
+            with _seekable(file, stream) as binary:
+                return _read_binary(binary, zip_format(binary) if name == "zip" else name, options)
         try:
-            return read_table(sheet)
-        except ValueError as error:
-            if (
-                format is None
-                and len(sheet.sample[-1].cells) <= 5
-                and not isinstance(error, UnicodeError)
-            ):
-                raise ValueError(f"{error}. If it is an edge list, use --format edges") from None
-            raise
+            text = Text(io.TextIOWrapper(stream, options.encoding))
+        except LookupError as error:
+            raise ValueError(error) from None
+        from pmle.inputs.text_file import read_text  # loads pandas
+
+        return read_text(text, name or text_format(text.head, suffix.lower()), options)
 
 
-def _check_stored_shape(stream: IO[bytes]) -> None:
-    """From the header of an array in NumPy's format."""
-    major, _ = np.lib.format.read_magic(stream)
-    read = (
-        np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    )
-    check_shape(read(stream)[0])
+def _seekable(file: Path, stream: io.BufferedReader) -> IO[bytes]:
+    """The file itself, unless it is compressed or a pipe."""
+    if file.is_file():
+        if (direct := file.open("rb")).peek()[:8] == stream.peek()[:8]:
+            return direct
+        direct.close()
+    return io.BytesIO(stream.read())
 
 
-def _read_npy(file: Path) -> DataMatrix:
-    with file.open("rb") as stream:
-        _check_stored_shape(stream)
-    return as_matrix(np.load(file))
+def _read_binary(stream: IO[bytes], name: str, options: Options) -> Graph | Table:
+    options.check_used(name)
+    if name in _ARRAYS:
+        return _ARRAYS[name](stream, options)
+    from pmle.inputs.formats import frames, networks
+    from pmle.inputs.text_file import read_sheet
 
-
-def _read_npz(file: Path) -> DataMatrix:
-    with zipfile.ZipFile(file) as archive:
-        members = archive.namelist()
-        if "format.npy" in members and "shape.npy" in members:
-            from scipy.sparse import load_npz
-
-            with archive.open("shape.npy") as stream:
-                check_shape(np.load(stream).tolist())
-            return as_matrix(load_npz(file))
-        matrices = [member for member in members if member != "labels.npy"]
-        if len(matrices) != 1:
-            raise ValueError(
-                f"it holds {len(matrices)} arrays ({', '.join(matrices)}); save the matrix "
-                "alone, or beside an array called labels"
-            )
-        with archive.open(matrices[0]) as stream:
-            _check_stored_shape(stream)
-    with np.load(file) as arrays:
-        values = arrays[matrices[0]]
-        labels = arrays["labels"].ravel().tolist() if "labels" in arrays else None
-    if labels is not None and len(labels) != len(values):
-        raise ValueError(f"it has {len(labels)} labels for {len(values)} rows")
-    return checked_matrix(values, labels=labels)
-
-
-def _read_matrix_market(file: Path) -> DataMatrix:
-    from scipy.io import mminfo, mmread
-
-    rows, columns, *_ = mminfo(file)
-    check_shape((rows, columns))
-    return as_matrix(mmread(file))
+    if name == "excel":
+        return read_sheet(frames.excel_sheet(stream, options), options)
+    if name == "parquet":
+        return read_sheet(frames.ParquetSheet(stream), replace(options, header=True))
+    return (networks.read_graphml if name == "graphml" else networks.read_gexf)(stream, options)

@@ -12,6 +12,7 @@ from pmle._arguments import FloatArray
 from pmle.inputs.passes import SMALL_PIECE, Passes, runs
 
 MAX_ROWS = 30_000
+MAX_NODES = 100_000_000
 
 Labels: TypeAlias = tuple[Hashable, ...]
 
@@ -32,6 +33,7 @@ class DataMatrix:
     loops: int = 0  #: non-zero diagonal entries, all ignored
     rough: bool = False  #: the triangles differ by more than double precision's round-off
     weights: str | None = None  #: where in an edge list's file they were found, in words
+    reading: str | None = None  #: how its file was read, in words
 
     @property
     def n(self) -> int:
@@ -53,7 +55,7 @@ def row_blocks(n: int) -> Iterator[slice]:
     return iter(runs(n, max(SMALL_PIECE // n, 1)))
 
 
-def check_shape(shape: Sequence[int]) -> None:
+def check_shape(shape: Sequence[int], sparse: bool = False) -> None:
     """Call this before allocating anything of the given shape."""
     if 0 in shape:
         raise ValueError("the matrix is empty; it needs at least two rows and columns")
@@ -66,7 +68,12 @@ def check_shape(shape: Sequence[int]) -> None:
         )
     if shape[0] == 1:
         raise ValueError("the matrix has one row, so it holds no pair; it needs at least two")
-    check_size(shape[0])
+    if not sparse:
+        check_size(shape[0])
+    elif shape[0] > MAX_NODES:
+        raise ValueError(
+            f"the graph is too large: it has {shape[0]:,} nodes, and the limit is {MAX_NODES:,}"
+        )
 
 
 def check_size(n: int, so_far: bool = False) -> None:

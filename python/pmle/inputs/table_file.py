@@ -1,289 +1,158 @@
-"""A square table in a text file, with or without names for its rows and columns."""
+"""A table of numbers, with or without names for its rows and columns."""
 
-import itertools
-import re
-from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pmle._arguments import FloatArray
-from pmle.inputs.cells import (
-    NumberReader,
-    Row,
-    Sheet,
-    as_labels,
-    as_number,
-    is_fraction,
-    is_text,
-    usual_width,
-)
-from pmle.inputs.matrix import (
-    MAX_ROWS,
-    DataMatrix,
-    check_shape,
-    check_size,
-    checked_matrix,
-    distinct_labels,
-    positions,
-)
+from pmle.inputs.cells import as_labels, as_numbers, is_fraction, is_text
+from pmle.inputs.contents import Table
+from pmle.inputs.layout import Layout, heading_word
+from pmle.inputs.matrix import check_size
+from pmle.inputs.options import Options
+from pmle.inputs.sheet import SAMPLE, Row, Sheet
 
-_FEWEST_FOR_PANDAS = 1 << 22  # characters; fewer are read in less time than it takes to load
-_TOTALS = ("total", "totals", "grand total", "sum", "all")
+_TOTALS = ("total", "totals", "grandtotal", "sum", "all")
+_CORNERS = ("", "id", "name", "index", "unnamed0")
 
 
-class _Layout(NamedTuple):
-    first_line: int  # of the numbers
-    first_column: int  # of the numbers; any row names stand just before it
-    named_rows: bool
-    header: list[str] | None
+def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
+    body = layout.body
+    first = min(row.cells.index(row.filled[0]) for row in body)  # columns before it are empty
+    if options.square:
+        check_size(len(body[-1].filled) - 2, so_far=True)  # less a name and a total
+    if not layout.header and options.header is None and _numbers_head(layout, first, options):
+        layout = layout._replace(header=body[0], body=body[1:])
+    header = layout.header.cells if layout.header else []
+    if header and len(header) == layout.width - 1 and any(row.cells[-1] for row in layout.body):
+        header = ["", *header]  # R leaves out the corner
+    width = max(layout.width, len(header))
+    leading, values = _read_body(sheet, layout, first, width, options)
+
+    named = options.row_names
+    if named is None:
+        named = _names_rows(leading, header[first:], values, options.square)
+    if not named:
+        column = as_numbers(leading.to_frame(), sheet.decimal)
+        values = np.hstack([np.full((len(values), first), np.nan), column, values])
+    header = (header + [""] * (width - len(header)))[first + 1 if named else 0 :]
+    table = _trimmed(values, leading if named else None, header, options.square)
+    table.notes[:0] = [
+        "a table",
+        *sheet.notes,
+        *layout.notes,
+        f"row names in column {first + 1}" if named else "no row names",
+    ]
+    if options.square and table.columns is None and options.header is None:
+        _split_off_header(table, body[0].filled)
+    _drop_totals(table)
+    return table
 
 
-def read_table(sheet: Sheet) -> DataMatrix:
-    layout = _layout(sheet.sample)
-    check_size(len(layout.header or ()) or usual_width(sheet.sample) - layout.first_column)
-    names, values = _read_body(layout, sheet)
-    columns = None if layout.header is None else as_labels(layout.header)
-    if columns is None and names is None:
-        values = _without_padding(values)
-        values, columns, names = _split_off_numbering(values)
-    else:
-        values = _without_empty_tail(values, len(columns or names or ()))
-    if names and columns and len(columns) == values.shape[1]:
-        names, columns, values = _without_totals(names, columns, values)
-        _refuse_extra_names(names, columns)
-    check_shape(values.shape)
-    if columns is not None and len(columns) != len(values):
-        raise ValueError(
-            f"the header has {len(columns)} names for {len(values)} columns; name each column"
-        )
-    if names and columns and _folded(names) != _folded(columns):
-        if type(names[0]) is not type(columns[0]) and any(map(_is_numbering, (names, columns))):
-            names = columns if _is_numbering(names) else names  # one side was never named
-        else:
-            values = values[:, positions(distinct_labels(names), columns, "its columns")]
-    return checked_matrix(values, labels=names or columns)
+def _are_identifiers(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells) and all(cell.lstrip("-").isdecimal() for cell in cells)
 
 
-def _without_totals(
-    names: list[Hashable], columns: list[Hashable], values: FloatArray
-) -> tuple[list[Hashable], list[Hashable], FloatArray]:
-    """Totals may close the rows, the columns or both."""
-    n = max(len(names), len(columns)) - 1
-    if min(len(names), len(columns)) < n:
-        return names, columns, values
-    totals = (names, values) if len(names) > n else (columns, values.T)
-    if _ends_with_totals(*totals):
-        return names[:n], columns[:n], values[:n, :n]
-    return names, columns, values
-
-
-def _refuse_extra_names(names: list[Hashable], columns: list[Hashable]) -> None:
-    for kind, lack, own, other in (
-        ("row", "column", names, columns),
-        ("column", "row", columns, names),
+def _numbers_head(layout: Layout, first: int, options: Options) -> bool:
+    """Whether a first row of numbers holds the names of the columns."""
+    top, *below = layout.body
+    names = top.cells[first + 1 : first + 1 + len(top.filled[bool(top.cells[first]) :])]
+    if not below or not names or len(set(names) - {""}) < len(names):
+        return False
+    corner = top.cells[first]
+    named = 2 * sum(is_text(row.filled[0]) for row in below) >= len(below)
+    if len(top.cells) == layout.width - 1 or (not corner if named else is_text(corner)):
+        return True
+    whole = _are_identifiers(names)
+    counts = whole and len(names) > 1 and set(np.diff(list(map(int, names)))) == {1}
+    if not corner:
+        # A table without names starts with an empty cell too, if its diagonal is left empty.
+        hollow = not any("".join(row.cells[first + i :][:1]) for i, row in enumerate(below, 1))
+        if counts or whole != hollow:
+            return whole
+    elif (
+        options.square
+        or not whole
+        or (not counts and not any(is_fraction(x) for row in below for x in row.cells[:SAMPLE]))
     ):
-        known = set(_folded(other))
-        extra = [name for name in own if str(name).casefold() not in known]
-        if extra and len(extra) == len(own) - len(other):
-            raise ValueError(
-                f"the table is not square: the {kind} {extra[0]!r} has no {lack}"
-                + f", nor have {len(extra) - 1} more" * (len(extra) > 1)
-                + ". Give one row and one column for each item, and nothing else"
-            )
-
-
-def _ends_with_totals(names: list[Hashable], values: FloatArray) -> bool:
-    """As a pivot table does. The sums may have been rounded for print."""
-    return str(names[-1]).casefold() in _TOTALS and bool(
-        np.allclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-2)
-    )
-
-
-def _folded(labels: list[Hashable]) -> list[str]:
-    return [str(label).casefold() for label in labels]
-
-
-def _layout(sample: list[Row]) -> _Layout:
-    width = usual_width(sample)
-    rows = list(itertools.dropwhile(lambda row: _is_title(row, width), sample))
-    if not rows:
-        raise ValueError("found no table of numbers; separate cells by commas, tabs or spaces")
-    top, body = rows[0], rows[1:] or rows
-    margin = min(next(i for i, cell in enumerate(row.cells) if cell.strip()) for row in body)
-    named_rows = any(is_text(row.cells[margin]) for row in body[: len(body) // 2 + 1])
-    corner, *header = top.cells[margin:] or [""]
-    while header and not header[-1].strip():
-        header.pop()
-    if len(top.cells) == width - 1 and _could_be_names(top.cells):  # R leaves out the corner
-        return _Layout(top.line + 1, 1, True, top.cells)
-    if not header or not _is_header(top.line, corner, header, body, margin, named_rows):
-        below_titles = max((row.line for row in sample[: -len(rows)]), default=0) + 1
-        return _Layout(below_titles, margin + 1 if named_rows else 0, named_rows, None)
-    first_cells = {row.cells[margin].strip() for row in body}
-    repeats_header = len(first_cells) == len(body) and first_cells <= set(map(str.strip, header))
-    if named_rows or not corner.strip() or repeats_header:
-        return _Layout(top.line + 1, margin + 1, True, header)
-    return _Layout(top.line + 1, margin, False, [corner, *header])
-
-
-def _is_title(row: Row, width: int) -> bool:
-    if not any(map(is_text, row.cells)):
         return False
-    if not width - 1 <= len(row.cells) <= width + 1:
-        return True
-    has_numbers = any(cell.strip() and not is_text(cell) for cell in row.cells[1:])
-    return row.filled < 2 or (not has_numbers and row.filled < width - 2)
-
-
-def _distinct(cells: list[str]) -> bool:
-    return len({cell.strip() for cell in cells} - {""}) == len(cells)
-
-
-def _could_be_names(cells: list[str]) -> bool:
-    return _distinct(cells) and not any(map(is_fraction, cells))
-
-
-def _is_header(
-    line: int, corner: str, header: list[str], body: list[Row], margin: int, named: bool
-) -> bool:
-    if sum(map(is_text, header)) > len(header) / 2:
-        return True
-    if named:
-        return not corner.strip()
-    if is_text(corner):
-        return not any(map(is_fraction, header))
-    if corner.strip():
-        return False
-    # Numbers after an empty corner: names, unless the whole diagonal is left empty.
-    diagonal = [row.cells[margin + i : margin + i + 1] for i, row in enumerate(body, 1)]
-    filled = [bool("".join(cell).strip()) for cell in diagonal]
-    if all(filled) and _distinct(header):
-        if any(map(is_fraction, header)) and _pass_for_entries(header, body, margin):
-            raise ValueError(
-                f"line {line}: the first cell is empty, so the numbers beside it could be names or "
-                "entries. If they are entries, put 0 in that cell; if names, write them as words"
-            )
-        return True
-    if any(filled):
-        return _could_be_names(header)
-    return _is_numbering(as_labels(header)) or (
-        _could_be_names(header) and any(is_fraction(cell) for row in body for cell in row.cells)
+    raise ValueError(
+        f"line {top.line}: its numbers could be names or entries; use --header or --no-header"
     )
 
 
-def _pass_for_entries(header: list[str], body: list[Row], margin: int) -> bool:
-    """Numbers that serve as names, such as doses, are in order or unlike the entries in size."""
-    if any(map(is_text, header)):
-        return False
-    numbers = np.array(list(map(as_number, header)))
-    cells = (cell for row in body for cell in row.cells[margin + 1 :] if not is_text(cell))
-    entries = np.fromiter(map(as_number, cells), np.float64)
-    alike = (np.nanmin(entries, initial=np.inf) <= numbers) & (
-        numbers <= np.nanmax(entries, initial=-np.inf)
-    )
-    return bool(alike.mean() > 0.5) and len(set(np.sign(np.diff(numbers)))) > 1
+def _read_body(
+    sheet: Sheet, layout: Layout, first: int, width: int, options: Options
+) -> tuple[pd.Series, FloatArray]:
+    """The column `first`, which may hold names, and the numbers after it."""
+    leading, blocks = [], []
+    start = max(row.line for row in (*layout.titles, layout.header or Row(0, []))) + 1
+    for frame in sheet.frames(start, width, [first], layout.width):
+        if (stray := frame.iloc[:, :first].notna().any(axis=1)).any():
+            raise ValueError(f"line {stray.idxmax()} starts further left than the rows above it")
+        leading.append(frame[first])
+        blocks.append(as_numbers(frame.iloc[:, first + 1 :], sheet.decimal))
+        if options.square and sum(map(len, blocks)) > 4 * width + 10_000:
+            raise ValueError(f"the table is not square: it has far more rows than {width} columns")
+    return pd.concat(leading), np.concatenate(blocks)
 
 
-def _is_numbering(labels: list[Hashable]) -> bool:
-    return any(labels == list(range(start, start + len(labels))) for start in (0, 1))
+def _names_rows(leading: pd.Series, header: list[str], values: FloatArray, square: bool) -> bool:
+    """Whether the first column holds text, or numbers that the corner or the shape give away."""
+    filled = ~np.isnan(values)
+    cells = list(map(str, leading[filled.any(axis=1)].dropna()))
+    if 2 * sum(map(is_text, cells)) > len(cells):
+        return True
+    if header and heading_word(header[0]) in _CORNERS:
+        return True
+    columns = len(list(filter(None, header[1:]))) or filled.any(axis=0).sum()
+    labels = list(map(str, as_labels(cells)))
+    return square and len(cells) == columns and _are_identifiers(labels)
 
 
-def _read_body(layout: _Layout, sheet: Sheet) -> tuple[list[Hashable] | None, FloatArray]:
-    numbers = NumberReader()
-    known = {name.strip() for name in layout.header or ()}
-    bare = not layout.named_rows and layout.header is None
-    names: list[str] = []
-    body: list[FloatArray] = []
-
-    def add(name: str, entries: FloatArray) -> None:
-        if len(body) > MAX_ROWS:
-            check_size(len(body), so_far=True)
-        names.append(name)
-        body.append(entries)
-
-    def add_rows(rows: Iterable[Row]) -> None:
-        for row in rows:
-            cells = row.cells[layout.first_column :]
-            name = "".join(row.cells[layout.first_column - 1 : layout.first_column]).strip()
-            if row.line < layout.first_line or (not bare and _is_filler(row, name, known)):
-                continue
-            if body and len(cells) != len(body[0]):
-                if not row.filled:
-                    continue
-                raise ValueError(
-                    f"the table is not square: line {row.line} has {len(cells)} entries, and the "
-                    f"first row has {len(body[0])}. Give every row in full, not a single triangle"
-                )
-            add(name, numbers.read(cells, itertools.repeat(row.line)))
-
-    add_rows(sheet.head)
-    if body and layout.first_column == layout.named_rows:
-        shape = sheet.separator, layout.named_rows, len(body[0])
-        for batch in sheet.in_bulk(lambda lines: _plain_rows(lines, *shape, numbers)):
-            for name, entries in batch:
-                add(name, entries)
-    add_rows(sheet.rest())
-    numbers.finish()
-    return as_labels(names) if layout.named_rows else None, np.array(body, ndmin=2)
-
-
-def _plain_rows(
-    lines: list[str], separator: str, named: bool, width: int, numbers: NumberReader
-) -> list[tuple[str, FloatArray]] | None:
-    """Each row's name and entries; or None, unless every line is a full row of plain numbers."""
-    if sum(map(len, lines)) < _FEWEST_FOR_PANDAS:
-        return None
-    mark = re.escape(separator)
-    name = re.compile(f'(?:"([^"]*)"|([^ "#%{mark}][^{mark}]*)){mark}' if named else "()")
-    names, entries = [], []
-    for line in lines:
-        if (start := name.match(line)) is None or line.count(separator, start.end()) != width - 1:
-            return None
-        names.append("".join(start.groups("")))
-        entries.append(line[start.end() :].removesuffix("\n"))
-    values = numbers.read_plain("\n".join(entries).replace(separator, "\n"))
-    if values is None or np.isnan(values := values.reshape(-1, width)).all(axis=1).any():
-        return None
-    return list(zip(names, values, strict=True))
-
-
-def _is_filler(row: Row, name: str, known: set[str]) -> bool:
-    """An empty row, or a note such as the table's source."""
-    filled = list(itertools.islice(filter(str.strip, row.cells), 2))
-    return not filled or (
-        len(filled) == 1 and bool(known) and name not in known and is_text(filled[0])
-    )
-
-
-def _without_empty_tail(values: FloatArray, n: int) -> FloatArray:
-    """Spreadsheets pad rows with separators."""
-    return values[:, :n] if np.isnan(values[:, n:]).all() else values
-
-
-def _without_padding(values: FloatArray) -> FloatArray:
-    """With no names, an empty row is an item only if its column is empty too."""
+def _trimmed(values: FloatArray, names: Any, header: list[str], square: bool) -> Table:
+    """Without the empty rows and columns that have no name, and without notes below."""
     missing = np.isnan(values)
-    empty_rows, empty_columns = missing.all(axis=1), missing.all(axis=0)
-    if np.array_equal(empty_rows, empty_columns):
-        return values
-    return values[~empty_rows][:, ~empty_columns]
+    rows, columns = ~missing.all(axis=1), ~missing.all(axis=0)
+    notes = []
+    labels = as_labels(filter(None, header)) if any(header) else None
+    if labels:
+        if (columns & ~np.array(header, np.bool_)).any():
+            raise ValueError("a column of numbers has no name in the header; name each column")
+        columns = np.array(header, np.bool_)
+    if names is not None:
+        if (unnamed := names.isna() & rows).any():
+            raise ValueError(f"line {unnamed.idxmax()} has no name, but other rows have one")
+        # A name with no entries is an item if it has a column too, or stands among the others.
+        known = np.isin(list(map(str, as_labels(names))), list(map(str, labels or ())))
+        among = np.logical_or.accumulate(rows[::-1])[::-1] & (not square or labels is None)
+        rows |= names.notna().to_numpy() & (known | among)
+        notes = [f"line {line} skipped as a note" for line in names[~rows].dropna().index[:5]]
+    elif square and len(rows) == columns.sum() + (labels is None) * (~columns).sum():
+        if labels or np.array_equal(rows, columns):  # an item of which every entry is missing
+            rows, columns = np.ones_like(rows), columns | (labels is None)
+    if not (rows.all() and columns.all()):
+        values = values[np.ix_(rows, columns)]
+    return Table(values, None if names is None else as_labels(names[rows]), labels, notes)
 
 
-def _split_off_numbering(
-    values: FloatArray,
-) -> tuple[FloatArray, list[Hashable] | None, list[Hashable] | None]:
-    """A first row or column of distinct whole numbers that spoils the square holds names."""
-    height, width = values.shape
-    if height == width + 1 and _heads_square(values):
-        return values[1:], values[0].astype(int).tolist(), None
-    if width == height + 1 and _heads_square(values.T):
-        return values[:, 1:], None, values[:, 0].astype(int).tolist()
-    return values, None, None
+def _split_off_header(table: Table, top: list[str]) -> None:
+    """A first row of distinct whole numbers that spoils the square holds names."""
+    height, width = table.values.shape
+    if height == width + 1 and _are_identifiers(top[-width:]):
+        table.values, table.columns = table.values[1:], as_labels(top[-width:])
+        table.rows = table.rows and as_labels(table.rows[1:])
+        table.notes[table.notes.index("no header")] = "a header of numbers"
 
 
-def _heads_square(values: FloatArray) -> bool:
-    """Whether the first row counts 0, 1, 2, ..., or holds identifiers above a symmetric table."""
-    first, rest = values[0].tolist(), values[1:]
-    identifiers = len(set(first)) == len(first) and all(number % 1 == 0 for number in first)
-    return _is_numbering(first) or (identifiers and np.allclose(rest, rest.T, equal_nan=True))
+def _drop_totals(table: Table) -> None:
+    """A last row or column that is named as a total, and is one up to rounding for print."""
+    for side, axis in (("rows", 0), ("columns", 1)):
+        names, values = getattr(table, side), table.values.swapaxes(0, axis)
+        if not names or heading_word(str(names[-1])) not in _TOTALS:
+            continue
+        if np.allclose(np.nansum(values[:-1], axis=0), np.nan_to_num(values[-1]), rtol=1e-2):
+            table.values = values[:-1].swapaxes(0, axis)
+            setattr(table, side, as_labels(names[:-1]))
+            table.notes.append(f"the totals in {side[:-1]} {names[-1]!r} skipped")

@@ -1,16 +1,18 @@
 """Reading a sweep's frame, which may have been cut down, joined, or saved and read back."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pmle.decisions.assessment import COLUMNS
-from pmle.inputs.cells import ROW_NUMBERS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _INVISIBLE = 1e-3  # a share of the scale that is thinner than a line
+#: What pandas calls row numbers that have become a column, by `to_csv` or `reset_index`.
+_ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|index|level_0")
 #: What stands in for a result that was dropped from the frame.
 _FILLERS: dict[str, Any] = {
     **{name: np.nan for name in COLUMNS if name.endswith("_cosine")},
@@ -69,4 +71,4 @@ def parameters(frame: "pd.DataFrame") -> list[str]:
     """They come first, so a frame that has been through a CSV file still shows them."""
     names = list(frame.columns)
     names = names[: names.index("n" if "simulated_cosine" in frame else "cosine")]
-    return [name for name in names if not ROW_NUMBERS.fullmatch(name)]
+    return [name for name in names if not _ROW_NUMBERS.fullmatch(name)]

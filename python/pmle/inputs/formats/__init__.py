@@ -1,0 +1,1 @@
+"""A reader for each named format. Each gives a `Graph` or a `Table`."""

@@ -1,0 +1,85 @@
+"""A file's bytes and text, in blocks, with limits on what a small file can expand to."""
+
+import bz2
+import gzip
+import io
+import lzma
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from pmle._progress import Progress
+
+_DECOMPRESSORS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+    b"\xfd7zXZ": lzma.open,
+}
+_FREE_BYTES = 1 << 27  # may come from a file of any size
+_MOST_EXPANSION = 100  # beyond those; lists of edges and tables shrink about 3 to 50 times
+_LONGEST_LINE = 1 << 24
+_BLOCK = 1 << 22  # characters
+_LARGEST_BLOCK = 1 << 26
+_LINES_IN_BLOCK = 500  # pandas pays for each column of each block, so long lines get larger blocks
+
+
+def check_expansion(packed: int, unpacked: int, cure: str) -> None:
+    if unpacked > _FREE_BYTES + _MOST_EXPANSION * packed:
+        raise ValueError(f"it expands to over {_MOST_EXPANSION} times its size; {cure}")
+
+
+class _Counted(io.RawIOBase):
+    """Counts the bytes that are read, which a pipe cannot do for itself."""
+
+    def __init__(self, stream: Any, report: Any) -> None:
+        self._stream, self._report, self.count = stream, report, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.count += (size := self._stream.readinto(buffer))
+        self._report(self.count)
+        return size
+
+
+@contextmanager
+def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
+    """Decompressed, if it begins as gzip, bzip2 or xz does. It may be a pipe."""
+    size = file.stat().st_size
+    with file.open("rb") as stream, Progress("Reading the file") as progress:
+        start = stream.peek()
+        source = packed = _Counted(stream, lambda count: size and progress(count / size))
+        for signature, decompress in _DECOMPRESSORS.items():
+            if start.startswith(signature):
+                source = _Counted(
+                    decompress(packed),
+                    lambda count: check_expansion(packed.count, count, "decompress it first"),
+                )
+        yield io.BufferedReader(source, 1 << 20)
+
+
+class Text:
+    """Text that is read once, in blocks of whole lines. `head` is the first block."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+        self.head = self._read(_BLOCK)
+
+    def __iter__(self) -> Iterator[str]:
+        block = self.head
+        size = len(block) // max(block.count("\n"), 1) * _LINES_IN_BLOCK
+        while block:
+            yield block
+            block = self._read(min(max(size, _BLOCK), _LARGEST_BLOCK))
+
+    def _read(self, size: int) -> str:
+        block, rest = self._stream.read(size), self._stream.readline(_LONGEST_LINE)
+        if len(rest) == _LONGEST_LINE:
+            raise ValueError(
+                f"a line is longer than {_LONGEST_LINE:,} characters; give each row its own line"
+            )
+        if "\0" in (block := block + rest):
+            raise UnicodeError("it holds NUL characters")  # pandas would cut a cell short there
+        return block if block.endswith("\n") or not block else block + "\n"
