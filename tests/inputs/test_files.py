@@ -271,7 +271,6 @@ CHAIN = [f"n{i},n{i + 1},{i}.5" for i in range(300)]
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(streams, "_BLOCK", 3000)
-    monkeypatch.setattr(streams, "_LINES_IN_BLOCK", 1)
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from pmle.inputs.cells import is_text
 from pmle.inputs.contents import Graph
 from pmle.inputs.layout import Layout
 from pmle.inputs.matrix import check_shape
+from pmle.inputs.nodes import graph_of
 from pmle.inputs.sheet import Row
 
 
@@ -66,17 +68,17 @@ def without_counts(graph: Graph, top: Row) -> Graph:
     matches = len(sources) in (m, 2 * m)  # each edge may be listed both ways
     if not matches and m <= n + 1:
         return graph
-    used = np.zeros(len(graph.labels), np.bool_)
-    used[sources] = used[targets] = True
-    labels = np.array(graph.labels)[used].tolist()
+    names = np.array(graph.labels)
+    rest = graph_of(pd.DataFrame({0: names[sources], 1: names[targets]}), [0, 1])
+    labels = rest.labels
     if labels[-1] > n and not (matches and len(labels) == n):
         return graph
-    if not matches or (m <= max(n, labels[-1]) and graph.weights is None):
+    if not matches or (m <= n and graph.weights is None):
         raise ValueError(
             f"line {top.line} could be an edge, or count {n} nodes and {m} edges "
             f"({len(sources)} follow). If it is an edge, use --no-header; if a count, "
             "--format gset, or --format metis if each line lists a node's neighbours"
         )
-    places, weights = np.cumsum(used) - 1, None if graph.weights is None else graph.weights[1:]
-    rest = Graph(labels, places[sources], places[targets], weights, graph.weight_source)
-    return with_all_nodes(replace(rest, notes=graph.notes), top.line, n)
+    rest.weights = None if graph.weights is None else graph.weights[1:]
+    rest.weight_source, rest.notes = graph.weight_source, graph.notes
+    return with_all_nodes(rest, top.line, n)

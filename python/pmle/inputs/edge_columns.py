@@ -21,40 +21,20 @@ _UNIX_TIMES = (6e8, 4e9)  # the years 1989 to 2096, in seconds
 _ROWS_COMPARED = 10_000
 
 
-def column_names(layout: Layout) -> list[str]:
-    """One for each column; empty where the header gives none."""
-    header, body = layout.header, layout.body
-    names = header.cells if header else []
-    if header and len(names) < layout.width and all(row.cells[-1] for row in body):
-        # R's write.table gives no name to its first column, which numbers the rows.
-        numbers = [row.cells[0] for row in body]
-        if not named_ends(header, body) or numbers != [str(k + 1) for k in range(len(body))]:
-            raise ValueError(
-                f"line {header.line} has {len(names)} names for {layout.width} columns. If it is "
-                "the header, name every column; if it is a title, use --no-header"
-            )
-        names = ["", *names]
-    padded = (len(row.cells) for row in body if not any(row.cells[layout.width :]))
-    return names + [""] * (max(padded, default=layout.width) - len(names))
-
-
 def describe(names: list[str], places: Sequence[int]) -> str:
-    return (
-        "column"
-        + "s" * (len(places) > 1)
-        + " "
-        + ", ".join(repr(names[j] or j + 1) for j in places)
-    )
+    listed = ", ".join(repr(names[j] or j + 1) for j in places)
+    return f"columns {listed}" if len(places) > 1 else f"column {listed}"
 
 
-def end_columns(layout: Layout, names: list[str], options: Options) -> tuple[list[int], bool]:
+def end_columns(layout: Layout, options: Options) -> tuple[list[int], bool]:
     """The two columns, and whether their names or the user said so."""
+    names = layout.names
     if options.columns:
         if len(set(ends := [_place(column, names) for column in options.columns])) < 2:
             raise ValueError("--columns must name two different columns")
         return ends, True
-    if layout.header and (named := named_ends(layout.header._replace(cells=names), layout.body)):
-        return list(named), True
+    if named := named_ends(names, layout.body):
+        return named, True
     if layout.header:
         others = ("", *_WEIGHTS, *_TIMES)
         places = [j for j, name in enumerate(names) if heading_word(name) not in others]

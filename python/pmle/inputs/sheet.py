@@ -5,17 +5,19 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pmle.inputs.cells import MISSING, is_text
+from pmle._arguments import FloatArray
+from pmle.inputs.cells import MISSING, as_numbers, is_text
 from pmle.inputs.options import Options
 from pmle.inputs.streams import Text
 
 SAMPLE = 50  #: rows, and cells of each, from which a layout is told
 
+_MOST_COLUMNS = 200
 _COMMENT = r"[#%](?:[#% \t].*)?"  # "#tag" is a name
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _QUOTED = re.compile(r'"[^"]*"')
@@ -23,7 +25,6 @@ _DECIMAL_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2},\d{3}")
 _SPACED_NUMBERS = re.compile(r"[\d.-]+( +[\d.-]+)+")
 _ATTRIBUTES = re.compile(r"\{(?:.*?'(?:[wW]eight|value)': (?:np\.\w+\()?([^,)}]+).*|'.*|)\}(?=\n)")
-_LEADING_ZERO = re.compile(rb"0(?<![\w.:/-]0)\d")
 
 
 class Row(NamedTuple):
@@ -57,51 +58,85 @@ class Sheet:
         if self.decimal == ",":
             self.notes.append("decimal commas")
 
-    def frames(
-        self, start: int, width: int, names: Sequence[int] = (), needed: int = 0
-    ) -> Iterator[pd.DataFrame]:
-        """The rows from line `start` on, a block at a time, indexed by line.
+    def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
+        """A few columns from line `start` on, indexed by line.
 
         The columns `names` hold whole numbers, or else text as it is written. A row has at most
         `width` cells, and at least `needed` unless it holds only a note.
         """
-        first = 1
-        for block in self._text:
-            data = self._rewritten(block).encode()
+        if width > _MOST_COLUMNS:
+            raise ValueError(f"line {start} has {width:,} cells, which is too many for an edge")
+        frames = []
+        for first, block in self._blocks(start):
+            data = block.encode()
             visible = data.translate(None, b" " if self.separator == "\t" else b" \t")
-            lengths = np.diff(np.flatnonzero(np.frombuffer(visible, np.uint8) == ord("\n")))
-            lines = first + np.flatnonzero(lengths > 1)
-            if start > first:
-                data, lines = (
-                    b"\n" + data.split(b"\n", start - first + 1)[-1],
-                    lines[lines >= start],
-                )
-            if len(lines):
-                yield self._frame(data, max(first, start), lines, width, names, needed)
-            first += len(lengths)
-
-    def _frame(
-        self, data: bytes, first: int, lines: Any, width: int, names: Sequence[int], needed: int
-    ) -> pd.DataFrame:
-        """`data` is a line break and then the lines from `first`, of which `lines` are not blank."""
-
-        def check(suspects: Any) -> None:
-            texts = data.decode().split("\n")
+            breaks = np.flatnonzero(np.frombuffer(visible, np.uint8) == ord("\n"))
+            lines = first + np.flatnonzero(np.diff(breaks) > 1)  # pandas skips the blank ones
+            try:
+                frame = self._parse(data, width, names).set_axis(lines)
+                suspects = lines[frame[needed - 1].isna()]  # pandas pads a short row in silence
+            except ValueError:
+                frame, suspects = None, lines
+            texts = block.split("\n") if len(suspects) else []
             for line in suspects:
-                _check_width(self._split(line, texts[line - first + 1], strict=True), needed, width)
+                row = self._split(line, texts[line - first + 1], strict=frame is None)
+                _check_width(row, needed, width)
+            if frame is None:
+                raise ValueError(f"line {first} and those below it cannot be split into cells")
+            if len(frame):
+                frames.append(frame.dropna(how="all") if len(suspects) and width > 1 else frame)
+        return pd.concat(frames)
 
+    def entries(
+        self, start: int, first: int, needed: int, width: int
+    ) -> Iterator[tuple[pd.Series, FloatArray]]:
+        """Of a table from line `start` on: the text in column `first`, and the numbers after it.
+
+        pandas is slow on thousands of columns, so it gets the numbers as one long column.
+        """
+        mark = re.escape(self.separator)
+        plain = re.compile(rf'{mark}{{{first}}}(?:"([^"]*)"|([^"{mark}]*)){mark}')
+        for top, block in self._blocks(start):
+            names, numbers = {}, []
+            for line, text in enumerate(block.split("\n"), top - 1):
+                if self.separator == " " and ("  " in text or "\t" in text) and '"' not in text:
+                    text = " ".join(text.split())
+                text = text.strip(" ")
+                found = plain.match(text)
+                rest = text[found.end() :] if found else '"'
+                if found and '"' not in rest and rest.count(self.separator) == width - first - 2:
+                    name, rest = "".join(found.groups("")), rest.replace(self.separator, "\n")
+                elif text and (row := self._split(line, text, strict=True)).filled:
+                    _check_width(row, needed, width, first)
+                    name, *cells = (row.cells + [""] * width)[first:width]
+                    rest = "\n".join(cells)
+                else:
+                    continue
+                names[line] = name.strip() or None
+                numbers.append(rest)
+            if names:
+                yield pd.Series(names, dtype=object), self._numbers(numbers, list(names))
+
+    def _numbers(self, rows: list[str], lines: list[int]) -> FloatArray:
+        """Each of the rows has a cell on each of its lines."""
+        text = "\n".join(["0", *rows, ""])  # the first line sets the width
         try:
-            # pandas pads short rows, so a few of them under a wide header could fill the memory.
-            frame = self._parse(data, width, names) if len(lines) * width < 9 * len(data) else None
-        except pd.errors.ParserError:
-            frame = None
-        if frame is None or len(frame) != len(lines):
-            check(lines)
-            raise ValueError(f"the rows from line {first} on do not have {width} cells each")
-        frame.index = pd.Index(lines)
-        if needed and len(suspects := lines[frame[needed - 1].isna()]):
-            check(suspects)
-        return frame
+            column = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep="\x1f",
+                decimal=self.decimal,
+                header=None,
+                dtype=np.float64,
+                na_values=list(MISSING),
+                keep_default_na=False,
+                skip_blank_lines=False,
+                quoting=csv.QUOTE_NONE,
+                low_memory=False,
+            )
+            return column.to_numpy()[1:].reshape(len(rows), -1)
+        except ValueError:
+            cells = np.array(text.split("\n")[1:-1], object).reshape(len(rows), -1)
+            return as_numbers(pd.DataFrame(cells, lines, dtype=object), self.decimal)
 
     def _parse(self, data: bytes, width: int, names: Sequence[int]) -> pd.DataFrame:
         def parse(as_text: Iterable[int]) -> pd.DataFrame:
@@ -110,7 +145,7 @@ class Sheet:
                 sep=r"\s+" if self.separator == " " else self.separator,
                 decimal=self.decimal,
                 header=None,
-                dtype=dict.fromkeys(as_text, object) or None,
+                dtype=dict.fromkeys(as_text, str),
                 na_values={j: [""] if j in names else list(MISSING) for j in range(width)},
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -121,7 +156,18 @@ class Sheet:
         # Names such as 007 or 1.10, or of many digits, do not survive as numbers.
         numeric = [frame[j].dropna().to_numpy() for j in names if frame[j].dtype.kind in "iuf"]
         exact = all(((abs(x) < 2**53) & (x == x.round())).all() for x in numeric)
-        return parse(names) if numeric and (not exact or _LEADING_ZERO.search(data)) else frame
+        if numeric and (not exact or _has_leading_zero(data, self.separator)):
+            return parse(names)
+        return frame
+
+    def _blocks(self, start: int) -> Iterator[tuple[int, str]]:
+        """The text from line `start` on, and the number of each block's first line."""
+        first = 1
+        for block in map(self._rewritten, self._text):
+            if start > first:
+                block, first = "\n" + block.split("\n", start - first + 1)[-1], start
+            yield first, block
+            first += block.count("\n") - 1
 
     def _rewritten(self, block: str) -> str:
         """With a line break in front, since a pattern that begins with one is found fast."""
@@ -148,7 +194,16 @@ class Sheet:
         return Row(line, cells)
 
 
-def _check_width(row: Row, least: int, most: int) -> None:
+def _has_leading_zero(data: bytes, separator: str) -> bool:
+    codes = np.frombuffer(data, np.uint8)
+    before, zero, after = codes[:-2], codes[1:-1] == ord("0"), codes[2:]
+    starts = (before <= ord('"')) | (before == ord(separator))
+    return bool((zero & starts & (after >= ord("0")) & (after <= ord("9"))).any())
+
+
+def _check_width(row: Row, least: int, most: int, margin: int = 0) -> None:
+    if any(row.cells[:margin]):
+        raise ValueError(f"line {row.line} starts further left than the rows above it; align it")
     if len(row.cells) > most:
         raise ValueError(
             f"line {row.line} has {len(row.cells)} cells, but other rows have {most}; give each "

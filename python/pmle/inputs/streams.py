@@ -20,8 +20,6 @@ _FREE_BYTES = 1 << 27  # may come from a file of any size
 _MOST_EXPANSION = 100  # beyond those; lists of edges and tables shrink about 3 to 50 times
 _LONGEST_LINE = 1 << 24
 _BLOCK = 1 << 22  # characters
-_LARGEST_BLOCK = 1 << 26
-_LINES_IN_BLOCK = 500  # pandas pays for each column of each block, so long lines get larger blocks
 
 
 def check_expansion(packed: int, unpacked: int, cure: str) -> None:
@@ -65,17 +63,16 @@ class Text:
 
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
-        self.head = self._read(_BLOCK)
+        self.head = self._read()
 
     def __iter__(self) -> Iterator[str]:
         block = self.head
-        size = len(block) // max(block.count("\n"), 1) * _LINES_IN_BLOCK
         while block:
             yield block
-            block = self._read(min(max(size, _BLOCK), _LARGEST_BLOCK))
+            block = self._read()
 
-    def _read(self, size: int) -> str:
-        block, rest = self._stream.read(size), self._stream.readline(_LONGEST_LINE)
+    def _read(self) -> str:
+        block, rest = self._stream.read(_BLOCK), self._stream.readline(_LONGEST_LINE)
         if len(rest) == _LONGEST_LINE:
             raise ValueError(
                 f"a line is longer than {_LONGEST_LINE:,} characters; give each row its own line"

@@ -1,7 +1,5 @@
 """A table of numbers, with or without names for its rows and columns."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,41 +9,38 @@ from pmle.inputs.contents import Table
 from pmle.inputs.layout import Layout, heading_word
 from pmle.inputs.matrix import check_size
 from pmle.inputs.options import Options
-from pmle.inputs.sheet import SAMPLE, Row, Sheet
+from pmle.inputs.sheet import SAMPLE, Sheet
 
 _TOTALS = ("total", "totals", "grandtotal", "sum", "all")
 _CORNERS = ("", "id", "name", "index", "unnamed0")
 
 
 def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
-    body = layout.body
-    first = min(row.cells.index(row.filled[0]) for row in body)  # columns before it are empty
-    if options.square:
-        check_size(len(body[-1].filled) - 2, so_far=True)  # less a name and a total
+    top = layout.body[0]
+    first = min(row.cells.index(row.filled[0]) for row in layout.body)  # after any empty columns
     if not layout.header and options.header is None and _numbers_head(layout, first, options):
-        layout = layout._replace(header=body[0], body=body[1:])
-    header = layout.header.cells if layout.header else []
-    if header and len(header) == layout.width - 1 and any(row.cells[-1] for row in layout.body):
-        header = ["", *header]  # R leaves out the corner
-    width = max(layout.width, len(header))
-    leading, values = _read_body(sheet, layout, first, width, options)
-
+        layout = layout._replace(header=top, body=layout.body[1:])
+    leading, blocks = _read_body(sheet, layout, first, options.square)
     named = options.row_names
     if named is None:
-        named = _names_rows(leading, header[first:], values, options.square)
+        named = _names_rows(leading, layout, first, options.square)
+    margin = 0 if named else first + 1
+    values = np.full((len(leading), margin + blocks[0].shape[1]), np.nan)
+    np.concatenate(blocks, out=values[:, margin:])
+    del blocks
     if not named:
-        column = as_numbers(leading.to_frame(), sheet.decimal)
-        values = np.hstack([np.full((len(values), first), np.nan), column, values])
-    header = (header + [""] * (width - len(header)))[first + 1 if named else 0 :]
+        values[:, [first]] = as_numbers(leading.to_frame(), sheet.decimal)
+    header = layout.names[first + 1 - margin :]
     table = _trimmed(values, leading if named else None, header, options.square)
-    table.notes[:0] = [
-        "a table",
-        *sheet.notes,
-        *layout.notes,
-        f"row names in column {first + 1}" if named else "no row names",
-    ]
-    if options.square and table.columns is None and options.header is None:
-        _split_off_header(table, body[0].filled)
+
+    # Where the shape is known, a first row of distinct whole numbers that spoils it holds names.
+    height, width = table.values.shape
+    unknown = options.square and not layout.header and options.header is None
+    if unknown and height == width + 1 and _are_identifiers(names := top.filled[-width:]):
+        table = Table(table.values[1:], table.rows and as_labels(table.rows[1:]), as_labels(names))
+        layout = layout._replace(header=top)
+    rows = f"row names in column {first + 1}" if named else "no row names"
+    table.notes[:0] = ["a table", *sheet.notes, *layout.notes, rows]
     _drop_totals(table)
     return table
 
@@ -57,93 +52,84 @@ def _are_identifiers(cells: list[str]) -> bool:
 def _numbers_head(layout: Layout, first: int, options: Options) -> bool:
     """Whether a first row of numbers holds the names of the columns."""
     top, *below = layout.body
-    names = top.cells[first + 1 : first + 1 + len(top.filled[bool(top.cells[first]) :])]
+    corner, *names = (top.cells + [""] * first)[first:]
+    names = names[: len(top.filled) - bool(corner)]
     if not below or not names or len(set(names) - {""}) < len(names):
         return False
-    corner = top.cells[first]
     named = 2 * sum(is_text(row.filled[0]) for row in below) >= len(below)
     if len(top.cells) == layout.width - 1 or (not corner if named else is_text(corner)):
         return True
     whole = _are_identifiers(names)
-    counts = whole and len(names) > 1 and set(np.diff(list(map(int, names)))) == {1}
-    if not corner:
-        # A table without names starts with an empty cell too, if its diagonal is left empty.
+    counts = whole and set(np.diff(list(map(int, names)))) == {1}
+    if corner:
+        fractions = any(is_fraction(cell) for row in below for cell in row.cells[:SAMPLE])
+        if options.square or not (counts or (whole and fractions)):
+            return False
+    else:  # as in a table without names whose diagonal is left empty
         hollow = not any("".join(row.cells[first + i :][:1]) for i, row in enumerate(below, 1))
         if counts or whole != hollow:
             return whole
-    elif (
-        options.square
-        or not whole
-        or (not counts and not any(is_fraction(x) for row in below for x in row.cells[:SAMPLE]))
-    ):
-        return False
     raise ValueError(
         f"line {top.line}: its numbers could be names or entries; use --header or --no-header"
     )
 
 
 def _read_body(
-    sheet: Sheet, layout: Layout, first: int, width: int, options: Options
-) -> tuple[pd.Series, FloatArray]:
+    sheet: Sheet, layout: Layout, first: int, square: bool
+) -> tuple[pd.Series, list[FloatArray]]:
     """The column `first`, which may hold names, and the numbers after it."""
+    if layout.width < first + 2:
+        raise ValueError(f"line {layout.body[-1].line} has only one cell; name the --separator")
+    if square:
+        check_size(len(layout.body[-1].filled) - 2, so_far=True)  # less a name and a total
+    start = 1 + max((row.line for row in (*layout.titles, layout.header) if row), default=0)
     leading, blocks = [], []
-    start = max(row.line for row in (*layout.titles, layout.header or Row(0, []))) + 1
-    for frame in sheet.frames(start, width, [first], layout.width):
-        if (stray := frame.iloc[:, :first].notna().any(axis=1)).any():
-            raise ValueError(f"line {stray.idxmax()} starts further left than the rows above it")
-        leading.append(frame[first])
-        blocks.append(as_numbers(frame.iloc[:, first + 1 :], sheet.decimal))
-        if options.square and sum(map(len, blocks)) > 4 * width + 10_000:
-            raise ValueError(f"the table is not square: it has far more rows than {width} columns")
-    return pd.concat(leading), np.concatenate(blocks)
+    for names, block in sheet.entries(start, first, layout.width, len(layout.names)):
+        leading.append(names)
+        blocks.append(block)
+        if square and sum(map(len, blocks)) > 4 * layout.width + 10_000:
+            raise ValueError("the table is not square: it has far more rows than columns")
+    return pd.concat(leading), blocks
 
 
-def _names_rows(leading: pd.Series, header: list[str], values: FloatArray, square: bool) -> bool:
+def _names_rows(leading: pd.Series, layout: Layout, first: int, square: bool) -> bool:
     """Whether the first column holds text, or numbers that the corner or the shape give away."""
-    filled = ~np.isnan(values)
-    cells = list(map(str, leading[filled.any(axis=1)].dropna()))
+    cells = list(map(str, as_labels(leading.dropna())))
     if 2 * sum(map(is_text, cells)) > len(cells):
         return True
-    if header and heading_word(header[0]) in _CORNERS:
+    if layout.header and heading_word(layout.names[first]) in _CORNERS:
         return True
-    columns = len(list(filter(None, header[1:]))) or filled.any(axis=0).sum()
-    labels = list(map(str, as_labels(cells)))
-    return square and len(cells) == columns and _are_identifiers(labels)
+    rows = [layout.header] if layout.header else layout.body
+    columns = max(len(row.filled) for row in rows) - 1
+    numbers = [cell for cell in cells if not is_text(cell)]  # without a note or a total
+    return square and len(numbers) == columns and _are_identifiers(numbers)
 
 
-def _trimmed(values: FloatArray, names: Any, header: list[str], square: bool) -> Table:
+def _trimmed(values: FloatArray, names: pd.Series | None, header: list[str], square: bool) -> Table:
     """Without the empty rows and columns that have no name, and without notes below."""
     missing = np.isnan(values)
     rows, columns = ~missing.all(axis=1), ~missing.all(axis=0)
-    notes = []
-    labels = as_labels(filter(None, header)) if any(header) else None
-    if labels:
+    table = Table(values)
+    if any(header):
         if (columns & ~np.array(header, np.bool_)).any():
             raise ValueError("a column of numbers has no name in the header; name each column")
-        columns = np.array(header, np.bool_)
+        columns, table.columns = np.array(header, np.bool_), as_labels(filter(None, header))
     if names is not None:
         if (unnamed := names.isna() & rows).any():
             raise ValueError(f"line {unnamed.idxmax()} has no name, but other rows have one")
-        # A name with no entries is an item if it has a column too, or stands among the others.
-        known = np.isin(list(map(str, as_labels(names))), list(map(str, labels or ())))
-        among = np.logical_or.accumulate(rows[::-1])[::-1] & (not square or labels is None)
-        rows |= names.notna().to_numpy() & (known | among)
-        notes = [f"line {line} skipped as a note" for line in names[~rows].dropna().index[:5]]
-    elif square and len(rows) == columns.sum() + (labels is None) * (~columns).sum():
-        if labels or np.array_equal(rows, columns):  # an item of which every entry is missing
-            rows, columns = np.ones_like(rows), columns | (labels is None)
+        # A name with no entries is an item if it has a column too, or stands above other items.
+        items = np.logical_or.accumulate((rows | names.isin(header).to_numpy())[::-1])[::-1]
+        rows = items & names.notna().to_numpy()
+        table.rows = as_labels(names[rows])
+        table.notes = [f"line {k} skipped as a note" for k in names[~rows].dropna().index[:5]]
+    elif square and any(header) and len(rows) == columns.sum():
+        rows[:] = True  # an item may have no entry at all
+    elif square and np.array_equal(rows, columns) and not rows.all():
+        rows[:] = columns[:] = True
+        table.notes = ["an empty row and column taken as an item"]
     if not (rows.all() and columns.all()):
-        values = values[np.ix_(rows, columns)]
-    return Table(values, None if names is None else as_labels(names[rows]), labels, notes)
-
-
-def _split_off_header(table: Table, top: list[str]) -> None:
-    """A first row of distinct whole numbers that spoils the square holds names."""
-    height, width = table.values.shape
-    if height == width + 1 and _are_identifiers(top[-width:]):
-        table.values, table.columns = table.values[1:], as_labels(top[-width:])
-        table.rows = table.rows and as_labels(table.rows[1:])
-        table.notes[table.notes.index("no header")] = "a header of numbers"
+        table.values = values[np.ix_(rows, columns)]
+    return table
 
 
 def _drop_totals(table: Table) -> None:

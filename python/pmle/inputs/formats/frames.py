@@ -9,6 +9,8 @@ from typing import IO
 
 import pandas as pd
 
+from pmle._arguments import FloatArray
+from pmle.inputs.cells import as_numbers
 from pmle.inputs.formats.arrays import check_archive
 from pmle.inputs.formats.extras import library, parsing
 from pmle.inputs.options import Options
@@ -23,9 +25,10 @@ def excel_sheet(stream: IO[bytes], options: Options) -> Sheet:
         check_archive(zipfile.ZipFile(stream).infolist(), "save the sheet as CSV")
     stream.seek(0)
     with parsing("a workbook"):
-        book = calamine.CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+        book = calamine.CalamineWorkbook.from_filelike(stream)
         names = [name for name in book.sheet_names if options.key in (None, name)]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets = [sheet for sheet in sheets if sheet.height]
     if len(sheets) != 1:
         held = ", ".join(map(repr, book.sheet_names))
         raise ValueError(f"it has the sheets {held}; choose one that holds data with --key")
@@ -67,7 +70,11 @@ class ParquetSheet(Sheet):
             raise ValueError("the table is empty")
         self.decimal, self.notes = ".", ["in Parquet"]
 
-    def frames(
-        self, start: int, width: int, names: Sequence[int] = (), needed: int = 0
-    ) -> Iterator[pd.DataFrame]:
-        yield self._all.loc[start:]
+    def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
+        return self._all.loc[start:].dropna(how="all")
+
+    def entries(
+        self, start: int, first: int, needed: int, width: int
+    ) -> Iterator[tuple[pd.Series, FloatArray]]:
+        rows = self._all.loc[start:]
+        yield rows[first], as_numbers(rows.iloc[:, first + 1 :], self.decimal)

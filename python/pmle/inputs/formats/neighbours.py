@@ -7,8 +7,8 @@ import pandas as pd
 
 from pmle.inputs.cells import as_labels, as_numbers
 from pmle.inputs.contents import Graph, Table
-from pmle.inputs.edge_file import graph_of
 from pmle.inputs.matrix import check_shape
+from pmle.inputs.nodes import graph_of
 from pmle.inputs.options import Options
 from pmle.inputs.streams import Text
 
@@ -75,7 +75,7 @@ def read_sif(text: Text, options: Options) -> Graph:
         raise ValueError(f"line {(sizes == 2).idxmax()} should read 'source kind target'")
     ends = pd.DataFrame({0: cells.str[0], 1: cells.str[2:], "kind": cells.str[1]}).explode(1)  # type: ignore[call-overload]
     ends[1] = ends[1].fillna(ends[0])
-    graph = graph_of(ends, [0, 1], bipartite=False)
+    graph = graph_of(ends, [0, 1])
     low, high = np.sort([graph.sources, graph.targets], axis=0)
     repeats = pd.DataFrame({0: low, 1: high, 2: ends["kind"].to_numpy()}).duplicated().to_numpy()
     kept = ends["kind"].notna().to_numpy() & ~repeats

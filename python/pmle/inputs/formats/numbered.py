@@ -10,8 +10,8 @@ from pmle.inputs.cells import as_numbers
 from pmle.inputs.contents import Graph, Table
 from pmle.inputs.counts import check_count, with_all_nodes
 from pmle.inputs.edge_columns import weight_column
-from pmle.inputs.edge_file import graph_of, without_empty_rows
 from pmle.inputs.matrix import check_shape
+from pmle.inputs.nodes import graph_of
 from pmle.inputs.options import Options
 from pmle.inputs.sheet import Sheet
 from pmle.inputs.streams import Text
@@ -137,9 +137,7 @@ def _rows_below(sheet: Sheet, line: int, ends: tuple[int, ...]) -> pd.DataFrame:
         raise ValueError(f"no entries follow line {line}")
     needed = max(ends, default=0) + 1
     width = max(needed, *(len(row.cells) for row in rows))
-    frames = sheet.frames(line + 1, width, ends, needed=min(len(rows[0].filled), needed + 1))
-    frame = pd.concat(frames)
-    return without_empty_rows(frame) if width > 1 else frame  # NaN alone is an entry
+    return sheet.frame(line + 1, width, ends, needed=min(len(rows[0].filled), needed + 1))
 
 
 def _numbered(sheet: Sheet, ends: pd.DataFrame, n: int, base: int | None = None) -> Graph:
