@@ -90,9 +90,12 @@ def weight_column(
             j
             for j, word in words.items()
             if word not in _TIMES and not _IDENTIFIERS.fullmatch(word)
-            if (word or j > min(ends) or not any(names)) and _holds_amounts(frame[j], word)
+            if (word or j > min(ends) or not any(names))  # an empty corner heads row numbers
+            and _holds_amounts(frame[j], word, expected=not word and j > max(ends))
         ]
-    doubt = len(found) > 1 or any(_DOUBTFUL.search(words[j]) for j in found)
+    doubt = len(found) > 1 or any(
+        _DOUBTFUL.search(words[j]) if words[j] else j < max(ends) for j in found
+    )
     times = len(found) == 1 and words[found[0]] != "weight" and _holds_times(frame[found[0]])
     if doubt or times:
         raise ValueError(
@@ -103,12 +106,12 @@ def weight_column(
     return found[0] if found else None
 
 
-def _holds_amounts(column: pd.Series, word: str) -> bool:
-    """Without a name, any column beside the ends should."""
+def _holds_amounts(column: pd.Series, word: str, expected: bool) -> bool:
+    """Where they are `expected`, anything counts, so that a faulty weight is reported."""
     if word == "label" and column.dtype.kind == "i" and column.is_unique:  # as Gephi numbers them
         return False
     cells = column.dropna().iloc[:_ROWS_COMPARED]
-    return any(not word or _AMOUNT.fullmatch(str(cell)) for cell in cells.unique())
+    return any(expected or _AMOUNT.fullmatch(str(cell)) for cell in cells.unique())
 
 
 def _holds_times(column: pd.Series) -> bool:

@@ -42,8 +42,8 @@ def read_edges(sheet: Sheet, layout: Layout, options: Options) -> Graph:
 
 def _refuse_unnamed_cells(frame: pd.DataFrame, line: int, layout: Layout, named: bool) -> None:
     """A first column may go without a name only if it numbers the rows, and is not an end."""
-    counts = layout.lacks_corner and np.array_equal(frame[0], np.arange(len(frame)) + 1)
-    if layout.lacks_corner and not (counts and named):
+    numbers = np.arange(len(frame)) + (layout.body[0].cells[0] == "1")
+    if layout.lacks_corner and not (named and np.array_equal(frame[0], numbers)):
         raise ValueError(
             f"line {line} has {layout.width - 1} names for {layout.width} columns. If it is the "
             "header, name every column; if it is a title, use --no-header"

@@ -19,6 +19,11 @@ class Layout(NamedTuple):
     width: int  #: the usual number of cells in those
 
     @property
+    def margin(self) -> int:
+        """The number of empty columns on the left."""
+        return min(row.cells.index(row.filled[0]) for row in self.body)
+
+    @property
     def lacks_corner(self) -> bool:
         """R's write.table gives no name to its first column, which names the rows."""
         short = self.header is not None and len(self.header.cells) == self.width - 1
@@ -107,4 +112,5 @@ def holds_edges(layout: Layout) -> bool:
     fractions = any(is_fraction(cell) for cells in rows for cell in cells[:2])
     # Three rows of three numbers may be a table, under a header of numbers.
     symmetric = rows[1:] == list(map(list, itertools.zip_longest(*rows[1:])))
-    return narrow and len(rows) > width and not fractions and not symmetric
+    weighted = "weight" in map(heading_word, layout.names)
+    return narrow and len(rows) > width and (weighted or not fractions) and not symmetric

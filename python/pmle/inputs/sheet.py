@@ -162,12 +162,9 @@ class Sheet:
 
     def _blocks(self, start: int) -> Iterator[tuple[int, str]]:
         """The text from line `start` on, and the number of each block's first line."""
-        first = 1
-        for block in map(self._rewritten, self._text):
-            if start > first:
-                block, first = "\n" + block.split("\n", start - first + 1)[-1], start
-            yield first, block
-            first += block.count("\n") - 1
+        for first, block in self._text:
+            below = self._rewritten(block).split("\n", max(start - first, 0) + 1)[-1]
+            yield max(first, start), "\n" + below
 
     def _rewritten(self, block: str) -> str:
         """With a line break in front, since a pattern that begins with one is found fast."""

@@ -62,21 +62,28 @@ class Text:
     """Text that is read once, in blocks of whole lines. `head` is the first block."""
 
     def __init__(self, stream: IO[str]) -> None:
-        self._stream = stream
+        self._stream, self._line = stream, 1
         self.head = self._read()
 
-    def __iter__(self) -> Iterator[str]:
-        block = self.head
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        """Each block, after the number of its first line."""
+        line, block = 1, self.head
         while block:
-            yield block
-            block = self._read()
+            yield line, block
+            line, block = self._line, self._read()
+
+    def whole(self) -> str:
+        return "".join(block for _, block in self)
 
     def _read(self) -> str:
         block, rest = self._stream.read(_BLOCK), self._stream.readline(_LONGEST_LINE)
+        self._line += block.count("\n")
         if len(rest) == _LONGEST_LINE:
             raise ValueError(
-                f"a line is longer than {_LONGEST_LINE:,} characters; give each row its own line"
+                f"line {self._line} is longer than {_LONGEST_LINE:,} characters; give each row "
+                "its own line"
             )
+        self._line += rest.endswith("\n")
         if "\0" in (block := block + rest):
             raise UnicodeError("it holds NUL characters")  # pandas would cut a cell short there
         return block if block.endswith("\n") or not block else block + "\n"

@@ -16,8 +16,7 @@ _CORNERS = ("", "id", "name", "index", "unnamed0")
 
 
 def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
-    top = layout.body[0]
-    first = min(row.cells.index(row.filled[0]) for row in layout.body)  # after any empty columns
+    top, first = layout.body[0], layout.margin
     if not layout.header and options.header is None and _numbers_head(layout, first, options):
         layout = layout._replace(header=top, body=layout.body[1:])
     leading, blocks = _read_body(sheet, layout, first, options.square)
@@ -30,8 +29,7 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     del blocks
     if not named:
         values[:, [first]] = as_numbers(leading.to_frame(), sheet.decimal)
-    header = layout.names[first + 1 - margin :]
-    table = _trimmed(values, leading if named else None, header, options.square)
+    table = _trimmed(values, leading if named else None, layout, options.square)
 
     # Where the shape is known, a first row of distinct whole numbers that spoils it holds names.
     height, width = table.values.shape
@@ -78,8 +76,6 @@ def _read_body(
     sheet: Sheet, layout: Layout, first: int, square: bool
 ) -> tuple[pd.Series, list[FloatArray]]:
     """The column `first`, which may hold names, and the numbers after it."""
-    if layout.width < first + 2:
-        raise ValueError(f"line {layout.body[-1].line} has only one cell; name the --separator")
     if square:
         check_size(len(layout.body[-1].filled) - 2, so_far=True)  # less a name and a total
     start = 1 + max((row.line for row in (*layout.titles, layout.header) if row), default=0)
@@ -105,14 +101,16 @@ def _names_rows(leading: pd.Series, layout: Layout, first: int, square: bool) ->
     return square and len(numbers) == columns and _are_identifiers(numbers)
 
 
-def _trimmed(values: FloatArray, names: pd.Series | None, header: list[str], square: bool) -> Table:
+def _trimmed(values: FloatArray, names: pd.Series | None, layout: Layout, square: bool) -> Table:
     """Without the empty rows and columns that have no name, and without notes below."""
     missing = np.isnan(values)
     rows, columns = ~missing.all(axis=1), ~missing.all(axis=0)
-    table = Table(values)
-    if any(header):
+    table, header = Table(values), layout.names[-values.shape[1] :]
+    if layout.header and any(header):
         if (columns & ~np.array(header, np.bool_)).any():
-            raise ValueError("a column of numbers has no name in the header; name each column")
+            raise ValueError(
+                f"line {layout.header.line} leaves a column without a name; give it one"
+            )
         columns, table.columns = np.array(header, np.bool_), as_labels(filter(None, header))
     if names is not None:
         if (unnamed := names.isna() & rows).any():

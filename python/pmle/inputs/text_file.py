@@ -32,7 +32,10 @@ def read_text(text: Text, format: str | None, options: Options) -> Graph | Table
 
 
 def read_sheet(sheet: Sheet, options: Options) -> Graph | Table:
-    layout = find_layout(sheet.rows, options.header)
+    by_name = any(not str(column).isdecimal() for column in options.columns or ())
+    layout = find_layout(sheet.rows, True if by_name else options.header)
+    if layout.width < layout.margin + 2:
+        raise ValueError(f"line {layout.body[0].line} is not in columns; name the --separator")
     if options.format == "table" or not (options.square or options.format in ("edges", "gset")):
         return read_cells(sheet, layout, options)
     may_count = options.header is None and not (options.columns or options.bipartite)

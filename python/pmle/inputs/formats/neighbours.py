@@ -21,7 +21,7 @@ def read_metis(text: Text, options: Options) -> Graph:
     The digits of fmt say whether a line starts with a size, whether ncon weights of the node
     follow, and whether each neighbour is followed by the weight of its edge.
     """
-    content = re.sub(r"(?m)^[ \t]*[%#].*", "%", "".join(text))
+    content = re.sub(r"(?m)^[ \t]*[%#].*", "%", text.whole())
     if odd := re.search(r"[^0-9 \t\n%]|[0-9]{16}", content):
         line = content.count("\n", 0, odd.start()) + 1
         raise ValueError(f"line {line}: METIS files hold only whole numbers, between spaces")
@@ -129,7 +129,7 @@ def _distances(words: list[str], line: int, decimal: str) -> np.ndarray:
 
 def _lines(text: Text) -> pd.Series:
     """Those that hold something other than a comment, indexed by their numbers."""
-    lines = pd.Series(["", *"".join(text).split("\n")], dtype=object).str.strip()
+    lines = pd.Series(["", *text.whole().split("\n")], dtype=object).str.strip()
     lines = lines[~lines.str.match(r"$|[#%]([#%\s]|$)")]
     if lines.empty:
         raise ValueError("the file is empty")

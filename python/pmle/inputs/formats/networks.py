@@ -48,7 +48,7 @@ def read_gexf(stream: IO[bytes], options: Options) -> Graph:
 
 def read_gml(text: Text, options: Options) -> Graph:
     # networkx writes 1.E-05, and igraph wants a digit after the point.
-    network = _by_igraph(re.sub(r"(?<=\d)\.(?=E[-+]\d+\s)", ".0", "".join(text)), "GML")
+    network = _by_igraph(re.sub(r"(?<=\d)\.(?=E[-+]\d+\s)", ".0", text.whole()), "GML")
     nodes = _attributes(network.vs)
     for key in ("label", "name"):
         if key in nodes:
@@ -59,7 +59,7 @@ def read_gml(text: Text, options: Options) -> Graph:
 
 def read_pajek(text: Text, options: Options) -> Graph:
     """A section at a time, since igraph gives all the edges the direction of the last one."""
-    content = re.sub(r"(?m)^[ \t]*\n", "%\n", "".join(text))  # igraph stops at an empty line
+    content = re.sub(r"(?m)^[ \t]*\n", "%\n", text.whole())  # igraph stops at an empty line
     sections = re.split(r"(?m)^[ \t]*(?=\*)", content)
     kinds = [re.split(r"\s", section, maxsplit=1)[0].lower() for section in sections]
     if "*vertices" not in kinds or kinds.count("*network") > 1:

@@ -1,0 +1,104 @@
+"""Files that span many blocks, and files that must be refused before they fill the memory."""
+
+import gzip
+import os
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from inputs.reading import adjacency, dense, labels, listed, read
+from pmle import read_matrix
+from pmle.inputs import MAX_ROWS, streams
+
+CHAIN = [f"{i},{i + 1},{i}.5" for i in range(900)]
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(streams, "_BLOCK", 2000)
+
+
+def test_a_fault_far_down_is_named_by_its_line(tmp_path, small_blocks):
+    text = "# note\n\n" + "\n\n".join(CHAIN)
+    with pytest.raises(ValueError, match="line 1603: 'x' is not"):
+        read(tmp_path, text.replace("800.5", "x"))
+    with pytest.raises(ValueError, match="line 1603 has 4 cells"):
+        read(tmp_path, text.replace("800.5", "800,5"))
+    table = pd.DataFrame(np.eye(90)).rename(index="r{}".format, columns="r{}".format).to_csv()
+    with pytest.raises(ValueError, match="line 82 has 90 cells"):
+        read(tmp_path, table.replace("\nr80,0.0", "\nr80"))
+
+
+def test_a_name_is_one_node_whatever_its_block_makes_of_it(tmp_path, small_blocks):
+    matrix = read(tmp_path, "\n".join([*CHAIN, ",,", *CHAIN, "X,1.0,1", "X,01,1", "Y,2,1"]))
+    assert labels(matrix) == (*map(str, range(901)), "X", "01", "Y")
+
+
+def test_an_edge_list_has_no_dense_limit(tmp_path):
+    n = 4 * MAX_ROWS
+    matrix = read(tmp_path, "".join(f"{i} {i + 1}\n" for i in range(n - 1)))
+    assert sparse.issparse(matrix.values) and matrix.n == n
+
+
+def test_a_line_may_be_longer_than_the_csv_module_takes_for_a_cell(tmp_path):
+    np.savetxt(tmp_path / "wide.txt", np.ones((2, 6000)))
+    with pytest.raises(ValueError, match="2 rows and 6000 columns"):
+        read_matrix(tmp_path / "wide.txt")
+
+
+def test_an_endless_line_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 3 is longer"):
+        read(tmp_path, gzip.compress(b"1 2\n2 3\n") + gzip.compress(b"1" * 2**20) * 2000)
+
+
+def test_a_huge_expansion_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "_FREE_BYTES", 2**20)
+    with pytest.raises(ValueError, match="expands.*decompress it first"):
+        read(tmp_path, gzip.compress(b"1 2\n2 3\n" * 2**17) * 20)
+
+
+def test_size_is_refused_from_the_header(tmp_path):
+    with open(tmp_path / "huge.npy", "wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    for name, text in {
+        "mtx": "%%MatrixMarket matrix array real general\n1000000 1000000\n1\n",
+        "dimacs": "p edge 99999999999 1\ne 1 2\n",
+        "pajek": "*Vertices 99999999999\n*Edges\n1 2\n",
+        "phylip": "1000000\na\n",
+        "csv": ",".join(["1"] * 2 * MAX_ROWS),
+    }.items():
+        (tmp_path / name).write_text(text)
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="too large"):
+            read_matrix(path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8',",
+        b"PK\x03\x04..",
+        b"PAR1\x15..",
+        b"MATLAB 5.0 MAT-file",
+        b"\xd0\xcf\x11\xe0..",
+        b"<graphml><graph>",
+        b"BZh91AY&SY..",
+        gzip.compress(b"1 2\n" * 99)[:-9],
+    ],
+)
+def test_damaged_files_are_named(content, tmp_path):
+    with pytest.raises(ValueError, match="damaged-file"):
+        read(tmp_path, content, "damaged-file")
+
+
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    writer = threading.Thread(target=pipe.write_text, args=(listed("{} {}"),))
+    writer.start()
+    assert np.array_equal(dense(read_matrix(pipe)), adjacency())
+    writer.join()
