@@ -129,9 +129,11 @@ def test_an_ambiguity_is_named_with_an_option_that_settles_it(text, flag, cure, 
         ("a b {[]:1}\nb c {}\nc d {}\nd a {}\n", "line 1"),
         ("6 9\n" + listed("{} {} 1"), "line 1 announces 9 entries, but 7 follow"),
         ("6 9\n" + listed("{} {}"), "line 1 could be an edge, or count"),
+        ("id,u,v\n" + listed("{k},{},{}") + "Total,20,29", "line 9 holds totals"),
+        ('"a,b",c,1\nc,d,\n"d,e",a\nd,f,2\nf,c,1\n', "line 3 has 2 cells"),
         ("5 7\n" + listed("{} {} 1"), "line 1 announces 5 nodes"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_a_fault_is_named_by_its_line(text, message, tmp_path):
     with pytest.raises(ValueError, match=message):
@@ -201,6 +203,10 @@ def test_a_missing_mark_among_names_is_a_name_and_is_said_to_be(tmp_path):
     matrix = read(tmp_path, "from,to\nZA,NA\nNA,AO\nAO,ZM\n")
     assert labels(matrix) == ("ZA", "NA", "AO", "ZM")
     assert "'NA' taken as a node's name" in matrix.reading
+
+
+def test_names_that_differ_in_case_are_pointed_out(tmp_path):
+    assert "such as 'ANN', kept apart" in read(tmp_path, "ann,bob\nbob,cy\ncy,ANN\n").reading
 
 
 def test_two_sets_of_nodes_are_kept_apart_on_request(tmp_path):

@@ -33,6 +33,7 @@ SAMPLES = {
     "Matrix Market, size in a comment": BANNER[1:] + "% 6 6 7\n" + listed("{1} {0}"),
     "Matrix Market, both triangles": BANNER + "6 6 14\n" + listed("{0} {1}\n{1} {0}"),
     "METIS": METIS,
+    "METIS, with empty lines": METIS.replace("\n", "\n\n"),
     "METIS, nodes weighted": "% c\n6 7 110 2\n" + listed("9 8 7 {}", zip(METIS.split("\n")[1:-1])),
     "Pajek": "*Vertices 6\n\n*Arcs\n*Edges\n" + listed("{} {}"),
     "Pajek, lists": "*Network n\n*Vertices 6\n*Edgeslist\n1 2 3\n3 2 4\n4 5 6\n5 6\n*Arcs\n",
@@ -173,7 +174,7 @@ def test_one_of_several_sheets_or_arrays_is_chosen_by_its_key(tmp_path):
 
 def test_matlab_structs_and_other_variables(tmp_path):
     problem = {"A": sparse.csc_array(adjacency()), "name": "bridged"}
-    io.savemat(tmp_path / "a.mat", {"Problem": problem, "info": np.ones((6, 2))})
+    io.savemat(tmp_path / "a.mat", {"Problem": problem, "info": np.ones((6, 2)), "by": "me"})
     io.savemat(tmp_path / "b.mat", {"A": adjacency()}, format="4")
     for path in tmp_path.iterdir():
         assert np.array_equal(dense(read_matrix(path)), adjacency())

@@ -51,7 +51,7 @@ def test_a_line_may_be_longer_than_the_csv_module_takes_for_a_cell(tmp_path):
 
 def test_an_endless_line_is_refused(tmp_path):
     with pytest.raises(ValueError, match="line 3 is longer"):
-        read(tmp_path, gzip.compress(b"1 2\n2 3\n") + gzip.compress(b"1" * 2**20) * 2000)
+        read(tmp_path, gzip.compress(b"1 2\n2 3\n") + gzip.compress(b"1" * 2**20) * 30)
 
 
 def test_a_huge_expansion_is_refused(tmp_path, monkeypatch):

@@ -148,6 +148,12 @@ def test_another_encoding_must_be_named(tmp_path):
         assert read_matrix(tmp_path / "old.csv", encoding=encoding).labels == NAMES
 
 
+def test_numbered_names_above_whole_numbers_are_not_the_ends_of_edges(tmp_path):
+    names = tuple(f"S{k:02}" for k in range(1, 13))
+    text = pd.DataFrame(1 - np.eye(12, dtype=int), columns=names).to_csv(index=False)
+    assert labels(read(tmp_path, text)) == names
+
+
 def test_three_rows_below_numbers_are_a_table(tmp_path):
     assert read(tmp_path, "0,1,2\n0,1,2\n1,0,3\n2,3,0\n").values[2].tolist() == [2, 3, 0]
 

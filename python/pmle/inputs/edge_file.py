@@ -1,5 +1,6 @@
 """An edge list: two names on each line, and perhaps a weight and other columns."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from pmle.inputs.cells import MISSING, as_numbers, is_text
 from pmle.inputs.contents import Graph
 from pmle.inputs.edge_columns import check_unnamed_ends, describe, end_columns, weight_column
-from pmle.inputs.layout import Layout
+from pmle.inputs.layout import TOTALS, Layout, heading_word
 from pmle.inputs.nodes import graph_of
 from pmle.inputs.options import Options
 from pmle.inputs.sheet import Sheet
@@ -33,6 +34,8 @@ def read_edges(sheet: Sheet, layout: Layout, options: Options) -> Graph:
         cure = f". If {graph.weight_source} does not hold the weights, use --weight none"
         graph.weights = as_numbers(frame[[place]], sheet.decimal, cure).ravel()
     unused = [j for j in range(len(names)) if j not in (*ends, place) and frame[j].notna().any()]
+    if 0 in unused and heading_word(str(frame[0].iloc[-1])) in TOTALS[:-1]:
+        raise ValueError(f"line {frame.index[-1]} holds totals, and not an edge; delete it")
     if unused:
         graph.notes.insert(0, f"{describe(names, unused)} ignored")
     graph.notes[:0] = ["an edge list", *sheet.notes, *layout.notes]
@@ -78,7 +81,7 @@ def _refuse_stray_lines(graph: Graph, lines: pd.Index, layout: Layout, options: 
             f"line {lines[0]}: {first[0]!r} and {first[1]!r} appear nowhere else, so the line "
             "could be a header or an edge; use --header or --no-header"
         )
-    words = labels[~np.fromiter(map(str.isdecimal, labels), np.bool_)]
+    words = labels[~np.fromiter(map(bytes.isdigit, map(str.encode, labels)), np.bool_)]
     if 0 < len(words) <= 2 < len(labels) - len(words):
         found = rows_with(words)
         stray = f"line {lines[found[0]]}: {words[0]!r} stands among nodes that are numbers"
@@ -88,3 +91,6 @@ def _refuse_stray_lines(graph: Graph, lines: pd.Index, layout: Layout, options: 
             raise ValueError(f"{stray}. Start a note with '# '; if it is an edge, use --columns")
     if len(marks := labels[labels.isin(MISSING)]):
         graph.notes.append(f"{marks[0]!r} taken as a node's name")
+    folded = pd.Index(unicodedata.normalize("NFKC", "\0".join(labels)).casefold().split("\0"))
+    if len(alike := labels[folded.duplicated()]):
+        graph.notes.append(f"names that differ only in case, such as {alike[0]!r}, kept apart")

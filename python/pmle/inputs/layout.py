@@ -11,6 +11,8 @@ from pmle.inputs.sheet import SAMPLE, Row
 _END_WORDS = ("source target", "from to", "src dst", "head tail", "ego alter")
 _END_LETTERS = ("1 2", "a b", "i j", "u v")  # as in gene_a and gene_b
 
+TOTALS = ("total", "totals", "grandtotal", "sum", "all")
+
 
 class Layout(NamedTuple):
     titles: list[Row]
@@ -105,9 +107,10 @@ def holds_edges(layout: Layout) -> bool:
         return bool(rows)
     if {cells[0] for cells in rows} <= set(layout.names):
         return False
-    if ends := named_ends(layout.names, layout.body):
-        return not any(is_fraction("".join(r.cells[j : j + 1])) for r in layout.body for j in ends)
     width = max(map(len, rows))
+    square = width > 8 and min(width, SAMPLE) // 2 < len(rows) <= width  # as far as the sample goes
+    if not square and (ends := named_ends(layout.names, layout.body)):
+        return not any(is_fraction("".join(r.cells[j : j + 1])) for r in layout.body for j in ends)
     narrow = width <= 3 or (width == 4 and layout.header is not None and not layout.names[0])
     fractions = any(is_fraction(cell) for cells in rows for cell in cells[:2])
     # Three rows of three numbers may be a table, under a header of numbers.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
 from pmle.inputs.cells import MISSING, as_numbers, is_text
@@ -62,7 +63,7 @@ class Sheet:
         """A few columns from line `start` on, indexed by line.
 
         The columns `names` hold whole numbers, or else text as it is written. A row has at most
-        `width` cells, and at least `needed` unless it holds only a note.
+        `width` cells, and at least `needed`.
         """
         if width > _MOST_COLUMNS:
             raise ValueError(f"line {start} has {width:,} cells, which is too many for an edge")
@@ -74,17 +75,18 @@ class Sheet:
             lines = first + np.flatnonzero(np.diff(breaks) > 1)  # pandas skips the blank ones
             try:
                 frame = self._parse(data, width, names).set_axis(lines)
-                suspects = lines[frame[needed - 1].isna()]  # pandas pads a short row in silence
             except ValueError:
-                frame, suspects = None, lines
-            texts = block.split("\n") if len(suspects) else []
-            for line in suspects:
-                row = self._split(line, texts[line - first + 1], strict=frame is None)
-                _check_width(row, needed, width)
-            if frame is None:
-                raise ValueError(f"line {first} and those below it cannot be split into cells")
+                for line, text in enumerate(block.split("\n"), first - 1):
+                    _check_width(self._split(line, text, strict=True), 0, width)
+                raise ValueError(f"line {first} or one below it has a stray quote") from None
+            if frame[needed - 1].hasnans:  # pandas pads a short row in silence
+                frame = frame.dropna(how="all") if width > 1 else frame
+                short = frame.index[_widths(data, self.separator)[frame.index - first] < needed]
+                for line in short[:1]:
+                    row = self._split(line, block.split("\n")[line - first + 1])
+                    _check_width(row, needed, width)
             if len(frame):
-                frames.append(frame.dropna(how="all") if len(suspects) and width > 1 else frame)
+                frames.append(frame)
         return pd.concat(frames)
 
     def entries(
@@ -96,9 +98,12 @@ class Sheet:
         """
         mark = re.escape(self.separator)
         plain = re.compile(rf'{mark}{{{first}}}(?:"([^"]*)"|([^"{mark}]*)){mark}')
+        notes = 0  # such as the table's source, which need not fill the row
         for top, block in self._blocks(start):
             names, numbers = {}, []
             for line, text in enumerate(block.split("\n"), top - 1):
+                if not text:
+                    continue
                 if self.separator == " " and ("  " in text or "\t" in text) and '"' not in text:
                     text = " ".join(text.split())
                 text = text.strip(" ")
@@ -107,7 +112,8 @@ class Sheet:
                 if found and '"' not in rest and rest.count(self.separator) == width - first - 2:
                     name, rest = "".join(found.groups("")), rest.replace(self.separator, "\n")
                 elif text and (row := self._split(line, text, strict=True)).filled:
-                    _check_width(row, needed, width, first)
+                    notes += (is_note := len(row.filled) == 1 and notes < SAMPLE)
+                    _check_width(row, 0 if is_note else needed, width, first)
                     name, *cells = (row.cells + [""] * width)[first:width]
                     rest = "\n".join(cells)
                 else:
@@ -180,7 +186,7 @@ class Sheet:
             text = text.replace("\t", " ").strip()
         try:
             reader = csv.reader([text], delimiter=self.separator, skipinitialspace=True)
-            cells = list(map(str.strip, next(reader)))
+            cells = list(map(str.strip, next(reader, [])))
         except csv.Error:
             raise ValueError(f"line {line} has a very long cell; name the --separator") from None
         if strict and text.count('"') % 2:
@@ -189,6 +195,16 @@ class Sheet:
                 "one line"
             )
         return Row(line, cells)
+
+
+def _widths(data: bytes, separator: str) -> NDArray[np.intp]:
+    """The number of cells on each line that follows a line break."""
+    codes = np.frombuffer(re.sub(rb'"[^"\n]*"', b"x", data), np.uint8)
+    blank, breaks = codes <= ord(" "), codes == ord("\n")
+    starts = (
+        blank[:-1] & ~blank[1:] if separator == " " else (breaks | (codes == ord(separator)))[:-1]
+    )
+    return np.add.reduceat(starts, np.flatnonzero(breaks[:-1]), dtype=np.intp)
 
 
 def _has_leading_zero(data: bytes, separator: str) -> bool:
@@ -206,7 +222,7 @@ def _check_width(row: Row, least: int, most: int, margin: int = 0) -> None:
             f"line {row.line} has {len(row.cells)} cells, but other rows have {most}; give each "
             "row the same columns, and quote any name or number that holds the separator"
         )
-    if len(row.cells) < least and len(row.filled) > 1:
+    if len(row.cells) < least:
         raise ValueError(
             f"line {row.line} has {len(row.cells)} cells, but other rows have {least}; give every "
             "row in full, not a single triangle, and start a note with '# '"

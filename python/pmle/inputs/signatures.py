@@ -14,14 +14,14 @@ _BINARY = {
     rb"\W*<.*?<gexf\b|\W*<gexf\b": "gexf",
 }
 _REFUSED = {
-    rb".{257}ustar|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "an archive; unpack it first",
+    rb".{257}ustar(\0|  \0)|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "an archive; unpack it first",
     rb"\x89HDF": "HDF5, which is not read; save the matrix as .npy, .npz or CSV",
     rb"\W*<(\?xml|!DOCTYPE|html)": "XML or HTML, but not GraphML or GEXF; save it as one of those",
     rb'\W*\{\s*"[^"]*"\s*:|\s*\[\s*\[': "JSON, which is not read; save it as GraphML or CSV",
 }
 _TEXT = {
     r"(?i:[\s\"]*%+ ?matrixmarket)": "mtx",
-    r"[\s\"]*% ?(sym|asym|bip)[ \t,;]+\w*(weighted|positive|signed|dynamic)": "konect",
+    r"[\s\"]*% ?(sym|asym|bip)\b\W*\w*\W*?\n": "konect",
     r"(?:[c#%\n].*+\n?)*+p[ \t,;]+[a-z]+[ \t,;]+\d+[ \t,;]+\d+": "dimacs",
     r"(?i:(?:[ \t]*[%#\n].*+\n?)*+\s*\*(network|vertices)\b)": "pajek",
     r"(?:\s*(?:#|Creator\b|Version\b|comment\b).*+)*+\s*graph\s*\[": "gml",
@@ -71,7 +71,7 @@ def _is_metis(head: str, suffix: str) -> bool:
     lines = [line for line in head[counts.end() :].split("\n", 200)[:-1] if "%" not in line]
     if not all(re.fullmatch(r"[\d \t]*", line) for line in lines):
         return False
-    lengths = {len(line.split()) for line in lines} - {0}
-    if suffix in (".graph", ".metis") and not lengths <= {2, 3}:
+    lengths = [len(line.split()) for line in lines if line.strip()]
+    if suffix in (".graph", ".metis") and not set(lengths) <= {2, 3}:
         return True
-    return len(lengths) > 2 or (len(lengths) == 2 and str(len(lines)) == counts[1])
+    return len(set(lengths)) > 2 or (len(set(lengths)) == 2 and len(lengths) <= int(counts[1]))

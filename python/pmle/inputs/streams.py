@@ -16,8 +16,8 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
-_FREE_BYTES = 1 << 27  # may come from a file of any size
-_MOST_EXPANSION = 100  # beyond those; lists of edges and tables shrink about 3 to 50 times
+_FREE_BYTES = 1 << 26  # may come from a file of any size
+_MOST_EXPANSION = 200  # beyond those
 _LONGEST_LINE = 1 << 24
 _BLOCK = 1 << 22  # characters
 
@@ -55,7 +55,8 @@ def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
                     decompress(packed),
                     lambda count: check_expansion(packed.count, count, "decompress it first"),
                 )
-        yield io.BufferedReader(source, 1 << 20)
+        # A buffer this large meets the limit on expansion before any time goes on parsing.
+        yield io.BufferedReader(source, 1 << 16 if source is packed else 2 * _FREE_BYTES)
 
 
 class Text:

@@ -6,12 +6,11 @@ import pandas as pd
 from pmle._arguments import FloatArray
 from pmle.inputs.cells import as_labels, as_numbers, is_fraction, is_text
 from pmle.inputs.contents import Table
-from pmle.inputs.layout import Layout, heading_word
+from pmle.inputs.layout import TOTALS, Layout, heading_word
 from pmle.inputs.matrix import check_size
 from pmle.inputs.options import Options
 from pmle.inputs.sheet import SAMPLE, Sheet
 
-_TOTALS = ("total", "totals", "grandtotal", "sum", "all")
 _CORNERS = ("", "id", "name", "index", "unnamed0")
 
 
@@ -34,7 +33,8 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     # Where the shape is known, a first row of distinct whole numbers that spoils it holds names.
     height, width = table.values.shape
     unknown = options.square and not layout.header and options.header is None
-    if unknown and height == width + 1 and _are_identifiers(names := top.filled[-width:]):
+    names = top.filled[-width:]
+    if unknown and height - 1 == width == len(names) and _are_identifiers(names):
         table = Table(table.values[1:], table.rows and as_labels(table.rows[1:]), as_labels(names))
         layout = layout._replace(header=top)
     rows = f"row names in column {first + 1}" if named else "no row names"
@@ -134,7 +134,7 @@ def _drop_totals(table: Table) -> None:
     """A last row or column that is named as a total, and is one up to rounding for print."""
     for side, axis in (("rows", 0), ("columns", 1)):
         names, values = getattr(table, side), table.values.swapaxes(0, axis)
-        if not names or heading_word(str(names[-1])) not in _TOTALS:
+        if not names or heading_word(str(names[-1])) not in TOTALS:
             continue
         if np.allclose(np.nansum(values[:-1], axis=0), np.nan_to_num(values[-1]), rtol=1e-2):
             table.values = values[:-1].swapaxes(0, axis)

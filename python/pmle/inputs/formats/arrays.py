@@ -63,8 +63,8 @@ def read_mat(stream: IO[bytes], options: Options) -> Table:
     with parsing("a MATLAB file"):
         stored = whosmat(stream)
     for _, shape, kind in stored:
-        if options.square and kind != "sparse" and shape[0] == shape[1] > 1:
-            check_shape(shape[:2], sparse=kind == "logical")  # which may be either
+        if options.square and kind != "sparse" and shape == (shape[0],) * 2 and shape[0] > 1:
+            check_shape(shape, sparse=kind == "logical")  # which may be either
     with parsing("a MATLAB file"):
         arrays = dict(_matrices(loadmat(stream, **sparse)))  # type: ignore[call-overload]
     name = _choose({name: array.shape for name, array in arrays.items()}, options)

@@ -28,7 +28,7 @@ def excel_sheet(stream: IO[bytes], options: Options) -> Sheet:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         names = [name for name in book.sheet_names if options.key in (None, name)]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-    sheets = [sheet for sheet in sheets if sheet.height]
+    sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1]  # and not a note
     if len(sheets) != 1:
         held = ", ".join(map(repr, book.sheet_names))
         raise ValueError(f"it has the sheets {held}; choose one that holds data with --key")

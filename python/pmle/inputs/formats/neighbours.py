@@ -37,6 +37,8 @@ def read_metis(text: Text, options: Options) -> Graph:
     head = numbers[starts[top] : stops[top + 1]].tolist()
     n, m, code, node_weights = head + [0, 1][len(head) - 2 :]
     check_shape((n, n), sparse=True)
+    if np.count_nonzero(lengths[rows]) == n:  # then no empty line can be a node
+        rows = rows[lengths[rows] > 0]
     if lengths[rows[n:]].any():
         raise ValueError(
             f"line {top + 1} announces {n:,} nodes, but more lines follow. In METIS an empty line "

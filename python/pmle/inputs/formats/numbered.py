@@ -50,8 +50,8 @@ def read_konect(text: Text, options: Options) -> Graph:
     graph = graph_of(frame, [0, 1], bipartite)
     if counts and not bipartite:
         graph = with_all_nodes(graph, counts[0], counts[2])
-    has_weights = options.weight == "auto" and frame.iloc[:, 2:3].notna().any(axis=None)
-    graph = _weighted(graph, sheet, frame, 2, 3 if has_weights else options.weight)
+    weights = frame.iloc[:, :3] if options.weight == "auto" else frame
+    graph = _weighted(graph, sheet, weights, 2, options.weight)
     graph.directed = kind[1] == "asym" and not bipartite
     graph.notes.insert(0, "KONECT")
     if options.weight in ("auto", "none") and frame.iloc[:, 3:].notna().any(axis=None):
@@ -137,7 +137,9 @@ def _rows_below(sheet: Sheet, line: int, ends: tuple[int, ...]) -> pd.DataFrame:
         raise ValueError(f"no entries follow line {line}")
     needed = max(ends, default=0) + 1
     width = max(needed, *(len(row.cells) for row in rows))
-    return sheet.frame(line + 1, width, ends, needed=min(len(rows[0].filled), needed + 1))
+    return sheet.frame(
+        line + 1, width, ends, needed=min(max(len(row.filled) for row in rows), needed + 1)
+    )
 
 
 def _numbered(sheet: Sheet, ends: pd.DataFrame, n: int, base: int | None = None) -> Graph:
