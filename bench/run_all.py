@@ -15,7 +15,17 @@ from harness import full_run, seconds
 from pmle import _native
 
 FOLDER = Path(__file__).parent
-SCRIPTS = ("parisi", "cascades", "search", "models", "fitting", "tasks", "decisions", "tensors")
+SCRIPTS = (
+    "parisi",
+    "cascades",
+    "search",
+    "models",
+    "fitting",
+    "files",
+    "tasks",
+    "decisions",
+    "tensors",
+)
 SEARCH_SIZES = ("10", "250", "2500")
 PEERS = ("openjij", "simulated_bifurcation")
 

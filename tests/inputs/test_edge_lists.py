@@ -93,14 +93,16 @@ def test_other_columns_and_counts_are_neither_weights_nor_nodes(text, tmp_path):
         ("from,to,layer\n" + listed("{},{},{k}"), "--weight none", {"weight": None}),
         ("from,to,length\n" + listed("{},{},4 km"), "line 2: .*--weight none", {"weight": None}),
         (listed("{} {} 1 {k}"), "--format edges", {"format": "edges", "weight": 3}),
-        ("who,whom\n" + listed("n{},n{}"), "line 1: .*--header", {"header": True}),
+        ("who,whom\n" + listed("n{},n{}"), "line 1 .*--header", {"header": True}),
         ("id,who,whom\n" + listed("{k},{},{}"), "--columns 2,3", {"columns": (2, 3)}),
         ("a,kind,b\n" + listed("n{},knows,n{}"), "--columns 1,3", {"columns": ("a", "b")}),
         ("My links\n" + listed("{} {} 1"), "line 1 .*--no-header", {"header": False}),
         (listed("{0} {1} 1\n{1} {0} 0.5"), "--direction", {"direction": "max"}),
+        ("0,1,2\n" + listed("{},{},1.0"), "line 1 .*--header", {"header": True}),
+        (listed("1{k}0 {} {}"), "--columns 2,3", {"columns": (2, 3), "weight": None}),
         (listed("{}:{}"), "--separator", {"separator": ":"}),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_an_ambiguity_is_named_with_an_option_that_settles_it(text, flag, cure, tmp_path):
     with pytest.raises(ValueError, match=flag):
@@ -131,9 +133,11 @@ def test_an_ambiguity_is_named_with_an_option_that_settles_it(text, flag, cure, 
         ("6 9\n" + listed("{} {}"), "line 1 could be an edge, or count"),
         ("id,u,v\n" + listed("{k},{},{}") + "Total,20,29", "line 9 holds totals"),
         ('"a,b",c,1\nc,d,\n"d,e",a\nd,f,2\nf,c,1\n', "line 3 has 2 cells"),
+        (listed("n{} n{}") + "#the end", "line 8 could be a comment"),
+        ("source,target\n", "line 1 is a header with no edges"),
         ("5 7\n" + listed("{} {} 1"), "line 1 announces 5 nodes"),
     ],
-    ids=range(21),
+    ids=range(23),
 )
 def test_a_fault_is_named_by_its_line(text, message, tmp_path):
     with pytest.raises(ValueError, match=message):
@@ -165,6 +169,10 @@ def test_a_count_brings_the_nodes_with_no_edge(first, nodes, edges, tmp_path):
     assert (matrix.n, dense(matrix).sum()) == (nodes, 2 * edges)
 
 
+def test_a_triangle_is_not_a_table(tmp_path):
+    assert labels(read(tmp_path, "1 2\n2 3\n3 1\n")) == (1, 2, 3)
+
+
 def test_two_edges_under_a_count_are_not_a_table(tmp_path):
     matrix = read(tmp_path, "3 2\n1 2 3\n2 3 -2\n")
     assert dense(matrix).tolist() == [[0, 3, 0], [3, 0, -2], [0, -2, 0]]
@@ -192,7 +200,13 @@ def test_a_header_above_names_is_not_an_edge(header, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "names", [("007", "7", "8"), ("1.1", "1.10", "1.2"), (2**63 + 1, 2**63 + 2, 2**63 + 3)]
+    "names",
+    [
+        ("007", "7", "8"),
+        ("1.1", "1.10", "1.2"),
+        ("2E1", "20", "3"),
+        (2**63 + 1, 2**63 + 2, 2**63 + 3),
+    ],
 )
 def test_names_that_look_like_numbers_are_kept_apart(names, tmp_path):
     text = "from,to\n{0},{1}\n{1},{2}\n".format(*names)

@@ -27,6 +27,7 @@ SAMPLES = {
     "DIMACS, counted twice": "p edge 6 14\n" + listed("e {} {}"),
     "DIMACS, arcs": "p sp 6 14\n" + listed("a {0} {1} 1\na {1} {0} 1"),
     "KONECT": "% sym unweighted\n" + listed("{}\t{} "),
+    "KONECT, below a comment": "# saved\n% sym unweighted\n" + listed("{} {}"),
     "KONECT, timed": "% sym positive\n% 7 6 6\n" + listed("{} {} 1\t160000000{k}"),
     "Matrix Market": BANNER + "%comment\n6 6 7\n" + listed("{1} {0}"),
     "Matrix Market, in lower case": BANNER.lower() + "6 6 7\n" + listed("{1} {0}"),
@@ -111,7 +112,7 @@ def test_a_fault_is_named(text, message, tmp_path):
     ids=range(4),
 )
 def test_a_directed_graph_needs_a_direction(text, tmp_path):
-    with pytest.raises(ValueError, match="not symmetric.*--direction"):
+    with pytest.raises(ValueError, match=r"not symmetric.*--direction"):
         read(tmp_path, text)
     assert np.array_equal(dense(read(tmp_path, text, direction="sum")), adjacency())
 
@@ -167,7 +168,7 @@ def test_one_of_several_sheets_or_arrays_is_chosen_by_its_key(tmp_path):
         for name, values in arrays.items():
             pd.DataFrame(values).to_excel(book, sheet_name=name, startrow=2, startcol=1)
     for path in tmp_path.iterdir():
-        with pytest.raises(ValueError, match="'?one'?.*'?two'?.*--key"):
+        with pytest.raises(ValueError, match=r"'?one'?.*'?two'?.*--key"):
             read_matrix(path)
         assert np.array_equal(dense(read_matrix(path, key="two")), arrays["two"])
 

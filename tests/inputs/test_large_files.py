@@ -56,7 +56,7 @@ def test_an_endless_line_is_refused(tmp_path):
 
 def test_a_huge_expansion_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "_FREE_BYTES", 2**20)
-    with pytest.raises(ValueError, match="expands.*decompress it first"):
+    with pytest.raises(ValueError, match=r"expands.*decompress it first"):
         read(tmp_path, gzip.compress(b"1 2\n2 3\n" * 2**17) * 20)
 
 

@@ -171,7 +171,7 @@ YEARS = pd.DataFrame([[1.5, 2, 3], [4, 5.5, 6.5]], ["Chad", "Peru"], [2001, 2002
 
 def test_numbers_above_a_rectangle_could_be_names_or_entries(tmp_path):
     path = save(tmp_path, YEARS.to_csv(index_label="country"))
-    with pytest.raises(ValueError, match="line 1: .*--header or --no-header"):
+    with pytest.raises(ValueError, match=r"line 1: .*--header or --no-header"):
         read_table(path)
     assert read_table(path, header=True).equals(YEARS)
     assert read_table(path, header=False).shape == (3, 3)

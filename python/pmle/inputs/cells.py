@@ -49,7 +49,7 @@ def as_numbers(cells: pd.DataFrame, decimal: str, cure: str = "") -> FloatArray:
     numbers = [as_number(cell, decimal) for cell in spellings]
     if None in numbers:
         cell = str(spellings[code := numbers.index(None)])
-        line = cells.index[np.argmax(codes == code) // cells.shape[1]]
+        line = cells.index[int(np.argmax(codes == code)) // cells.shape[1]]
         if not is_text(cell):
             raise ValueError(
                 f"line {line}: the mark in {cell!r} could be for decimals or thousands. Save the "

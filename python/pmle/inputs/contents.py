@@ -63,8 +63,8 @@ class Graph:
 @dataclass
 class Table:
     values: Any  #: an array, or a SciPy sparse one
-    rows: Sequence[Any] | None = None
-    columns: Sequence[Any] | None = None
+    rows: Any = None  #: a sequence of names, if the file gives them
+    columns: Any = None
     notes: list[str] = field(default_factory=list)
     doubt: str = ""  #: ends any message that refuses it, if the file could be read another way
 
@@ -72,10 +72,10 @@ class Table:
         if not isinstance(self.values, np.ndarray):
             check_shape(self.values.shape, sparse=True)
             entries = self.values.tocoo()
-            labels = self.rows or range(entries.shape[0])
-            graph = Graph(labels, entries.row, entries.col, entries.data, directed=True)
+            nodes = range(entries.shape[0])
+            graph = Graph(nodes, entries.row, entries.col, entries.data, directed=True)
             matrix = replace(graph, notes=self.notes).to_matrix(direction)
-            return replace(matrix, weights=None, labels=matrix.labels if self.rows else None)
+            return replace(matrix, weights=None, labels=None)
         values, labels = self._aligned()
         notes = [*self.notes, f"{len(values):,} rows"]
         if direction is not None:
@@ -91,11 +91,12 @@ class Table:
         if isinstance(self.values, np.ndarray):
             frame = pd.DataFrame(self.values, self.rows, self.columns, copy=False)
         else:
-            frame = pd.DataFrame.sparse.from_spmatrix(self.values, self.rows, self.columns)
-            # Some versions of pandas take an entry that is not stored for NaN.
-            if pd.isna(frame.dtypes.iloc[0].fill_value):
-                for _, column in frame.items():
-                    column.array.fill_value = 0
+            # In pandas 3.0, DataFrame.sparse.from_spmatrix makes NaN of what is not stored.
+            stored = self.values.tocsc()
+            to_column = pd.arrays.SparseArray.from_spmatrix  # type: ignore[attr-defined]
+            columns = {j: to_column(stored[:, j : j + 1]) for j in range(stored.shape[1])}
+            frame = pd.DataFrame(columns, self.rows, copy=False)
+            frame.columns = pd.Index(self.columns or frame.columns)
         size = f"{len(frame):,} rows and {frame.shape[1]:,} columns"
         frame.attrs["reading"] = "; ".join([*self.notes, size])
         return frame

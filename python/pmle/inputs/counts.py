@@ -30,7 +30,7 @@ def opens_with_counts(layout: Layout) -> bool:
         return False
     if [row.filled[0] for row in below] == top.filled:  # the names above a table, as R writes it
         return False
-    width = len(below[0].filled)
+    width = max(len(row.filled) for row in below)
     return width in (2, 3) and (len(top.filled) != width or is_text(top.filled[-1]))
 
 

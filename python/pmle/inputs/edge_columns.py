@@ -52,15 +52,17 @@ def end_columns(layout: Layout, options: Options) -> tuple[list[int], bool]:
 
 def check_unnamed_ends(frame: pd.DataFrame, names: list[str], ends: list[int]) -> None:
     """The two ends draw on one set of nodes, so no other two columns should be far more alike."""
-    others = [j for j in frame.columns[:5].tolist() if heading_word(names[j]) not in _WEIGHTS]
+    others = [j for j, name in enumerate(names[:5]) if heading_word(name) not in _WEIGHTS]
     cells = {j: set(frame[j].iloc[:_ROWS_COMPARED].dropna()) for j in {*ends, *others}}
 
     def likeness(i: int, j: int) -> float:
         return len(cells[i] & cells[j]) / max(len(cells[i] | cells[j]), 1)
 
+    # A few small numbers may well be both weights and nodes, unless larger ones, as times, lead.
+    first, second = (frame[end] for end in ends)
+    numbers = not any(names) and first.dtype.kind == second.dtype.kind == "i"
+    by_chance = 9 if numbers and first.min() <= second.max() else 2
     for pair in itertools.combinations(others, 2):
-        # A few small numbers may well be both weights and nodes.
-        by_chance = 9 if frame[ends[0]].dtype.kind in "iuf" and not any(names) else 2
         shared = len(cells[pair[0]] & cells[pair[1]])
         if shared > by_chance and likeness(*pair) > max(2 * likeness(*ends), 0.3):
             raise _unclear_ends(names, ends, pair)

@@ -28,6 +28,9 @@ def read_edges(sheet: Sheet, layout: Layout, options: Options) -> Graph:
     graph = graph_of(frame, ends, options.bipartite)
     if isinstance(graph.labels[0], str) and not options.bipartite:
         _refuse_stray_lines(graph, frame.index, layout, options)
+    top, *below = (row.filled for row in layout.body)
+    if top == ["0", "1", "2"] and all("." in cells[-1] for cells in below):
+        _ask_for_header(layout, options, "pandas heads columns with 0, 1, 2")
     place = weight_column(frame, names, ends, options.weight)
     if place is not None:
         graph.weight_source = describe(names, [place])
@@ -41,6 +44,14 @@ def read_edges(sheet: Sheet, layout: Layout, options: Options) -> Graph:
     graph.notes[:0] = ["an edge list", *sheet.notes, *layout.notes]
     graph.notes.append(f"ends in {describe(names, ends)}")
     return graph
+
+
+def _ask_for_header(layout: Layout, options: Options, reason: str) -> None:
+    if not layout.header and options.header is None:
+        raise ValueError(
+            f"line {layout.body[0].line} could be a header or an edge, since {reason}; use "
+            "--header or --no-header"
+        )
 
 
 def _refuse_unnamed_cells(frame: pd.DataFrame, line: int, layout: Layout, named: bool) -> None:
@@ -75,11 +86,13 @@ def _refuse_stray_lines(graph: Graph, lines: pd.Index, layout: Layout, options: 
                 f"otherwise use {'--header' if layout.header else '--no-header'}"
             )
     alone = len(lines) > 1 and len(rows_with(labels[[graph.sources[0], graph.targets[0]]])) == 1
-    first = layout.body[0].filled
-    if alone and not layout.header and options.header is None and all(map(is_text, first[2:])):
+    if alone and all(map(is_text, layout.body[0].filled[2:])):
+        _ask_for_header(layout, options, "its names appear nowhere else")
+    marked = labels[labels.str.startswith(("#", "%"))]
+    if len(found := rows_with(marked)) == len(marked) in (1, 2) and not options.columns:
         raise ValueError(
-            f"line {lines[0]}: {first[0]!r} and {first[1]!r} appear nowhere else, so the line "
-            "could be a header or an edge; use --header or --no-header"
+            f"line {lines[found[0]]} could be a comment or an edge. Start a comment with '# '; "
+            "if it is an edge, use --columns"
         )
     words = labels[~np.fromiter(map(bytes.isdigit, map(str.encode, labels)), np.bool_)]
     if 0 < len(words) <= 2 < len(labels) - len(words):

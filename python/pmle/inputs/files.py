@@ -1,6 +1,5 @@
 """Reading a matrix or a table from a file of any supported kind."""
 
-import gzip
 import io
 import lzma
 import os
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 _ARRAYS = {"npy": arrays.read_npy, "npz": arrays.read_npz, "mat": arrays.read_mat}
 _BINARY = (*_ARRAYS, "zip", "excel", "parquet", "graphml", "gexf")
-_DAMAGE = (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def read_matrix(
@@ -60,7 +59,13 @@ def read_matrix(
         bipartite: The two columns name different sets of nodes, even where their names coincide.
     """
     options = Options(
-        *(True, format, encoding, separator, decimal, header, key),
+        square=True,
+        format=format,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        key=key,
         columns=columns,
         weight="none" if weight is None else weight,
         direction=direction,
@@ -112,7 +117,7 @@ def _naming(file: Path, encoding: str) -> Iterator[None]:
             "its encoding (--encoding cp1252 or utf-16, for instance)"
         ) from None
     except (*_DAMAGE, OSError) as error:
-        if getattr(error, "errno", None):  # from the system; bzip2's own errors have no number
+        if getattr(error, "errno", None):  # from the system, and not from gzip or bzip2
             raise
         raise ValueError(f"{file} is damaged or cut short: {error}") from None
     except (ValueError, OverflowError) as error:

@@ -57,6 +57,8 @@ def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
     numeric = [j for j in used if 2 * sum(map(is_text, columns[j])) < len(columns[j])]
     numbering = ["", *map(str, range(width - 1))]  # as pandas heads columns that have no names
 
+    if has_header is not False and len(rows) == 1 and named_ends(rows[0].cells, []):
+        raise ValueError(f"line {rows[0].line} is a header with no edges; if not, use --no-header")
     header = None
     for place, row in enumerate(rows[:-1] if has_header is not False else ()):
         if len(row.cells) < width - 1 or len(row.filled) < max(len(used) - 1, 2):
@@ -66,7 +68,8 @@ def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
         if (all(words) and named_ends(row.cells, rows[place + 1 :])) or cells == numbering:
             header = place
             break
-        if 2 * sum(words) > len(words) or (len(cells) == 3 and cells[2] == "weight"):
+        fresh = header is None or len(set(row.filled)) == len(row.filled)
+        if fresh and (2 * sum(words) > len(words) or cells[2:] == ["weight"]):
             header = place  # unless it is a title, and another follows
         elif not any(map(is_text, cells)) or (numeric and len(row.cells) == width) or place > 5:
             break
@@ -114,6 +117,6 @@ def holds_edges(layout: Layout) -> bool:
     narrow = width <= 3 or (width == 4 and layout.header is not None and not layout.names[0])
     fractions = any(is_fraction(cell) for cells in rows for cell in cells[:2])
     # Three rows of three numbers may be a table, under a header of numbers.
-    symmetric = rows[1:] == list(map(list, itertools.zip_longest(*rows[1:])))
+    symmetric = width == 3 and rows[1:] == list(map(list, itertools.zip_longest(*rows[1:])))
     weighted = "weight" in map(heading_word, layout.names)
     return narrow and len(rows) > width and (weighted or not fractions) and not symmetric

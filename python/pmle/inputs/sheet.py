@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -145,6 +145,8 @@ class Sheet:
             return as_numbers(pd.DataFrame(cells, lines, dtype=object), self.decimal)
 
     def _parse(self, data: bytes, width: int, names: Sequence[int]) -> pd.DataFrame:
+        missing: Any = {j: [""] if j in names else list(MISSING) for j in range(width)}
+
         def parse(as_text: Iterable[int]) -> pd.DataFrame:
             return pd.read_csv(
                 io.BytesIO(self.separator.join("0" * width).encode() + data),  # sets the width
@@ -152,7 +154,7 @@ class Sheet:
                 decimal=self.decimal,
                 header=None,
                 dtype=dict.fromkeys(as_text, str),
-                na_values={j: [""] if j in names else list(MISSING) for j in range(width)},
+                na_values=missing,
                 keep_default_na=False,
                 skipinitialspace=True,
                 low_memory=False,
@@ -162,6 +164,8 @@ class Sheet:
         # Names such as 007 or 1.10, or of many digits, do not survive as numbers.
         numeric = [frame[j].dropna().to_numpy() for j in names if frame[j].dtype.kind in "iuf"]
         exact = all(((abs(x) < 2**53) & (x == x.round())).all() for x in numeric)
+        if any(x.dtype.kind == "f" for x in numeric) and re.search(rb"[eE](?<=[\d.].)\d", data):
+            exact = False  # 2E1 is a name, though R's 1e+05 is a number
         if numeric and (not exact or _has_leading_zero(data, self.separator)):
             return parse(names)
         return frame

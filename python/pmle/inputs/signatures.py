@@ -4,6 +4,8 @@ import re
 import zipfile
 from typing import IO
 
+from pmle.inputs.formats.extras import parsing
+
 _BINARY = {
     rb"\x93NUMPY": "npy",
     rb"PK\x03\x04": "zip",
@@ -15,13 +17,14 @@ _BINARY = {
 }
 _REFUSED = {
     rb".{257}ustar(\0|  \0)|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "an archive; unpack it first",
+    rb"\s*(strict )?(di)?graph\b[^\n[]*\{": "DOT, which is not read; save it as GraphML",
     rb"\x89HDF": "HDF5, which is not read; save the matrix as .npy, .npz or CSV",
     rb"\W*<(\?xml|!DOCTYPE|html)": "XML or HTML, but not GraphML or GEXF; save it as one of those",
     rb'\W*\{\s*"[^"]*"\s*:|\s*\[\s*\[': "JSON, which is not read; save it as GraphML or CSV",
 }
 _TEXT = {
     r"(?i:[\s\"]*%+ ?matrixmarket)": "mtx",
-    r"[\s\"]*% ?(sym|asym|bip)\b\W*\w*\W*?\n": "konect",
+    r"(?:.*\n){0,5}?\"?%\W?(sym|asym|bip)\b\W*\w*\W*?\n": "konect",
     r"(?:[c#%\n].*+\n?)*+p[ \t,;]+[a-z]+[ \t,;]+\d+[ \t,;]+\d+": "dimacs",
     r"(?i:(?:[ \t]*[%#\n].*+\n?)*+\s*\*(network|vertices)\b)": "pajek",
     r"(?:\s*(?:#|Creator\b|Version\b|comment\b).*+)*+\s*graph\s*\[": "gml",
@@ -29,7 +32,7 @@ _TEXT = {
 }
 _TEXT_SUFFIXES = {".sif": "sif", ".phy": "phylip", ".phylip": "phylip", ".gml": "gml"}
 _NEIGHBOURS = re.compile(
-    r"(?:\s*%.*+)*+\s*(\d+)[ \t]+\d+(?:[ \t]+[01]{1,3}(?:[ \t]+\d+)?)?[ \t]*\n"
+    r"(?:\s*[%#].*+)*+\s*(\d+)[ \t]+\d+(?:[ \t]+[01]{1,3}(?:[ \t]+\d+)?)?[ \t]*\n"
 )
 
 
@@ -45,7 +48,8 @@ def binary_format(start: bytes, suffix: str) -> str | None:
 
 
 def zip_format(stream: IO[bytes]) -> str:
-    members = zipfile.ZipFile(stream).namelist()
+    with parsing("a zip file"):
+        members = zipfile.ZipFile(stream).namelist()
     stream.seek(0)
     if all(member.endswith(".npy") for member in members):
         return "npz"
@@ -68,7 +72,7 @@ def _is_metis(head: str, suffix: str) -> bool:
     """A line of counts, and then lines of whole numbers that differ in length."""
     if not (counts := _NEIGHBOURS.match(head)):
         return False
-    lines = [line for line in head[counts.end() :].split("\n", 200)[:-1] if "%" not in line]
+    lines = [line for line in head[counts.end() :].split("\n", 200)[:-1] if not {*line} & {*"%#"}]
     if not all(re.fullmatch(r"[\d \t]*", line) for line in lines):
         return False
     lengths = [len(line.split()) for line in lines if line.strip()]

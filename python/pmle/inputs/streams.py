@@ -4,7 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,7 @@ from pmle._progress import Progress
 
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
-    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+    **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _FREE_BYTES = 1 << 26  # may come from a file of any size
@@ -30,7 +31,7 @@ def check_expansion(packed: int, unpacked: int, cure: str) -> None:
 class _Counted(io.RawIOBase):
     """Counts the bytes that are read, which a pipe cannot do for itself."""
 
-    def __init__(self, stream: Any, report: Any) -> None:
+    def __init__(self, stream: Any, report: Callable[[int], None]) -> None:
         self._stream, self._report, self.count = stream, report, 0
 
     def readable(self) -> bool:
@@ -45,10 +46,10 @@ class _Counted(io.RawIOBase):
 @contextmanager
 def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
     """Decompressed, if it begins as gzip, bzip2 or xz does. It may be a pipe."""
-    size = file.stat().st_size
+    size = file.stat().st_size or math.inf  # a pipe has none
     with file.open("rb") as stream, Progress("Reading the file") as progress:
         start = stream.peek()
-        source = packed = _Counted(stream, lambda count: size and progress(count / size))
+        source = packed = _Counted(stream, lambda count: progress(count / size))
         for signature, decompress in _DECOMPRESSORS.items():
             if start.startswith(signature):
                 source = _Counted(

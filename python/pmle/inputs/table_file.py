@@ -1,5 +1,7 @@
 """A table of numbers, with or without names for its rows and columns."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -103,8 +105,8 @@ def _names_rows(leading: pd.Series, layout: Layout, first: int, square: bool) ->
 
 def _trimmed(values: FloatArray, names: pd.Series | None, layout: Layout, square: bool) -> Table:
     """Without the empty rows and columns that have no name, and without notes below."""
-    missing = np.isnan(values)
-    rows, columns = ~missing.all(axis=1), ~missing.all(axis=0)
+    filled: Any = ~np.isnan(values)
+    rows, columns = filled.any(axis=1), filled.any(axis=0)
     table, header = Table(values), layout.names[-values.shape[1] :]
     if layout.header and any(header):
         if (columns & ~np.array(header, np.bool_)).any():

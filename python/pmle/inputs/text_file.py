@@ -61,6 +61,9 @@ def _read_gset(sheet: Sheet, layout: Layout, options: Options) -> Graph:
         raise ValueError(f"line {top.line} should give the numbers of nodes and of the edges below")
     graph = read_edges(sheet, layout._replace(body=body), replace(options, header=False))
     if len(graph.sources) != 2 * found[1]:  # each edge may be listed both ways
-        cure = ", or use --format metis if each line lists a node's neighbours"
+        cure = (
+            ". If it is an edge, use --no-header; if each line lists a node's neighbours, "
+            "--format metis"
+        )
         counts.check_count(top.line, found[1], len(graph.sources), cure)
     return counts.with_all_nodes(graph, top.line, found[0])

@@ -53,20 +53,21 @@ def read_npz(stream: IO[bytes], options: Options) -> Table:
     return table
 
 
-def read_mat(stream: IO[bytes], options: Options) -> Table:
+def read_mat(stream: Any, options: Options) -> Table:
     from scipy.io import loadmat, whosmat
 
     if stream.read(10) == b"MATLAB 7.3":
         raise ValueError("MATLAB's version 7.3 is not read; save the matrix with '-v7'")
     # SciPy 1.15 added this argument, and later versions warn unless it is given.
-    sparse = {"spmatrix": False} if "spmatrix" in inspect.signature(loadmat).parameters else {}
+    has_spmatrix = "spmatrix" in inspect.signature(loadmat).parameters
+    sparse: dict[str, Any] = {"spmatrix": False} if has_spmatrix else {}
     with parsing("a MATLAB file"):
         stored = whosmat(stream)
     for _, shape, kind in stored:
         if options.square and kind != "sparse" and shape == (shape[0],) * 2 and shape[0] > 1:
             check_shape(shape, sparse=kind == "logical")  # which may be either
     with parsing("a MATLAB file"):
-        arrays = dict(_matrices(loadmat(stream, **sparse)))  # type: ignore[call-overload]
+        arrays = dict(_matrices(loadmat(stream, **sparse)))
     name = _choose({name: array.shape for name, array in arrays.items()}, options)
     return _table(arrays[name], f"the MATLAB variable {name!r}")
 

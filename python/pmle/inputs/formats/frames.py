@@ -32,6 +32,8 @@ def excel_sheet(stream: IO[bytes], options: Options) -> Sheet:
     if len(sheets) != 1:
         held = ", ".join(map(repr, book.sheet_names))
         raise ValueError(f"it has the sheets {held}; choose one that holds data with --key")
+    height, width = sheets[0].total_height + 1, sheets[0].total_width + 1
+    check_expansion(stream.seek(0, io.SEEK_END), 8 * height * width, "delete any far-off cell")
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerows(map(_excel_cell, row) for row in sheets[0].to_python(skip_empty_area=False))

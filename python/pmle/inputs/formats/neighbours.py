@@ -1,10 +1,12 @@
 """Formats with a line for each node and all its neighbours: METIS, SIF and PHYLIP."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pmle._arguments import FloatArray
 from pmle.inputs.cells import as_labels, as_numbers
 from pmle.inputs.contents import Graph, Table
 from pmle.inputs.matrix import check_shape
@@ -71,11 +73,11 @@ def read_sif(text: Text, options: Options) -> Graph:
     """`source kind target...`, or a node alone. A repeat of one kind of edge is ignored."""
     lines = _lines(text)
     tabs = lines.str.contains("\t").any()  # then a space is part of a name
-    cells = lines.str.split(options.separator or ("\t+" if tabs else None))
+    cells: Any = lines.str.split(options.separator or ("\t+" if tabs else None))
     sizes = cells.str.len()
     if (sizes == 2).any():
         raise ValueError(f"line {(sizes == 2).idxmax()} should read 'source kind target'")
-    ends = pd.DataFrame({0: cells.str[0], 1: cells.str[2:], "kind": cells.str[1]}).explode(1)  # type: ignore[call-overload]
+    ends = pd.DataFrame({0: cells.str[0], 1: cells.str[2:], "kind": cells.str[1]}).explode([1])
     ends[1] = ends[1].fillna(ends[0])
     graph = graph_of(ends, [0, 1])
     low, high = np.sort([graph.sources, graph.targets], axis=0)
@@ -93,14 +95,17 @@ def read_phylip(text: Text, options: Options) -> Table:
     if not lines.iloc[0].isdecimal():
         raise ValueError(f"line {lines.index[0]} should give the number of items alone")
     check_shape((n := int(lines.iloc[0]), n))
-    rows: dict[int, list[str]] = {}
+    rows: dict[Any, list[str]] = {}
     for line, words in lines.iloc[1:].str.split().items():
         if rows and len(lines) > n + 1 and re.fullmatch(r"[-+]?\d*[.,]\d+(\w[-+]?\d+)?", words[0]):
             rows[next(reversed(rows))] += words  # a long row goes on over several lines
         else:
-            rows[line] = words  # type: ignore[index]
+            rows[line] = words
     if len(rows) != n:
-        raise ValueError(f"line {lines.index[0]} announces {n:,} rows, but {len(rows):,} follow")
+        raise ValueError(
+            f"line {lines.index[0]} announces {n:,} rows of distances, but {len(rows):,} follow. "
+            "If the file is not PHYLIP, start that line with '# '"
+        )
     # A name may hold spaces, so the entries are counted from the end of each row.
     lengths, places = np.array(list(map(len, rows.values()))), np.arange(n)
     if lengths[0] > n and lengths[0] > lengths[-1] - n + 1:
@@ -121,12 +126,11 @@ def read_phylip(text: Text, options: Options) -> Table:
     return Table(values, as_labels(names), as_labels(names), ["PHYLIP distances"])
 
 
-def _distances(words: list[str], line: int, decimal: str) -> np.ndarray:
-    cells = pd.DataFrame({0: words}, index=[line] * len(words), dtype=object)
+def _distances(words: list[str], line: int, decimal: str) -> FloatArray:
     try:
-        return as_numbers(cells.apply(pd.to_numeric), decimal).ravel()
+        return np.array(words, np.float64)
     except ValueError:
-        return as_numbers(cells, decimal).ravel()
+        return as_numbers(pd.DataFrame([words], [line], dtype=object), decimal).ravel()
 
 
 def _lines(text: Text) -> pd.Series:
