@@ -169,6 +169,13 @@ def test_a_count_brings_the_nodes_with_no_edge(first, nodes, edges, tmp_path):
     assert (matrix.n, dense(matrix).sum()) == (nodes, 2 * edges)
 
 
+def test_a_list_of_classes_is_not_taken_for_edges(tmp_path):
+    text = "senator,party\n" + "".join(f"s{k},{k % 2}\n" for k in range(30))
+    with pytest.raises(ValueError, match="--columns 1,2"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, columns=(1, 2)).n == 32
+
+
 def test_a_triangle_is_not_a_table(tmp_path):
     assert labels(read(tmp_path, "1 2\n2 3\n3 1\n")) == (1, 2, 3)
 

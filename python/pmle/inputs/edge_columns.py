@@ -66,6 +66,12 @@ def check_unnamed_ends(frame: pd.DataFrame, names: list[str], ends: list[int]) -
         shared = len(cells[pair[0]] & cells[pair[1]])
         if shared > by_chance and likeness(*pair) > max(2 * likeness(*ends), 0.3):
             raise _unclear_ends(names, ends, pair)
+    items, classes = (cells[end] for end in ends)
+    if len(items) == len(first) > 9 * len(classes) > 9 and not items & classes:
+        raise ValueError(
+            f"{describe(names, ends[1:])} seems to give each item's class, and not an edge; if "
+            f"these are edges, use --columns {ends[0] + 1},{ends[1] + 1}"
+        )
 
 
 def _unclear_ends(names: list[str], first: Sequence[int], second: Sequence[int]) -> ValueError:
