@@ -22,7 +22,7 @@ GML_EDGES = listed("edge [ source {} target {} ]", np.subtract(BRIDGED, 1))
 GEXF = "\n".join(nx.generate_gexf(nx.Graph(BRIDGED)))
 
 SAMPLES = {
-    "DIMACS": "c two triangles\np edge 6 7\n" + listed("e {} {}"),
+    "DIMACS": "c two triangles\n\np edge 6 7\n" + listed("e {} {}"),
     "DIMACS, both ways": "p col 6 14\nn 1 5\n" + listed("e {0} {1}\ne {1} {0}"),
     "DIMACS, counted twice": "p edge 6 14\n" + listed("e {} {}"),
     "DIMACS, arcs": "p sp 6 14\n" + listed("a {0} {1} 1\na {1} {0} 1"),
@@ -36,7 +36,7 @@ SAMPLES = {
     "METIS": METIS,
     "METIS, with empty lines": METIS.replace("\n", "\n\n"),
     "METIS, nodes weighted": "% c\n6 7 110 2\n" + listed("9 8 7 {}", zip(METIS.split("\n")[1:-1])),
-    "Pajek": "*Vertices 6\n\n*Arcs\n*Edges\n" + listed("{} {}"),
+    "Pajek": "% c\n\n*Vertices 6\n\n*Arcs\n*Edges\n" + listed("{} {}"),
     "Pajek, lists": "*Network n\n*Vertices 6\n*Edgeslist\n1 2 3\n3 2 4\n4 5 6\n5 6\n*Arcs\n",
     "Pajek, mixed": '*Vertices 6\n*Arcs :1 "a"\n1 2\n2 1\n*Edges\n' + listed("{} {}", BRIDGED[1:]),
     "GML": f'Creator "me"\ngraph\n[\n{GML_NODES}{GML_EDGES}]\n',

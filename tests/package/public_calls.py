@@ -34,11 +34,11 @@ Y, TRUTH = TASK.sample(40)
 CUBE, SUPPORT = tensor.sample(12, 3, 3, 1.5)
 
 
-def read_a_file():
+def read_a_file(read):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         path.write_text(",a,b,c\na,0,1,\nb,1,0,2\nc,,2,0\n")
-        return pmle.read_matrix(path)
+        return read(path)
 
 
 #: For a function, a call of it; for a class, a call that gives an instance.
@@ -79,7 +79,8 @@ CALLS = {
     "Fit": lambda: pmle.fit(Y, logistic(3), BOX),
     "Check": lambda: pmle.fit(Y).check(),
     "gradient_ascent": lambda: pmle.gradient_ascent(Y, TASK.loss, steps=5),
-    "read_matrix": read_a_file,
+    "read_matrix": lambda: read_a_file(pmle.read_matrix),
+    "read_table": lambda: read_a_file(pmle.read_table),
     "ground_state": lambda: pmle.ground_state(Y, TERNARY[2], quartic=1, bound=True),
     "SearchResult": lambda: pmle.ground_state(Y[:20, :20], method="exact"),
     "Windows": lambda: pmle.Windows(norm=(0.2, 0.8), overlap=(0, 1), truth=TRUTH),

@@ -43,5 +43,7 @@ def _number(columns: list[pd.Series]) -> tuple[list[Any], list[NDArray[np.int32]
         np.minimum.at(mentions, part, np.arange(side, len(codes), len(parts)))
     order, places = np.argsort(mentions), np.empty(len(labels), np.int32)
     # Several spellings may give one label, as 2 and 2.0 do.
-    places[order], distinct = pd.Index(labels[order].tolist()).factorize(isinstance(labels[0], int))
+    numbers = isinstance(labels[0], int)
+    ordered = pd.Index(labels[order].tolist(), dtype=None if numbers else object)
+    places[order], distinct = ordered.factorize(sort=numbers)
     return distinct.tolist(), [places[part] for part in parts]

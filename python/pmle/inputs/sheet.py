@@ -1,4 +1,4 @@
-"""Text in columns: which marks it uses, its first rows, and all its rows through pandas."""
+"""Text in columns: its first rows, and all its rows through pandas."""
 
 import csv
 import io
@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
-from pmle.inputs.cells import MISSING, as_numbers, is_text
+from pmle.inputs.cells import MISSING, as_numbers
+from pmle.inputs.marks import find_decimal, find_separator
 from pmle.inputs.options import Options
 from pmle.inputs.streams import Text
 
@@ -21,10 +22,6 @@ SAMPLE = 50  #: rows, and cells of each, from which a layout is told
 _MOST_COLUMNS = 200
 _COMMENT = r"[#%](?:[#% \t].*)?"  # "#tag" is a name
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-_QUOTED = re.compile(r'"[^"]*"')
-_DECIMAL_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d+,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2},\d{3}")
-_SPACED_NUMBERS = re.compile(r"[\d.-]+( +[\d.-]+)+")
 _ATTRIBUTES = re.compile(r"\{(?:.*?'(?:[wW]eight|value)': (?:np\.\w+\()?([^,)}]+).*|'.*|)\}(?=\n)")
 
 
@@ -51,13 +48,17 @@ class Sheet:
         found = list(itertools.islice(content, SAMPLE))
         if not found:
             raise ValueError("the file is empty; it should hold a table or an edge list")
-        self.separator = options.separator or _separator([m[1] for m in found[len(found) // 2 :]])
+        later = [match[1] for match in found[len(found) // 2 :]]  # titles stand above these
+        self.separator = options.separator or find_separator(later)
         rows = (self._split(head.count("\n", 0, m.start(1)), m[1]) for m in found)
         self.rows = [row for row in rows if row.filled] or [Row(1, [found[0][1]])]
-        self.decimal = options.decimal or _decimal(self.rows)
+        cells = (cell for row in self.rows for cell in row.cells[:SAMPLE])
+        self.decimal = options.decimal or find_decimal(cells)
         self.notes = [f"separated by {_SEPARATORS.get(self.separator, repr(self.separator))}"]
         if self.decimal == ",":
             self.notes.append("decimal commas")
+        if self._has_attributes:
+            self.notes.append("of networkx's attributes only the weight kept")
 
     def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
         """A few columns from line `start` on, indexed by line.
@@ -111,7 +112,7 @@ class Sheet:
                 rest = text[found.end() :] if found else '"'
                 if found and '"' not in rest and rest.count(self.separator) == width - first - 2:
                     name, rest = "".join(found.groups("")), rest.replace(self.separator, "\n")
-                elif text and (row := self._split(line, text, strict=True)).filled:
+                elif (row := self._split(line, text, strict=True)).filled:
                     notes += (is_note := len(row.filled) == 1 and notes < SAMPLE)
                     _check_width(row, 0 if is_note else needed, width, first)
                     name, *cells = (row.cells + [""] * width)[first:width]
@@ -231,24 +232,3 @@ def _check_width(row: Row, least: int, most: int, margin: int = 0) -> None:
             f"line {row.line} has {len(row.cells)} cells, but other rows have {least}; give every "
             "row in full, not a single triangle, and start a note with '# '"
         )
-
-
-def _separator(lines: list[str]) -> str:
-    """Of the marks that split most lines, the one that leaves the most text as numbers."""
-    lines = [_QUOTED.sub("x", line[: 40 * SAMPLE]) for line in lines]
-    marks = [mark for mark in "\t;,|" if sum(mark in line for line in lines) > 0.6 * len(lines)]
-    cells = {mark: [cell.strip() for x in lines for cell in x.split(mark)] for mark in marks}
-    words = [word for line in lines for word in line.split() if "," in word]
-    if all(map(_DECIMAL_COMMA.fullmatch, words)) and all(len(x.split()) > 1 for x in lines):
-        cells.pop(",", None)
-    if any(map(_SPACED_NUMBERS.fullmatch, cells.get("\t", ()))):  # tabs and spaces are mixed
-        del cells["\t"]
-    numbers = {mark: [cell for cell in cells[mark] if not is_text(cell)] for mark in cells}
-    return max(cells, key=lambda mark: len(mark.join(numbers[mark])), default=" ")
-
-
-def _decimal(rows: list[Row]) -> str:
-    """A comma, if it stands in a number where it cannot mark thousands, and no point does."""
-    numbers = [cell for row in rows for cell in row.cells[:SAMPLE] if not is_text(cell)]
-    commas = any("," in cell and not _THOUSANDS.fullmatch(cell) for cell in numbers)
-    return "," if commas and not any("." in cell.strip(".") for cell in numbers) else "."

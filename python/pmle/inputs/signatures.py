@@ -25,8 +25,8 @@ _REFUSED = {
 _TEXT = {
     r"(?i:[\s\"]*%+ ?matrixmarket)": "mtx",
     r"(?:.*\n){0,5}?\"?%\W?(sym|asym|bip)\b\W*\w*\W*?\n": "konect",
-    r"(?:[c#%\n].*+\n?)*+p[ \t,;]+[a-z]+[ \t,;]+\d+[ \t,;]+\d+": "dimacs",
-    r"(?i:(?:[ \t]*[%#\n].*+\n?)*+\s*\*(network|vertices)\b)": "pajek",
+    r"(?:\s*[c#%].*+)*+\s*p[ \t,;]+[a-z]+[ \t,;]+\d+[ \t,;]+\d+": "dimacs",
+    r"(?i:(?:\s*[%#].*+)*+\s*\*(network|vertices)\b)": "pajek",
     r"(?:\s*(?:#|Creator\b|Version\b|comment\b).*+)*+\s*graph\s*\[": "gml",
     r"(?:\s*[#%].*+)*+\s*\d+[ \t]*\n\s*[^\s\d,;][^,;\n]*\n": "phylip",
 }
