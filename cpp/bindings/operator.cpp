@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "bindings/arguments.hpp"
+#include "operator/edges.hpp"
 #include "operator/field.hpp"
 #include "operator/symmetry.hpp"
 
@@ -63,11 +64,12 @@ Couplings Arguments::couplings(const py::handle& source) {
 
 namespace {
 
-py::dict inspect_storage(const py::object& source, int threads, const py::object& progress) {
+py::dict inspect_storage(const py::object& source, bool mirrored, int threads,
+                         const py::object& progress) {
   Arguments arguments;
   const MatrixView& matrix = arguments.storage(source);
   const Inspection found = run_released(
-      progress, {}, [&](Monitor& monitor) { return inspect(matrix, threads, monitor); });
+      progress, {}, [&](Monitor& monitor) { return inspect(matrix, threads, monitor, mirrored); });
   using namespace py::literals;
   const auto [upper, lower] =
       matrix.transposed ? std::pair(found.lower, found.upper) : std::pair(found.upper, found.lower);
@@ -75,6 +77,19 @@ py::dict inspect_storage(const py::object& source, int threads, const py::object
                   "observed"_a = found.observed, "missing"_a = found.missing,
                   "zeros"_a = found.zeros, "negative"_a = found.negative, "peak"_a = found.peak,
                   "upper"_a = upper, "lower"_a = lower);
+}
+
+py::tuple rows_of_edges(int n, const Array<std::int32_t>& sources,
+                        const Array<std::int32_t>& targets, const Array<double>& weights,
+                        bool mirror) {
+  if (sources.size() != targets.size() || sources.size() != weights.size())
+    throw std::invalid_argument("each edge needs two ends and a weight");
+  CompressedRows rows = run_released(py::none(), {}, [&](Monitor& monitor) {
+    return compress_edges(n, view(sources), view(targets), view(weights), mirror, monitor);
+  });
+  return py::make_tuple(moved_to_array(std::move(rows.values)),
+                        moved_to_array(std::move(rows.columns)),
+                        moved_to_array(std::move(rows.starts)));
 }
 
 class BoundOperator {
@@ -137,6 +152,7 @@ class BoundOperator {
 }  // namespace
 
 void bind_operator(py::module_& module) {
+  module.def("compress_edges", &rows_of_edges);
   module.def("inspect", &inspect_storage);
   py::class_<BoundOperator>(module, "Operator", py::module_local())
       .def(py::init<const py::object&, int>())

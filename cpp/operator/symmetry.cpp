@@ -109,7 +109,7 @@ void inspect_band(const MatrixView& matrix, int top, const RoundOff& round_off, 
 
 /// Returns how many entries below the diagonal these rows store, less those that they mirror.
 /// With `lower`, it records instead the entries below the diagonal that have no mirror image.
-std::int64_t inspect_rows(const MatrixView& matrix, int top, int bottom, bool lower,
+std::int64_t inspect_rows(const MatrixView& matrix, int top, int bottom, bool lower, bool mirrored,
                           const RoundOff& round_off, Inspection& found) {
   const double absent = matrix.absent_is_missing ? std::numeric_limits<double>::quiet_NaN() : 0;
   const std::int64_t last = matrix.stored() - 1;
@@ -120,6 +120,11 @@ std::int64_t inspect_rows(const MatrixView& matrix, int top, int bottom, bool lo
     matrix.read(i, 0, matrix.length(i), row.data());
     for (int k = 0; k < std::ssize(row); ++k) {
       const std::int64_t place = matrix.starts[i] + k;
+      if (mirrored) {
+        if (matrix.columns[place] > i)
+          record(i, matrix.columns[place], row[k], row[k], round_off, found);
+        continue;
+      }
       __builtin_prefetch(matrix.starts + matrix.columns[std::min(place + 48, last)]);
       if (const int ahead = matrix.columns[std::min(place + 24, last)]; ahead > i) {
         __builtin_prefetch(matrix.columns + matrix.starts[ahead]);
@@ -144,7 +149,7 @@ std::int64_t inspect_rows(const MatrixView& matrix, int top, int bottom, bool lo
 
 }  // namespace
 
-Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor) {
+Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor, bool mirrored) {
   constexpr std::int64_t kWorthThreads = 1 << 18;
   const RoundOff round_off(matrix);
   const int height = matrix.sparse() ? 1 << 12 : kTile;
@@ -158,7 +163,8 @@ Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor) {
                    Inspection found = parts[part];  // a copy shares no cache line
                    if (matrix.sparse()) {
                      const int bottom = std::min(matrix.n, top + height);
-                     unmatched += inspect_rows(matrix, top, bottom, lower, round_off, found);
+                     unmatched +=
+                         inspect_rows(matrix, top, bottom, lower, mirrored, round_off, found);
                    } else {
                      inspect_band(matrix, top, round_off, found);
                    }

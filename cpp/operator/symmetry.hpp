@@ -25,6 +25,7 @@ struct Inspection {
 /// which admits a matrix computed in single precision or printed with six digits. The centre and
 /// the scale are the middle and half the range of a typical row, so neither an outlier nor a large
 /// constant hides an asymmetry. A pair is missing on both sides or on neither.
-Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor);
+/// A sparse matrix that was built `mirrored` is spared the search for the mirror images.
+Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor, bool mirrored = false);
 
 }  // namespace pmle

@@ -59,7 +59,8 @@ void MatrixView::read(int i, std::int64_t first, int count, double* out, double 
       mask->read(i, first + done, size, other);
       for (int j = 0; j < size; ++j) part[j] = other[j] != 0 ? kMissing : part[j];
     }
-    for (int j = 0; j < size; ++j) part[j] = scale * (squared ? part[j] * part[j] : part[j]) - shift;
+    for (int j = 0; j < size; ++j)
+      part[j] = scale * (squared ? part[j] * part[j] : part[j]) - shift;
   }
 }
 

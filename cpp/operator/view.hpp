@@ -25,7 +25,7 @@ struct MatrixView {
   // Both store the same pairs as this view.
   const MatrixView* mask = nullptr;      // non-zero at further missing pairs
   const MatrixView* baseline = nullptr;  // subtracted from every entry
-  bool squared = false; // whether each entry is then squared
+  bool squared = false;                  // whether each entry is then squared
 
   /// Whether the entries are just those in `data`.
   [[nodiscard]] bool plain() const { return mask == nullptr && baseline == nullptr && !squared; }

@@ -55,7 +55,17 @@ class Passes:
         self, space: Any, start: FloatArray, steps: int, step: float | None, /
     ) -> tuple[FloatArray, FloatArray, float, bool]: ...
 
-def inspect(storage: Any, threads: int, progress: _Progress, /) -> dict[str, Any]: ...
+def compress_edges(
+    n: int,
+    sources: NDArray[np.int32],
+    targets: NDArray[np.int32],
+    weights: NDArray[Any],
+    mirror: bool,
+    /,
+) -> tuple[FloatArray, NDArray[np.int32], NDArray[np.int64]]: ...
+def inspect(
+    storage: Any, mirrored: bool, threads: int, progress: _Progress, /
+) -> dict[str, Any]: ...
 def maximize(
     terms: Any, space: Any, options: Any, starts: FloatArray, threads: int, progress: _Progress, /
 ) -> tuple[

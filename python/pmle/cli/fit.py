@@ -7,26 +7,32 @@ from pathlib import Path
 from typing import Any, get_args
 
 from pmle._files import check_writable
+from pmle.cli.reading_options import (
+    add_reading_options,
+    describe_reading,
+    read_data,
+    read_second_file,
+)
 from pmle.cli.report import Report
 from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.fitting import Fit, fit
 from pmle.fitting.estimator import Groups
 from pmle.fitting.nulls import NULL_NAMES
 from pmle.fitting.result import SCALED_LOSSES
-from pmle.inputs import FORMATS, MAX_ROWS, read_matrix
+from pmle.inputs import MAX_NODES, MAX_ROWS
 from pmle.inputs.matrix import Absent
 from pmle.spaces import Finite
 
 _NAMES_LISTED = 100
 
 _EPILOG = f"""\
-FILE holds a symmetric matrix of at most {MAX_ROWS:,} rows: a square table (CSV, TSV or spaces, with
-or without names), an edge list, .npy, .npz or Matrix Market. Empty cells and NaN are missing,
-and the diagonal is ignored.
+FILE holds a symmetric matrix or a graph: a square table of at most {MAX_ROWS:,} rows, an edge list
+of at most {MAX_NODES:,} nodes, or any format that --format lists. Empty cells and NaN are missing,
+and the diagonal is ignored. By default the model is chosen from the data, and printed.
 
 examples:
   pmle fit votes.csv --out groups.csv
-  pmle fit links.mtx --null degree --check
+  pmle fit links.txt --check
   pmle fit scores.tsv --space 0,1 --size 20 --loss huber
 """
 
@@ -35,10 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     # By default argparse takes -1,0,1 for an option, because it is not a single number.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.epilog = _EPILOG
+    add_reading_options(parser)
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE")
-    add("--format", choices=FORMATS, help="(default: by the file's suffix and shape)")
-    add("--encoding", default="utf-8-sig", help="of a text file (default: UTF-8)")
     add("--out", type=Path, metavar="CSV", help="write each row's label, estimate and margin")
     add("--check", action="store_true", help="test for structure, and whether the theory applies")
 
@@ -74,7 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=("heuristic", "exact"), default="heuristic", help="exact is a proof")
     add("--effort", type=float, default=1.0, help="scales the work (default: 1)")
     add("--time-limit", type=float, metavar="SECONDS")
-    add("--threads", type=int, help="(default: every core)")
+    add("--threads", type=int, help="(default: the cores that pmle may use)")
     add("--seed", type=int, default=0, help="(default: 0)")
 
 
@@ -93,7 +97,7 @@ def run(arguments: argparse.Namespace) -> Report:
         "size",
         "seed",
     )
-    matrix = read_matrix(arguments.file, arguments.format, encoding=arguments.encoding)
+    matrix = read_data(arguments)
     result = fit(
         matrix,
         loss,
@@ -104,8 +108,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.out is not None:
         result.to_csv(arguments.out)
     text, data = result.summary(_NAMES_LISTED), _data(result)
-    if matrix.weights:
-        text += f"\n\nWeights: {matrix.weights}"
+    text += f"\n\n{describe_reading(matrix)}"
     if arguments.check:
         check = result.check(seed=arguments.seed, threads=arguments.threads)
         text += f"\n\n{check}"
@@ -140,7 +143,7 @@ def _null(text: str, encoding: str) -> Any:
         return text
     if not Path(text).exists():
         raise ValueError(f"--null must be auto, mean, degree, rows, none or a file, not {text!r}")
-    return read_matrix(text, encoding=encoding)
+    return read_second_file("--null", text, encoding)
 
 
 def _data(result: Fit) -> dict[str, Any]:
@@ -160,6 +163,7 @@ def _data(result: Fit) -> dict[str, Any]:
         "duplicates": result.matrix.duplicates,
         "loops": result.matrix.loops,
         "weights": result.matrix.weights,
+        "reading": result.matrix.reading,
         "groups": {f"{x:g}": rows for x, rows in result.groups().items()} if finite else None,
         "labels": result.labels,
         "x": result.x,

@@ -42,7 +42,7 @@ def ground_state(
         space: A `Finite` set or an `Interval`.
         effort: Scales the work in proportion, from about 0.01 upwards.
         seed: Without `time_limit`, one seed gives one answer for any number of threads.
-        threads: None uses every core.
+        threads: None uses the cores that the process may use.
         time_limit: Seconds. The search hurries to finish within it, but always reads the
             matrix and scores one state. The work for `bound` is not counted.
         field: One number a site, or one for all.

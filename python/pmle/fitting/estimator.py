@@ -70,7 +70,7 @@ def fit(
         method: "exact" proves the maximum of a small problem on a finite space.
         bound: With a given loss, also compute a certified upper bound, in O(N^3) time.
         effort: Scales the search's work in proportion, from about 0.01 upwards.
-        threads: None uses every core.
+        threads: None uses the cores that the process may use.
         time_limit: Seconds. The passes that read the matrix and score x are always finished.
     """
     began = time.monotonic()

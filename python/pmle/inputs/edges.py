@@ -19,19 +19,25 @@ def matrix_from_edges(
 
     Directed edges set one entry each, so they must come in mirror images.
     """
-    from scipy.sparse import coo_array
+    from scipy.sparse import csr_array
+
+    from pmle._native import search
 
     check_shape((n, n), sparse=True)
     given = np.asarray(weights)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"the weights of the edges must be real numbers, not {given.dtype}")
     rows, columns = np.asarray(sources, dtype=np.int32), np.asarray(targets, dtype=np.int32)
-    apart, given = rows != columns, given.astype(np.float64, copy=False)
-    loops = len(np.unique(rows[~apart]))
-    if not directed:
-        given = np.r_[given, given[apart]]
-        rows, columns = np.r_[rows, columns[apart]], np.r_[columns, rows[apart]]
-    values = coo_array((given, (rows, columns)), shape=(n, n)).tocsr()
-    duplicates = (np.count_nonzero(rows != columns) - (values.nnz - loops)) // 2
+    entries, indices, starts = search.compress_edges(n, rows, columns, given, not directed)
+    # SciPy gives both index arrays one type.
+    values = csr_array(
+        (entries, indices, starts.astype(np.int32) if len(entries) < 2**31 else starts), (n, n)
+    )
+    loops = rows[rows == columns]
+    repeats = (len(rows) - len(loops)) * (1 if directed else 2) - (
+        values.nnz - len(np.unique(loops))
+    )
     names = tuple(labels.tolist()) if isinstance(labels, np.ndarray) else labels
-    return inspected(DataMatrix(values, labels=names, duplicates=int(duplicates)))
+    return inspected(
+        DataMatrix(values, labels=names, duplicates=repeats // 2), mirrored=not directed
+    )

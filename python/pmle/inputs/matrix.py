@@ -37,6 +37,7 @@ class DataMatrix:
     negative: bool = False  #: whether any entry off the diagonal is
     peak: float = 0.0  #: the largest size of an entry off the diagonal
     weights: str | None = None  #: where in an edge list's file they were found, in words
+    reading: str | None = None  #: how its file was read, in words
 
     @property
     def n(self) -> int:
@@ -158,13 +159,13 @@ def checked_matrix(
     return inspected(DataMatrix(values, hidden, names, absent=absent), threads)
 
 
-def inspected(matrix: DataMatrix, threads: int | None = None) -> DataMatrix:
+def inspected(matrix: DataMatrix, threads: int | None = None, mirrored: bool = False) -> DataMatrix:
     """With its counts filled in. cpp/operator/symmetry.hpp has the rule for round-off."""
     from pmle._native import search
 
     storage, n = matrix.storage, matrix.n
     with Progress("Reading the matrix") as progress:
-        found = search.inspect(storage, thread_count(threads), progress)
+        found = search.inspect(storage, mirrored, thread_count(threads), progress)
     if found["infinite"]:
         first, second = map(matrix.name, sorted(found["infinite"]))
         raise ValueError(

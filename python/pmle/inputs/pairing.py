@@ -73,4 +73,4 @@ def _on_common_pairs(matrix: DataMatrix, other: DataMatrix) -> tuple[Storage, St
 def _observed(storage: Storage) -> int:
     from pmle._native import search
 
-    return int(search.inspect(storage, 1, None)["observed"])
+    return int(search.inspect(storage, True, 1, None)["observed"])

@@ -100,11 +100,16 @@ def store(
     if dense or n <= SMALL_ROWS or (values.nnz > DENSE_SHARE * n * n and n < 2**15):
         return Storage(_as_array(values, absent_is_missing))
     starts, columns, entries = values.indptr.astype(np.int64), values.indices, values.data
-    if values.diagonal().any() or not entries.all():
-        loops = np.flatnonzero(columns == np.repeat(np.arange(n, dtype=np.int32), np.diff(starts)))
-        if loops.size:
-            starts -= np.searchsorted(loops, starts)
-            columns, entries = np.delete(columns, loops), np.delete(entries, loops)
+    # Entries that are 0 may be stored too.
+    loops = np.flatnonzero(values.diagonal()) if entries.all() else np.arange(n)
+    if loops.size:
+        lengths = starts[loops + 1] - starts[loops]
+        places = np.repeat(starts[loops + 1] - np.cumsum(lengths), lengths) + np.arange(
+            lengths.sum()
+        )
+        places = places[columns[places] == np.repeat(loops, lengths)]
+        starts -= np.searchsorted(places, starts)
+        columns, entries = np.delete(columns, places), np.delete(entries, places)
     columns = np.ascontiguousarray(columns, np.int32)
     return Storage(_readable(entries), starts, columns, absent_is_missing)
 
