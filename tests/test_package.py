@@ -15,7 +15,9 @@ LAYERS = [
     {
         "_arguments",
         "_cgroups",
+        "_eigen",
         "_files",
+        "_text",
         "_laws",
         "_native",
         "_parallel",

@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "common/memory.hpp"
+
 namespace pmle {
 
 /// Vectors and rows are padded to a multiple of this many entries, so loops need no remainder.
@@ -22,7 +24,9 @@ struct LineAllocator {
   template <class U>
   LineAllocator(const LineAllocator<U>&) {}
   T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kLine}));
+    void* data = ::operator new(count * sizeof(T), std::align_val_t{kLine});
+ advise_huge_pages(data, count * sizeof(T));
+ return static_cast<T*>(data);
   }
   void deallocate(T* data, std::size_t) { ::operator delete(data, std::align_val_t{kLine}); }
   bool operator==(const LineAllocator&) const = default;

@@ -51,7 +51,7 @@ bool SparseOperator::read_narrow() {
       narrow_ = {};
       return false;
     }
-    if (ones < count && narrow_.empty()) narrow_.assign(matrix.stored(), 1);
+    if (ones < count && narrow_.empty()) { narrow_ = large_vector<float>(matrix.stored()); std::fill_n(narrow_.begin(), first, 1); }
     if (!narrow_.empty()) std::copy_n(buffer, count, narrow_.begin() + first);
   }
   unit_ = couplings_.scale;
@@ -60,7 +60,7 @@ bool SparseOperator::read_narrow() {
 
 void SparseOperator::read_wide() {
   const MatrixView& matrix = couplings_.matrix;
-  wide_.resize(matrix.stored());
+  wide_ = large_vector<double>(matrix.stored());
   for (int i = 0; i < n_; ++i) {
     matrix.read(i, 0, matrix.length(i), wide_.data() + starts_[i], couplings_.scale);
     for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
@@ -133,20 +133,25 @@ double SparseOperator::at(int i, int j) const {
 std::vector<double> SparseOperator::stored_times(std::span<const double> x, int threads,
                                                  Monitor& monitor) const {
   constexpr int kRowsPerTask = 1 << 14;
-  std::vector<double> product(n_);
+  std::vector<double> product = large_vector<double>(n_);
+  // The entries of x are read at random, so they are held as narrow as they can be.
+  const bool single = std::ranges::all_of(x, [](double entry) { return static_cast<float>(entry) == entry; });
+  const auto narrow = single ? Aligned<float>(x.begin(), x.end()) : Aligned<float>();
+  const auto wide = single ? Aligned<double>() : Aligned<double>(x.begin(), x.end());
   parallel_for(n_ / kRowsPerTask + 1, threads, monitor, [&](std::int64_t task, int) {
     const int first = static_cast<int>(task) * kRowsPerTask;
     const std::int64_t last_place = starts_[n_] - 1;
-    with_codes([&](const auto code) {
+    const auto multiply = [&](const auto code, const auto* factors) {
       for (int i = first; i < std::min(n_, first + kRowsPerTask); ++i) {
         double sum = 0;
         for (std::int64_t place = starts_[i]; place < starts_[i + 1]; ++place) {
-          __builtin_prefetch(&x[columns_[std::min(place + 64, last_place)]]);
-          sum += code(place) * x[columns_[place]];
+          __builtin_prefetch(&factors[columns_[std::min(place + 96, last_place)]]);
+          sum += static_cast<double>(code(place)) * factors[columns_[place]];
         }
         product[i] = unit_ * sum + low_rank_.at(i, i) * x[i];
       }
-    });
+    };
+    with_codes([&](const auto code) { single ? multiply(code, narrow.data()) : multiply(code, wide.data()); });
   });
   return product;
 }
@@ -182,29 +187,50 @@ void SparseOperator::prepare_search(int threads, Monitor& monitor) {
   mirrored_ = wide_.empty();
 }
 
+// Rows are short and of every length, so a loop over each would mispredict its end, and wait for
+// memory one row at a time. Instead whole vectors of them are copied end to end into a buffer.
 void SparseOperator::add_rows(std::span<const Change> changes, float, float* field) const {
-  // Each row starts a new stream of memory, so rows are fetched well before their turn.
-  constexpr std::size_t kAhead = 8;
+  constexpr int kVector = 16, kBuffer = 1024, kTargetsAhead = 48;
+  constexpr std::size_t kRowsAhead = 12;
+  alignas(kLine) std::int32_t targets[kBuffer + kVector];
+  alignas(kLine) float steps[kBuffer + kVector];
+  int filled = 0;
+  const auto flush = [&] {
+    for (int k = 0; k < filled; ++k) {
+      __builtin_prefetch(field + targets[std::min(k + kTargetsAhead, filled - 1)]);
+      field[targets[k]] += steps[k];
+    }
+    filled = 0;
+  };
   const auto site = [&](std::size_t k) { return changes[std::min(k, changes.size() - 1)].site; };
   const auto unit = static_cast<float>(unit_);
+  const std::int64_t stored = starts_[n_];
   with_codes([&](const auto code) {
+    const auto copy = [&](std::int64_t place, auto count, float step) {
+#pragma omp simd
+      for (int j = 0; j < static_cast<int>(count); ++j) {
+        targets[filled + j] = columns_[place + j];
+        const auto value = code(place + j);
+        steps[filled + j] = step * (std::is_same_v<decltype(value), const float> ? value : to_float(value));
+      }
+    };
     for (std::size_t k = 0; k < changes.size(); ++k) {
-      __builtin_prefetch(starts_ + site(k + 2 * kAhead));
-      const std::int64_t coming = starts_[site(k + kAhead)];
-      __builtin_prefetch(columns_ + coming);
-      if (!narrow_.empty()) __builtin_prefetch(narrow_.data() + coming);
+      __builtin_prefetch(starts_ + site(k + 2 * kRowsAhead));
+      const std::int64_t coming = starts_[site(k + kRowsAhead)];
+      for (const int part : {0, kVector - 1}) {
+        __builtin_prefetch(columns_ + std::min(coming + part, stored));
+        if (!narrow_.empty()) __builtin_prefetch(narrow_.data() + std::min(coming + part, stored));
+      }
       const auto [i, amount] = changes[k];
-      const float step = amount * unit;
-      for (std::int64_t place = starts_[i], end = starts_[i + 1]; place < end; ++place) {
-        if constexpr (std::is_same_v<decltype(code(0)), double>) {
-          field[columns_[place]] += step * to_float(code(place));
-        } else {
-          field[columns_[place]] += step * code(place);
-        }
+      for (std::int64_t place = starts_[i], end = starts_[i + 1]; place < end; place += kVector) {
+        const int count = static_cast<int>(std::min<std::int64_t>(kVector, end - place));
+        place + kVector <= stored ? copy(place, std::integral_constant<int, kVector>(), amount * unit) : copy(place, count, amount * unit);
+        if ((filled += count) >= kBuffer) flush();
       }
       field[i] += amount * static_cast<float>(low_rank_.at(i, i));
     }
   });
+  flush();
 }
 
 }  // namespace pmle

@@ -172,12 +172,20 @@ class Portfolio {
 
   /// A convex collective term can hide the best state at a corner that no dynamics drifts to.
   void try_constants(std::vector<Candidate>& runs) {
+    const Operator& couplings = *hamiltonian_.couplings;
     if (budget_.runs == 0 || hamiltonian_.terms.trivial()) return;
+    // A sparse matrix keeps a moderate mean, which a dense one has given to the terms in the totals.
+    double sum = 0;
+    if (couplings.sparse()) {
+      Field rows(couplings);
+      rows.reset(std::vector(hamiltonian_.n, 1.0), monitor_);
+      for (int i = 0; i < hamiltonian_.n; ++i) sum += rows[i];
+    }
     for (const double value :
          {hamiltonian_.space.low(), hamiltonian_.space.nearest(0), hamiltonian_.space.high()}) {
       const std::vector<double> x(hamiltonian_.n, value);
       const Totals totals = hamiltonian_.totals(x);
-      const double worth = hamiltonian_.terms.gain({}, totals, hamiltonian_.n * std::pow(value, 4));
+      const double worth = hamiltonian_.terms.gain({}, totals, hamiltonian_.n * std::pow(value, 4)) + value * value * sum / 2;
       const Candidate& best = best_of(runs);
       const bool promising = best.violation > 0 || worth >= std::min(best.value, best.value / 4);
       const bool mendable = budget_.thorough && worth > 0 && !size_.bounded();

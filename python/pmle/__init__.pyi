@@ -18,7 +18,7 @@ from .fitting import Ascent as Ascent
 from .fitting import Fit as Fit
 from .fitting import fit as fit
 from .fitting import gradient_ascent as gradient_ascent
-from .fitting.checks import Check as Check
+from .fitting.diagnostics.checks import Check as Check
 from .inputs import DataMatrix as DataMatrix
 from .inputs import read_matrix as read_matrix
 from .inputs import read_table as read_table

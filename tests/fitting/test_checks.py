@@ -73,7 +73,7 @@ def test_data_without_noise_are_expected_to_be_exact():
     ("Y", "options", "objection"),
     [
         (spiked(X0, 4) * np.outer(ACTIVITY, ACTIVITY), {}, "uneven"),
-        (spiked(X0, 4, noise="standard_cauchy"), {}, "tails too heavy"),
+        (spiked(X0, 4, noise="standard_cauchy"), {"loss": "squares"}, "tails too heavy"),
         (nx.planted_partition_graph(2, 200, 0.03, 0.003, seed=0), {}, "too sparse"),
         (spiked(X0, 4) + spiked(np.resize([1, -1], 500), 3, seed=1), {}, "more than two groups"),
         (spiked(X0, -3), {}, "opposite kind"),

@@ -32,9 +32,11 @@ def test_units_and_origin_change_no_label(space, loss):
 @pytest.mark.parametrize("seed", range(6))
 def test_round_off_does_not_break_ties_in_a_graph(space, seed):
     Y = nx.to_numpy_array(nx.gnp_random_graph(40, 0.12, seed))
-    found = pmle.fit(Y, space=space)
-    for changed in (1000 * Y, Y / 3, Y + 0.1):
-        assert pmle.fit(changed, space=space).x.tolist() == found.x.tolist()
+    # With a constant added it is no longer a graph, so only a named null treats it as one.
+    for null, changes in {"mean": (1000 * Y, Y / 3, Y + 0.1), "auto": (1000 * Y, Y / 3)}.items():
+        found = pmle.fit(Y, space=space, null=null)
+        for changed in changes:
+            assert pmle.fit(changed, space=space, null=null).x.tolist() == found.x.tolist()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -153,7 +155,7 @@ def test_least_squares_makes_no_large_temporaries(form):
         Y[0, 1] = Y[1, 0] = 1e7
         Y = np.ma.masked_invalid(Y) if form == "masked NaN" else Y
     tracemalloc.start()  # it sees NumPy's memory; the search adds at most a quarter of the matrix
-    pmle.fit(Y, effort=0.05, threads=2)
+    pmle.fit(Y, "squares", effort=0.05, threads=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < {"complete": 0.1, "masked": 0.375}.get(form, 0.125) * Y.nbytes

@@ -62,7 +62,7 @@ def test_a_given_null_is_aligned_by_name_and_subtracted(loss):
 
 def test_data_equal_to_their_null_leave_only_the_penalty():
     factors = np.random.default_rng(0).uniform(1, 2, 20)
-    found = pmle.fit(np.outer(factors, factors), pmle.Gaussian(2), null="degree")
+    found = pmle.fit(np.outer(factors, factors), pmle.Gaussian(2), null="degree", alpha=None)
     assert found.value == pytest.approx(-(2**2) / 4 * 19 / 20)
 
 

@@ -149,6 +149,8 @@ def contents(thing):
     if dataclasses.is_dataclass(thing):
         names = [field.name for field in dataclasses.fields(thing) if field.name[0] != "_"]
         return {name: contents(getattr(thing, name)) for name in names}
+    if hasattr(thing, "toarray"):
+        return thing.toarray()
     if isinstance(thing, pd.DataFrame):
         return thing.to_dict("split")
     if isinstance(thing, dict):

@@ -98,6 +98,12 @@ class PseudoLikelihood:
         return self.loss.snr / self.loss.sigma / self.loss.sigma
 
     @property
+    def spread(self) -> float:
+        """For least squares, the standard deviation that it assumes."""
+        assert isinstance(self.loss, Gaussian)
+        return self.loss.sigma
+
+    @property
     def kernel(self) -> tuple[str, Any, Any]:
         """The loss as the engine takes it: one of its own, or a function to call."""
         loss, function = self.loss, getattr(self.loss, "function", None)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pmle._arguments import FloatArray, thread_count
 from pmle._text import counted, listed, look_alikes, two_columns
 from pmle.estimation import Status
-from pmle.fitting.checks import Check, run_checks
+from pmle.fitting.diagnostics.checks import Check, run_checks
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.search import Settings
 from pmle.inputs import DataMatrix

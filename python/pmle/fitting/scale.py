@@ -7,10 +7,10 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpair
+from pmle.fitting.diagnostics.spike import spike_strength
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import with_alpha, with_null
 from pmle.fitting.search import GROUP_SIGNS, Maximum, Search, best_of
-from pmle.fitting.spike import spike_strength
 from pmle.models import Gaussian
 from pmle.spaces import Finite, one_modulus
 
@@ -37,7 +37,7 @@ def fit_scale(data: PseudoLikelihood, peak: float, search: Search) -> Maximum:
     except NoInformation:  # row effects explain all, and so do the groups
         return plain
     # The row effects are a variance component. Each costs what its own variance is worth.
-    shrinkage = (rich.target.loss.sigma / residuals.loss.sigma) ** 2  # type: ignore[attr-defined]
+    shrinkage = (rich.target.spread / residuals.spread) ** 2
     ratio = max(data.pairs * (1 / shrinkage - 1) / data.n, 1.0)
     evidence = -data.pairs / 2 * math.log(shrinkage) - data.n / 2 * (1 + math.log(ratio))
     return rich if evidence + _worth(rich) > _worth(plain) else plain

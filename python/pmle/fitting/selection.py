@@ -12,7 +12,7 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpair
 from pmle.fitting.blocks import fit_blocks
-from pmle.fitting.gram import gram_diagonal
+from pmle.fitting.diagnostics.gram import gram_diagonal
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
 from pmle.fitting.scale import EVIDENCE, fit_scale, row_evidence, standardised
@@ -22,51 +22,40 @@ from pmle.spaces import one_modulus
 
 _SAMPLE_PAIRS = 20_000
 _LAPLACE_KURTOSIS = 6
+_STUDENT_MEDIAN = 0.765  # of the size of t(3)
 
 
 def fit_chosen(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Maximum:
     """The fit for a loss that chooses its own scale."""
-    asked = search.settings
-    graph = 2 * matrix.zeros >= matrix.pairs
-    search = search.using(groups="attract") if asked.groups == "auto" else search
-    open_to_blocks = graph and asked.scaled is None and asked.null in ("auto", "degree")
-    if asked.scaled == "blocks" or (open_to_blocks and not _block_obstacle(matrix, search)):
+    asked, exact = search.settings, search.options.method == "exact"
+    if asked.groups == "auto":
+        search = search.using(groups="attract")
+    blocks = matrix.mostly_zero and asked.scaled is None and asked.null in ("auto", "degree")
+    if asked.scaled == "blocks" or (blocks and not _block_obstacle(matrix, search)):
         return _fit_graph(data, matrix, search)
-    if (
-        open_to_blocks
-        and asked.null == "degree"
-        and asked.alpha == "auto"
-        and search.options.method == "exact"
-    ):
-        search = search.using(
-            alpha=None
-        )  # no proof covers the block model, but one does modularity
+    if blocks and exact and asked.null == "degree" and asked.alpha == "auto":
+        # No proof covers the block model, but one covers modularity.
+        search = search.using(alpha=None)
     if asked.null != "auto":
         return _fit_named(data, matrix, search)
 
-    if graph and matrix.negative:
+    if matrix.mostly_zero and matrix.negative:
         return _fit_named(data, matrix, search.using(null=None, kind="a signed graph"))
-    if (
-        not (graph or matrix.negative or matrix.loops)
-        and asked.groups in ("auto", "repel")
-        and _dissimilar(data, matrix)
-    ):
+    if matrix.mostly_zero:
+        return _fit_named(data, matrix, search.using(row_null="degree", kind="a graph"))
+    if asked.groups in ("auto", "repel") and _dissimilar(data, matrix):
         # Squared distances are inner products with row effects.
         squares = replace(data, storage=data.storage._replace(squared=True))
-        search = search.using(null="rows", groups="repel", kind="distances, which are squared")
+        search = search.using(null="rows", groups="repel", kind="distances (squared)")
         return _fit_named(squares, replace(matrix, peak=min(matrix.peak, 1e154) ** 2), search)
-    gram = not graph and gram_diagonal(matrix) is not None
-    kind = "a graph" if graph else "a correlation, covariance or Gram matrix" if gram else "noise"
-    search = search.using(kind=kind, row_null="degree" if graph else "rows")
-    found = _fit_named(data, matrix, search)
-    if (
-        asked.scaled is None
-        and kind == "noise"
-        and search.options.method != "exact"
-        and _heavy_tailed(found)
-    ):
-        return _fit_named(data, matrix, search.using(scaled="huber", kind="noise and outliers"))
-    return found
+    if gram_diagonal(matrix) is not None:
+        return _fit_named(
+            data, matrix, search.using(kind="a correlation, covariance or Gram matrix")
+        )
+    found = _fit_named(data, matrix, search.using(kind="noisy entries"))
+    if asked.scaled or exact or not _heavy_tailed(found):
+        return found
+    return _fit_named(data, matrix, search.using(scaled="huber", kind="entries with outliers"))
 
 
 def _fit_named(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Maximum:
@@ -99,7 +88,9 @@ def _fit_graph(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Ma
 
 
 def _dissimilar(data: PseudoLikelihood, matrix: DataMatrix) -> bool:
-    """Whether, with rows and columns centred, the leading eigenvalue is negative and not noise."""
+    """Whether the entries could be distances, and once centred, their leading eigenvalue is < 0."""
+    if matrix.negative or matrix.loops:
+        return False
     n, times = data.n, standardised(data, matrix.peak, "mean")[0].product()
     unit = math.sqrt(2 * data.pairs / n)
 
@@ -114,23 +105,15 @@ def _dissimilar(data: PseudoLikelihood, matrix: DataMatrix) -> bool:
 def _heavy_tailed(found: Maximum) -> bool:
     """Whether the residuals of least squares are likelier under Student's t(3) than a normal law."""
     target, x = found.target, found.x
-    scale = abs(target.gain) * target.loss.sigma  # type: ignore[attr-defined]
-    if found.kurtosis <= _LAPLACE_KURTOSIS:
+    spread = math.sqrt(max(1 - 2 * found.value / target.pairs, 0.0))
+    if found.kurtosis <= _LAPLACE_KURTOSIS or spread < 1e-6:
         return False
     rows, columns, y, counts = target.run(lambda passes: passes.sample(_SAMPLE_PAIRS))
-    _, vectors, weights = target.null
-    null = (
-        (weights[:, None] * vectors[:, rows] * vectors[:, columns]).sum(axis=0)
-        if weights.size
-        else 0
-    )
-    residuals = (target.derivative(1, y, x[rows] * x[columns] / math.sqrt(target.n)) - null) / scale
+    scores = target.derivative(1, y, x[rows] * x[columns] / math.sqrt(target.n))
+    residuals = (scores - target.null.at(rows, columns)) / math.sqrt(target.loss.fisher_information)
     sizes = np.abs(residuals - np.median(residuals))
-    spread = math.sqrt(max(1 - 2 * found.value / target.pairs, 0.0))
-    width = max(np.median(sizes) / 0.765, 1e-3 * spread)  # the median of |t(3)| is 0.765
-    if spread < 1e-6:
-        return False
-    student = -math.log(width * math.pi * math.sqrt(3) / 2) - 2 * np.average(
-        np.log1p((sizes / width) ** 2 / 3), weights=counts
+    width = float(np.median(sizes)) / _STUDENT_MEDIAN or 1e-3 * spread
+    logs = -2 * np.log1p((sizes / width) ** 2 / 3) - math.log(width * math.pi * math.sqrt(3) / 2)
+    return bool(
+        np.average(logs, weights=counts) > -math.log(spread * math.sqrt(2 * math.pi * math.e))
     )
-    return bool(student > -math.log(spread * math.sqrt(2 * math.pi * math.e)))

@@ -1,5 +1,6 @@
 """The objects in which people hold a matrix."""
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -150,9 +151,15 @@ def _from_frame(frame: Any) -> DataMatrix:
     sparse = frame.size > 0 and all(hasattr(dtype, "fill_value") for dtype in frame.dtypes)
     check_shape(frame.shape, sparse)
     rows, columns = distinct_labels(frame.index), distinct_labels(frame.columns)
-    # In a sparse frame, as in a sparse matrix, what is not stored is 0.
-    if sparse and not any(abs(dtype.fill_value) > 0 for dtype in frame.dtypes):
-        values = _stored_entries(frame)
+    fills = {dtype.fill_value for dtype in frame.dtypes} if sparse else set()
+    if any(map(math.isnan, fills)) and frame.sparse.density < 1 - 1 / len(rows):
+        raise ValueError(
+            "the frame is sparse and fills its gaps with NaN, which pandas also does for the zeros "
+            "of a SciPy matrix. If the gaps are zeros, pass frame.fillna(0); if they are missing, "
+            "pass frame.sparse.to_dense()"
+        )
+    if fills == {0}:
+        values = frame.sparse.to_coo().tocsr()
     else:
         check_shape(frame.shape)
         values = frame.to_numpy()
@@ -168,17 +175,6 @@ def _from_frame(frame: Any) -> DataMatrix:
     if rows != columns:
         values = values[:, positions(rows, columns, "its columns")]
     return checked_matrix(values, labels=rows)
-
-
-def _stored_entries(frame: Any) -> Any:
-    from scipy.sparse import csc_array
-
-    arrays = [column.array for _, column in frame.items()]
-    starts = np.cumsum([0, *(len(array.sp_values) for array in arrays)])
-    rows = np.concatenate([array.sp_index.indices for array in arrays])
-    return csc_array(
-        (np.concatenate([array.sp_values for array in arrays]), rows, starts), frame.shape
-    )
 
 
 def _from_networkx(graph: Any) -> DataMatrix:

@@ -48,6 +48,11 @@ class DataMatrix:
         """The number of observed pairs i < j."""
         return self.n * (self.n - 1) // 2 - self.missing
 
+    @property
+    def mostly_zero(self) -> bool:
+        """Whether it looks like a graph."""
+        return 2 * self.zeros >= self.pairs
+
     @cached_property
     def storage(self) -> Storage:
         return store(self.values, self.hidden, self.absent == "missing")

@@ -48,6 +48,10 @@ class LowRank(NamedTuple):
     vectors: FloatArray = np.empty((0, 0))
     weights: FloatArray = np.empty(0)
 
+    def at(self, rows: NDArray[Any], columns: NDArray[Any]) -> FloatArray:
+        terms = (w * u[rows] * u[columns] for w, u in zip(self.weights, self.vectors, strict=True))
+        return sum(terms, np.full(len(rows), self.offset))
+
     def scaled(self, factor: float) -> Self:
         return self._replace(offset=factor * self.offset, weights=factor * self.weights)
 

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
 from pmle._parallel import keeping_threads, run_all
-from pmle.inputs import MAX_ROWS
+from pmle._progress import Progress
+from pmle.inputs import MAX_NODES, MAX_ROWS
+from pmle.inputs.edges import matrix_from_edges
 from pmle.models.base import MOST_LEVELS, Model
+from pmle.models.outcomes import Shifted
 from pmle.signals import Signal
 
 _BAND_ROWS = 64
@@ -18,6 +22,7 @@ _ENTRIES_PER_TILE = 1_500_000  # of the matrix, so that scratch stays small besi
 _FEW_VALUES = 8
 _PAGE, _PAGES_AT_ONCE = 512, 8192  # entries to a page of memory; pages to a job
 _SMALLEST_THREADED = 1000
+_PROPOSALS_AT_ONCE, _MOST_PROPOSALS = 1 << 20, 1e9
 
 
 def sample_matrix(
@@ -55,6 +60,64 @@ def sample_matrix(
             _map_pages(matrix, workers)
         run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
     return matrix, planted
+
+
+def sample_sparse(
+    model: Model, signal: Signal, n: int, seed: int, stratified: bool
+) -> tuple[Any, FloatArray]:
+    """By thinning: pairs are proposed at the highest chance of a non-zero entry, and then drawn."""
+    n, seed = whole_number("n", n, 2, MAX_NODES), checked_seed(seed)
+    generator = np.random.default_rng(_stream(seed, 1))
+    planted = _planted(signal, n, np.random.default_rng(_stream(seed, 0)), stratified)
+    levels = _levels(planted, planted / math.sqrt(n))
+    model.sample(levels, generator)  # it refuses a w at which the model is undefined
+    outcomes = model.outcomes
+    support = getattr(outcomes.measure, "points", np.empty(0))
+    if isinstance(outcomes, Shifted) or 0 not in support:
+        raise ValueError(
+            f"sparse=True needs a model whose outcomes are a fixed set that holds 0, such as "
+            f"Bernoulli, Poisson or SparseRademacher, not {model!r}"
+        )
+    support = support[
+        (support != 0) & (np.exp(model(support, levels[:, None])).max(axis=0) > 1e-30)
+    ]
+
+    def chances(w: FloatArray) -> FloatArray:
+        return np.cumsum(np.exp(model(support, w[:, None])), axis=1)
+
+    highest, pairs = min(float(chances(levels).max()), 1.0), n * (n - 1) // 2
+    if highest * pairs > _MOST_PROPOSALS:
+        raise ValueError(
+            f"the sample would have up to {highest * pairs:.3g} edges, and the limit is {_MOST_PROPOSALS:.0e}"
+        )
+    edges, last, batch = (
+        [],
+        -1,
+        min(_PROPOSALS_AT_ONCE // len(support), math.ceil(highest * pairs) + 1),
+    )
+    with Progress("Sampling") as progress:
+        while last < pairs:
+            places = last + np.cumsum(np.minimum(generator.geometric(highest, batch), pairs))
+            last, places = int(places[-1]), places[places < pairs]
+            # Pair number i (i - 1) / 2 + j is (i, j), with j < i.
+            rows = ((1 + np.sqrt(1 + 8.0 * places)) // 2).astype(np.int64)
+            rows -= rows * (rows - 1) // 2 > places
+            columns = places - rows * (rows - 1) // 2
+            drawn = highest * generator.random((len(rows), 1))
+            choices = np.count_nonzero(
+                chances(planted[rows] * planted[columns] / math.sqrt(n)) <= drawn, axis=1
+            )
+            kept = choices < len(support)
+            edges.append(
+                (
+                    rows[kept].astype(np.int32),
+                    columns[kept].astype(np.int32),
+                    support[choices[kept]],
+                )
+            )
+            progress(last / pairs)
+    sources, targets, weights = map(np.concatenate, zip(*edges, strict=True))
+    return matrix_from_edges(n, sources, targets, weights, directed=False).values, planted
 
 
 def _spans(start: int, stop: int) -> Iterator[tuple[slice, int]]:

@@ -11,7 +11,7 @@ from pmle.models import Model, as_model, information
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Space, as_space
 from pmle.tasks.extrapolation import Extrapolation, extrapolate
-from pmle.tasks.sampling import sample_matrix
+from pmle.tasks.sampling import sample_matrix, sample_sparse
 from pmle.tasks.simulation import Simulation, Start, simulate
 
 if TYPE_CHECKING:
@@ -63,13 +63,22 @@ class Task:
         return solve(self.beta, self.signal, self.space, self.alpha, **options)
 
     def sample(
-        self, n: int, seed: int = 0, *, stratified: bool = False, threads: int | None = None
-    ) -> tuple[FloatArray, FloatArray]:
+        self,
+        n: int,
+        seed: int = 0,
+        *,
+        stratified: bool = False,
+        sparse: bool = False,
+        threads: int | None = None,
+    ) -> tuple[Any, FloatArray]:
         """A symmetric n x n matrix Y with a zero diagonal, and the vector x0 planted in it.
 
         The entries of x0 are independent. With `stratified` they are the signal's quantiles in
-        a random order instead, so that x0 has the right proportions in every draw.
+        a random order instead, so that x0 has the right proportions in every draw. With
+        `sparse`, Y is a SciPy `csr_array`, drawn in time proportional to its non-zero entries.
         """
+        if sparse:
+            return sample_sparse(self.model, self.signal, n, seed, stratified)
         return sample_matrix(self.model, self.signal, n, seed, stratified, threads)
 
     def fit(self, Y: Any, seed: int = 0, **options: Any) -> "Fit":

@@ -13,7 +13,7 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpair
 from pmle._progress import Progress
-from pmle.fitting.constants import EDGE_SHIFT
+from pmle.fitting.diagnostics.constants import EDGE_SHIFT
 from pmle.fitting.likelihood import Moments, PseudoLikelihood
 
 MOST_ROWS_TO_COPY = 1000

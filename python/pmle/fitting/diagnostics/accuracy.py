@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.fitting.constants import WIDENING
+from pmle.fitting.diagnostics.constants import WIDENING
+from pmle.fitting.diagnostics.spike import Spike, rows_are_centred, spike_strength
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.spike import Spike, rows_are_centred, spike_strength
 from pmle.spaces import Finite, Space
 
 _GRID = 61

@@ -36,7 +36,7 @@ def gram_skewness(
 ) -> tuple[float, float]:
     """The skewness of the noise's spectrum and its standard error; or 0, 0 for independent entries."""
     n, variances = scores.n, moments.squares
-    if 2 * matrix.zeros >= matrix.pairs or scores.storage.starts is not None:
+    if matrix.mostly_zero or scores.storage.starts is not None:
         return 0.0, 0.0  # a graph's triangles are part of its structure
     implied = None
     if (diagonal := gram_diagonal(matrix)) is not None and target.storage.baseline is None:

@@ -1,0 +1,1 @@
+"""`Fit.check`: whether there is structure, whether the theory applies, and the accuracy."""
