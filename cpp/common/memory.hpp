@@ -17,7 +17,8 @@ inline void advise_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std
 #ifdef MADV_HUGEPAGE
   const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % kHugePage;
   if (bytes < skipped + kHugePage) return;
-  madvise(static_cast<std::byte*>(start) + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  madvise(static_cast<std::byte*>(start) + skipped, (bytes - skipped) / kHugePage * kHugePage,
+          MADV_HUGEPAGE);
 #endif
 }
 
@@ -36,7 +37,8 @@ inline std::shared_ptr<std::byte[]> large_buffer(std::size_t bytes) {
   const std::size_t alignment = 4 * bytes > kHugePage ? kHugePage : 64;
   const std::size_t rounded = (bytes + alignment - 1) / alignment * alignment;
   // Unlike an aligned allocation, a plain one reuses its pages from one call to the next.
-  const std::shared_ptr<std::byte[]> whole = std::make_unique_for_overwrite<std::byte[]>(rounded + alignment);
+  const std::shared_ptr<std::byte[]> whole =
+      std::make_unique_for_overwrite<std::byte[]>(rounded + alignment);
   std::byte* start = whole.get() + -reinterpret_cast<std::uintptr_t>(whole.get()) % alignment;
   advise_huge_pages(start, rounded);
   return {whole, start};

@@ -40,36 +40,35 @@ struct Parameters {
 
 /// From x . 1, x . d, x . theta and x' A x.
 Parameters best_parameters(const Graph& graph, const std::array<double, 4>& totals) {
- const auto [sum, degree, theta, inside] = totals;
-    const double volume = graph.volume, all = graph.theta_sum, n = graph.n;
-    const double share = (all + theta) / (2 * all);
-    const std::array<double, 3> edges = {(volume + 2 * degree + inside) / 4,
-                                         (volume - inside) / 4,
-                                         (volume - 2 * degree + inside) / 4};
-    const std::array<double, 3> expected = {volume * share * share, volume * share * (1 - share),
-                                            volume * (1 - share) * (1 - share)};
-    Parameters fitted = {};
-    std::array<double, 3> logs;
-    for (int k = 0; k < 3; ++k) {
-      // Half an edge on each side keeps the logarithm of an empty block finite.
-      const double affinity = fitted.affinities[k] =
-          (std::max(edges[k], 0.0) + 0.5) / (expected[k] + 0.5);
-      logs[k] = std::log(affinity);
-      fitted.likelihood += (edges[k] * logs[k] - expected[k] * (affinity - 1)) * (k == 1 ? 1 : 0.5);
-    }
-    const auto [plus, across, minus] = fitted.affinities;
-    const double density = volume / (all * all), members = (n + sum) / 2;
-    const double log_plus = std::log((members + 0.5) / (n + 1)),
-                 log_minus = std::log((n - members + 0.5) / (n + 1));
-    fitted.edge = (logs[0] + logs[2] - 2 * logs[1]) / 4;
-    fitted.null = density * (plus + minus - 2 * across) / 4;
-    fitted.on_degree = (logs[0] - logs[2]) / 4;
-    fitted.on_theta = -density * all * (plus - minus) / 4;
-    fitted.right_kind = graph.model.sign * fitted.edge > 0;
-    fitted.on_node = (log_plus - log_minus) / 2;
-    fitted.sizes = members * log_plus + (n - members) * log_minus;
-    return fitted;
+  const auto [sum, degree, theta, inside] = totals;
+  const double volume = graph.volume, all = graph.theta_sum, n = graph.n;
+  const double share = (all + theta) / (2 * all);
+  const std::array<double, 3> edges = {(volume + 2 * degree + inside) / 4, (volume - inside) / 4,
+                                       (volume - 2 * degree + inside) / 4};
+  const std::array<double, 3> expected = {volume * share * share, volume * share * (1 - share),
+                                          volume * (1 - share) * (1 - share)};
+  Parameters fitted = {};
+  std::array<double, 3> logs;
+  for (int k = 0; k < 3; ++k) {
+    // Half an edge on each side keeps the logarithm of an empty block finite.
+    const double affinity = fitted.affinities[k] =
+        (std::max(edges[k], 0.0) + 0.5) / (expected[k] + 0.5);
+    logs[k] = std::log(affinity);
+    fitted.likelihood += (edges[k] * logs[k] - expected[k] * (affinity - 1)) * (k == 1 ? 1 : 0.5);
   }
+  const auto [plus, across, minus] = fitted.affinities;
+  const double density = volume / (all * all), members = (n + sum) / 2;
+  const double log_plus = std::log((members + 0.5) / (n + 1)),
+               log_minus = std::log((n - members + 0.5) / (n + 1));
+  fitted.edge = (logs[0] + logs[2] - 2 * logs[1]) / 4;
+  fitted.null = density * (plus + minus - 2 * across) / 4;
+  fitted.on_degree = (logs[0] - logs[2]) / 4;
+  fitted.on_theta = -density * all * (plus - minus) / 4;
+  fitted.right_kind = graph.model.sign * fitted.edge > 0;
+  fitted.on_node = (log_plus - log_minus) / 2;
+  fitted.sizes = members * log_plus + (n - members) * log_minus;
+  return fitted;
+}
 
 /// Two groups, with the running totals that the likelihood depends on.
 class Partition {
@@ -98,7 +97,9 @@ class Partition {
     x_[i] += step;
   }
 
-  [[nodiscard]] Parameters refit() const { return best_parameters(*graph_, {sum_, degree_, theta_, inside_}); }
+  [[nodiscard]] Parameters refit() const {
+    return best_parameters(*graph_, {sum_, degree_, theta_, inside_});
+  }
 
   [[nodiscard]] double own_field(int i, const Parameters& fitted) const {
     return fitted.on_degree * graph_->degrees[i] + fitted.on_theta * graph_->model.theta[i] +
@@ -171,21 +172,27 @@ Vector best_cut(const Graph& graph, const Observations& data, std::span<const do
   std::ranges::sort(sample);
   for (std::size_t k = 1; k < kParts; ++k) borders.push_back(sample[k * sample.size() / kParts]);
   Aligned<std::uint8_t> parts(n);
-  for (int i = 0; i < n; ++i) parts[i] = std::ranges::upper_bound(borders, keys[i]) - borders.begin();
+  for (int i = 0; i < n; ++i)
+    parts[i] = std::ranges::upper_bound(borders, keys[i]) - borders.begin();
   // Each node's edges to later parts, less those to earlier ones, are what it adds to the cut.
-  const Vector onward = data.accumulate(1, [&](Chunk& chunk, double* sums) {
-    const double* y = chunk[Chunk::kY];
-    double* terms = chunk[Chunk::kTerms];
-    for (const Run& run : chunk.runs) {
-      run.for_each([=, own = parts[run.row], others = parts.data()](auto k, auto j) {
-        terms[k] = y[k] * (static_cast<int>(others[j] > own) - static_cast<int>(others[j] < own));
-      });
-    }
-    chunk.add_product(terms, nullptr, sums);
-  }, true);
+  const Vector onward = data.accumulate(
+      1,
+      [&](Chunk& chunk, double* sums) {
+        const double* y = chunk[Chunk::kY];
+        double* terms = chunk[Chunk::kTerms];
+        for (const Run& run : chunk.runs) {
+          run.for_each([=, own = parts[run.row], others = parts.data()](auto k, auto j) {
+            terms[k] =
+                y[k] * (static_cast<int>(others[j] > own) - static_cast<int>(others[j] < own));
+          });
+        }
+        chunk.add_product(terms, nullptr, sums);
+      },
+      true);
   std::array<std::array<double, 4>, kParts> steps = {};
   for (int i = 0; i < n; ++i) {
-    const std::array step = {2.0, 2 * graph.degrees[i], 2 * graph.model.theta[i], 4 * onward[i] / graph.model.unit};
+    const std::array step = {2.0, 2 * graph.degrees[i], 2 * graph.model.theta[i],
+                             4 * onward[i] / graph.model.unit};
     for (int k = 0; k < 4; ++k) steps[parts[i]][k] += step[k];
   }
   std::array<double, 4> totals = {1.0 * n, graph.volume, graph.theta_sum, graph.volume};
@@ -194,7 +201,9 @@ Vector best_cut(const Graph& graph, const Observations& data, std::span<const do
   for (int part = 0; part + 1 < kParts; ++part) {
     for (int k = 0; k < 4; ++k) totals[k] -= steps[part][k];
     const Parameters fitted = best_parameters(graph, totals);
-    if (!fitted.right_kind || std::abs(totals[0]) == n || fitted.likelihood <= most + 1e-9 * graph.volume) continue;
+    if (!fitted.right_kind || std::abs(totals[0]) == n ||
+        fitted.likelihood <= most + 1e-9 * graph.volume)
+      continue;
     most = fitted.likelihood;
     best = part;
   }
@@ -239,10 +248,14 @@ BlockFit fit_blocks(const Observations& data, const BlockModel& model, const Sea
   // A large graph has one deep valley, which short runs find. A small one is cheap to search.
   const double effort =
       searcher.options.effort * clip(2e5 / n / n, searcher.options.tuning.graph_effort, 1.0);
+  // Runs on a very large one all end alike, and the orderings give it other starts.
+  const int runs = n < 300000 ? 2 : 1;
   Searcher brief = searcher;
   brief.options.effort = effort * search::Budget::default_runs(n, false) /
                          search::Budget::default_runs(n, data.matrix().sparse());
-  if (!brief.options.restarts && effort < 0.25) brief.options.restarts = 2;
+  if (!brief.options.restarts && effort < 0.25) {
+    brief.options.restarts = runs;
+  }
   brief.starts.clear();
 
   std::vector<Vector> starts;
@@ -262,9 +275,10 @@ BlockFit fit_blocks(const Observations& data, const BlockModel& model, const Sea
     starts.push_back(best_cut(graph, data, orderings.subspan(first, n)));
   }
   std::vector<std::optional<Partition>> found(starts.size());
-  parallel_for(std::ssize(found), n > 10000 ? data.threads() : 1, monitor, [&](std::int64_t k, int) {
-    found[k].emplace(graph, std::move(starts[k]), monitor).ascend(monitor);
-  });
+  parallel_for(std::ssize(found), n > 10000 ? data.threads() : 1, monitor,
+               [&](std::int64_t k, int) {
+                 found[k].emplace(graph, std::move(starts[k]), monitor).ascend(monitor);
+               });
   std::vector<Partition> ends;
   for (auto& end : found) ends.push_back(*std::move(end));
 

@@ -48,6 +48,14 @@ class Refinement {
       keep_apart(searcher_.also_from(first_, !far_inside()).run(second.objective, 0.5, monitor_).x,
                  candidates);
     }
+    if (target_.centring != 0 && !space_.interval && !space_.one_modulus() &&
+        !monitor_.out_of_time()) {
+      // The first surrogate centred x, which hides a lopsided state that reaches both ends.
+      Vector ends(n_, space_.high());
+      std::fill_n(ends.begin(), n_ / 2, space_.low());
+      keep_apart(searcher_.run(Surrogate(target_, space_, ends).objective, 0.5, monitor_).x,
+                 candidates);
+    }
     Searcher inner = searcher_;
     inner.space = trusted_space();
     if (inner.space.values != space_.values && !monitor_.out_of_time()) {

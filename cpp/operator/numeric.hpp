@@ -25,8 +25,8 @@ struct LineAllocator {
   LineAllocator(const LineAllocator<U>&) {}
   T* allocate(std::size_t count) {
     void* data = ::operator new(count * sizeof(T), std::align_val_t{kLine});
- advise_huge_pages(data, count * sizeof(T));
- return static_cast<T*>(data);
+    advise_huge_pages(data, count * sizeof(T));
+    return static_cast<T*>(data);
   }
   void deallocate(T* data, std::size_t) { ::operator delete(data, std::align_val_t{kLine}); }
   bool operator==(const LineAllocator&) const = default;

@@ -51,7 +51,10 @@ bool SparseOperator::read_narrow() {
       narrow_ = {};
       return false;
     }
-    if (ones < count && narrow_.empty()) { narrow_ = large_vector<float>(matrix.stored()); std::fill_n(narrow_.begin(), first, 1); }
+    if (ones < count && narrow_.empty()) {
+      narrow_ = large_vector<float>(matrix.stored());
+      std::fill_n(narrow_.begin(), first, 1);
+    }
     if (!narrow_.empty()) std::copy_n(buffer, count, narrow_.begin() + first);
   }
   unit_ = couplings_.scale;
@@ -135,7 +138,8 @@ std::vector<double> SparseOperator::stored_times(std::span<const double> x, int 
   constexpr int kRowsPerTask = 1 << 14;
   std::vector<double> product = large_vector<double>(n_);
   // The entries of x are read at random, so they are held as narrow as they can be.
-  const bool single = std::ranges::all_of(x, [](double entry) { return static_cast<float>(entry) == entry; });
+  const bool single =
+      std::ranges::all_of(x, [](double entry) { return static_cast<float>(entry) == entry; });
   const auto narrow = single ? Aligned<float>(x.begin(), x.end()) : Aligned<float>();
   const auto wide = single ? Aligned<double>() : Aligned<double>(x.begin(), x.end());
   parallel_for(n_ / kRowsPerTask + 1, threads, monitor, [&](std::int64_t task, int) {
@@ -151,7 +155,9 @@ std::vector<double> SparseOperator::stored_times(std::span<const double> x, int 
         product[i] = unit_ * sum + low_rank_.at(i, i) * x[i];
       }
     };
-    with_codes([&](const auto code) { single ? multiply(code, narrow.data()) : multiply(code, wide.data()); });
+    with_codes([&](const auto code) {
+      single ? multiply(code, narrow.data()) : multiply(code, wide.data());
+    });
   });
   return product;
 }
@@ -211,7 +217,8 @@ void SparseOperator::add_rows(std::span<const Change> changes, float, float* fie
       for (int j = 0; j < static_cast<int>(count); ++j) {
         targets[filled + j] = columns_[place + j];
         const auto value = code(place + j);
-        steps[filled + j] = step * (std::is_same_v<decltype(value), const float> ? value : to_float(value));
+        steps[filled + j] =
+            step * (std::is_same_v<decltype(value), const float> ? value : to_float(value));
       }
     };
     for (std::size_t k = 0; k < changes.size(); ++k) {
@@ -224,7 +231,9 @@ void SparseOperator::add_rows(std::span<const Change> changes, float, float* fie
       const auto [i, amount] = changes[k];
       for (std::int64_t place = starts_[i], end = starts_[i + 1]; place < end; place += kVector) {
         const int count = static_cast<int>(std::min<std::int64_t>(kVector, end - place));
-        place + kVector <= stored ? copy(place, std::integral_constant<int, kVector>(), amount * unit) : copy(place, count, amount * unit);
+        place + kVector <= stored
+            ? copy(place, std::integral_constant<int, kVector>(), amount * unit)
+            : copy(place, count, amount * unit);
         if ((filled += count) >= kBuffer) flush();
       }
       field[i] += amount * static_cast<float>(low_rank_.at(i, i));

@@ -139,9 +139,10 @@ Configuration Heuristics::dense_run(int index, Random& random) {
     // Among several non-zero values, the layers can miscount the support.
     const bool lopsided =
         size_.bounded() && (small(size_.high) || small(hamiltonian_.n - size_.high));
-    const bool anneals = size_.bounded() && choices > 3
-                             ? index % 2 == 0
-                             : index % 4 == (hamiltonian_.couplings->sparse() ? 2 : 1);
+    const bool anneals =
+        size_.bounded() && choices > 3
+            ? index % 2 == 0
+            : index % 4 == (hamiltonian_.couplings->sparse() && choices == 2 ? 2 : 1);
     // More layers make a step dearer, but the landscape smoother.
     const double fraction = std::min(1.0, 2.5 / (choices - 1));
     if (!anneals && !lopsided) configuration = bifurcated(values, fraction, index, random);

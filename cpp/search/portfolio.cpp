@@ -174,7 +174,8 @@ class Portfolio {
   void try_constants(std::vector<Candidate>& runs) {
     const Operator& couplings = *hamiltonian_.couplings;
     if (budget_.runs == 0 || hamiltonian_.terms.trivial()) return;
-    // A sparse matrix keeps a moderate mean, which a dense one has given to the terms in the totals.
+    // A sparse matrix keeps a moderate mean, which a dense one has given to the terms in the
+    // totals.
     double sum = 0;
     if (couplings.sparse()) {
       Field rows(couplings);
@@ -185,7 +186,9 @@ class Portfolio {
          {hamiltonian_.space.low(), hamiltonian_.space.nearest(0), hamiltonian_.space.high()}) {
       const std::vector<double> x(hamiltonian_.n, value);
       const Totals totals = hamiltonian_.totals(x);
-      const double worth = hamiltonian_.terms.gain({}, totals, hamiltonian_.n * std::pow(value, 4)) + value * value * sum / 2;
+      const double worth =
+          hamiltonian_.terms.gain({}, totals, hamiltonian_.n * std::pow(value, 4)) +
+          value * value * sum / 2;
       const Candidate& best = best_of(runs);
       const bool promising = best.violation > 0 || worth >= std::min(best.value, best.value / 4);
       const bool mendable = budget_.thorough && worth > 0 && !size_.bounded();

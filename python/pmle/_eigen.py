@@ -12,6 +12,7 @@ from pmle._progress import Progress
 Product: TypeAlias = Callable[[FloatArray], FloatArray]
 
 _USUAL_PRODUCTS = 100
+_BASIS = 12  # vectors; on a large graph, more cost as much as the products do
 
 
 def top_eigenpair(
@@ -45,6 +46,11 @@ def top_eigenpairs(
             return image[:1] / start[0], start[None] / np.linalg.norm(start)
         operator = LinearOperator((n, n), product, dtype=np.float64)
         values, vectors = eigsh(
-            operator, count, which="LM" if both_ends else "LA", v0=start, tol=tolerance
+            operator,
+            count,
+            which="LM" if both_ends else "LA",
+            v0=start,
+            ncv=min(n, _BASIS + 2 * count),
+            tol=tolerance,
         )
     return values - shift, vectors.T

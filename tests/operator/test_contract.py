@@ -111,6 +111,7 @@ def test_loops_leave_compressed_rows(loop):
     ends = np.c_[ring, [[0, 7, n - 1]] * 2]
     stored = matrix_from_edges(n, *ends, np.r_[np.ones(n), [loop] * 3], directed=False).storage
     assert np.array_equal(
-        stored.as_array().values, np.roll(np.eye(n), 1, 0) + np.roll(np.eye(n), 1, 1)
+        sparse.csr_array((stored.values, stored.columns, stored.starts)).toarray(),
+        np.roll(np.eye(n), 1, 0) + np.roll(np.eye(n), 1, 1),
     )
     assert len(stored.values) == 2 * n

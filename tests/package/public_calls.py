@@ -133,7 +133,6 @@ _METHODS = {
     pmle.Simulation: {"summary": ()},
     pmle.Fit: {"summary": (), "to_frame": (), "check": ()},
     pmle.Ascent: {"cosines": (TRUTH,)},
-    pmle.DataMatrix: {"block": (slice(None),)},
     pmle.Assessment: {"to_dict": ()},
     pmle.Verification: {"summary": ()},
     pmle.Cascade: {"overlaps": (0, [1, 2])},

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pmle._native.search import Passes
 
 T = TypeVar("T")
+#: `PairLottery` in cpp/fitting/statistics.hpp: a seed, and the borders of its three bands.
+Lottery: TypeAlias = tuple[int, float, float, float]
 
 _TYPICAL_PAIRS, _TYPICAL_OUTCOMES = 20_000, 32
 _ROWS_TO_SHARE_A_FUNCTION = 2500
@@ -153,20 +155,19 @@ class PseudoLikelihood:
         return sums
 
     def moments(self) -> Moments:
-        *sums, largest = self.run(lambda passes: passes.row_moments()).reshape(4, -1)
-        return Moments(*sums, largest=float(largest.max()))  # type: ignore[misc]
+        squares, cubes, fourths, largest = self.run(lambda passes: passes.row_moments()).reshape(
+            4, -1
+        )
+        return Moments(squares, cubes, fourths, float(largest.max()))
 
     def partner_sums(self, x: FloatArray) -> FloatArray:
         """For each i, the sum of x_j over the j observed with it."""
         return x.sum() - x if self.complete else self.run(lambda passes: passes.partner_sums(x))
 
     def scores(
-        self, factors: FloatArray | float, lottery: tuple[int, float, float, float] | None = None
+        self, factors: FloatArray | float, lottery: Lottery | None = None
     ) -> "PseudoLikelihood":
-        """factor_i factor_j score_ij as data of their own, without a sparse matrix's implicit part.
-
-        `PairLottery` in cpp/fitting/statistics.hpp describes the lottery.
-        """
+        """factor_i factor_j score_ij as data of their own, without the implicit part."""
         table = self.run(
             lambda passes: passes.score_table(np.broadcast_to(factors, self.n), lottery)
         )

@@ -72,7 +72,9 @@ def _fit_residuals(residuals: PseudoLikelihood, kurtosis: float, search: Search)
         return search.maximize(with_alpha(target, space, null, alpha), 1.0, guide)
 
     best = best_of([fit(residuals.scaled(sign)) for sign in GROUP_SIGNS[groups]])
-    return best._replace(loss=replace(best.loss, mean=residuals.centre), kurtosis=kurtosis)  # type: ignore[type-var]
+    spread = residuals.spread
+    loss = Gaussian(best.target.gain * spread * spread, residuals.centre, spread)
+    return best._replace(loss=loss, kurtosis=kurtosis)
 
 
 class NoInformation(ValueError):

@@ -103,7 +103,7 @@ def _dissimilar(data: PseudoLikelihood, matrix: DataMatrix) -> bool:
 
 
 def _heavy_tailed(found: Maximum) -> bool:
-    """Whether the residuals of least squares are likelier under Student's t(3) than a normal law."""
+    """Whether the residuals are likelier under Student's t(3) than under a normal law."""
     target, x = found.target, found.x
     spread = math.sqrt(max(1 - 2 * found.value / target.pairs, 0.0))
     if found.kurtosis <= _LAPLACE_KURTOSIS or spread < 1e-6:

@@ -29,6 +29,6 @@ def connected_components(matrix: DataMatrix, through_zeros: bool) -> NDArray[np.
             labels[rows] != labels[columns]
         )
         waiting.append(labels[np.array([rows[joins], columns[joins]])])
-        if (count := count + np.count_nonzero(joins)) > max(_EDGES_AT_ONCE, 4 * matrix.n):
+        if (count := count + int(np.count_nonzero(joins))) > max(_EDGES_AT_ONCE, 4 * matrix.n):
             labels, count = merged(), 0
     return merged()

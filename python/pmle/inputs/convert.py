@@ -1,6 +1,8 @@
 """The objects in which people hold a matrix."""
 
+import itertools
 import math
+import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -180,24 +182,31 @@ def _from_frame(frame: Any) -> DataMatrix:
 def _from_networkx(graph: Any) -> DataMatrix:
     index = {node: place for place, node in enumerate(graph)}
     check_shape((len(index), len(index)), sparse=True)
-    sources, targets, attributes = tuple(zip(*graph.edges(data=True), strict=True)) or ((), (), ())
-    name = _weight_name(set().union(*attributes))
-    weights = [edge.get(name, 1) for edge in attributes] if name else np.ones(len(sources))
-    ends = (np.fromiter(map(index.__getitem__, nodes), np.int32) for nodes in (sources, targets))
+    # A list of the edges would keep the garbage collector busy.
+    ends = map(index.__getitem__, itertools.chain.from_iterable(graph.edges()))
+    rows, columns = np.fromiter(ends, np.int32).reshape(-1, 2).T
+    attributes = list(map(operator.itemgetter(2), graph.edges(data=True)))
+    name = _weight_name(set(itertools.chain.from_iterable(attributes)))
+    weights = [edge.get(name, 1) for edge in attributes] if name else np.ones(len(rows))
     return matrix_from_edges(
-        len(index), *ends, _as_weights(weights), directed=graph.is_directed(), labels=tuple(index)
+        len(index),
+        rows,
+        columns,
+        _as_weights(weights),
+        directed=graph.is_directed(),
+        labels=tuple(index),
     )
 
 
 def _from_igraph(graph: Any) -> DataMatrix:
     n, name = graph.vcount(), _weight_name(graph.edge_attributes())
     check_shape((n, n), sparse=True)
-    ends = np.array(graph.get_edgelist(), np.int32).reshape(-1, 2).T
+    rows, columns = np.array(graph.get_edgelist(), np.int32).reshape(-1, 2).T
     # igraph gives None for an attribute that an edge lacks.
     weights = [1 if w is None else w for w in graph.es[name]] if name else np.ones(graph.ecount())
     labels = distinct_labels(graph.vs["name"]) if "name" in graph.vertex_attributes() else None
     return matrix_from_edges(
-        n, *ends, _as_weights(weights), directed=graph.is_directed(), labels=labels
+        n, rows, columns, _as_weights(weights), directed=graph.is_directed(), labels=labels
     )
 
 

@@ -70,7 +70,7 @@ class DataMatrix:
         return replace(self, values=array)
 
     def pieces(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], FloatArray]]:
-        """The rows, columns and values of the stored pairs i < j, some at a time. NaN is missing."""
+        """The rows, columns and values of the stored pairs i < j, some at a time."""
         values, starts, columns, _, mask, *_ = self.storage
         if starts is not None and columns is not None:
             for first in range(0, len(values), _BLOCK_ENTRIES):

@@ -1,6 +1,7 @@
 """A second matrix on the same pairs as the first, so that the two can be read side by side."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,9 @@ def aligned_storage(matrix: DataMatrix, other: DataMatrix, name: str) -> tuple[S
             hidden=None if other.hidden is None else other.hidden[order],
         )
     first = matrix.storage
-    if first.starts is None or (first.implicit and not other.storage.implicit):
+    if first.starts is None or (
+        first.implicit and not (is_sparse(other.values) and other.absent == "zero")
+    ):
         reason = f"{name} is not a sparse matrix of zeros elsewhere"
         first, second = matrix.dense(reason).storage, other.dense(reason).storage
     else:
@@ -32,42 +35,28 @@ def aligned_storage(matrix: DataMatrix, other: DataMatrix, name: str) -> tuple[S
 
 
 def _on_common_pairs(matrix: DataMatrix, other: DataMatrix) -> tuple[Storage, Storage]:
-    from scipy.sparse import csr_array
-
-    def pattern(storage: Storage) -> csr_array:
-        return csr_array(
-            (np.ones(len(storage.values), np.bool_), storage.columns, storage.starts),
-            (matrix.n,) * 2,
-        )
-
-    pairs = pattern(matrix.storage)
-    if matrix.storage.implicit:
-        pairs = pairs + pattern(other.storage)
+    pairs = _pattern(matrix) + _pattern(other) if matrix.storage.implicit else _pattern(matrix)
     places = pairs.tocoo().coords
+    starts, columns = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32)
 
     def entries(source: DataMatrix) -> Storage:
         values = floats(source.values[places])
         if source.hidden is not None:
             values[source.hidden[places]] = np.nan
         if source.absent == "missing" and is_sparse(source.values):
-            values[
-                ~csr_array(
-                    (
-                        np.ones(source.values.nnz, np.bool_),
-                        source.values.indices,
-                        source.values.indptr,
-                    ),
-                    pairs.shape,
-                )[places]
-            ] = np.nan
-        return Storage(
-            values,
-            pairs.indptr.astype(np.int64),
-            pairs.indices.astype(np.int32),
-            matrix.absent == "missing",
-        )
+            values[~_pattern(source)[places]] = np.nan
+        return Storage(values, starts, columns, matrix.absent == "missing")
 
     return entries(matrix), entries(other)
+
+
+def _pattern(matrix: DataMatrix) -> Any:
+    """True at the pairs that a sparse matrix stores."""
+    from scipy.sparse import csr_array, tril, triu
+
+    rows = matrix.values
+    stored: Any = csr_array((np.ones(rows.nnz, np.bool_), rows.indices, rows.indptr), rows.shape)
+    return csr_array(tril(stored, -1) + triu(stored, 1))
 
 
 def _observed(storage: Storage) -> int:

@@ -32,14 +32,6 @@ class Storage(NamedTuple):
         """Whether there are pairs that count as 0 without being stored."""
         return self.starts is not None and not self.absent_is_missing
 
-    def as_array(self) -> "Storage":
-        from scipy.sparse import csr_array
-
-        if self.starts is None:
-            return self
-        rows = csr_array((self.values, self.columns, self.starts), (self.n, self.n))
-        return Storage(_as_array(rows, self.absent_is_missing))
-
 
 class LowRank(NamedTuple):
     """L_ij = offset + sum_k weights_k vectors_ki vectors_kj."""

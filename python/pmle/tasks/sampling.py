@@ -88,7 +88,8 @@ def sample_sparse(
     highest, pairs = min(float(chances(levels).max()), 1.0), n * (n - 1) // 2
     if highest * pairs > _MOST_PROPOSALS:
         raise ValueError(
-            f"the sample would have up to {highest * pairs:.3g} edges, and the limit is {_MOST_PROPOSALS:.0e}"
+            f"the sample would have up to {highest * pairs:.3g} edges, "
+            f"and the limit is {_MOST_PROPOSALS:.0e}"
         )
     edges, last, batch = (
         [],

@@ -11,7 +11,7 @@ from pmle.fitting.diagnostics.accuracy import expected_cosine
 from pmle.fitting.diagnostics.gram import gram_skewness
 from pmle.fitting.diagnostics.objections import about_estimator, about_gram, about_noise
 from pmle.fitting.diagnostics.spike import Spike, find_spikes
-from pmle.fitting.diagnostics.structure import MOST_ROWS_TO_COPY, noise_p_value
+from pmle.fitting.diagnostics.structure import noise_p_value
 from pmle.fitting.likelihood import Moments, PseudoLikelihood
 from pmle.fitting.nulls import with_null
 from pmle.fitting.search import Settings
@@ -115,8 +115,7 @@ def _centred_scores(target: PseudoLikelihood) -> tuple[PseudoLikelihood, Moments
     null = target.null.scaled(0.0)
     if target.storage.implicit:
         null = target.null.plus(-target.score_of_zero)
-    storage = scores.storage.as_array() if n <= MOST_ROWS_TO_COPY else scores.storage
-    scores = replace(scores, storage=storage, null=null.plus(mean).scaled(1 / largest))
+    scores = replace(scores, null=null.plus(mean).scaled(1 / largest))
     moments = scores.moments()
     if moments.largest <= 1e-6:
         return None

@@ -16,7 +16,8 @@ from pmle.inputs.storage import is_sparse
 _TESTED_ROWS, _SPECTRUM_ROWS = 60, 400
 _FEWEST_ROWS = 20
 _SIGNALS = 3  # eigenvalues at each end that may be structure
-_SIGNIFICANT = 3.0  # standard deviations
+_SIGNIFICANT = 3.5  # standard deviations
+_LARGEST_ENTRY = 0.8  # of the norm of its rows
 
 
 def gram_diagonal(matrix: DataMatrix) -> FloatArray | None:
@@ -36,8 +37,8 @@ def gram_skewness(
 ) -> tuple[float, float]:
     """The skewness of the noise's spectrum and its standard error; or 0, 0 for independent entries."""
     n, variances = scores.n, moments.squares
-    if matrix.mostly_zero or scores.storage.starts is not None:
-        return 0.0, 0.0  # a graph's triangles are part of its structure
+    if matrix.mostly_zero or matrix.missing > matrix.pairs or scores.storage.starts is not None:
+        return 0.0, 0.0  # where pairs are few, triangles are part of the structure
     implied = None
     if (diagonal := gram_diagonal(matrix)) is not None and target.storage.baseline is None:
         # The correlations' variance is 1 / samples.
@@ -55,9 +56,10 @@ def gram_skewness(
         scores.storage.values[np.ix_(rows, rows)] - scores.null.offset / scores.gain
     )
     np.fill_diagonal(table, 0)
-    spectrum = np.linalg.eigvalsh(
-        (math.copysign(1.0, scores.gain) * table * weights * weights[:, None]).astype(np.float32)
-    )
+    table *= math.copysign(1.0, scores.gain) * np.outer(weights, weights)
+    if implied is None and np.abs(table).max() > _LARGEST_ENTRY:
+        return 0.0, 0.0  # heavy tails make any skewness
+    spectrum = np.linalg.eigvalsh(table)
     spectrum = floats(np.clip(spectrum, spectrum[_SIGNALS], spectrum[-1 - _SIGNALS]))
     spectrum -= spectrum.mean()
     # A share of the rows has the root of that share of the skewness.

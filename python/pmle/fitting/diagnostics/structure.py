@@ -14,14 +14,13 @@ from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpair
 from pmle._progress import Progress
 from pmle.fitting.diagnostics.constants import EDGE_SHIFT
-from pmle.fitting.likelihood import Moments, PseudoLikelihood
-
-MOST_ROWS_TO_COPY = 1000
+from pmle.fitting.likelihood import Lottery, Moments, PseudoLikelihood
 
 # The Tracy-Widom law of a real matrix as a shifted gamma law with the same three moments.
 _MEAN, _DEVIATION, _SKEWNESS = -1.2065335746, 1.2679830577, 0.2934645241
 _FEWEST_ROWS = 150
-_ENOUGH_EXCEEDANCES = 10
+_MOST_ROWS_TO_COPY, _MOST_ENTRIES_TO_COPY = 5000, 1_000_000
+_ENOUGH_EXCEEDANCES = 3
 _HELD_OUT = 0.15
 _FIRST_SHARE = 0.05  # of the level, for the held-out pairs where copies follow
 
@@ -51,7 +50,7 @@ def noise_p_value(
         deviations = (top - edge - _MEAN * scale) / math.hypot(_DEVIATION * scale, error)
         return min((1 + both_ends) * _tail(deviations), 1.0)
     p_value = _held_out_p_value(scores, both_ends, generator)
-    if n > MOST_ROWS_TO_COPY:
+    if n > _MOST_ROWS_TO_COPY or scores.storage.values.size > _MOST_ENTRIES_TO_COPY:
         return p_value
     if p_value <= _FIRST_SHARE * level:
         return p_value / _FIRST_SHARE
@@ -86,6 +85,14 @@ def _orthonormal(rows: FloatArray) -> FloatArray:
     return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
 
 
+def _null_vectors(scores: PseudoLikelihood, lottery: Lottery | None = None) -> FloatArray:
+    """The null's vectors; and, if it has one for rows, the row sums of the lottery's pairs."""
+    rows = [np.ones(scores.n), *scores.null.vectors]
+    if len(rows) > 1 and lottery:
+        rows.append(scores.scores(1.0, lottery).row_sums())
+    return np.array([row / (np.linalg.norm(row) or 1.0) for row in rows])
+
+
 def _held_out_p_value(
     scores: PseudoLikelihood, both_ends: bool, generator: np.random.Generator
 ) -> float:
@@ -93,14 +100,8 @@ def _held_out_p_value(
 
     v is orthogonal to the null's vectors, so that neither the null nor its error adds to the sum.
     """
-    seed, n = int(generator.integers(2**63)), scores.n
+    seed = int(generator.integers(2**63))
     training, held = (seed, _HELD_OUT, 1.0, 1.0), (seed, 0.0, _HELD_OUT, _HELD_OUT)
-
-    def null_vectors(lottery: tuple[int, float, float, float]) -> FloatArray:
-        rows = [np.ones(n), *scores.null.vectors]
-        if len(rows) > 1:
-            rows.append(scores.scores(1.0, lottery).row_sums())
-        return np.array([row / (np.linalg.norm(row) or 1.0) for row in rows])
 
     variances = scores.scores(1.0, training).moments().squares
     weights = (variances + variances.mean() + 1e-30) ** -0.5
@@ -109,11 +110,11 @@ def _held_out_p_value(
         both_ends,
         2e-3,
         generator,
-        weights * null_vectors(training),
+        weights * _null_vectors(scores, training),
     )
     # No few rows may carry the sum.
     v = np.tanh(weights * v / (3 * np.mean(np.abs(weights * v))))
-    basis = _orthonormal(null_vectors(held))
+    basis = _orthonormal(_null_vectors(scores, held))
     terms = scores.scores(v - (basis @ v) @ basis, held)
     spread = math.sqrt(terms.moments().squares.sum() / 2)
     total = math.copysign(1.0, value if both_ends else 1.0) * terms.row_sums().sum() / 2
@@ -134,11 +135,13 @@ def _copies_p_value(
     # An outlier drags a fitted mean or row effect away from all other entries, which would pass
     # for structure. That error lies along the weights.
     ignored = weights[None] if moments.largest > 1 else None
+    if scores.storage.implicit:  # a table of it leaves out the null, which lies along these
+        ignored = weights * _null_vectors(scores)
     # A sparse graph's triangles all raise its top eigenvalue, but in a copy only half of them do.
     skewed = abs(moments.cubes.mean()) * math.sqrt(scores.n) > 1
 
-    def top(lottery: tuple[int, float, float, float] | None, ends: bool) -> float:
-        value = _eigenpair(scores.scores(weights, lottery), ends, 1e-4, generator, ignored)[0]
+    def top(lottery: Lottery | None, ends: bool) -> float:
+        value = _eigenpair(scores.scores(weights, lottery), ends, 1e-3, generator, ignored)[0]
         return abs(value) if ends else value
 
     observed, most, exceedances = (
@@ -149,7 +152,7 @@ def _copies_p_value(
     with Progress("Testing for structure") as progress:
         for count in range(1, most + 1):
             signs = (int(generator.integers(2**63)), 0.0, 0.5, 1.0)
-            exceedances += top(signs, both_ends or skewed) >= observed - 1e-5 * abs(observed)
+            exceedances += top(signs, both_ends or skewed) >= observed - 1e-4 * abs(observed)
             if exceedances == _ENOUGH_EXCEEDANCES:
                 return exceedances / count
             progress(count / most)
