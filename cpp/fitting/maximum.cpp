@@ -197,7 +197,7 @@ Maximum scored(const PseudoLikelihood& target, const search::Space& space,
   return result;
 }
 
-Maximum maximum_of(const PseudoLikelihood& target, Searcher searcher) {
+Maximum maximum_of(const PseudoLikelihood& target, Searcher searcher, bool value) {
   const search::Space& space = searcher.space;
   const double bits = space.interval
                           ? search::Range().high
@@ -215,7 +215,8 @@ Maximum maximum_of(const PseudoLikelihood& target, Searcher searcher) {
     searcher.options.exact = proof && surrogate.exact;
     // What follows the search needs some of the time.
     found = searcher.run(surrogate.objective, surrogate.exact ? 0.9 : 0.5, target.data.monitor());
-    if (surrogate.exact) return scored(target, space, found);
+    if (surrogate.exact && !value) return {target, found.x, 0, found.status, rivals(found)};
+ if (surrogate.exact) return scored(target, space, found);
   }
   if (!proof && bits > kQuickBits) return Refinement(target, searcher, std::move(found)).run();
   found.x = enumerate_maximum(target, space);
@@ -256,12 +257,11 @@ search::Result Searcher::run(search::Objective objective, double share, Monitor&
   return found;
 }
 
-Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher) {
-  const double radius = searcher.space.radius();
+Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher, bool value) { const double radius = searcher.space.radius();
   if (searcher.space.interval) target.choose_degrees(searcher.space);
-  Maximum found = maximum_of(target, searcher);
+  Maximum found = maximum_of(target, searcher, value);
   if (!target.overrates(found.x, found.value, radius)) return found;
-  return maximum_of(target.with_secant(radius), searcher);
+  return maximum_of(target.with_secant(radius), searcher, value);
 }
 
 }  // namespace pmle::fitting

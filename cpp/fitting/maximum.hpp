@@ -36,6 +36,7 @@ struct Maximum {
 
 /// Searches the surrogate. Where that is not exact, it fits the surrogate again at the estimate,
 /// searches from there, and ends with local moves on the pseudo-likelihood itself.
-Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher);
+/// A caller that will change the target anyway may spare the pass for the `value` and the moves.
+Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher, bool value = true);
 
 }  // namespace pmle::fitting

@@ -48,7 +48,11 @@ class ScaleFit {
       if (const auto guess = line(start).peak())
         ends.push_back(alternate(searcher_.also_from(std::move(start)), *guess));
     }
-    const double rival = std::ranges::max_element(ends, {}, &Maximum::value)->value;
+    double rival = search::Range().low;
+    for (std::size_t k = 0; k < ends.size() && ends.size() > 1 && unit_.ridge == 0; ++k) {
+      const Line found = line(ends[k].x);
+      rival = std::max(rival, found.slope * found.peak().value_or(0) / 2);
+    }
     for (Maximum& end : ends) converge(end, rival);
     return best_of(std::move(ends));
   }
@@ -93,7 +97,7 @@ class ScaleFit {
   [[nodiscard]] Maximum alternate(const Searcher& searcher, double strength) const {
     constexpr int kMostSearches = 5;
     constexpr double kSameScale = 1.25;  // a smaller change is followed by local moves alone
-    Maximum found = find_maximum(at(strength), searcher);
+    Maximum found = find_maximum(at(strength), searcher, false);
     for (int round = 0; round < kMostSearches && !monitor_.out_of_time(); ++round) {
       const double mean = std::reduce(found.x.begin(), found.x.end()) / unit_.data.n();
       const bool balanced = std::abs(mean) < 0.3 * space_.high();
@@ -101,7 +105,7 @@ class ScaleFit {
       // An estimate that explains nothing, such as x = 0, means that the strength was too high.
       const double previous = std::exchange(strength, line(found.x).peak().value_or(strength / 4));
       if (std::max(strength / previous, previous / strength) < kSameScale) break;
-      found = find_maximum(at(strength), searcher.also_from(found.x));
+      found = find_maximum(at(strength), searcher.also_from(found.x), false);
     }
     return found;
   }
@@ -132,7 +136,7 @@ class ScaleFit {
     Searcher searcher = searcher_;
     double top = search::Range().low;
     const auto search_at = [&](double here) {
-      Maximum& end = ends.emplace_back(find_maximum(at(here), searcher));
+      Maximum& end = ends.emplace_back(find_maximum(at(here), searcher, false));
       searcher.starts.push_back(end.x);
       const Line found = line(end.x);
       end.target = at(found.peak().value_or(here));

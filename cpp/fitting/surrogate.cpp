@@ -59,20 +59,30 @@ void Surrogate::tabulate(const PseudoLikelihood& target, const Parabola& parabol
   const Observations& data = target.data;
   const auto fill = [&](Chunk& chunk) { target.stored_parabolas(chunk, parabola); };
   // One row shows the size of the entries, so that single precision has the range for them.
-  Vector sizes;
+  Vector sizes, bends;
   data.visit_row(0, precise ? 0 : 1, [&](Chunk& chunk) {
     fill(chunk);
     for (const double entry : chunk.span(Chunk::kLinear)) {
-      if (entry != 0) sizes.push_back(std::abs(entry));
-    }
+      if (entry != 0) sizes.push_back(std::abs(entry)); }
+ bends.insert(bends.end(), chunk[Chunk::kSquare], chunk[Chunk::kSquare] + chunk.size);
   });
   const double unit = sizes.empty() ? 1 : quantile(sizes, 0.5);
   const double square_unit =
       precise ? 1 : unit / std::max(-parabola.nodes.front(), parabola.nodes.back());
 
   std::vector<std::pair<Chunk::Array, double>> arrays = {{Chunk::kLinear, 1 / unit}};
-  if (parabola.nodes.size() > 2) arrays.emplace_back(Chunk::kSquare, 1 / square_unit);
-  tables_ = data.tabulate(arrays, precise ? Element::f64 : Element::f32, fill);
+  // Where the parabolas are only approximate anyway, the mean of a long row's curvatures serves for
+  // all of them, which halves the search's work.
+  constexpr double kEvenRow = 0.05;
+  const bool even = !precise && !parabola.through_all && data.complete() &&
+                    dot(bends, bends) < std::pow(kEvenRow * std::reduce(bends.begin(), bends.end()), 2);
+  if (parabola.nodes.size() > 2 && !even) arrays.emplace_back(Chunk::kSquare, 1 / square_unit);
+  Vector totals(data.n());
+  tables_ = data.tabulate(arrays, precise ? Element::f64 : Element::f32, [&](Chunk& chunk) {
+    fill(chunk);
+    if (even) totals[chunk.runs[0].row] += chunk.total(chunk[Chunk::kSquare]);
+  });
+  objective.quartic = std::reduce(totals.begin(), totals.end()) / data.pairs();
 
   objective.couplings = {tables_[0].view, unit, {}, false, true};
   if (tables_.size() > 1) objective.quartics = {tables_[1].view, square_unit, {}, false, true};

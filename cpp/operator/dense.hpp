@@ -95,6 +95,8 @@ class DenseOperator final : public Operator {
   bool contiguous_;          // whether rows lie in memory as they are
   bool in_place_;            // and are float64, with no null or missing pair either
   CompactMatrix compact_;
+  // Where it only has a baseline, the matrix is the difference of two that can be read in place.
+  std::unique_ptr<Operator> minuend_, subtrahend_;
 };
 
 }  // namespace pmle

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <numeric>
 
 #include "common/parallel.hpp"
 #include "operator/dense.hpp"
@@ -54,6 +55,13 @@ void add_tile(const Tile tile, const double* __restrict x, Lanes& sums,
 
 std::vector<double> DenseOperator::stored_times(std::span<const double> x, int threads,
                                                 Monitor& monitor) const {
+  if (minuend_) {
+    std::vector<double> product = minuend_->times(x, threads, monitor);
+    const std::vector<double> other = subtrahend_->times(x, threads, monitor);
+    const double sum = std::reduce(x.begin(), x.end()), per_unit = std::ldexp(1.0, -exponent_);
+    for (int i = 0; i < n_; ++i) product[i] = per_unit * (product[i] - other[i] - centre_ * (sum - x[i]));
+    return product;
+  }
   // With no missing pair the null acts through its totals, and the rows are used where they lie.
   const bool with_null = fill_ && !null_.empty();
   const auto multiply = couplings_.matrix.element == Element::f32

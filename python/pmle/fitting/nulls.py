@@ -103,6 +103,9 @@ def with_alpha(
         curvature = float(target.row_sums(2).sum()) / (2 * target.pairs)
     if name == "mean":
         return replace(target, joint=curvature / (2 * n * target.pairs))
+    if name == "degree":  # the null takes up only that share of a constant which lies along theta
+        theta = target.null.vectors[0]
+        curvature *= float(theta.mean() ** 2 / (np.mean(theta**2) or 1.0))
     return replace(target, centring=curvature * target.pairs / (n * n * (n - 1)))
 
 
