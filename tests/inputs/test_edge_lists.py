@@ -96,13 +96,14 @@ def test_other_columns_and_counts_are_neither_weights_nor_nodes(text, tmp_path):
         ("who,whom\n" + listed("n{},n{}"), "line 1 .*--header", {"header": True}),
         ("id,who,whom\n" + listed("{k},{},{}"), "--columns 2,3", {"columns": (2, 3)}),
         ("a,kind,b\n" + listed("n{},knows,n{}"), "--columns 1,3", {"columns": ("a", "b")}),
+        ('"from" "to"\n' + listed('"{k}0" {} {}'), "--columns 2,3", {"columns": (2, 3)}),
         ("My links\n" + listed("{} {} 1"), "line 1 .*--no-header", {"header": False}),
         (listed("{0} {1} 1\n{1} {0} 0.5"), "--direction", {"direction": "max"}),
         ("0,1,2\n" + listed("{},{},1.0"), "line 1 .*--header", {"header": True}),
         (listed("1{k}0 {} {}"), "--columns 2,3", {"columns": (2, 3), "weight": None}),
         (listed("{}:{}"), "--separator", {"separator": ":"}),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_ambiguity_is_named_with_an_option_that_settles_it(text, flag, cure, tmp_path):
     with pytest.raises(ValueError, match=flag):
@@ -122,8 +123,8 @@ def test_an_ambiguity_is_named_with_an_option_that_settles_it(text, flag, cure, 
         ("source,target,share\n" + listed("{},{},5%"), "line 2: '5%' is not a number"),
         ("who,whom,hours\n" + weighted("n{},n{},{}").replace("1.5", "#DIV/0!"), "line 2"),
         (weighted("{},{},{}").replace("1.5", "about 1.5"), "line 1: 'about 1.5'"),
-        (listed("{},{}") + "Source,the clerk", "line 8: 'Source' stands among"),
-        ("from,to\n" + listed("{},{}") + "1,NA\n6,NA\n", "line 9: 'NA' stands among"),
+        (listed("{},{}") + "Source,the clerk", "line 8: 'Source' is unlike"),
+        ("from,to\n" + listed("{},{}") + "1,NA\n6,NA\n", "line 9: 'NA' is unlike"),
         ("from,to\n" + listed("{},{}") + "1,\n", "line 9 has no name in column 2"),
         (2 * ("from,to\n" + listed("n{},n{}")), "line 9. Delete a repeated header"),
         (listed("n{},n{}") + 'n3,"Big Joe\n' + listed("n{},n{}"), "line 8: a quote"),
@@ -133,8 +134,8 @@ def test_an_ambiguity_is_named_with_an_option_that_settles_it(text, flag, cure, 
         ("6 9\n" + listed("{} {}"), "line 1 could be an edge, or count"),
         ("id,u,v\n" + listed("{k},{},{}") + "Total,20,29", "line 9 holds totals"),
         ('"a,b",c,1\nc,d,\n"d,e",a\nd,f,2\nf,c,1\n', "line 3 has 2 cells"),
-        (listed("n{} n{}") + "#the end", "line 8 could be a comment"),
-        ("source,target\n", "line 1 is a header with no edges"),
+        (listed("n{} n{}") + "#the end", "line 8: '#the' is unlike"),
+        ("source,target\n", "line 1 could be a header"),
         ("5 7\n" + listed("{} {} 1"), "line 1 announces 5 nodes"),
     ],
     ids=range(23),
@@ -154,7 +155,7 @@ def test_times_before_the_ends_are_noticed_without_a_header(tmp_path):
 
 def test_a_first_line_that_fits_as_counts_and_as_an_edge_is_settled_by_an_option(tmp_path):
     text = "10 9\n" + "".join(f"1 {k}\n" for k in range(2, 11))
-    with pytest.raises(ValueError, match="--no-header; if a count, --format gset"):
+    with pytest.raises(ValueError, match="--format gset. If it is an edge, use --no-header"):
         read(tmp_path, text)
     assert dense(read(tmp_path, text, header=False)).sum() == 20
     assert dense(read(tmp_path, text, format="gset")).sum() == 18
@@ -220,14 +221,21 @@ def test_names_that_look_like_numbers_are_kept_apart(names, tmp_path):
     assert labels(read(tmp_path, text, columns=("from", "to"))) == names
 
 
-def test_a_missing_mark_among_names_is_a_name_and_is_said_to_be(tmp_path):
-    matrix = read(tmp_path, "from,to\nZA,NA\nNA,AO\nAO,ZM\n")
-    assert labels(matrix) == ("ZA", "NA", "AO", "ZM")
-    assert "'NA' taken as a node's name" in matrix.reading
+def test_a_missing_mark_among_names_is_a_name_only_if_the_columns_are_named(tmp_path):
+    text = "from,to\nZA,NA\nNA,AO\nAO,ZM\n"
+    with pytest.raises(ValueError, match="line 2: 'NA' .*--columns"):
+        read(tmp_path, text)
+    assert labels(read(tmp_path, text, columns=("from", "to"))) == ("ZA", "NA", "AO", "ZM")
 
 
-def test_names_that_differ_in_case_are_pointed_out(tmp_path):
-    assert "such as 'ANN', kept apart" in read(tmp_path, "ann,bob\nbob,cy\ncy,ANN\n").reading
+def test_letter_case_counts(tmp_path):
+    assert labels(read(tmp_path, "ann,bob\nbob,cy\ncy,ANN\n")) == ("ann", "bob", "cy", "ANN")
+
+
+@pytest.mark.parametrize("form", ["{:.0e}", "{:.18e}", "{:.1f}"])
+def test_a_whole_number_is_one_node_however_it_is_written(form, tmp_path):
+    text = f"from,to\n1,{form.format(100000)}\n100000,2\n"
+    assert labels(read(tmp_path, text)) == (1, 2, 100000)
 
 
 def test_two_sets_of_nodes_are_kept_apart_on_request(tmp_path):

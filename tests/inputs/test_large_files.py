@@ -2,9 +2,13 @@
 
 import gzip
 import os
+import subprocess
+import sys
 import threading
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from scipy import sparse
@@ -58,6 +62,35 @@ def test_a_huge_expansion_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "_FREE_BYTES", 2**20)
     with pytest.raises(ValueError, match=r"expands.*decompress it first"):
         read(tmp_path, gzip.compress(b"1 2\n2 3\n" * 2**17) * 20)
+
+
+@pytest.mark.parametrize("cell", ["AZ1000000", "XFD1048576"])
+def test_a_far_off_cell_in_a_workbook_is_refused(cell, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("clean")):
+        for row in adjacency().tolist():
+            sheet.append(row)
+    book.active[cell] = "a slip"
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="far from the data.*--key"):
+        read_matrix(path)
+    assert np.array_equal(dense(read_matrix(path, key="clean")), adjacency())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others do not enforce a limit on memory")
+@pytest.mark.parametrize("reader", ["read_matrix", "read_table"])
+def test_an_array_beyond_the_memory_is_refused(reader, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.npz", "w") as archive:
+        with archive.open("a.npy", "w") as file:
+            header = {"descr": "<f8", "fortran_order": False, "shape": (20_000, 20_000)}
+            np.lib.format.write_array_header_1_0(file, header)
+    program = (
+        "import pmle, resource; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31)); "
+        f"pmle.{reader}({str(path)!r})"
+    )
+    settings = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread reserves addresses
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, env=settings)
+    assert f"ValueError: {path} is too large for the memory" in done.stderr.decode()
 
 
 def test_size_is_refused_from_the_header(tmp_path):

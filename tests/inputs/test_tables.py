@@ -77,13 +77,19 @@ def test_tables(form, tmp_path):
     assert (labels(matrix), matrix.missing) == (names, 1)
 
 
-@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize(("named", "mark"), [(True, ""), (False, "NA")])
 @pytest.mark.parametrize("row", [0, 2, 5])
-def test_an_empty_diagonal_and_an_empty_row_are_kept(named, row, tmp_path):
+def test_a_missing_diagonal_and_a_missing_row_are_kept(named, mark, row, tmp_path):
     holed = np.where(np.eye(6), np.nan, Y)
     holed[row] = holed[:, row] = np.nan
-    text = pd.DataFrame(holed, NAMES, NAMES).to_csv(header=named, index=named)
+    text = pd.DataFrame(holed, NAMES, NAMES).to_csv(header=named, index=named, na_rep=mark)
     np.testing.assert_array_equal(read(tmp_path, text).values, holed)
+
+
+def test_an_empty_row_with_no_name_is_not_an_item(tmp_path):
+    assert "empty columns beside it ignored" in read(tmp_path, "0,1.5,\n1.5,0,\n,,\n").reading
+    with pytest.raises(ValueError, match="column 2 is empty.*write NA"):
+        read(tmp_path, "0,,1.5\n,,\n1.5,,0\n")
 
 
 @pytest.mark.parametrize(
@@ -93,13 +99,13 @@ def test_an_empty_diagonal_and_an_empty_row_are_kept(named, row, tmp_path):
         (FRAME.iloc[:5].to_csv(), "not square"),
         (FRAME.iloc[:, :2].to_csv(), "not square"),
         (FRAME.iloc[:, :3].to_csv(header=False, index=False), "not square"),
-        ("1\n.2,1\n.3,.4,1\n.5,.6,.7,1\n", "line 2 .*single triangle"),
+        ("1\n.2,1\n.3,.4,1\n.5,.6,.7,1\n", "line 1 .*single triangle"),
         (FRAME.where(np.tri(6) > 0).to_csv(), "lower triangle.*--direction"),
         (FRAME.to_csv().replace(str(Y[2, 3]), "high"), "line 4: 'high' is not a number"),
         (FRAME.to_csv().replace("Zoë", "e f"), "duplicate label"),
         ("a;b\n0;1,234\n1,234;0\n", "line 2: .*decimals or thousands"),
         ("a;b;c\n0;1,5;1.200\n1,5;0;2\n1.200;2;0\n", "line 2: .*decimals or thousands"),
-        (FRAME.fillna(0).to_csv(header=False, index=False)[3:], "line 1: .*names or entries"),
+        (FRAME.fillna(0).to_csv(header=False, index=False)[3:], "line 1 could be a header"),
         (FRAME.assign(age=40).to_csv(), "'age' is only a column"),
     ],
     ids=range(12),
@@ -154,8 +160,11 @@ def test_numbered_names_above_whole_numbers_are_not_the_ends_of_edges(tmp_path):
     assert labels(read(tmp_path, text)) == names
 
 
-def test_three_rows_below_numbers_are_a_table(tmp_path):
-    assert read(tmp_path, "0,1,2\n0,1,2\n1,0,3\n2,3,0\n").values[2].tolist() == [2, 3, 0]
+def test_three_rows_below_numbers_are_a_table_if_those_are_a_header(tmp_path):
+    text = "0,1,2\n0,1,2\n1,0,3\n2,3,0\n"
+    with pytest.raises(ValueError, match="line 1 .*--header"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, header=True).values[2].tolist() == [2, 3, 0]
 
 
 def test_the_reading_is_told(tmp_path):
@@ -171,7 +180,7 @@ YEARS = pd.DataFrame([[1.5, 2, 3], [4, 5.5, 6.5]], ["Chad", "Peru"], [2001, 2002
 
 def test_numbers_above_a_rectangle_could_be_names_or_entries(tmp_path):
     path = save(tmp_path, YEARS.to_csv(index_label="country"))
-    with pytest.raises(ValueError, match=r"line 1: .*--header or --no-header"):
+    with pytest.raises(ValueError, match=r"line 1 .*--header or --no-header"):
         read_table(path)
     assert read_table(path, header=True).equals(YEARS)
     assert read_table(path, header=False).shape == (3, 3)

@@ -3,16 +3,15 @@
 import io
 import lzma
 import os
+import pkgutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from pmle.inputs.contents import Graph, Table
-from pmle.inputs.formats import arrays
 from pmle.inputs.matrix import DataMatrix
 from pmle.inputs.options import Options
 from pmle.inputs.signatures import binary_format, text_format, zip_format
@@ -21,8 +20,26 @@ from pmle.inputs.streams import Text, open_bytes
 if TYPE_CHECKING:
     import pandas as pd
 
-_ARRAYS = {"npy": arrays.read_npy, "npz": arrays.read_npz, "mat": arrays.read_mat}
-_BINARY = (*_ARRAYS, "zip", "excel", "parquet", "graphml", "gexf")
+#: By name, since most of these modules load pandas. Text in columns is the default.
+_TEXT_READERS = {
+    "dimacs": "numbered:read_dimacs",
+    "konect": "numbered:read_konect",
+    "mtx": "numbered:read_matrix_market",
+    "metis": "neighbours:read_metis",
+    "phylip": "neighbours:read_phylip",
+    "sif": "neighbours:read_sif",
+    "gml": "networks:read_gml",
+    "pajek": "networks:read_pajek",
+}
+_BINARY_READERS = {
+    "graphml": "networks:read_graphml",
+    "gexf": "networks:read_gexf",
+    "excel": "frames:read_excel",
+    "parquet": "frames:read_parquet",
+    "npy": "arrays:read_npy",
+    "npz": "arrays:read_npz",
+    "mat": "arrays:read_mat",
+}
 _DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
@@ -116,6 +133,11 @@ def _naming(file: Path, encoding: str) -> Iterator[None]:
             f"{file} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name "
             "its encoding (--encoding cp1252 or utf-16, for instance)"
         ) from None
+    except MemoryError:
+        raise ValueError(
+            f"{file} is too large for the memory that is free; if most entries are 0, save it "
+            "as a sparse matrix or an edge list"
+        ) from None
     except (*_DAMAGE, OSError) as error:
         if getattr(error, "errno", None):  # from the system, and not from gzip or bzip2
             raise
@@ -138,16 +160,21 @@ def _read(file: Path, options: Options) -> Graph | Table:
         name = options.format
         if name in (None, "table", "edges", "gset"):  # these three may be in Excel or Parquet
             name = binary_format(stream.peek()[:4096], suffix.lower()) or name
-        if name in _BINARY:
+        if name == "zip" or name in _BINARY_READERS:
             with _seekable(file, stream) as binary:
-                return _read_binary(binary, zip_format(binary) if name == "zip" else name, options)
+                return _read_as(zip_format(binary) if name == "zip" else name, binary, options)
         try:
             text = Text(io.TextIOWrapper(stream, options.encoding))
         except LookupError as error:
             raise ValueError(error) from None
-        from pmle.inputs.text_file import read_text  # loads pandas
+        return _read_as(name or text_format(text.head, suffix.lower()) or "edges", text, options)
 
-        return read_text(text, name or text_format(text.head, suffix.lower()), options)
+
+def _read_as(name: str, source: IO[bytes] | Text, options: Options) -> Graph | Table:
+    options.check_used(name)
+    reader = (_TEXT_READERS | _BINARY_READERS).get(name)
+    path = f"formats.{reader}" if reader else "text_file:read_text"
+    return pkgutil.resolve_name(f"pmle.inputs.{path}")(source, options)
 
 
 def _seekable(file: Path, stream: io.BufferedReader) -> IO[bytes]:
@@ -157,17 +184,3 @@ def _seekable(file: Path, stream: io.BufferedReader) -> IO[bytes]:
             return direct
         direct.close()
     return io.BytesIO(stream.read())
-
-
-def _read_binary(stream: IO[bytes], name: str, options: Options) -> Graph | Table:
-    options.check_used(name)
-    if name in _ARRAYS:
-        return _ARRAYS[name](stream, options)
-    from pmle.inputs.formats import frames, networks
-    from pmle.inputs.text_file import read_sheet
-
-    if name == "excel":
-        return read_sheet(frames.excel_sheet(stream, options), options)
-    if name == "parquet":
-        return read_sheet(frames.ParquetSheet(stream), replace(options, header=True))
-    return (networks.read_graphml if name == "graphml" else networks.read_gexf)(stream, options)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import Counter
+from statistics import mode
 from typing import NamedTuple
 
 from pmle.inputs.cells import is_fraction, is_text
@@ -21,11 +21,6 @@ class Layout(NamedTuple):
     width: int  #: the usual number of cells in those
 
     @property
-    def margin(self) -> int:
-        """The number of empty columns on the left."""
-        return min(row.cells.index(row.filled[0]) for row in self.body)
-
-    @property
     def lacks_corner(self) -> bool:
         """R's write.table gives no name to its first column, which names the rows."""
         short = self.header is not None and len(self.header.cells) == self.width - 1
@@ -39,6 +34,12 @@ class Layout(NamedTuple):
         return names + [""] * (max(padded, default=self.width) - len(names))
 
     @property
+    def used(self) -> list[int]:
+        """The columns that have a name, or hold anything in the first rows."""
+        rows = [self.names, *(row.cells for row in self.body)]
+        return [j for j in range(len(rows[0])) if any(any(cells[j : j + 1]) for cells in rows)]
+
+    @property
     def notes(self) -> list[str]:
         titles = [f"line {row.line} skipped as a title" for row in self.titles]
         return [*titles, f"header on line {self.header.line}" if self.header else "no header"]
@@ -48,19 +49,24 @@ def heading_word(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.lower())
 
 
+def header_in_doubt(row: Row, reason: str) -> ValueError:
+    return ValueError(f"line {row.line} could be a header, {reason}; use --header or --no-header")
+
+
 def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
-    """A header has words above columns of numbers, or names the ends of edges."""
+    """A header names the ends of edges, or has words above numbers. Titles stand above it."""
     later = rows[len(rows) // 2 :]
-    width = Counter(len(row.cells) for row in reversed(later)).most_common(1)[0][0]
+    width = mode(len(row.cells) for row in reversed(later))
     columns = list(zip(*(r.cells[:SAMPLE] for r in later if len(r.cells) == width), strict=True))
     used = [j for j, column in enumerate(columns) if any(column)]
     numeric = [j for j in used if 2 * sum(map(is_text, columns[j])) < len(columns[j])]
     numbering = ["", *map(str, range(width - 1))]  # as pandas heads columns that have no names
 
-    if has_header is not False and len(rows) == 1 and named_ends(rows[0].cells, []):
-        raise ValueError(f"line {rows[0].line} is a header with no edges; if not, use --no-header")
+    def is_title(row: Row) -> bool:
+        return any(map(is_text, row.cells)) and (len(row.filled) < 2 or len(row.cells) != width)
+
     header = None
-    for place, row in enumerate(rows[:-1] if has_header is not False else ()):
+    for place, row in enumerate(rows[:-1][:10] if has_header is not False else ()):
         if len(row.cells) < width - 1 or len(row.filled) < max(len(used) - 1, 2):
             continue
         cells = [""] * (width - len(row.cells)) + row.cells
@@ -68,22 +74,16 @@ def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
         if (all(words) and named_ends(row.cells, rows[place + 1 :])) or cells == numbering:
             header = place
             break
-        fresh = header is None or len(set(row.filled)) == len(row.filled)
-        if fresh and (2 * sum(words) > len(words) or cells[2:] == ["weight"]):
+        if 2 * sum(words) > len(words) or cells[2:] == ["weight"]:
             header = place  # unless it is a title, and another follows
-        elif not any(map(is_text, cells)) or (numeric and len(row.cells) == width) or place > 5:
+        elif not is_title(row):
             break
-    if header is not None:
-        return Layout(rows[:header], rows[header], rows[header + 1 :], width)
-
-    def is_title(row: Row) -> bool:
-        return any(map(is_text, row.cells)) and (len(row.filled) < 2 or len(row.cells) != width)
-
-    titles = list(itertools.takewhile(is_title, rows[:-1]))
-    body = rows[len(titles) :]
-    if has_header and len(body) > 1:
-        return Layout(titles, body[0], body[1:], width)
-    return Layout(titles, None, body, width)
+    start = len(list(itertools.takewhile(is_title, rows[:-1]))) if header is None else header
+    if header is None and not has_header:
+        return Layout(rows[:start], None, rows[start:], width)
+    if start + 1 == len(rows):
+        raise ValueError(f"line {rows[start].line} is a header with nothing below it")
+    return Layout(rows[:start], rows[start], rows[start + 1 :], width)
 
 
 def named_ends(names: list[str], body: list[Row]) -> list[int] | None:
@@ -105,18 +105,14 @@ def named_ends(names: list[str], body: list[Row]) -> list[int] | None:
 
 def holds_edges(layout: Layout) -> bool:
     """A table has numbers after its first column, and as many rows as columns."""
-    rows = [row.filled for row in layout.body if len(row.filled) > 1]
+    rows, names = [row.filled for row in layout.body if len(row.filled) > 1], layout.names
     if not rows or 2 * sum(is_text(cells[1]) for cells in rows) > len(rows):
         return bool(rows)
-    if {cells[0] for cells in rows} <= set(layout.names):
-        return False
-    width = max(map(len, rows))
+    width = len(layout.used) - (layout.header is not None and not names[layout.used[0]])
     square = width > 8 and min(width, SAMPLE) // 2 < len(rows) <= width  # as far as the sample goes
-    if not square and (ends := named_ends(layout.names, layout.body)):
+    if square or {cells[0] for cells in rows} <= set(names):
+        return False
+    if ends := named_ends(names, layout.body):
         return not any(is_fraction("".join(r.cells[j : j + 1])) for r in layout.body for j in ends)
-    narrow = width <= 3 or (width == 4 and layout.header is not None and not layout.names[0])
     fractions = any(is_fraction(cell) for cells in rows for cell in cells[:2])
-    # Three rows of three numbers may be a table, under a header of numbers.
-    symmetric = width == 3 and rows[1:] == list(map(list, itertools.zip_longest(*rows[1:])))
-    weighted = "weight" in map(heading_word, layout.names)
-    return narrow and len(rows) > width and (weighted or not fractions) and not symmetric
+    return width <= 3 and len(rows) > width and ("weight" in names or not fractions)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from pmle.inputs.cells import is_text
 
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+
 _CHARACTERS = 2000  # of each line
 _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d+,\d+([eE][-+]?\d+)?")
@@ -26,8 +28,8 @@ def find_separator(lines: list[str]) -> str:
     return max(cells, key=lambda mark: len(mark.join(numbers[mark])), default=" ")
 
 
-def find_decimal(cells: Iterable[str]) -> str:
+def find_decimal(rows: Iterable[list[str]]) -> str:
     """A comma, if it stands in a number where it cannot mark thousands, and no point does."""
-    numbers = [cell for cell in cells if not is_text(cell)]
+    numbers = [cell for cells in rows for cell in cells if not is_text(cell)]
     commas = any("," in cell and not _THOUSANDS.fullmatch(cell) for cell in numbers)
     return "," if commas and not any("." in cell.strip(".") for cell in numbers) else "."

@@ -38,10 +38,8 @@ def _number(columns: list[pd.Series]) -> tuple[list[Any], list[NDArray[np.int32]
         return np.flatnonzero(used).tolist(), [places[column.to_numpy()] for column in columns]
     codes, spellings = pd.factorize(pd.concat(columns, ignore_index=True))
     labels, parts = np.array(as_labels(spellings.tolist()), object), np.split(codes, len(columns))
-    mentions = np.full(len(labels), len(codes))
-    for side, part in enumerate(parts):
-        np.minimum.at(mentions, part, np.arange(side, len(codes), len(parts)))
-    order, places = np.argsort(mentions), np.empty(len(labels), np.int32)
+    order = pd.unique(np.column_stack(parts).ravel())
+    places = np.empty(len(labels), np.int32)
     # Several spellings may give one label, as 2 and 2.0 do.
     numbers = isinstance(labels[0], int)
     ordered = pd.Index(labels[order].tolist(), dtype=None if numbers else object)

@@ -48,7 +48,8 @@ class Options:
 
     @property
     def describe_edges(self) -> bool:
-        return self.columns is not None or self.weight != "auto" or self.bipartite
+        named = self.columns is not None or self.weight != "auto" or self.bipartite
+        return named or self.format in ("edges", "gset")
 
     def check_used(self, format: str) -> None:
         for name, formats in _APPLIES.items():

@@ -4,24 +4,20 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray
-from pmle.inputs.cells import MISSING, as_numbers
-from pmle.inputs.marks import find_decimal, find_separator
+from pmle.inputs.cells import MISSING, is_text
+from pmle.inputs.marks import SEPARATORS, find_decimal, find_separator
 from pmle.inputs.options import Options
 from pmle.inputs.streams import Text
 
 SAMPLE = 50  #: rows, and cells of each, from which a layout is told
 
-_MOST_COLUMNS = 200
 _COMMENT = r"[#%](?:[#% \t].*)?"  # "#tag" is a name
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _ATTRIBUTES = re.compile(r"\{(?:.*?'(?:[wW]eight|value)': (?:np\.\w+\()?([^,)}]+).*|'.*|)\}(?=\n)")
 
 
@@ -37,118 +33,57 @@ class Row(NamedTuple):
 class Sheet:
     """`rows` are the first that hold anything. `notes` say how the file is being read."""
 
-    def __init__(self, text: Text, options: Options, comments: str = "") -> None:
-        """A line that starts with one of the characters `comments` is a comment too."""
-        self._text = text
-        self._marks = "#%" + comments
-        comment = f"[{comments}].*|{_COMMENT}" if comments else _COMMENT
-        self._comment = re.compile(rf"\n[ \t]*(?:{comment})(?=\n)")
+    def __init__(self, text: Text, options: Options, comment: str = _COMMENT) -> None:
+        """`comment` is a pattern for a line, and begins with the set of its first characters."""
+        self._text, self._comment = text, re.compile(rf"\n[ \t]*(?:{comment})(?=\n)")
+        self._marks = comment[1 : comment.index("]")]
         self._has_attributes = bool(re.search(r"\{(?:'.*)?\}\n", text.head[:1000]))
         content = re.finditer(r"\n(?=[ \t,;|]*[^\s,;|])(.*)", head := self._rewritten(text.head))
         found = list(itertools.islice(content, SAMPLE))
-        if not found:
-            raise ValueError("the file is empty; it should hold a table or an edge list")
         later = [match[1] for match in found[len(found) // 2 :]]  # titles stand above these
         self.separator = options.separator or find_separator(later)
-        rows = (self._split(head.count("\n", 0, m.start(1)), m[1]) for m in found)
-        self.rows = [row for row in rows if row.filled] or [Row(1, [found[0][1]])]
-        cells = (cell for row in self.rows for cell in row.cells[:SAMPLE])
-        self.decimal = options.decimal or find_decimal(cells)
-        self.notes = [f"separated by {_SEPARATORS.get(self.separator, repr(self.separator))}"]
+        rows = (self._split(head.count("\n", 0, match.start(1)), match[1]) for match in found)
+        self.rows = [row for row in rows if row.filled]
+        if not self.rows:
+            raise ValueError("the file is empty; it should hold a table or an edge list")
+        self.decimal = options.decimal or find_decimal(row.cells[:SAMPLE] for row in self.rows)
+        self.notes = [f"separated by {SEPARATORS.get(self.separator, repr(self.separator))}"]
         if self.decimal == ",":
             self.notes.append("decimal commas")
         if self._has_attributes:
             self.notes.append("of networkx's attributes only the weight kept")
 
     def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
-        """A few columns from line `start` on, indexed by line.
+        """The rows from line `start` on, indexed by line. Each has `needed` to `width` cells.
 
-        The columns `names` hold whole numbers, or else text as it is written. A row has at most
-        `width` cells, and at least `needed`.
+        The columns `names` hold integers, or else text as it is written.
         """
-        if width > _MOST_COLUMNS:
-            raise ValueError(f"line {start} has {width:,} cells, which is too many for an edge")
+        if width > (200 if len(names) == 2 else 1_000_000):  # of an edge, or of a table
+            raise ValueError(f"line {start} has {width:,} cells, which is too many")
         frames = []
-        for first, block in self._blocks(start):
+        for top, whole in self._text.blocks(width):
+            first = max(top, start)
+            block = "\n" + self._rewritten(whole).split("\n", first - top + 1)[-1]
             data = block.encode()
             visible = data.translate(None, b" " if self.separator == "\t" else b" \t")
             breaks = np.flatnonzero(np.frombuffer(visible, np.uint8) == ord("\n"))
             lines = first + np.flatnonzero(np.diff(breaks) > 1)  # pandas skips the blank ones
             try:
                 frame = self._parse(data, width, names).set_axis(lines)
-            except ValueError:
-                for line, text in enumerate(block.split("\n"), first - 1):
-                    _check_width(self._split(line, text, strict=True), 0, width)
-                raise ValueError(f"line {first} or one below it has a stray quote") from None
+            except ValueError as error:
+                self._check_lines(block, first, lines, 0, width)
+                raise ValueError(f"line {first} or one below it cannot be read: {error}") from None
             if frame[needed - 1].hasnans:  # pandas pads a short row in silence
                 frame = frame.dropna(how="all") if width > 1 else frame
-                short = frame.index[_widths(data, self.separator)[frame.index - first] < needed]
-                for line in short[:1]:
-                    row = self._split(line, block.split("\n")[line - first + 1])
-                    _check_width(row, needed, width)
-            if len(frame):
-                frames.append(frame)
-        return pd.concat(frames)
-
-    def entries(
-        self, start: int, first: int, needed: int, width: int
-    ) -> Iterator[tuple[pd.Series, FloatArray]]:
-        """Of a table from line `start` on: the text in column `first`, and the numbers after it.
-
-        pandas is slow on thousands of columns, so it gets the numbers as one long column.
-        """
-        mark = re.escape(self.separator)
-        plain = re.compile(rf'{mark}{{{first}}}(?:"([^"]*)"|([^"{mark}]*)){mark}')
-        notes = 0  # such as the table's source, which need not fill the row
-        for top, block in self._blocks(start):
-            names, numbers = {}, []
-            for line, text in enumerate(block.split("\n"), top - 1):
-                if not text:
-                    continue
-                if self.separator == " " and ("  " in text or "\t" in text) and '"' not in text:
-                    text = " ".join(text.split())
-                text = text.strip(" ")
-                found = plain.match(text)
-                rest = text[found.end() :] if found else '"'
-                if found and '"' not in rest and rest.count(self.separator) == width - first - 2:
-                    name, rest = "".join(found.groups("")), rest.replace(self.separator, "\n")
-                elif (row := self._split(line, text, strict=True)).filled:
-                    notes += (is_note := len(row.filled) == 1 and notes < SAMPLE)
-                    _check_width(row, 0 if is_note else needed, width, first)
-                    name, *cells = (row.cells + [""] * width)[first:width]
-                    rest = "\n".join(cells)
-                else:
-                    continue
-                names[line] = name.strip() or None
-                numbers.append(rest)
-            if names:
-                yield pd.Series(names, dtype=object), self._numbers(numbers, list(names))
-
-    def _numbers(self, rows: list[str], lines: list[int]) -> FloatArray:
-        """Each of the rows has a cell on each of its lines."""
-        text = "\n".join(["0", *rows, ""])  # the first line sets the width
-        try:
-            column = pd.read_csv(
-                io.BytesIO(text.encode()),
-                sep="\x1f",
-                decimal=self.decimal,
-                header=None,
-                dtype=np.float64,
-                na_values=list(MISSING),
-                keep_default_na=False,
-                skip_blank_lines=False,
-                quoting=csv.QUOTE_NONE,
-                low_memory=False,
-            )
-            return column.to_numpy()[1:].reshape(len(rows), -1)
-        except ValueError:
-            cells = np.array(text.split("\n")[1:-1], object).reshape(len(rows), -1)
-            return as_numbers(pd.DataFrame(cells, lines, dtype=object), self.decimal)
+                short = frame.index[frame[needed - 1].isna()]
+                self._check_lines(block, first, short, needed, width)
+            frames.append(frame)
+        return pd.concat([frame for frame in frames if len(frame)] or frames)
 
     def _parse(self, data: bytes, width: int, names: Sequence[int]) -> pd.DataFrame:
         missing: Any = {j: [""] if j in names else list(MISSING) for j in range(width)}
 
-        def parse(as_text: Iterable[int]) -> pd.DataFrame:
+        def parse(as_text: Sequence[int]) -> pd.DataFrame:
             return pd.read_csv(
                 io.BytesIO(self.separator.join("0" * width).encode() + data),  # sets the width
                 sep=r"\s+" if self.separator == " " else self.separator,
@@ -161,21 +96,25 @@ class Sheet:
                 low_memory=False,
             ).iloc[1:]
 
-        frame = parse(())
-        # Names such as 007 or 1.10, or of many digits, do not survive as numbers.
-        numeric = [frame[j].dropna().to_numpy() for j in names if frame[j].dtype.kind in "iuf"]
-        exact = all(((abs(x) < 2**53) & (x == x.round())).all() for x in numeric)
-        if any(x.dtype.kind == "f" for x in numeric) and re.search(rb"[eE](?<=[\d.].)\d", data):
-            exact = False  # 2E1 is a name, though R's 1e+05 is a number
-        if numeric and (not exact or _has_leading_zero(data, self.separator)):
+        # Edges are read far faster as integers, but 007 and 1.10 do not survive as numbers.
+        if len(names) < 2 or _has_leading_zero(data, self.separator):
             return parse(names)
-        return frame
+        frame = parse(())
+        return frame if all(frame[j].dtype.kind in "iO" for j in names) else parse(names)
 
-    def _blocks(self, start: int) -> Iterator[tuple[int, str]]:
-        """The text from line `start` on, and the number of each block's first line."""
-        for first, block in self._text:
-            below = self._rewritten(block).split("\n", max(start - first, 0) + 1)[-1]
-            yield max(first, start), "\n" + below
+    def _check_lines(self, block: str, first: int, lines: Any, least: int, most: int) -> None:
+        texts = block.split("\n")
+        for line in lines:
+            cells = self._split(line, text := texts[line - first + 1]).cells
+            if text.count('"') % 2:
+                raise ValueError(f"line {line}: a quote is left open; close it on that line")
+            is_note = len(cells) == 1 and is_text(cells[0])  # such as the source of a table
+            if not least <= len(cells) <= most and not is_note:
+                raise ValueError(
+                    f"line {line} has {len(cells)} cells, but other rows have {most}. Give every "
+                    "row in full, not a single triangle; quote any cell that holds the separator; "
+                    "and start a title or a note with '# '"
+                )
 
     def _rewritten(self, block: str) -> str:
         """With a line break in front, since a pattern that begins with one is found fast."""
@@ -186,30 +125,14 @@ class Sheet:
             block = _ATTRIBUTES.sub(lambda found: found[1] or "1", block)
         return block
 
-    def _split(self, line: int, text: str, strict: bool = False) -> Row:
+    def _split(self, line: int, text: str) -> Row:
         if self.separator == " ":
             text = text.replace("\t", " ").strip()
         try:
             reader = csv.reader([text], delimiter=self.separator, skipinitialspace=True)
-            cells = list(map(str.strip, next(reader, [])))
+            return Row(line, list(map(str.strip, next(reader, []))))
         except csv.Error:
             raise ValueError(f"line {line} has a very long cell; name the --separator") from None
-        if strict and text.count('"') % 2:
-            raise ValueError(
-                f"line {line}: a quote is left open; close or delete it, and keep each cell on "
-                "one line"
-            )
-        return Row(line, cells)
-
-
-def _widths(data: bytes, separator: str) -> NDArray[np.intp]:
-    """The number of cells on each line that follows a line break."""
-    codes = np.frombuffer(re.sub(rb'"[^"\n]*"', b"x", data), np.uint8)
-    blank, breaks = codes <= ord(" "), codes == ord("\n")
-    starts = (
-        blank[:-1] & ~blank[1:] if separator == " " else (breaks | (codes == ord(separator)))[:-1]
-    )
-    return np.add.reduceat(starts, np.flatnonzero(breaks[:-1]), dtype=np.intp)
 
 
 def _has_leading_zero(data: bytes, separator: str) -> bool:
@@ -217,18 +140,3 @@ def _has_leading_zero(data: bytes, separator: str) -> bool:
     before, zero, after = codes[:-2], codes[1:-1] == ord("0"), codes[2:]
     starts = (before <= ord('"')) | (before == ord(separator))
     return bool((zero & starts & (after >= ord("0")) & (after <= ord("9"))).any())
-
-
-def _check_width(row: Row, least: int, most: int, margin: int = 0) -> None:
-    if any(row.cells[:margin]):
-        raise ValueError(f"line {row.line} starts further left than the rows above it; align it")
-    if len(row.cells) > most:
-        raise ValueError(
-            f"line {row.line} has {len(row.cells)} cells, but other rows have {most}; give each "
-            "row the same columns, and quote any name or number that holds the separator"
-        )
-    if len(row.cells) < least:
-        raise ValueError(
-            f"line {row.line} has {len(row.cells)} cells, but other rows have {least}; give every "
-            "row in full, not a single triangle, and start a note with '# '"
-        )

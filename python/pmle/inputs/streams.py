@@ -18,14 +18,14 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     b"\xfd7zXZ": lzma.open,
 }
 _FREE_BYTES = 1 << 26  # may come from a file of any size
-_MOST_EXPANSION = 200  # beyond those
+MOST_EXPANSION = 200  # beyond those
 _LONGEST_LINE = 1 << 24
 _BLOCK = 1 << 22  # characters
 
 
 def check_expansion(packed: int, unpacked: int, cure: str) -> None:
-    if unpacked > _FREE_BYTES + _MOST_EXPANSION * packed:
-        raise ValueError(f"it expands to over {_MOST_EXPANSION} times its size; {cure}")
+    if unpacked > _FREE_BYTES + MOST_EXPANSION * packed:
+        raise ValueError(f"it expands to over {MOST_EXPANSION} times its size; {cure}")
 
 
 class _Counted(io.RawIOBase):
@@ -65,20 +65,20 @@ class Text:
 
     def __init__(self, stream: IO[str]) -> None:
         self._stream, self._line = stream, 1
-        self.head = self._read()
+        self.head = self._read(_BLOCK)
 
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        """Each block, after the number of its first line."""
+    def blocks(self, columns: int = 1) -> Iterator[tuple[int, str]]:
+        """Each, after the number of its first line. pandas pays for each column of each block."""
         line, block = 1, self.head
         while block:
             yield line, block
-            line, block = self._line, self._read()
+            line, block = self._line, self._read(_BLOCK * min(1 + columns // 300, 32))
 
     def whole(self) -> str:
-        return "".join(block for _, block in self)
+        return "".join(block for _, block in self.blocks())
 
-    def _read(self) -> str:
-        block, rest = self._stream.read(_BLOCK), self._stream.readline(_LONGEST_LINE)
+    def _read(self, size: int) -> str:
+        block, rest = self._stream.read(size), self._stream.readline(_LONGEST_LINE)
         self._line += block.count("\n")
         if len(rest) == _LONGEST_LINE:
             raise ValueError(

@@ -1,55 +1,53 @@
 """Excel and Parquet, whose columns are then read as those of a text file are."""
 
-import csv
 import io
-import zipfile
-from collections.abc import Iterator, Sequence
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO
 
 import pandas as pd
 
-from pmle._arguments import FloatArray
-from pmle.inputs.cells import as_numbers
-from pmle.inputs.formats.arrays import check_archive
+from pmle.inputs.contents import Graph, Table
+from pmle.inputs.formats import workbook
 from pmle.inputs.formats.extras import library, parsing
 from pmle.inputs.options import Options
 from pmle.inputs.sheet import SAMPLE, Row, Sheet
-from pmle.inputs.streams import Text, check_expansion
+from pmle.inputs.streams import MOST_EXPANSION, Text, check_expansion
+from pmle.inputs.text_file import read_sheet
+
+_WORKBOOK_BYTES = 1 << 29  # of memory, for a workbook of any size
 
 
-def excel_sheet(stream: IO[bytes], options: Options) -> Sheet:
+def read_excel(stream: IO[bytes], options: Options) -> Graph | Table:
     """A line's number is that of its row in the workbook."""
-    calamine = library("python_calamine", "excel")
-    if zipfile.is_zipfile(stream):
-        check_archive(zipfile.ZipFile(stream).infolist(), "save the sheet as CSV")
-    stream.seek(0)
-    with parsing("a workbook"):
-        book = calamine.CalamineWorkbook.from_filelike(stream)
-        names = [name for name in book.sheet_names if options.key in (None, name)]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-    sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1]  # and not a note
-    if len(sheets) != 1:
-        held = ", ".join(map(repr, book.sheet_names))
-        raise ValueError(f"it has the sheets {held}; choose one that holds data with --key")
-    height, width = sheets[0].total_height + 1, sheets[0].total_width + 1
-    check_expansion(stream.seek(0, io.SEEK_END), 8 * height * width, "delete any far-off cell")
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows(map(_excel_cell, row) for row in sheets[0].to_python(skip_empty_area=False))
-    text.seek(0)
+    library("python_calamine", "excel")
+    data, keys = stream.read(), [] if options.key is None else [options.key]
+    limit = _WORKBOOK_BYTES + MOST_EXPANSION * len(data)
+    command = [sys.executable, "-P", workbook.__file__, str(limit), *keys]
+    settings = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
+    done = subprocess.run(command, input=data, capture_output=True, env=settings)
+    if done.returncode not in (0, workbook.REFUSED):
+        raise ValueError(
+            "a sheet is too large for the memory, or damaged; delete any cell that lies far from "
+            "the data, choose another sheet with --key, or save the sheet as CSV"
+        )
+    text = io.TextIOWrapper(io.BytesIO(done.stdout), "utf-8")
+    if done.returncode:
+        raise ValueError(text.read().strip())
+    name = text.readline().rstrip("\n")
     sheet = Sheet(Text(text), replace(options, separator="\t"))
-    sheet.notes[0] = f"in the sheet {sheets[0].name!r}"
-    return sheet
+    sheet.notes[0] = f"in the sheet {name!r}"
+    return read_sheet(sheet, options)
 
 
-def _excel_cell(cell: object) -> object:
-    if isinstance(cell, float) and cell.is_integer():  # Excel has no integers
-        return int(cell)
-    return " ".join(cell.split()) if isinstance(cell, str) else cell
+def read_parquet(stream: IO[bytes], options: Options) -> Graph | Table:
+    return read_sheet(_ParquetSheet(stream), replace(options, header=True))
 
 
-class ParquetSheet(Sheet):
+class _ParquetSheet(Sheet):
     """Line 1 is the header. An index that pandas stored comes first, as in its CSV files."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -74,9 +72,3 @@ class ParquetSheet(Sheet):
 
     def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
         return self._all.loc[start:].dropna(how="all")
-
-    def entries(
-        self, start: int, first: int, needed: int, width: int
-    ) -> Iterator[tuple[pd.Series, FloatArray]]:
-        rows = self._all.loc[start:]
-        yield rows[first], as_numbers(rows.iloc[:, first + 1 :], self.decimal)

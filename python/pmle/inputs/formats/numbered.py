@@ -1,15 +1,14 @@
 """Lists of numbered nodes under a line of their own: DIMACS, KONECT and Matrix Market."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pmle.inputs.cells import as_numbers
 from pmle.inputs.contents import Graph, Table
-from pmle.inputs.counts import check_count, with_all_nodes
-from pmle.inputs.edge_columns import weight_column
+from pmle.inputs.edge_columns import add_weights
+from pmle.inputs.formats.gset import check_count, with_counts
 from pmle.inputs.matrix import check_shape
 from pmle.inputs.nodes import graph_of
 from pmle.inputs.options import Options
@@ -20,7 +19,7 @@ _COMMENTED_COUNTS = re.compile(r"^%\W*(\d+)\W+(\d+)\W+(\d+)\W*$", re.MULTILINE)
 
 
 def read_dimacs(text: Text, options: Options) -> Graph:
-    sheet = Sheet(text, options, comments="cnv#%")  # n and v lines describe nodes
+    sheet = Sheet(text, options, comment="[cnv#%].*")  # n and v lines describe nodes
     top = sheet.rows[0]
     words = " ".join(top.cells).split()
     if words[0] != "p" or len(words) < 4 or not all(map(str.isdecimal, words[2:4])):
@@ -42,14 +41,14 @@ def read_konect(text: Text, options: Options) -> Graph:
     kind = re.search(r"%\W*(sym|asym|bip)\b", text.head)
     if not kind:
         raise ValueError("line 1 should start with '% sym', '% asym' or '% bip'")
-    sheet = Sheet(text, options, comments="#%")
+    sheet = Sheet(text, options, comment="[#%].*")
     frame = _rows_below(sheet, 0, (0, 1))
     if counts := _commented_counts(text, sheet):
         check_count(counts[0], counts[1], len(frame))
     bipartite = kind[1] == "bip" or options.bipartite
     graph = graph_of(frame, [0, 1], bipartite)
     if counts and not bipartite:
-        graph = with_all_nodes(graph, counts[0], counts[2])
+        graph = with_counts(graph, counts[0], counts[2], counts[1])
     weights = frame.iloc[:, :3] if options.weight == "auto" else frame
     graph = _weighted(graph, sheet, weights, 2, options.weight)
     graph.directed = kind[1] == "asym" and not bipartite
@@ -68,7 +67,7 @@ def read_matrix_market(text: Text, options: Options) -> Graph | Table:
     if words[2] == "complex" or words[3] == "skew-symmetric":
         raise ValueError(f"line 1: the matrix is {' '.join(words[2:4])}; save a real general one")
     symmetric = words[3] != "general"
-    sheet = Sheet(text, options, comments="#%")
+    sheet = Sheet(text, options, comment="[#%].*")
     top = sheet.rows[0]
     size = " ".join(top.cells).split()
     if len(size) == (2 if words[1] == "array" else 3) and all(map(str.isdecimal, size)):
@@ -161,8 +160,5 @@ def _weighted(
     graph: Graph, sheet: Sheet, frame: pd.DataFrame, first: int, weight: str | int
 ) -> Graph:
     """The weights may stand in any column from `first` on."""
-    place = weight_column(frame, [""] * frame.shape[1], list(range(first)), weight)
-    if place is None:
-        return graph
-    weights = as_numbers(frame[[place]], sheet.decimal).ravel()
-    return replace(graph, weights=weights, weight_source=f"column {place + 1}")
+    add_weights(graph, frame, [""] * frame.shape[1], list(range(first)), weight, sheet.decimal)
+    return graph
