@@ -43,10 +43,13 @@ def edge_cases(folder: Path, m: int) -> Iterator[Case]:
     path = folder / "edges.txt"
 
     ends.to_csv(path, sep=" ", header=False, index=False)
-    yield reading(f"{m:,} edges", path, bare_edges, sep=" ")
+    yield reading(f"{m:,} edges on {n:,} nodes", path, bare_edges, sep=" ")
+    yield reading("the same, with comments", with_comments(path), bare_edges, sep=" ", comment="#")
+    (ends % (n // 50)).to_csv(path, sep=" ", header=False, index=False)
+    yield reading(f"{m:,} edges on {n // 50:,} nodes", path, bare_edges, sep=" ")
     yield reading("the same, with comments", with_comments(path), bare_edges, sep=" ", comment="#")
     weighted.to_csv(path, header=False, index=False)
-    yield reading("the same, with weights", path, bare_edges)
+    yield reading(f"weighted edges on {n:,} nodes", path, bare_edges)
     ("node " + ends.astype(str)).to_csv(path, header=False, index=False, quoting=csv.QUOTE_ALL)
     yield reading("the same, with quoted names", path, bare_edges)
 

@@ -145,8 +145,9 @@ def test_a_fault_is_named_by_its_line(text, message, tmp_path):
         read(tmp_path, text)
 
 
-def test_times_before_the_ends_are_noticed_without_a_header(tmp_path):
-    text = listed("1{k}00 {} {}", RING)
+@pytest.mark.parametrize("line", ["1{k}00 {} {}", "{k} {} {}"])
+def test_times_or_row_numbers_before_the_ends_are_noticed_without_a_header(line, tmp_path):
+    text = listed(line, RING)
     with pytest.raises(ValueError, match="--columns 2,3"):
         read(tmp_path, text)
     matrix = read(tmp_path, text, columns=(2, 3), weight=None)
@@ -155,7 +156,7 @@ def test_times_before_the_ends_are_noticed_without_a_header(tmp_path):
 
 def test_a_first_line_that_fits_as_counts_and_as_an_edge_is_settled_by_an_option(tmp_path):
     text = "10 9\n" + "".join(f"1 {k}\n" for k in range(2, 11))
-    with pytest.raises(ValueError, match="--format gset. If it is an edge, use --no-header"):
+    with pytest.raises(ValueError, match=r"--format gset. If it is an edge, use --no-header"):
         read(tmp_path, text)
     assert dense(read(tmp_path, text, header=False)).sum() == 20
     assert dense(read(tmp_path, text, format="gset")).sum() == 18
@@ -202,7 +203,9 @@ def test_directions_are_merged_as_asked(direction, pairs, tmp_path):
     assert dense(matrix)[np.triu_indices(3, 1)].tolist() == pairs
 
 
-@pytest.mark.parametrize("header", ["", "u,v\n", "Gene A,Gene B\n", "id1,id2\n"])
+@pytest.mark.parametrize(
+    "header", ["", "Links, 1977\nfrom,to\n", "u,v\n", "Gene A,Gene B\n", "id1,id2\n"]
+)
 def test_a_header_above_names_is_not_an_edge(header, tmp_path):
     assert labels(read(tmp_path, header + weighted("n{},n{}"))) == ("n1", "n2", "n3", "n10")
 
@@ -223,16 +226,16 @@ def test_names_that_look_like_numbers_are_kept_apart(names, tmp_path):
 
 def test_a_missing_mark_among_names_is_a_name_only_if_the_columns_are_named(tmp_path):
     text = "from,to\nZA,NA\nNA,AO\nAO,ZM\n"
-    with pytest.raises(ValueError, match="line 2: 'NA' .*--columns"):
+    with pytest.raises(ValueError, match=r"line 2: 'NA' .*--columns"):
         read(tmp_path, text)
     assert labels(read(tmp_path, text, columns=("from", "to"))) == ("ZA", "NA", "AO", "ZM")
 
 
-def test_letter_case_counts(tmp_path):
-    assert labels(read(tmp_path, "ann,bob\nbob,cy\ncy,ANN\n")) == ("ann", "bob", "cy", "ANN")
+def test_names_that_differ_in_case_are_pointed_out(tmp_path):
+    assert "such as 'ANN', kept apart" in read(tmp_path, "ann,bob\nbob,cy\ncy,ANN\n").reading
 
 
-@pytest.mark.parametrize("form", ["{:.0e}", "{:.18e}", "{:.1f}"])
+@pytest.mark.parametrize("form", ["{:.0e}", "{:.18e}", "{:.2E}", "{:.1f}", '"{},0"'])
 def test_a_whole_number_is_one_node_however_it_is_written(form, tmp_path):
     text = f"from,to\n1,{form.format(100000)}\n100000,2\n"
     assert labels(read(tmp_path, text)) == (1, 2, 100000)

@@ -72,7 +72,7 @@ def test_a_far_off_cell_in_a_workbook_is_refused(cell, tmp_path):
             sheet.append(row)
     book.active[cell] = "a slip"
     book.save(path := tmp_path / "a.xlsx")
-    with pytest.raises(ValueError, match="far from the data.*--key"):
+    with pytest.raises(ValueError, match=r"far from the data.*--key"):
         read_matrix(path)
     assert np.array_equal(dense(read_matrix(path, key="clean")), adjacency())
 
@@ -80,10 +80,9 @@ def test_a_far_off_cell_in_a_workbook_is_refused(cell, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="others do not enforce a limit on memory")
 @pytest.mark.parametrize("reader", ["read_matrix", "read_table"])
 def test_an_array_beyond_the_memory_is_refused(reader, tmp_path):
-    with zipfile.ZipFile(path := tmp_path / "a.npz", "w") as archive:
-        with archive.open("a.npy", "w") as file:
-            header = {"descr": "<f8", "fortran_order": False, "shape": (20_000, 20_000)}
-            np.lib.format.write_array_header_1_0(file, header)
+    path, header = tmp_path / "a.npz", {"descr": "<f8", "fortran_order": False}
+    with zipfile.ZipFile(path, "w") as archive, archive.open("a.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (20_000, 20_000)})
     program = (
         "import pmle, resource; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31)); "
         f"pmle.{reader}({str(path)!r})"

@@ -88,7 +88,7 @@ def test_a_missing_diagonal_and_a_missing_row_are_kept(named, mark, row, tmp_pat
 
 def test_an_empty_row_with_no_name_is_not_an_item(tmp_path):
     assert "empty columns beside it ignored" in read(tmp_path, "0,1.5,\n1.5,0,\n,,\n").reading
-    with pytest.raises(ValueError, match="column 2 is empty.*write NA"):
+    with pytest.raises(ValueError, match=r"column 2 is empty.*write NA"):
         read(tmp_path, "0,,1.5\n,,\n1.5,,0\n")
 
 
@@ -122,11 +122,12 @@ DOSES = np.add(IDS, 0.5)
     ("text", "flag", "cure"),
     [
         (pd.DataFrame(Y, DOSES, DOSES).to_csv(), "--header", {"header": True}),
+        (pd.DataFrame(Y).to_csv(index_label="node"), "--header", {"header": True}),
         (FRAME.to_csv(sep=":"), "--separator", {"separator": ":"}),
         (FRAME.where(np.tri(6) > 0).to_csv(), "--direction", {"direction": "mean"}),
         (FRAME.where(np.tri(6) > 0).to_csv(), "--direction", {"direction": "max"}),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_the_cure_works(text, flag, cure, tmp_path):
     with pytest.raises(ValueError, match=flag):
@@ -162,7 +163,7 @@ def test_numbered_names_above_whole_numbers_are_not_the_ends_of_edges(tmp_path):
 
 def test_three_rows_below_numbers_are_a_table_if_those_are_a_header(tmp_path):
     text = "0,1,2\n0,1,2\n1,0,3\n2,3,0\n"
-    with pytest.raises(ValueError, match="line 1 .*--header"):
+    with pytest.raises(ValueError, match=r"line 1 .*--header"):
         read(tmp_path, text)
     assert read(tmp_path, text, header=True).values[2].tolist() == [2, 3, 0]
 

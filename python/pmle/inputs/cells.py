@@ -15,8 +15,10 @@ MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null",
 _WORDS = {mark.lower(): "nan" for mark in MISSING} | {"true": "1", "false": "0"}
 _MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "---")
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])d(?=[-+]\d)")
-#: As pandas, R and NumPy write a whole number that they hold as a float: 2.0, 1e+05, 2.00e+00.
-_WHOLE_FLOAT = re.compile(r"\0(-?(?:0|[1-9]\d{0,14})\.0+|-?\d(?:\.\d+)?e\+(?:0\d|1[0-4]))(?=\0)")
+#: As programs write a whole number that they hold as a float: 2.0, 2,0, 1e+05 or 2.50E+01.
+_WHOLE_FLOAT = re.compile(
+    r"\0(-?(?:0|[1-9]\d{0,14})(?:\.0+|,00?)|-?\d(?:[.,]\d+)?[eE]\+(?:0\d|1[0-4]))(?=\0)"
+)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
@@ -44,14 +46,13 @@ def is_fraction(cell: str) -> bool:
 
 def as_numbers(cells: pd.DataFrame, decimal: str, cure: str = "") -> FloatArray:
     """The frame's index holds the line of each row."""
-    plain = np.array([dtype.kind in "biuf" for dtype in cells.dtypes], np.bool_)
-    if plain.all():
+    if all(dtype.kind in "biuf" for dtype in set(cells.dtypes)):
         return cells.to_numpy(np.float64, na_value=np.nan)
-    codes, spellings = pd.factorize(cells.loc[:, ~plain].to_numpy(object, na_value="").ravel())
-    codes, numbers = codes.reshape(len(cells), -1), [as_number(x, decimal) for x in spellings]
+    codes, spellings = pd.factorize(cells.to_numpy(object, na_value="").ravel())
+    numbers = [as_number(cell, decimal) for cell in spellings]
     if None in numbers:
         cell = str(spellings[code := numbers.index(None)])
-        line = cells.index[(codes == code).any(axis=1).argmax()]
+        line = cells.index[int(np.argmax(codes == code)) // cells.shape[1]]
         if not is_text(cell):
             raise ValueError(
                 f"line {line}: the mark in {cell!r} could be for decimals or thousands. Save the "
@@ -61,15 +62,12 @@ def as_numbers(cells: pd.DataFrame, decimal: str, cure: str = "") -> FloatArray:
             f"line {line}: {cell[:40]!r} is not a number; write plain numbers, and leave a "
             f"missing one empty{cure}"
         )
-    values = np.empty(cells.shape, order="F")
-    values[:, plain] = as_numbers(cells.loc[:, plain], decimal)
-    values[:, ~plain] = np.array(numbers, np.float64)[codes]
-    return values
+    return np.array(numbers, np.float64)[codes].reshape(cells.shape)
 
 
 def as_labels(names: Iterable[object]) -> list[Any]:
     """Integers if all are written as such, and otherwise text. 2.0 is 2, but 002 is not."""
     joined = unicodedata.normalize("NFC", "\0".join(["", *map(str.strip, map(str, names)), ""]))
-    joined = _WHOLE_FLOAT.sub(lambda found: f"\0{float(found[1]):.15g}", joined)
+    joined = _WHOLE_FLOAT.sub(lambda found: f"\0{as_number(found[1]):.15g}", joined)
     labels = joined.replace("\N{NO-BREAK SPACE}", " ").split("\0")[1:-1]
     return list(map(int, labels)) if all(map(_INTEGER.fullmatch, labels)) else labels

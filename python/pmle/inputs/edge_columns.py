@@ -55,9 +55,12 @@ def check_unnamed_ends(frame: pd.DataFrame, names: list[str], ends: list[int]) -
     for i, j in itertools.combinations(others, 2):
         if len(cells[i] & cells[j]) > 3 and likeness(i, j) > max(2 * likeness(*ends), 0.3):
             raise _unclear_ends(names, [i, j], frame.index[0])
-    # A list of items and their classes, or of times and what happened, is not a graph.
-    if len(cells[ends[0]]) == len(frame) > 9 and not likeness(*ends):
-        raise _unclear_ends(names, ends, frame.index[0])
+    # A first column that never repeats may list items with their classes, or number the rows.
+    after = [j for j in others if j > ends[1] and not names[j] and frame[j].dtype.kind == "i"]
+    if len(cells[ends[0]]) == min(len(frame), _ROWS_COMPARED) > 9 and (
+        after or not likeness(*ends)
+    ):
+        raise _unclear_ends(names, [ends[1], after[0]] if after else ends, frame.index[0])
 
 
 def _unclear_ends(names: list[str], likely: list[int], line: int) -> ValueError:

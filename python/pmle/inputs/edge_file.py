@@ -1,6 +1,7 @@
 """An edge list: two names on each line, and perhaps a weight and other columns."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -89,3 +90,7 @@ def _check_lines(graph: Graph, frame: pd.DataFrame, layout: Layout, options: Opt
                 f"line {lines_with(odd[:1])[0]}: {odd[0]!r} is unlike the other names. Delete an "
                 "edge that lacks an end, and start a note with '# '; if it is a node, use --columns"
             )
+    folded = unicodedata.normalize("NFKC", joined).casefold().split("\0")[1:]
+    if len(set(folded)) < len(labels):
+        name = labels[int(pd.Index(folded).duplicated().argmax())]
+        graph.notes.append(f"names that differ only in case, such as {name!r}, kept apart")

@@ -65,7 +65,7 @@ def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
     def is_title(row: Row) -> bool:
         return any(map(is_text, row.cells)) and (len(row.filled) < 2 or len(row.cells) != width)
 
-    header = None
+    header, in_heading = None, True
     for place, row in enumerate(rows[:-1][:10] if has_header is not False else ()):
         if len(row.cells) < width - 1 or len(row.filled) < max(len(used) - 1, 2):
             continue
@@ -74,10 +74,12 @@ def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
         if (all(words) and named_ends(row.cells, rows[place + 1 :])) or cells == numbering:
             header = place
             break
-        if 2 * sum(words) > len(words) or cells[2:] == ["weight"]:
+        if not any(map(is_text, row.cells)):
+            break
+        if in_heading and (2 * sum(words) > len(words) or row.cells[2:] == ["weight"]):
             header = place  # unless it is a title, and another follows
         elif not is_title(row):
-            break
+            in_heading = False
     start = len(list(itertools.takewhile(is_title, rows[:-1]))) if header is None else header
     if header is None and not has_header:
         return Layout(rows[:start], None, rows[start:], width)

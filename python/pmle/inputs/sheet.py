@@ -4,19 +4,22 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pmle.inputs.cells import MISSING, is_text
+from pmle._arguments import FloatArray
+from pmle.inputs.cells import MISSING, as_numbers, is_text
 from pmle.inputs.marks import SEPARATORS, find_decimal, find_separator
 from pmle.inputs.options import Options
 from pmle.inputs.streams import Text
 
 SAMPLE = 50  #: rows, and cells of each, from which a layout is told
 
+_EDGE_COLUMNS = 200
+_ONE_COLUMN = {"sep": "\x1f", "skip_blank_lines": False, "quoting": csv.QUOTE_NONE}
 _COMMENT = r"[#%](?:[#% \t].*)?"  # "#tag" is a name
 _ATTRIBUTES = re.compile(r"\{(?:.*?'(?:[wW]eight|value)': (?:np\.\w+\()?([^,)}]+).*|'.*|)\}(?=\n)")
 
@@ -54,67 +57,99 @@ class Sheet:
             self.notes.append("of networkx's attributes only the weight kept")
 
     def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
-        """The rows from line `start` on, indexed by line. Each has `needed` to `width` cells.
+        """A few columns from line `start` on, indexed by line. A row has `needed` to `width` cells.
 
         The columns `names` hold integers, or else text as it is written.
         """
-        if width > (200 if len(names) == 2 else 1_000_000):  # of an edge, or of a table
-            raise ValueError(f"line {start} has {width:,} cells, which is too many")
-        frames = []
-        for top, whole in self._text.blocks(width):
-            first = max(top, start)
-            block = "\n" + self._rewritten(whole).split("\n", first - top + 1)[-1]
+        if width > _EDGE_COLUMNS:
+            raise ValueError(f"line {start} has {width:,} cells, which is too many for an edge")
+        frames, as_text = [], dict.fromkeys(names, str)
+        for first, block in self._blocks(start):
             data = block.encode()
             visible = data.translate(None, b" " if self.separator == "\t" else b" \t")
             breaks = np.flatnonzero(np.frombuffer(visible, np.uint8) == ord("\n"))
             lines = first + np.flatnonzero(np.diff(breaks) > 1)  # pandas skips the blank ones
             try:
-                frame = self._parse(data, width, names).set_axis(lines)
+                # Integers are read far faster than text, but 007 and 1.10 are not numbers here.
+                padded = _has_leading_zero(data, self.separator)
+                frame = self._parse(data, width, names, dtype=as_text if padded else None)
+                if any(frame[j].dtype.kind not in "iO" for j in names):
+                    frame = self._parse(data, width, names, dtype=as_text)
+                frame = frame.set_axis(lines)
             except ValueError as error:
-                self._check_lines(block, first, lines, 0, width)
+                for line, text in enumerate(block.split("\n"), first - 1):
+                    self._cells(line, text, 0, width)
                 raise ValueError(f"line {first} or one below it cannot be read: {error}") from None
-            if frame[needed - 1].hasnans:  # pandas pads a short row in silence
-                frame = frame.dropna(how="all") if width > 1 else frame
-                short = frame.index[frame[needed - 1].isna()]
-                self._check_lines(block, first, short, needed, width)
+            if width > 1 and frame[needed - 1].hasnans:  # pandas pads a short row in silence
+                frame, texts = frame.dropna(how="all"), block.split("\n")
+                for line in frame.index[frame[needed - 1].isna()]:
+                    self._cells(line, texts[line - first + 1], needed, width)
             frames.append(frame)
         return pd.concat([frame for frame in frames if len(frame)] or frames)
 
-    def _parse(self, data: bytes, width: int, names: Sequence[int]) -> pd.DataFrame:
-        missing: Any = {j: [""] if j in names else list(MISSING) for j in range(width)}
+    def table(
+        self, start: int, first: int, needed: int, width: int
+    ) -> tuple[pd.Series, FloatArray]:
+        """From line `start` on: the text in column `first`, by line, and the numbers after it.
 
-        def parse(as_text: Sequence[int]) -> pd.DataFrame:
-            return pd.read_csv(
-                io.BytesIO(self.separator.join("0" * width).encode() + data),  # sets the width
-                sep=r"\s+" if self.separator == " " else self.separator,
-                decimal=self.decimal,
-                header=None,
-                dtype=dict.fromkeys(as_text, str),
-                na_values=missing,
-                keep_default_na=False,
-                skipinitialspace=True,
-                low_memory=False,
-            ).iloc[1:]
+        pandas is slow on thousands of columns, so it gets the numbers as one long column.
+        """
+        mark = re.escape(self.separator)
+        name_cell = re.compile(rf'{mark}{{{first}}}("[^"]+"|[^"\s{mark}][^"{mark}]*){mark}')
+        names, blocks = {}, []
+        for top, block in self._blocks(start):
+            rows = {}
+            for line, text in enumerate(block.split("\n"), top - 1):
+                rest = text[found.end() :] if (found := name_cell.match(text)) else '"'
+                plain = '"' not in rest and (self.separator != " " or _is_single_spaced(rest))
+                if found and plain and rest.count(self.separator) == width - first - 2:
+                    names[line], rows[line] = (
+                        found[1].strip('"'),
+                        rest.replace(self.separator, "\n"),
+                    )
+                elif any(cells := self._cells(line, text, needed, width)):
+                    if any(cells[:first]):
+                        raise ValueError(f"line {line} starts further left than the rows above it")
+                    names[line], rows[line] = cells[first] or None, "\n".join(cells[first + 1 :])
+            if rows:
+                data = "\n".join(["", *rows.values(), ""]).encode()
+                column = self._parse(data, 1, (), **_ONE_COLUMN)
+                entries = column.to_numpy().reshape(len(rows), -1)
+                frame = pd.DataFrame(entries, list(rows), dtype=entries.dtype, copy=False)
+                blocks.append(as_numbers(frame, self.decimal))
+        return pd.Series(names, dtype=object), np.concatenate(blocks)
 
-        # Edges are read far faster as integers, but 007 and 1.10 do not survive as numbers.
-        if len(names) < 2 or _has_leading_zero(data, self.separator):
-            return parse(names)
-        frame = parse(())
-        return frame if all(frame[j].dtype.kind in "iO" for j in names) else parse(names)
+    def _parse(self, data: bytes, width: int, names: Sequence[int], **options: Any) -> pd.DataFrame:
+        usual: dict[str, Any] = {
+            "sep": r"\s+" if self.separator == " " else self.separator,
+            "decimal": self.decimal,
+            "na_values": {j: [""] if j in names else list(MISSING) for j in range(width)},
+            "keep_default_na": False,
+            "skipinitialspace": True,
+            "low_memory": False,
+        }
+        source = io.BytesIO(self.separator.join("0" * width).encode() + data)  # sets the width
+        return pd.read_csv(source, header=None, **usual | options).iloc[1:]
 
-    def _check_lines(self, block: str, first: int, lines: Any, least: int, most: int) -> None:
-        texts = block.split("\n")
-        for line in lines:
-            cells = self._split(line, text := texts[line - first + 1]).cells
-            if text.count('"') % 2:
-                raise ValueError(f"line {line}: a quote is left open; close it on that line")
-            is_note = len(cells) == 1 and is_text(cells[0])  # such as the source of a table
-            if not least <= len(cells) <= most and not is_note:
-                raise ValueError(
-                    f"line {line} has {len(cells)} cells, but other rows have {most}. Give every "
-                    "row in full, not a single triangle; quote any cell that holds the separator; "
-                    "and start a title or a note with '# '"
-                )
+    def _cells(self, line: int, text: str, least: int, most: int) -> list[str]:
+        """Padded to `most`, once their number is checked."""
+        cells = self._split(line, text).cells
+        if text.count('"') % 2:
+            raise ValueError(f"line {line}: a quote is left open; close it on that line")
+        is_note = len(cells) == 1 and is_text(cells[0])  # such as the source of a table
+        if len(cells) > most or (len(cells) < least and any(cells) and not is_note):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells, but other rows have {most}. Give every row "
+                "in full, not a single triangle; quote any cell that holds the separator; and "
+                "start a title or a note with '# '"
+            )
+        return cells + [""] * (most - len(cells))
+
+    def _blocks(self, start: int) -> Iterator[tuple[int, str]]:
+        """The text from line `start` on, and the number of each block's first line."""
+        for first, block in self._text:
+            below = self._rewritten(block).split("\n", max(start - first, 0) + 1)[-1]
+            yield max(first, start), "\n" + below
 
     def _rewritten(self, block: str) -> str:
         """With a line break in front, since a pattern that begins with one is found fast."""
@@ -133,6 +168,10 @@ class Sheet:
             return Row(line, list(map(str.strip, next(reader, []))))
         except csv.Error:
             raise ValueError(f"line {line} has a very long cell; name the --separator") from None
+
+
+def _is_single_spaced(text: str) -> bool:
+    return "  " not in text and "\t" not in text and text == text.strip()
 
 
 def _has_leading_zero(data: bytes, separator: str) -> bool:

@@ -65,20 +65,20 @@ class Text:
 
     def __init__(self, stream: IO[str]) -> None:
         self._stream, self._line = stream, 1
-        self.head = self._read(_BLOCK)
+        self.head = self._read()
 
-    def blocks(self, columns: int = 1) -> Iterator[tuple[int, str]]:
-        """Each, after the number of its first line. pandas pays for each column of each block."""
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        """Each block, after the number of its first line."""
         line, block = 1, self.head
         while block:
             yield line, block
-            line, block = self._line, self._read(_BLOCK * min(1 + columns // 300, 32))
+            line, block = self._line, self._read()
 
     def whole(self) -> str:
-        return "".join(block for _, block in self.blocks())
+        return "".join(block for _, block in self)
 
-    def _read(self, size: int) -> str:
-        block, rest = self._stream.read(size), self._stream.readline(_LONGEST_LINE)
+    def _read(self) -> str:
+        block, rest = self._stream.read(_BLOCK), self._stream.readline(_LONGEST_LINE)
         self._line += block.count("\n")
         if len(rest) == _LONGEST_LINE:
             raise ValueError(

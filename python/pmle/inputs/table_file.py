@@ -19,31 +19,34 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     top, first = layout.body[0], layout.used[0]
     if not layout.header and options.header is None and _numbers_head(layout, options.square):
         layout = layout._replace(header=top, body=layout.body[1:])
-    frame = sheet.frame(layout.body[0].line, len(layout.names), [first], layout.width)
-    held = sorted({*layout.used, *np.flatnonzero(frame.notna().any())})
-    if options.square and (gaps := set(range(held[0], held[-1])).difference(held)):
+    leading, values = sheet.table(layout.body[0].line, first, layout.width, len(layout.names))
+    filled, notes = ~np.isnan(values), []
+    held = sorted({*layout.used, *(first + 1 + np.flatnonzero(filled.any(axis=0)))})
+    if options.square and (gaps := set(range(first, held[-1])).difference(held)):
         raise ValueError(f"column {min(gaps) + 1} is empty; delete it, or write NA in its cells")
-    frame = frame.loc[:, held[0] : held[-1]]
-    leading, skipped = frame.iloc[:, 0], []
+    if first or held[-1] + 1 < layout.width:
+        notes.append("empty columns beside it ignored")
     # Text that stands alone below the table is a note, unless it names a column.
-    for line in frame.index[:-SAMPLE:-1]:
-        if frame.loc[line].count() > 1 or not is_text(name := str(leading[line]).strip()):
+    while len(leading) > 1 and not filled[len(leading) - 1].any():
+        if not is_text(name := str(leading.iloc[-1]).strip()) or name in layout.names:
             break
-        if name not in layout.names:
-            skipped.append(line)
-    frame, leading = frame.drop(skipped), leading.drop(skipped)
+        notes.append(f"line {leading.index[-1]} skipped as a note")
+        leading = leading.iloc[:-1]
+    values = values[: len(leading), : held[-1] - first]
 
     named = options.row_names
     if named is None:
-        named = _names_rows(leading, frame.shape[1], layout, options.square)
-    entries = frame.iloc[:, int(named) :]
+        named = _names_rows(leading, values.shape[1], layout, options.square)
+    if not named:
+        cure = "" if layout.header else f". If line {top.line} names the columns, use --header"
+        values = np.hstack([as_numbers(leading.to_frame(), sheet.decimal, cure), values])
     # Where the shape is known, a first row of distinct whole numbers that spoils it holds names.
-    spoils = options.square and len(entries) == entries.shape[1] + 1 and options.header is None
+    spoils = options.square and len(values) == values.shape[1] + 1 and options.header is None
     if spoils and not layout.header and _are_identifiers(top.filled[named:]):
-        layout, entries, leading = layout._replace(header=top), entries.iloc[1:], leading.iloc[1:]
-    table = Table(as_numbers(entries, sheet.decimal))
+        layout, values, leading = layout._replace(header=top), values[1:], leading.iloc[1:]
+    table = Table(values)
     if layout.header:
-        table.columns = as_labels(layout.names[j] for j in entries.columns)
+        table.columns = as_labels(layout.names[first + named : held[-1] + 1])
         if "" in table.columns:
             raise ValueError(f"line {layout.header.line} leaves a column without a name; add one")
     if named:
@@ -51,10 +54,7 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
             raise ValueError(f"line {leading.isna().idxmax()} has no name, but other rows have one")
         table.rows = as_labels(leading)
     rows = f"row names in column {first + 1}" if named else "no row names"
-    table.notes = ["a table", *sheet.notes, *layout.notes, rows]
-    table.notes += [f"line {line} skipped as a note" for line in skipped[::-1]]
-    if frame.shape[1] < layout.width:
-        table.notes.append("empty columns beside it ignored")
+    table.notes = ["a table", *sheet.notes, *layout.notes, rows, *notes]
     _drop_totals(table)
     return table
 
@@ -93,7 +93,7 @@ def _names_rows(leading: pd.Series, width: int, layout: Layout, square: bool) ->
     if layout.header and heading_word(layout.names[layout.used[0]]) in _CORNERS:
         return True
     numbers = [cell for cell in cells if heading_word(cell) not in TOTALS]
-    return square and len(numbers) == width - 1 and _are_identifiers(numbers)
+    return square and len(numbers) == width and _are_identifiers(numbers)
 
 
 def _drop_totals(table: Table) -> None:

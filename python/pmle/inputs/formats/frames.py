@@ -10,6 +10,8 @@ from typing import IO
 
 import pandas as pd
 
+from pmle._arguments import FloatArray
+from pmle.inputs.cells import as_numbers
 from pmle.inputs.contents import Graph, Table
 from pmle.inputs.formats import workbook
 from pmle.inputs.formats.extras import library, parsing
@@ -30,10 +32,7 @@ def read_excel(stream: IO[bytes], options: Options) -> Graph | Table:
     settings = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
     done = subprocess.run(command, input=data, capture_output=True, env=settings)
     if done.returncode not in (0, workbook.REFUSED):
-        raise ValueError(
-            "a sheet is too large for the memory, or damaged; delete any cell that lies far from "
-            "the data, choose another sheet with --key, or save the sheet as CSV"
-        )
+        raise ValueError(workbook.TOO_LARGE)
     text = io.TextIOWrapper(io.BytesIO(done.stdout), "utf-8")
     if done.returncode:
         raise ValueError(text.read().strip())
@@ -72,3 +71,9 @@ class _ParquetSheet(Sheet):
 
     def frame(self, start: int, width: int, names: Sequence[int], needed: int) -> pd.DataFrame:
         return self._all.loc[start:].dropna(how="all")
+
+    def table(
+        self, start: int, first: int, needed: int, width: int
+    ) -> tuple[pd.Series, FloatArray]:
+        rows = self._all.loc[start:]
+        return rows[first], as_numbers(rows.iloc[:, first + 1 :], self.decimal)

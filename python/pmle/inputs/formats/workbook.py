@@ -12,6 +12,10 @@ import io
 import sys
 
 REFUSED = 3  #: the exit status when the output is a message for the user
+TOO_LARGE = (
+    "a sheet is too large for the memory, or damaged; delete any cell that lies far from the "
+    "data, choose another sheet with --key, or save the sheet as CSV"
+)
 
 
 def _cell(cell: object) -> object:
@@ -33,7 +37,7 @@ def _convert(limit: int, keys: list[str]) -> int:
         names = [name for name in book.sheet_names if name in keys or not keys]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
-        print(f"it is damaged, or is not a workbook: {error}")
+        print(TOO_LARGE if "Cell limit" in str(error) else f"it is a damaged workbook: {error}")
         return REFUSED
     sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1]  # and not a note
     if len(sheets) != 1:
