@@ -117,6 +117,11 @@ def test_a_directed_graph_needs_a_direction(text, tmp_path):
     assert np.array_equal(dense(read(tmp_path, text, direction="sum")), adjacency())
 
 
+def test_a_dense_matrix_market_file_may_have_missing_entries(tmp_path):
+    text = "%%MatrixMarket matrix array real symmetric\n3 3\n0\nnan\n2\n0\n3\n0\n"
+    assert read(tmp_path, text).missing == 1
+
+
 def test_the_sides_of_a_bipartite_graph_are_kept_apart(tmp_path):
     edges = [(1, 1), (1, 2), (2, 1), (2, 3), (3, 3), (3, 4)]
     matrix = read(tmp_path, "% bip unweighted\n% 6 3 4\n" + listed("{} {}", edges))

@@ -14,7 +14,7 @@ import pytest
 from scipy import sparse
 
 from inputs.reading import adjacency, dense, labels, listed, read
-from pmle import read_matrix
+from pmle import read_matrix, read_table
 from pmle.inputs import MAX_ROWS, streams
 
 CHAIN = [f"{i},{i + 1},{i}.5" for i in range(900)]
@@ -56,6 +56,19 @@ def test_a_line_may_be_longer_than_the_csv_module_takes_for_a_cell(tmp_path):
 def test_an_endless_line_is_refused(tmp_path):
     with pytest.raises(ValueError, match="line 3 is longer"):
         read(tmp_path, gzip.compress(b"1 2\n2 3\n") + gzip.compress(b"1" * 2**20) * 30)
+
+
+def test_a_table_has_a_limit_on_its_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("1," * 2_000_000)
+    sparse.save_npz(tmp_path / "a.npz", sparse.coo_array((2, 2_000_000)))
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="too many"):
+            read_table(path)
+
+
+def test_a_long_list_of_numbers_is_not_read_to_its_end_as_a_square(tmp_path):
+    with pytest.raises(ValueError, match=r"far more rows.*--format edges"):
+        read(tmp_path, "1 2 3 4\n" * 20_000)
 
 
 def test_a_huge_expansion_is_refused(tmp_path, monkeypatch):

@@ -15,6 +15,8 @@ from pmle.inputs.matrix import DataMatrix, check_shape, checked_matrix, distinct
 if TYPE_CHECKING:
     import pandas as pd
 
+MAX_COLUMNS = 1_000_000  #: of a table, since pandas spends time on each
+
 _DIRECTION_NOTES = {
     "sum": "the two directions added",
     "mean": "the two directions averaged",
@@ -88,6 +90,8 @@ class Table:
 
         if len(self.values.shape) != 2 or 0 in self.values.shape:
             raise ValueError(f"expected a table, not an array of shape {self.values.shape}")
+        if self.values.shape[1] > MAX_COLUMNS:
+            raise ValueError(f"the table has too many columns; the limit is {MAX_COLUMNS:,}")
         if isinstance(self.values, np.ndarray):
             frame = pd.DataFrame(self.values, self.rows, self.columns, copy=False)
         else:

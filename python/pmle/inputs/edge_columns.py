@@ -57,9 +57,8 @@ def check_unnamed_ends(frame: pd.DataFrame, names: list[str], ends: list[int]) -
             raise _unclear_ends(names, [i, j], frame.index[0])
     # A first column that never repeats may list items with their classes, or number the rows.
     after = [j for j in others if j > ends[1] and not names[j] and frame[j].dtype.kind == "i"]
-    if len(cells[ends[0]]) == min(len(frame), _ROWS_COMPARED) > 9 and (
-        after or not likeness(*ends)
-    ):
+    distinct = len(cells[ends[0]]) == min(len(frame), _ROWS_COMPARED) > 9
+    if distinct and (after or not likeness(*ends)):
         raise _unclear_ends(names, [ends[1], after[0]] if after else ends, frame.index[0])
 
 
@@ -78,9 +77,10 @@ def add_weights(
     weight: str | int,
     decimal: str,
 ) -> int | None:
-    """Returns the column that they came from, if any."""
+    """Returns the column that they came from, if any. `names` may be empty."""
     if weight == "none":
         return None
+    names = names or [""] * frame.shape[1]
     place = _weight_column(frame, names, ends) if weight == "auto" else _place(weight, names)
     if place is not None:
         graph.weight_source = describe(names, [place])

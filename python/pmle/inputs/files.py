@@ -135,8 +135,8 @@ def _naming(file: Path, encoding: str) -> Iterator[None]:
         ) from None
     except MemoryError:
         raise ValueError(
-            f"{file} is too large for the memory that is free; if most entries are 0, save it "
-            "as a sparse matrix or an edge list"
+            f"{file} is too large for the memory that is free; read a part of it, or save a "
+            "matrix of mostly zeros in a sparse format"
         ) from None
     except (*_DAMAGE, OSError) as error:
         if getattr(error, "errno", None):  # from the system, and not from gzip or bzip2

@@ -36,8 +36,8 @@ class Layout(NamedTuple):
     @property
     def used(self) -> list[int]:
         """The columns that have a name, or hold anything in the first rows."""
-        rows = [self.names, *(row.cells for row in self.body)]
-        return [j for j in range(len(rows[0])) if any(any(cells[j : j + 1]) for cells in rows)]
+        columns = itertools.zip_longest(names := self.names, *(row.cells for row in self.body))
+        return list(itertools.compress(range(len(names)), map(any, columns)))
 
     @property
     def notes(self) -> list[str]:

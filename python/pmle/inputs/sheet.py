@@ -12,6 +12,7 @@ import pandas as pd
 
 from pmle._arguments import FloatArray
 from pmle.inputs.cells import MISSING, as_numbers, is_text
+from pmle.inputs.contents import MAX_COLUMNS
 from pmle.inputs.marks import SEPARATORS, find_decimal, find_separator
 from pmle.inputs.options import Options
 from pmle.inputs.streams import Text
@@ -88,11 +89,12 @@ class Sheet:
         return pd.concat([frame for frame in frames if len(frame)] or frames)
 
     def table(
-        self, start: int, first: int, needed: int, width: int
+        self, start: int, first: int, needed: int, width: int, most: float
     ) -> tuple[pd.Series, FloatArray]:
         """From line `start` on: the text in column `first`, by line, and the numbers after it.
 
-        pandas is slow on thousands of columns, so it gets the numbers as one long column.
+        A row has `needed` to `width` cells, and more than `most` rows are refused. pandas is slow
+        on thousands of columns, so it gets the numbers as one long column.
         """
         mark = re.escape(self.separator)
         name_cell = re.compile(rf'{mark}{{{first}}}("[^"]+"|[^"\s{mark}][^"{mark}]*){mark}')
@@ -103,14 +105,14 @@ class Sheet:
                 rest = text[found.end() :] if (found := name_cell.match(text)) else '"'
                 plain = '"' not in rest and (self.separator != " " or _is_single_spaced(rest))
                 if found and plain and rest.count(self.separator) == width - first - 2:
-                    names[line], rows[line] = (
-                        found[1].strip('"'),
-                        rest.replace(self.separator, "\n"),
-                    )
+                    names[line] = found[1].strip('"')
+                    rows[line] = rest.replace(self.separator, "\n")
                 elif any(cells := self._cells(line, text, needed, width)):
                     if any(cells[:first]):
                         raise ValueError(f"line {line} starts further left than the rows above it")
                     names[line], rows[line] = cells[first] or None, "\n".join(cells[first + 1 :])
+            if len(names) > most:
+                raise ValueError("the table is not square: it has far more rows than columns")
             if rows:
                 data = "\n".join(["", *rows.values(), ""]).encode()
                 column = self._parse(data, 1, (), **_ONE_COLUMN)
@@ -163,6 +165,8 @@ class Sheet:
     def _split(self, line: int, text: str) -> Row:
         if self.separator == " ":
             text = text.replace("\t", " ").strip()
+        if text.count(self.separator) > MAX_COLUMNS:  # before seconds go on its cells
+            raise ValueError(f"line {line} has too many cells; the limit is {MAX_COLUMNS:,}")
         try:
             reader = csv.reader([text], delimiter=self.separator, skipinitialspace=True)
             return Row(line, list(map(str.strip, next(reader, []))))

@@ -19,7 +19,8 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     top, first = layout.body[0], layout.used[0]
     if not layout.header and options.header is None and _numbers_head(layout, options.square):
         layout = layout._replace(header=top, body=layout.body[1:])
-    leading, values = sheet.table(layout.body[0].line, first, layout.width, len(layout.names))
+    most = 4 * layout.width + 10_000 if options.square else np.inf
+    leading, values = sheet.table(layout.body[0].line, first, layout.width, len(layout.names), most)
     filled, notes = ~np.isnan(values), []
     held = sorted({*layout.used, *(first + 1 + np.flatnonzero(filled.any(axis=0)))})
     if options.square and (gaps := set(range(first, held[-1])).difference(held)):

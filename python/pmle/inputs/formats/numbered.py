@@ -30,7 +30,8 @@ def read_dimacs(text: Text, options: Options) -> Graph:
     n, m = map(int, words[2:4])
     if len(frame) not in (2 * m, m / 2):  # some collections list, or count, each edge both ways
         check_count(top.line, m, len(frame))
-    graph = _weighted(_numbered(sheet, frame[[1, 2]], n), sheet, frame, 3, options.weight)
+    graph = _numbered(sheet, frame[[1, 2]], n)
+    add_weights(graph, frame, [], [0, 1, 2], options.weight, sheet.decimal)
     graph.directed = True if (frame[0] == "a").any() else None
     graph.notes.insert(0, "DIMACS")
     return graph
@@ -50,7 +51,7 @@ def read_konect(text: Text, options: Options) -> Graph:
     if counts and not bipartite:
         graph = with_counts(graph, counts[0], counts[2], counts[1])
     weights = frame.iloc[:, :3] if options.weight == "auto" else frame
-    graph = _weighted(graph, sheet, weights, 2, options.weight)
+    add_weights(graph, weights, [], [0, 1], options.weight, sheet.decimal)
     graph.directed = kind[1] == "asym" and not bipartite
     graph.notes.insert(0, "KONECT")
     if options.weight in ("auto", "none") and frame.iloc[:, 3:].notna().any(axis=None):
@@ -89,7 +90,7 @@ def read_matrix_market(text: Text, options: Options) -> Graph | Table:
     if has_weights and frame.shape[1] != 3 + frame.iloc[:, 3:].isna().all().sum():
         raise ValueError(f"line {frame.index[0]} should hold a row, a column and a number")
     graph = _numbered(sheet, frame[[0, 1]], max(sizes[:2]), base=1)
-    graph = _weighted(graph, sheet, frame, 2, 3 if has_weights else options.weight)
+    add_weights(graph, frame, [], [0, 1], 3 if has_weights else options.weight, sheet.decimal)
     graph.notes.insert(0, "Matrix Market")
     graph.directed = None if symmetric else True
     return graph if options.square else _market_table(graph, (sizes[0], sizes[1]), symmetric)
@@ -154,11 +155,3 @@ def _numbered(sheet: Sheet, ends: pd.DataFrame, n: int, base: int | None = None)
         )
     sources, targets = numbers.astype(np.int64).T - base
     return Graph(range(base, base + n), sources, targets)
-
-
-def _weighted(
-    graph: Graph, sheet: Sheet, frame: pd.DataFrame, first: int, weight: str | int
-) -> Graph:
-    """The weights may stand in any column from `first` on."""
-    add_weights(graph, frame, [""] * frame.shape[1], list(range(first)), weight, sheet.decimal)
-    return graph
