@@ -194,6 +194,12 @@ def test_numbers_beside_a_rectangle_are_entries_unless_they_are_said_to_be_names
     assert read_table(path, row_names=True).index.tolist() == [7, 9]
 
 
+def test_a_row_of_units_does_not_replace_the_header(tmp_path):
+    text = "name,before,after\n" + "unit,kg,kg\n" + "a,1,2\nb,3,4\nc,5,6\n"
+    with pytest.raises(ValueError, match="line 2: 'kg' is not a number"):
+        read_table(save(tmp_path, text))
+
+
 def test_a_sparse_rectangle_stays_sparse(tmp_path):
     values = sparse.coo_array(([1.5, 2], ([0, 1], [2, 0])), shape=(2, 4))
     io.mmwrite(tmp_path / "a.mtx", values)

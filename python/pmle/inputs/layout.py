@@ -76,7 +76,8 @@ def find_layout(rows: list[Row], has_header: bool | None) -> Layout:
             break
         if not any(map(is_text, row.cells)):
             break
-        if in_heading and (2 * sum(words) > len(words) or row.cells[2:] == ["weight"]):
+        distinct = header is None or len(set(row.filled)) == len(row.filled)  # unlike units
+        if in_heading and distinct and (2 * sum(words) > len(words) or row.cells[2:] == ["weight"]):
             header = place  # unless it is a title, and another follows
         elif not is_title(row):
             in_heading = False

@@ -37,8 +37,8 @@ def fitting_counts(ends: pd.DataFrame, layout: Layout, options: Options) -> list
     matches = follow in (m, 2 * m)  # each edge may be listed both ways
     if not matches and m <= n + 1:
         return None
-    nodes = ends.iloc[1:].apply(pd.to_numeric, errors="coerce")
-    if not ((nodes <= n).all(axis=None) or (matches and len(np.unique(nodes)) == n)):
+    nodes = [pd.to_numeric(column.iloc[1:], errors="coerce") for _, column in ends.items()]
+    if not (all((side <= n).all() for side in nodes) or (matches and len(np.unique(nodes)) == n)):
         return None
     if not matches or (m <= n and len(layout.body[0].filled) == 2):
         raise ValueError(
