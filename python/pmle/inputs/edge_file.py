@@ -24,7 +24,7 @@ def read_edges(sheet: Sheet, layout: Layout, options: Options) -> Graph:
     names, (ends, named) = layout.names, end_columns(layout, options)
     needed = max(min(layout.width, 3), max(ends) + 1)
     frame = sheet.frame(layout.body[0].line, len(names), ends, needed)
-    if not counts and (counts := gset.fitting_counts(frame[ends], layout, options)):
+    if not counts and (counts := gset.fitting_counts([frame[j] for j in ends], layout, options)):
         frame = frame.iloc[1:]
     if layout.header:
         _check_header(frame, layout.header, layout, options)

@@ -29,15 +29,15 @@ def certain_counts(layout: Layout, options: Options) -> list[int] | None:
     return counts if unlike and not names_rows else None
 
 
-def fitting_counts(ends: pd.DataFrame, layout: Layout, options: Options) -> list[int] | None:
+def fitting_counts(ends: list[pd.Series], layout: Layout, options: Options) -> list[int] | None:
     """The same, if the first line has the form of an edge, but fits the others as their counts."""
-    if not (counts := _counts(layout, options)) or len(ends) < 3:
+    if not (counts := _counts(layout, options)) or len(ends[0]) < 3:
         return None
-    (n, m), follow = counts, len(ends) - 1
+    (n, m), follow = counts, len(ends[0]) - 1
     matches = follow in (m, 2 * m)  # each edge may be listed both ways
     if not matches and m <= n + 1:
         return None
-    nodes = [pd.to_numeric(column.iloc[1:], errors="coerce") for _, column in ends.items()]
+    nodes = [pd.to_numeric(column.iloc[1:], errors="coerce") for column in ends]
     if not (all((side <= n).all() for side in nodes) or (matches and len(np.unique(nodes)) == n)):
         return None
     if not matches or (m <= n and len(layout.body[0].filled) == 2):
