@@ -2,15 +2,19 @@
 
 import gzip
 import os
+import subprocess
+import sys
 import threading
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from scipy import sparse
 
 from inputs.reading import adjacency, dense, labels, listed, read
-from pmle import read_matrix
+from pmle import read_matrix, read_table
 from pmle.inputs import MAX_ROWS, streams
 
 CHAIN = [f"{i},{i + 1},{i}.5" for i in range(900)]
@@ -54,10 +58,51 @@ def test_an_endless_line_is_refused(tmp_path):
         read(tmp_path, gzip.compress(b"1 2\n2 3\n") + gzip.compress(b"1" * 2**20) * 30)
 
 
+def test_a_table_has_a_limit_on_its_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("1," * 2_000_000)
+    sparse.save_npz(tmp_path / "a.npz", sparse.coo_array((2, 2_000_000)))
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="too many"):
+            read_table(path)
+
+
+def test_a_long_list_of_numbers_is_not_read_to_its_end_as_a_square(tmp_path):
+    with pytest.raises(ValueError, match=r"far more rows.*--format edges"):
+        read(tmp_path, "1 2 3 4\n" * 20_000)
+
+
 def test_a_huge_expansion_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "_FREE_BYTES", 2**20)
     with pytest.raises(ValueError, match=r"expands.*decompress it first"):
         read(tmp_path, gzip.compress(b"1 2\n2 3\n" * 2**17) * 20)
+
+
+@pytest.mark.parametrize("cell", ["AZ1000000", "XFD1048576"])
+def test_a_far_off_cell_in_a_workbook_is_refused(cell, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("clean")):
+        for row in adjacency().tolist():
+            sheet.append(row)
+    book.active[cell] = "a slip"
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match=r"far from the data.*--key"):
+        read_matrix(path)
+    assert np.array_equal(dense(read_matrix(path, key="clean")), adjacency())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others do not enforce a limit on memory")
+@pytest.mark.parametrize("reader", ["read_matrix", "read_table"])
+def test_an_array_beyond_the_memory_is_refused(reader, tmp_path):
+    path, header = tmp_path / "a.npz", {"descr": "<f8", "fortran_order": False}
+    with zipfile.ZipFile(path, "w") as archive, archive.open("a.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (20_000, 20_000)})
+    program = (
+        "import pmle, resource; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31)); "
+        f"pmle.{reader}({str(path)!r})"
+    )
+    settings = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread reserves addresses
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, env=settings)
+    assert f"ValueError: {path} is too large for the memory" in done.stderr.decode()
 
 
 def test_size_is_refused_from_the_header(tmp_path):

@@ -15,7 +15,10 @@ MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null",
 _WORDS = {mark.lower(): "nan" for mark in MISSING} | {"true": "1", "false": "0"}
 _MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "---")
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])d(?=[-+]\d)")
-_ZERO_DECIMALS = re.compile(r"(?<![^\0])(-?\d+)\.0+(?![^\0])")
+#: As programs write a whole number that they hold as a float: 2.0, 2,0, 1e+05 or 2.50E+01.
+_WHOLE_FLOAT = re.compile(
+    r"\0(-?(?:0|[1-9]\d{0,14})(?:\.0+|,00?)|-?\d(?:[.,]\d+)?[eE]\+(?:0\d|1[0-4]))(?=\0)"
+)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
@@ -64,6 +67,7 @@ def as_numbers(cells: pd.DataFrame, decimal: str, cure: str = "") -> FloatArray:
 
 def as_labels(names: Iterable[object]) -> list[Any]:
     """Integers if all are written as such, and otherwise text. 2.0 is 2, but 002 is not."""
-    joined = unicodedata.normalize("NFC", "\0".join(map(str.strip, map(str, names))))
-    labels = _ZERO_DECIMALS.sub(r"\1", joined.replace("\N{NO-BREAK SPACE}", " ")).split("\0")
+    joined = unicodedata.normalize("NFC", "\0".join(["", *map(str.strip, map(str, names)), ""]))
+    joined = _WHOLE_FLOAT.sub(lambda found: f"\0{as_number(found[1]):.15g}", joined)
+    labels = joined.replace("\N{NO-BREAK SPACE}", " ").split("\0")[1:-1]
     return list(map(int, labels)) if all(map(_INTEGER.fullmatch, labels)) else labels

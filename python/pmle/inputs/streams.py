@@ -18,14 +18,14 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     b"\xfd7zXZ": lzma.open,
 }
 _FREE_BYTES = 1 << 26  # may come from a file of any size
-_MOST_EXPANSION = 200  # beyond those
+MOST_EXPANSION = 200  # beyond those
 _LONGEST_LINE = 1 << 24
 _BLOCK = 1 << 22  # characters
 
 
 def check_expansion(packed: int, unpacked: int, cure: str) -> None:
-    if unpacked > _FREE_BYTES + _MOST_EXPANSION * packed:
-        raise ValueError(f"it expands to over {_MOST_EXPANSION} times its size; {cure}")
+    if unpacked > _FREE_BYTES + MOST_EXPANSION * packed:
+        raise ValueError(f"it expands to over {MOST_EXPANSION} times its size; {cure}")
 
 
 class _Counted(io.RawIOBase):
