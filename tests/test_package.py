@@ -26,7 +26,7 @@ LAYERS = [
         "_tables",
     },
     {"beta", "signals", "spaces"},
-    {"inputs"},
+    {"data"},
     {"models"},
     {"estimation", "tensor", "theory"},
     {"fitting"},

@@ -4,9 +4,9 @@ import pytest
 
 import pmle
 from fitting.samples import mirrored, spiked, two_groups, with_holes
+from pmle.data import as_matrix
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import with_null
-from pmle.inputs import as_matrix
 
 X0 = two_groups(300)
 

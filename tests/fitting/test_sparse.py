@@ -14,10 +14,10 @@ from scipy import sparse
 import pmle
 import pmle.estimation
 import pmle.models
-from estimation.oracle import values_of
 from fitting.samples import BINARY, BOX, SIGNS, TERNARY, all_states, mirrored, objective
+from pmle.data import MAX_NODES, MAX_ROWS, as_matrix, storage
 from pmle.estimation import Objective, Windows, maximize
-from pmle.inputs import MAX_NODES, MAX_ROWS, as_matrix, storage
+from search.oracle import values_of
 
 N = 400
 FIVE = pmle.Finite([-1, -0.5, 0, 0.5, 1])

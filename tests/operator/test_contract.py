@@ -5,11 +5,11 @@ import pytest
 from scipy import sparse
 
 import pmle
-from estimation.oracle import symmetric
 from pmle._native import search
-from pmle.inputs import as_matrix, storage
-from pmle.inputs.edges import matrix_from_edges
-from pmle.inputs.storage import Couplings, LowRank, Storage
+from pmle.data import as_matrix, storage
+from pmle.data.edges import matrix_from_edges
+from pmle.data.storage import Couplings, LowRank, Storage
+from search.oracle import symmetric
 
 
 def compressed(values, absent_is_missing):

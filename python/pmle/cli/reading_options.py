@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from pmle.inputs import FORMATS, DataMatrix, read_matrix
-from pmle.inputs.options import DIRECTIONS
+from pmle.data import FORMATS, DataMatrix, read_matrix
+from pmle.data.options import DIRECTIONS
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _OPTIONS = (

@@ -16,7 +16,7 @@ from pmle.cli.report import Report
 from pmle.cli.simulation_options import add_simulation_arguments, simulation_arguments
 from pmle.cli.task_options import PARTS, TaskOptions, add_task_arguments
 from pmle.cli.user_files import reference_in
-from pmle.inputs import write_csv
+from pmle.data import write_csv
 from pmle.sweeps import sweep
 from pmle.sweeps.grids import MAX_POINTS
 

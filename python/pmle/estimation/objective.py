@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, finite_vector
-from pmle.inputs.convert import as_matrix, is_labelled
-from pmle.inputs.matrix import MAX_NODES
-from pmle.inputs.storage import Couplings, LowRank, Storage, canonical_rows, is_sparse, store
+from pmle.data.convert import as_matrix, is_labelled
+from pmle.data.matrix import MAX_NODES
+from pmle.data.storage import Couplings, LowRank, Storage, canonical_rows, is_sparse, store
 
 MAX_SITES = 50_000  #: of a dense matrix
 

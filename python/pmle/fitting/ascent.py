@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
 from pmle.beta import Alpha, as_alpha
+from pmle.data import as_matrix
+from pmle.data.convert import aligned_vector
+from pmle.data.matrix import Absent, Labels
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import dense_if_needed, given_loss
 from pmle.fitting.result import cosines
-from pmle.inputs import as_matrix
-from pmle.inputs.convert import aligned_vector
-from pmle.inputs.matrix import Absent, Labels
 from pmle.models import as_model
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
+from pmle.data import DataMatrix
+from pmle.data.components import connected_components
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import Fit, cosines
 from pmle.fitting.robust import ROBUST_LOSSES
 from pmle.fitting.search import Maximum, Settings
-from pmle.inputs import DataMatrix
-from pmle.inputs.components import connected_components
 from pmle.spaces import Space, one_modulus
 
 _NAMED_OUTLIERS = 3

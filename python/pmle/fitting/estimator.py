@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import thread_count
 from pmle.beta import Alpha, as_alpha
+from pmle.data import as_matrix
+from pmle.data.convert import aligned_rows
+from pmle.data.matrix import Absent
 from pmle.estimation import Method, SearchOptions
 from pmle.fitting.estimate import as_fit
 from pmle.fitting.likelihood import PseudoLikelihood
@@ -15,9 +18,6 @@ from pmle.fitting.nulls import dense_if_needed, given_loss
 from pmle.fitting.result import SCALED_LOSSES, Fit
 from pmle.fitting.search import Maximum, Search, Settings
 from pmle.fitting.selection import fit_chosen
-from pmle.inputs import as_matrix
-from pmle.inputs.convert import aligned_rows
-from pmle.inputs.matrix import Absent
 from pmle.models import Model, as_model
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
 

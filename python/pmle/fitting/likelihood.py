@@ -10,7 +10,7 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle._eigen import Product
 from pmle._progress import Progress
-from pmle.inputs.storage import Couplings, LowRank, Storage
+from pmle.data.storage import Couplings, LowRank, Storage
 from pmle.models import Gaussian, Huber, Likelihood, Model
 from pmle.models.steps import loss_step
 from pmle.spaces import Space

@@ -8,10 +8,10 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
+from pmle.data import DataMatrix, as_matrix
+from pmle.data.pairing import aligned_storage
+from pmle.data.storage import LowRank
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.inputs import DataMatrix, as_matrix
-from pmle.inputs.pairing import aligned_storage
-from pmle.inputs.storage import LowRank
 from pmle.models import Gaussian, Model
 from pmle.spaces import Space, one_modulus
 

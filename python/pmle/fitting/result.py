@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, thread_count
 from pmle._text import counted, listed, look_alikes, two_columns
+from pmle.data import DataMatrix
+from pmle.data.convert import aligned_vector, in_row_order
+from pmle.data.matrix import Labels
 from pmle.estimation import Status
 from pmle.fitting.diagnostics.checks import Check, run_checks
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.search import Settings
-from pmle.inputs import DataMatrix
-from pmle.inputs.convert import aligned_vector, in_row_order
-from pmle.inputs.matrix import Labels
 from pmle.models import Model
 from pmle.spaces import Finite, Space
 
@@ -88,7 +88,7 @@ class Fit:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `to_frame` whole or not at all. No label becomes a spreadsheet formula."""
-        from pmle.inputs import write_csv
+        from pmle.data import write_csv
 
         columns = self._columns()
         rows = zip(self.labels, *(column.tolist() for column in columns.values()), strict=True)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
+from pmle.data.storage import LowRank
 from pmle.fitting.likelihood import CauchyLoss, PseudoLikelihood
 from pmle.fitting.nulls import given_loss
 from pmle.fitting.scale import check_magnitude, fit_scale
 from pmle.fitting.search import Maximum, Search
-from pmle.inputs.storage import LowRank
 from pmle.models import Huber, Likelihood, Model
 
 _SAMPLE_PAIRS = 200_000

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha
+from pmle.data.storage import Couplings, Storage
 from pmle.estimation import SearchOptions, Status
 from pmle.estimation.bound import upper_bound
 from pmle.estimation.objective import Terms
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.inputs.storage import Couplings, Storage
 from pmle.models import Model
 from pmle.spaces import Space
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpair
+from pmle.data import DataMatrix
 from pmle.fitting.blocks import fit_blocks
 from pmle.fitting.diagnostics.gram import gram_diagonal
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.robust import ROBUST_LOSSES, fit_robustly
 from pmle.fitting.scale import EVIDENCE, fit_scale, row_evidence, standardised
 from pmle.fitting.search import Maximum, Search
-from pmle.inputs import DataMatrix
 from pmle.spaces import one_modulus
 
 _SAMPLE_PAIRS = 20_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray, finite_number, floats
 from pmle._progress import Progress
-from pmle.inputs import DataMatrix, as_matrix
+from pmle.data import DataMatrix, as_matrix
 from pmle.models.base import Model
 from pmle.models.likelihood import ModelLike, as_model
 from pmle.models.quadrature import LEVELS

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, finite_vector, floats, whole_number
+from pmle.data import DataMatrix, as_matrix
+from pmle.data.convert import in_row_order
+from pmle.data.storage import is_sparse
 from pmle.fitting import Fit
-from pmle.inputs import DataMatrix, as_matrix
-from pmle.inputs.convert import in_row_order
-from pmle.inputs.storage import is_sparse
 from pmle.plots.canvas import axes, literal
 
 if TYPE_CHECKING:

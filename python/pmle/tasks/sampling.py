@@ -9,8 +9,8 @@ import numpy as np
 from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
 from pmle._parallel import keeping_threads, run_all
 from pmle._progress import Progress
-from pmle.inputs import MAX_NODES, MAX_ROWS
-from pmle.inputs.edges import matrix_from_edges
+from pmle.data import MAX_NODES, MAX_ROWS
+from pmle.data.edges import matrix_from_edges
 from pmle.models.base import MOST_LEVELS, Model
 from pmle.models.outcomes import Shifted
 from pmle.signals import Signal

@@ -7,6 +7,7 @@ import numpy as np
 
 from pmle._arguments import FloatArray, checked_seed, finite_number
 from pmle._text import two_columns
+from pmle.data import DataMatrix
 from pmle.fitting.diagnostics.accuracy import expected_cosine
 from pmle.fitting.diagnostics.gram import gram_skewness
 from pmle.fitting.diagnostics.objections import about_estimator, about_gram, about_noise
@@ -15,7 +16,6 @@ from pmle.fitting.diagnostics.structure import noise_p_value
 from pmle.fitting.likelihood import Moments, PseudoLikelihood
 from pmle.fitting.nulls import with_null
 from pmle.fitting.search import Settings
-from pmle.inputs import DataMatrix
 
 _LEAST_NOISE = 1e-4
 

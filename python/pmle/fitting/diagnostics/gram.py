@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from pmle._arguments import FloatArray, floats
+from pmle.data import DataMatrix
+from pmle.data.storage import is_sparse
 from pmle.fitting.likelihood import Moments, PseudoLikelihood
-from pmle.inputs import DataMatrix
-from pmle.inputs.storage import is_sparse
 
 _TESTED_ROWS, _SPECTRUM_ROWS = 60, 400
 _FEWEST_ROWS = 20
