@@ -161,9 +161,10 @@ def accuracy(trials: int, only: str) -> None:
     print("| Signal | N | snr | Predicted | Mean cosine | Mean abs. error | Half-width | Covered |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for title, (actual, predicted, low, high) in predictions(trials, only):
+        covered = np.count_nonzero((low <= actual) & (actual <= high))
         print(
             f"| {title} | {actual.mean():.3f} | {np.abs(predicted - actual).mean():.4f} "
-            f"| {(high - low).mean() / 2:.4f} | {np.count_nonzero((low <= actual) & (actual <= high))} |",
+            f"| {(high - low).mean() / 2:.4f} | {covered} |",
             flush=True,
         )
 

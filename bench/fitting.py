@@ -1,10 +1,8 @@
-"""Times fit, its checks, gradient ascent and the readers, through Python and the command line.
+"""Times fit, its checks and gradient ascent on dense matrices, through Python and the command line.
 
 The baseline of a fit is the bare search on the same matrix, so its ratio shows the overhead.
-That of a reader is the usual library call, which checks nothing.
 """
 
-import csv
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,7 +11,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy import io, sparse
+from scipy import sparse
 
 import pmle
 from harness import Case, command, full_run, report
@@ -84,14 +82,15 @@ def large_fits(n: int) -> Iterator[Case]:
     for name, options in ESTIMATORS.items():
         yield fit_case(name, Y, **options)
     yield fit_case("defaults, 30% missing", with_holes(Y))
-    yield fit_case("degree null", Y > 1.5, null="degree")
+    yield fit_case("degree null", Y > 1.5, loss="squares", null="degree")
+    yield fit_case("block model", Y > 1.5)
     yield fit_case("a null matrix", Y, null=np.full(Y.shape, 0.1, np.float32))
     yield fit_case("Bernoulli loss", Y > 0, loss=pmle.Bernoulli(0.8))
     for name, loss in (("least squares", SQUARES), ("Huber loss", HUBER)):
         ascent = partial(pmle.gradient_ascent, Y, loss, steps=20)
         yield threaded(f"gradient_ascent, {name}, 20 steps, N = {n}", ascent)
     yield threaded(f"Fit.check, N = {n}", pmle.fit(Y).check)
-    yield threaded(f"Fit.check by random signs, N = {n}", pmle.fit(Y > 3, null="degree").check)
+    yield threaded(f"Fit.check of a graph, N = {n}", pmle.fit(Y > 3, null="degree").check)
 
 
 def input_cases() -> Iterator[Case]:
@@ -127,34 +126,9 @@ def result_cases(folder: Path) -> Iterator[Case]:
     yield Case("Ascent.cosines, N = 2000", partial(ascend(large).cosines, fits[1].x))
 
 
-def file_cases(folder: Path, n: int) -> Iterator[Case]:
-    """A table of n rows, and a graph of 2 n nodes and about n^2 / 10 edges."""
-    names, Y = [f"row {i}" for i in range(n)], spiked(n).round(5)
-    pd.DataFrame(Y, names, names).to_csv(table := folder / "table.csv")
-    np.save(array := folder / "array.npy", Y)
-    np.savez(archive := folder / "archive.npz", Y=Y, labels=names)
-    links = spiked(2 * n) > 1.645
-    ends = pd.DataFrame(np.argwhere(np.triu(links)), columns=["source", "target"])
-    ends.to_csv(edges := folder / "edges.txt", sep=" ", header=False, index=False)
-    ends.map("node {}".format).to_csv(quoted := folder / "quoted.csv", quoting=csv.QUOTE_ALL)
-    io.mmwrite(market := folder / "graph.mtx", graph := sparse.coo_array(links.astype(np.int8)))
-    sparse.save_npz(stored := folder / "graph.npz", graph)
-    count = f"{len(ends):,} edges"
-    for name, path, usual in [
-        (f"CSV, N = {n}", table, partial(pd.read_csv, table, index_col=0)),
-        (f".npy, N = {n}", array, partial(np.load, array)),
-        (f".npz, N = {n}", archive, lambda: np.load(archive)["Y"]),
-        (count, edges, lambda: nx.to_numpy_array(nx.read_edgelist(edges))),
-        (
-            f"{count} with quoted names",
-            quoted,
-            lambda: nx.to_numpy_array(nx.from_pandas_edgelist(pd.read_csv(quoted))),
-        ),
-        (f"Matrix Market, {count}", market, lambda: io.mmread(market).toarray()),
-        (f"sparse .npz, {count}", stored, lambda: sparse.load_npz(stored).toarray()),
-    ]:
-        yield Case(f"read_matrix, {name}", partial(pmle.read_matrix, path), baseline=usual)
-        yield Case(f"pmle fit, {name}", command("fit", str(path), "--threads", "1"))
+def command_cases(folder: Path, n: int) -> Iterator[Case]:
+    np.save(array := folder / "array.npy", spiked(n))
+    yield Case(f"pmle fit, .npy, N = {n}", command("fit", str(array), "--threads", "1"))
     every_output = ("--check", "--json", "--out", str(folder / "out.csv"))
     yield Case(f"pmle fit --check --json --out, N = {n}", command("fit", str(array), *every_output))
 
@@ -178,12 +152,11 @@ def cases() -> Iterator[Case]:
         folder = Path(name)
         yield from result_cases(folder)
         nx.write_edgelist(nx.karate_club_graph(), club := folder / "club.txt")
-        yield Case("read_matrix, 78 edges", partial(pmle.read_matrix, club))
         yield Case("pmle fit, 78 edges", command("fit", str(club)))
-        yield from file_cases(folder, 1000)
+        yield from command_cases(folder, 1000)
         if full_run():  # even the inputs of these take long to build
             yield from large_fits(6000)
-            yield from file_cases(folder, 3200)
+            yield from command_cases(folder, 3200)
             yield from largest_cases(folder)
 
 

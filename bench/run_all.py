@@ -21,6 +21,7 @@ SCRIPTS = (
     "search",
     "models",
     "fitting",
+    "graphs",
     "files",
     "tasks",
     "decisions",

@@ -33,8 +33,7 @@ class LocalSearch {
     }
     keep_best(entries, batch());
     for (const Entry& entry : entries) {
-      // An earlier move may have made this one dearer than the rest of the batch.
-      if (rate(state_.consider(entry.site, entry.to)) >= entries.back().gain) {
+      if (rate(state_.consider(entry.site, entry.to)) > Range().low) {
         state_.move(entry.site, entry.to);
       }
     }

@@ -1,6 +1,9 @@
 from . import plots as plots
 from . import tensor as tensor
 from .beta import Beta as Beta
+from .data import DataMatrix as DataMatrix
+from .data import read_matrix as read_matrix
+from .data import read_table as read_table
 from .decisions import Assessment as Assessment
 from .decisions import ErrorRates as ErrorRates
 from .decisions import Threshold as Threshold
@@ -19,9 +22,6 @@ from .fitting import Fit as Fit
 from .fitting import fit as fit
 from .fitting import gradient_ascent as gradient_ascent
 from .fitting.diagnostics.checks import Check as Check
-from .inputs import DataMatrix as DataMatrix
-from .inputs import read_matrix as read_matrix
-from .inputs import read_table as read_table
 from .models import Additive as Additive
 from .models import Bernoulli as Bernoulli
 from .models import Gaussian as Gaussian

@@ -52,7 +52,7 @@ def upper_bound(terms: Terms, space: Space, size: int | None, x: FloatArray, thr
 
 
 def dominating_diagonal(matrix: FloatArray, shape: FloatArray) -> FloatArray:
-    """Nearly the least multiple d of `shape` for which diag(d) - matrix is positive semidefinite."""
+    """Nearly the least multiple d of `shape` that leaves diag(d) - matrix semidefinite."""
     n, weights = len(shape), shape**-0.5
 
     def times(x: FloatArray) -> FloatArray:
@@ -70,7 +70,7 @@ def dominating_diagonal(matrix: FloatArray, shape: FloatArray) -> FloatArray:
 
 
 def _is_definite(diagonal: FloatArray, matrix: FloatArray) -> bool:
-    """Whether diag(diagonal) - matrix has a Cholesky factor. Its upper triangle is built in panels."""
+    """Whether diag(diagonal) - matrix has a Cholesky factor. It is built in panels."""
     from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
     panels: list[FloatArray] = []

@@ -95,7 +95,8 @@ class SearchOptions:
             self._check_provable(space, n)
         if self.bound and n > _MAX_BOUND_SITES:
             raise ValueError(
-                f"bound=True needs all N^2 pairs, and takes at most {_MAX_BOUND_SITES} sites, not {n}"
+                f"bound=True needs all N^2 pairs, and takes at most {_MAX_BOUND_SITES} sites, "
+                f"not {n}"
             )
         starts = checked_rows("starts", self.starts, n)
         if self.restarts == 0 and len(starts) == 0:

@@ -84,7 +84,7 @@ class NoInformation(ValueError):
 def standardised(
     data: PseudoLikelihood, peak: float, null: str | None
 ) -> tuple[PseudoLikelihood, float]:
-    """Least squares whose scores are the residuals from the null, of root mean square 1; and their kurtosis."""
+    """Least squares whose scores are the standardised residuals; and their kurtosis."""
     unit = 2.0 ** math.frexp(peak)[1] / 2
     check_magnitude(unit, _FLOAT_RANGE * 1e5)
     target = with_null(replace(data, loss=Gaussian(unit, sigma=unit)), null)

@@ -35,7 +35,7 @@ def gram_diagonal(matrix: DataMatrix) -> FloatArray | None:
 def gram_skewness(
     scores: PseudoLikelihood, moments: Moments, target: PseudoLikelihood, matrix: DataMatrix
 ) -> tuple[float, float]:
-    """The skewness of the noise's spectrum and its standard error; or 0, 0 for independent entries."""
+    """The skewness of the noise's spectrum and its error; both 0 for independent entries."""
     n, variances = scores.n, moments.squares
     if matrix.mostly_zero or matrix.missing > matrix.pairs or scores.storage.starts is not None:
         return 0.0, 0.0  # where pairs are few, triangles are part of the structure

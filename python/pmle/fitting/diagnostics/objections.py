@@ -24,9 +24,9 @@ _RESAMPLE = "To judge the accuracy, fit again without a random fifth of the {}, 
 def about_gram(n: int, skewness: float) -> str:
     return (
         "The entries are not independent: their spectrum is that of inner products or distances "
-        f"over about {n / skewness**2:,.0f} samples. The test for structure allows for that, if the "
-        "samples are independent and of equal scale. To judge the accuracy, go back to the table, "
-        "fit two halves of the samples apart, and compare the estimates."
+        f"over about {n / skewness**2:,.0f} samples. The test for structure allows for that, if "
+        "the samples are independent and of equal scale. To judge the accuracy, go back to the "
+        "table, fit two halves of the samples apart, and compare the estimates."
     )
 
 

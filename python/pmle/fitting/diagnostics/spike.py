@@ -64,5 +64,5 @@ def find_spikes(
 
 
 def rows_are_centred(scores: PseudoLikelihood) -> bool:
-    """Whether the row sums are far smaller than noise leaves them, so that a null has taken them."""
+    """Whether the row sums are far smaller than noise leaves them, as under a null for rows."""
     return bool(np.mean(scores.row_sums() ** 2) < 0.1)
