@@ -38,7 +38,7 @@ struct Budget {
   std::int64_t steps;
   std::int64_t relaxations;  // float64 sweeps that end each run on an interval
   int reheats;               // of each of the best runs on a finite space
-  bool thorough;             // whether the polish may cost as much as a short run
+  bool thorough;             // whether the local search may cost as much as a short run
 };
 
 }  // namespace pmle::search

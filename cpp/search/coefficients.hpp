@@ -6,7 +6,7 @@
 
 namespace pmle::search {
 
-/// The hamiltonian as dense coefficients, with the strongest sites first:
+/// The Hamiltonian as dense tables, with the strongest sites first:
 ///   sum_{i<j} (pair_ij x_i x_j + square_ij x_i^2 x_j^2) + sum_i (linear_i x_i + diagonal x_i^2)
 ///     + on_sum (sum_i x_i)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
 /// A mean stays in on_sum if it is negative or the sum is held. Spread over the pairs, it would

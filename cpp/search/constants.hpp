@@ -78,6 +78,7 @@ struct Tuning {
   double hot = 0.37;
   double cold = 0.09;
   /// The share of the default effort that finds the groups of a large planted graph from snr 3.
+  /// It is not tuned with the rest: `bench/graphs.py` shows its time and accuracy.
   double graph_effort = 0.035;
 };
 

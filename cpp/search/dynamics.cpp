@@ -18,7 +18,7 @@ SiteScales::SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning)
     large_norm = quantile(norms, 0.9);
     small_norm = quantile(norms, 0.25);
   }
-  // A nearly empty row must not turn the collective forces into huge steps.
+  // A nearly empty row must not turn the forces from the totals into huge steps.
   const bool local = hamiltonian.terms.trivial() && hamiltonian.couplings->low_rank().empty();
   const float least_norm = to_float(local ? 1e-6 * small_norm : 0.3 * small_norm);
   for (int i = 0; i < hamiltonian.n; ++i) {

@@ -10,7 +10,7 @@
 
 namespace pmle::search {
 
-/// What the fast dynamics need of a hamiltonian, in float and padded. All runs share one.
+/// What the fast dynamics need of a Hamiltonian, in float and padded. All runs share one.
 struct SiteScales {
   SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning);
 

@@ -62,7 +62,7 @@ std::vector<double> Heuristics::coarse_grid(std::span<const double> x, int point
 }
 
 /// A few values can end in a jump to some far beyond a typical entry. Their stiffness would
-/// freeze the others, so most runs leave them to the polish.
+/// freeze the others, so most runs leave them to the local search.
 std::vector<double> Heuristics::usable_values(int index) const {
   constexpr double kJump = 2.5;
   std::vector<double> values = hamiltonian_.space.values;
@@ -130,7 +130,7 @@ Configuration Heuristics::interval_run(int index, Random& random) {
   return configuration;
 }
 
-Configuration Heuristics::dense_run(int index, Random& random) {
+Configuration Heuristics::dynamics_run(int index, Random& random) {
   if (hamiltonian_.space.interval) return interval_run(index, random);
   const std::vector<double> values = usable_values(index);
   const double choices = static_cast<double>(values.size());

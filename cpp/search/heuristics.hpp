@@ -13,9 +13,9 @@ class Heuristics {
   Heuristics(const SiteScales& scales, const Budget& budget, const Options& options,
              Monitor& monitor);
 
-  /// Bifurcation is the quick route to a dense state, and annealing the safer one.
-  Configuration dense_run(int index, Random& random);
-  /// A search for a sparse state with entries about as large as those of `pilot`.
+  /// Bifurcation is the quick route to a state of full support, and annealing the safer one.
+  Configuration dynamics_run(int index, Random& random);
+  /// A search for a small support with entries about as large as those of `pilot`.
   Configuration tabu_run(std::span<const double> pilot, int index, Random& random);
   /// A quick pilot for tabu_run().
   Configuration pilot_run(int index, Random& random);

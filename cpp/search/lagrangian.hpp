@@ -5,7 +5,7 @@
 
 namespace pmle::search {
 
-/// The slope of the collective terms in each total, in a form that local dynamics can follow.
+/// The slope of the terms in the totals, in a form that local dynamics can follow.
 ///
 /// A window, or a large negative mean, would block single moves and make parallel ones unstable.
 /// So each is replaced by its augmented Lagrangian: a spring of chosen stiffness, and a multiplier

@@ -75,7 +75,7 @@ class Portfolio {
       const Configuration pilot = heuristics_.pilot_run(index, random);
       return finish(heuristics_.tabu_run(pilot.x, index, random));
     }
-    Candidate best = finish(heuristics_.dense_run(index, random));
+    Candidate best = finish(heuristics_.dynamics_run(index, random));
     if (windows == 0 && heuristics_.suits_tabu(hamiltonian_.totals(best.x)[kCount])) {
       Candidate other = finish(heuristics_.tabu_run(best.x, index, random));
       if (other.beats(best)) best = std::move(other);
@@ -170,7 +170,7 @@ class Portfolio {
     if (found.beats(best_of(runs))) runs.push_back(std::move(found));
   }
 
-  /// A convex collective term can hide the best state at a corner that no dynamics drifts to.
+  /// A convex term in the totals can hide the best state at a corner that no dynamics drifts to.
   void try_constants(std::vector<Candidate>& runs) {
     const Operator& couplings = *hamiltonian_.couplings;
     if (budget_.runs == 0 || hamiltonian_.terms.trivial()) return;

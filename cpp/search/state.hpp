@@ -30,7 +30,7 @@ struct Move {
   double to;
   Totals step;
   double fourth;      // the change in x^4
-  double local_gain;  // without the collective terms
+  double local_gain;  // without the terms in the totals
   double gain;
 };
 
@@ -43,7 +43,7 @@ class State {
   [[nodiscard]] const std::vector<double>& x() const { return x_; }
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] double violation() const { return hamiltonian_.terms.violation(totals_); }
-  /// Without the collective terms, x_i contributes linear(i) x_i + quadratic(i) x_i^2.
+  /// Without the terms in the totals, x_i contributes linear(i) x_i + quadratic(i) x_i^2.
   [[nodiscard]] double linear(int i) const { return product_[i] + hamiltonian_.field[i]; }
   [[nodiscard]] double quadratic(int i) const {
     return squares_ ? -hamiltonian_.quartic_weight * (*squares_)[i] : 0;
