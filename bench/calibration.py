@@ -184,7 +184,7 @@ def constants(trials: int, only: str) -> None:
         np.abs(cosines[0] - cosines[1]) / (cosines[1] - cosines[2])
         for _, cosines in predictions(trials, only)
     ]
-    print(f"WIDENING = {WIDENING * np.quantile(np.concatenate(misses), 0.95):.2f}")
+    print(f"WIDENING = {WIDENING * max(np.quantile(case, 0.9) for case in misses):.2f}")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ inline std::shared_ptr<std::byte[]> large_buffer(std::size_t bytes) {
   const std::size_t alignment = 4 * bytes > kHugePage ? kHugePage : 64;
   const std::size_t rounded = (bytes + alignment - 1) / alignment * alignment;
   // Unlike an aligned allocation, a plain one reuses its pages from one call to the next.
-  const std::shared_ptr<std::byte[]> whole =
+  std::shared_ptr<std::byte[]> whole =
       std::make_unique_for_overwrite<std::byte[]>(rounded + alignment);
   std::byte* start = whole.get() + -reinterpret_cast<std::uintptr_t>(whole.get()) % alignment;
   advise_huge_pages(start, rounded);

@@ -73,17 +73,8 @@ Parameters best_parameters(const Graph& graph, const std::array<double, 4>& tota
 /// Two groups, with the running totals that the likelihood depends on.
 class Partition {
  public:
-  Partition(const Graph& graph, Vector x, Monitor& monitor)
-      : graph_(&graph),
-        x_(std::move(x)),
-        field_(*graph.matrix),
-        unit_(std::ldexp(1.0, graph.matrix->exponent())) {
-    field_.reset(x_, monitor);
-    sum_ = std::reduce(x_.begin(), x_.end());
-    degree_ = dot(x_, graph.degrees);
-    theta_ = dot(x_, graph.model.theta);
-    for (int i = 0; i < graph.n; ++i) inside_ += x_[i] * neighbours(i);
-  }
+  explicit Partition(const Graph& graph)
+      : graph_(&graph), field_(*graph.matrix), unit_(std::ldexp(1.0, graph.matrix->exponent())) {}
 
   [[nodiscard]] const Vector& x() const { return x_; }
 
@@ -114,13 +105,20 @@ class Partition {
             own_field(i, fitted));
   }
 
-  /// As of the last ascend().
+  /// As of the last ascent.
   [[nodiscard]] double score() const { return score_; }
 
   /// Moves nodes and refits the parameters, in turn, until no node gains.
-  void ascend(Monitor& monitor) {
+  void ascend_from(Vector x, Monitor& monitor) {
     constexpr int kMostSweeps = 200;
     constexpr double kRoundOff = 1e-9;
+    x_ = std::move(x);
+    field_.reset(x_, monitor);
+    sum_ = std::reduce(x_.begin(), x_.end());
+    degree_ = dot(x_, graph_->degrees);
+    theta_ = dot(x_, graph_->model.theta);
+    inside_ = 0;
+    for (int i = 0; i < graph_->n; ++i) inside_ += x_[i] * neighbours(i);
     bool moved = true;
     for (int sweep = 0; moved && sweep < kMostSweeps && !monitor.out_of_time(); ++sweep) {
       monitor.poll();
@@ -231,8 +229,8 @@ void search_near(const Graph& graph, Searcher searcher, int rounds, Partition& p
     search::Objective objective = objective_at(graph, fitted.edge, fitted.null);
     objective.field = field;
     searcher.starts = {partition.x()};
-    Partition found(graph, searcher.run(objective, 0.5, monitor).x, monitor);
-    found.ascend(monitor);
+    Partition found(graph);
+    found.ascend_from(searcher.run(objective, 0.5, monitor).x, monitor);
     if (found.score() <= partition.score() + 1e-9 * graph.volume) return;
     partition = std::move(found);
   }
@@ -253,13 +251,10 @@ BlockFit fit_blocks(const Observations& data, const BlockModel& model, const Sea
   Searcher brief = searcher;
   brief.options.effort = effort * search::Budget::default_runs(n, false) /
                          search::Budget::default_runs(n, data.matrix().sparse());
-  if (!brief.options.restarts && effort < 0.25) {
-    brief.options.restarts = runs;
-  }
+  if (!brief.options.restarts && effort < 0.25) brief.options.restarts = runs;
   brief.starts.clear();
 
-  std::vector<Vector> starts;
-  for (const Vector& start : searcher.starts) starts.push_back(start);
+  std::vector<Vector> starts = searcher.starts;
   const std::ptrdiff_t given = std::ssize(starts);
   search::Status status = search::Status::heuristic;
   if (brief.options.restarts != 0) {
@@ -274,13 +269,9 @@ BlockFit fit_blocks(const Observations& data, const BlockModel& model, const Sea
   for (std::size_t first = 0; first < orderings.size(); first += n) {
     starts.push_back(best_cut(graph, data, orderings.subspan(first, n)));
   }
-  std::vector<std::optional<Partition>> found(starts.size());
-  parallel_for(std::ssize(found), n > 10000 ? data.threads() : 1, monitor,
-               [&](std::int64_t k, int) {
-                 found[k].emplace(graph, std::move(starts[k]), monitor).ascend(monitor);
-               });
-  std::vector<Partition> ends;
-  for (auto& end : found) ends.push_back(*std::move(end));
+  std::vector<Partition> ends(starts.size(), Partition(graph));
+  parallel_for(std::ssize(ends), n > 10000 ? data.threads() : 1, monitor,
+               [&](std::int64_t k, int) { ends[k].ascend_from(std::move(starts[k]), monitor); });
 
   std::vector<std::pair<double, Vector>> unaided;
   for (const Partition& end : std::span(ends).subspan(given))

@@ -79,7 +79,7 @@ class Refinement {
     for (Vector& x : candidates) polish(std::move(x));
 
     constexpr int kConfirmations = 3;
-    for (double done = 0; done + 2 <= tries && searcher_.options.restarts != 0; done += 2) {
+    for (std::size_t done = 0; done + 2 <= tries && searcher_.options.restarts != 0; done += 2) {
       if (monitor_.out_of_time() || (done == 2 * kConfirmations && unanimous_)) break;
       polish(random_state(inner.space));
     }
@@ -216,7 +216,7 @@ Maximum maximum_of(const PseudoLikelihood& target, Searcher searcher, bool value
     // What follows the search needs some of the time.
     found = searcher.run(surrogate.objective, surrogate.exact ? 0.9 : 0.5, target.data.monitor());
     if (surrogate.exact && !value) return {target, found.x, 0, found.status, rivals(found)};
- if (surrogate.exact) return scored(target, space, found);
+    if (surrogate.exact) return scored(target, space, found);
   }
   if (!proof && bits > kQuickBits) return Refinement(target, searcher, std::move(found)).run();
   found.x = enumerate_maximum(target, space);
@@ -257,7 +257,8 @@ search::Result Searcher::run(search::Objective objective, double share, Monitor&
   return found;
 }
 
-Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher, bool value) { const double radius = searcher.space.radius();
+Maximum find_maximum(PseudoLikelihood target, const Searcher& searcher, bool value) {
+  const double radius = searcher.space.radius();
   if (searcher.space.interval) target.choose_degrees(searcher.space);
   Maximum found = maximum_of(target, searcher, value);
   if (!target.overrates(found.x, found.value, radius)) return found;

@@ -35,7 +35,10 @@ void for_a_share(int n, double share, Random& random, const Length& length, cons
   };
   double place = gap();
   for (int i = 0; i < n; place -= length(i++)) {
-    for (; place < length(i); place += 1 + gap()) use(i, static_cast<int>(place));
+    while (place < length(i)) {
+      use(i, static_cast<int>(place));
+      place += 1 + gap();
+    }
   }
 }
 

@@ -63,8 +63,9 @@ void Surrogate::tabulate(const PseudoLikelihood& target, const Parabola& parabol
   data.visit_row(0, precise ? 0 : 1, [&](Chunk& chunk) {
     fill(chunk);
     for (const double entry : chunk.span(Chunk::kLinear)) {
-      if (entry != 0) sizes.push_back(std::abs(entry)); }
- bends.insert(bends.end(), chunk[Chunk::kSquare], chunk[Chunk::kSquare] + chunk.size);
+      if (entry != 0) sizes.push_back(std::abs(entry));
+    }
+    bends.insert(bends.end(), chunk[Chunk::kSquare], chunk[Chunk::kSquare] + chunk.size);
   });
   const double unit = sizes.empty() ? 1 : quantile(sizes, 0.5);
   const double square_unit =
@@ -74,8 +75,9 @@ void Surrogate::tabulate(const PseudoLikelihood& target, const Parabola& parabol
   // Where the parabolas are only approximate anyway, the mean of a long row's curvatures serves for
   // all of them, which halves the search's work.
   constexpr double kEvenRow = 0.05;
-  const bool even = !precise && !parabola.through_all && data.complete() &&
-                    dot(bends, bends) < std::pow(kEvenRow * std::reduce(bends.begin(), bends.end()), 2);
+  const bool even =
+      !precise && !parabola.through_all && data.complete() &&
+      dot(bends, bends) < std::pow(kEvenRow * std::reduce(bends.begin(), bends.end()), 2);
   if (parabola.nodes.size() > 2 && !even) arrays.emplace_back(Chunk::kSquare, 1 / square_unit);
   Vector totals(data.n());
   tables_ = data.tabulate(arrays, precise ? Element::f64 : Element::f32, [&](Chunk& chunk) {

@@ -18,7 +18,8 @@ DenseOperator::DenseOperator(const Couplings& couplings, const std::string& name
   if (couplings.missing) fill_ = couplings.null.offset;
   contiguous_ = matrix.plain() && matrix.column_stride == (matrix.element == Element::f32 ? 4 : 8);
   in_place_ = contiguous_ && matrix.element == Element::f64 && null_.empty() && !fill_;
-  if (matrix.baseline != nullptr && matrix.mask == nullptr && !matrix.squared && !fill_ && null_.empty()) {
+  if (matrix.baseline != nullptr && matrix.mask == nullptr && !matrix.squared && !fill_ &&
+      null_.empty()) {
     MatrixView alone = matrix;
     alone.baseline = nullptr;
     minuend_ = make_operator({alone, scale_, {.offset = couplings.null.offset}}, name);

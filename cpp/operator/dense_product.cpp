@@ -59,7 +59,8 @@ std::vector<double> DenseOperator::stored_times(std::span<const double> x, int t
     std::vector<double> product = minuend_->times(x, threads, monitor);
     const std::vector<double> other = subtrahend_->times(x, threads, monitor);
     const double sum = std::reduce(x.begin(), x.end()), per_unit = std::ldexp(1.0, -exponent_);
-    for (int i = 0; i < n_; ++i) product[i] = per_unit * (product[i] - other[i] - centre_ * (sum - x[i]));
+    for (int i = 0; i < n_; ++i)
+      product[i] = per_unit * (product[i] - other[i] - centre_ * (sum - x[i]));
     return product;
   }
   // With no missing pair the null acts through its totals, and the rows are used where they lie.

@@ -234,7 +234,8 @@ void SparseOperator::add_rows(std::span<const Change> changes, float, float* fie
         place + kVector <= stored
             ? copy(place, std::integral_constant<int, kVector>(), amount * unit)
             : copy(place, count, amount * unit);
-        if ((filled += count) >= kBuffer) flush();
+        filled += count;
+        if (filled >= kBuffer) flush();
       }
       field[i] += amount * static_cast<float>(low_rank_.at(i, i));
     }

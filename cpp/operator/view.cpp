@@ -14,7 +14,7 @@ void convert(const char* source, std::ptrdiff_t stride, int count, double scale,
              double* __restrict out) {
   if (stride == sizeof(T)) {
     const T* entries = reinterpret_cast<const T*>(source);
-// Callers work on a piece and then read the next, so that one is fetched meanwhile.
+    // Callers work on a piece and then read the next, so that one is fetched meanwhile.
     constexpr int kPerLine = 64 / sizeof(T);
     const auto next = reinterpret_cast<std::uintptr_t>(entries + count);
     int j = 0;
@@ -22,7 +22,8 @@ void convert(const char* source, std::ptrdiff_t stride, int count, double scale,
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the matrix
       __builtin_prefetch(reinterpret_cast<const void*>(next + j * sizeof(T)), 0, 2);
 #pragma omp simd
-      for (int k = j; k < j + kPerLine; ++k) out[k] = scale * static_cast<double>(entries[k]) - shift;
+      for (int k = j; k < j + kPerLine; ++k)
+        out[k] = scale * static_cast<double>(entries[k]) - shift;
     }
     for (; j < count; ++j) out[j] = scale * static_cast<double>(entries[j]) - shift;
     return;

@@ -126,7 +126,9 @@ class LocalSearch {
   };
 
   /// How many moves may follow from one scan of the sites. A dense move costs as much as a scan.
-  [[nodiscard]] std::size_t batch() const { return hamiltonian_.couplings->sparse() ? hamiltonian_.n / 32 + 1 : 1; }
+  [[nodiscard]] std::size_t batch() const {
+    return hamiltonian_.couplings->sparse() ? hamiltonian_.n / 32 + 1 : 1;
+  }
 
   static void keep_best(std::vector<Entry>& entries, std::size_t most) {
     const auto end = entries.begin() + std::min(entries.size(), most);

@@ -6,8 +6,8 @@ cpp/search/constants.hpp.
 
 #: To order 1 / N, the top eigenvalue of noise has its Tracy-Widom law about 2 - EDGE_SHIFT / N,
 #: plus the variance of the row variances.
-EDGE_SHIFT = 4.5
+EDGE_SHIFT = 3.5
 
 #: Correlated entries and the error in the signal's law widen the cosine's posterior by
-#: WIDENING / (1 - snr^-2).
+#: WIDENING / (1 - snr^-2). It is enough for 95% intervals to cover 90% in every calibrated case.
 WIDENING = 1.1
