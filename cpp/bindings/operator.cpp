@@ -75,7 +75,7 @@ py::dict inspect_storage(const py::object& source, bool mirrored, int threads,
       matrix.transposed ? std::pair(found.lower, found.upper) : std::pair(found.upper, found.lower);
   return py::dict("infinite"_a = found.infinite, "asymmetric"_a = found.asymmetric,
                   "observed"_a = found.observed, "missing"_a = found.missing,
-                  "zeros"_a = found.zeros, "negative"_a = found.negative, "peak"_a = found.peak,
+                  "zeros"_a = found.zeros, "least"_a = found.least, "peak"_a = found.peak,
                   "upper"_a = upper, "lower"_a = lower);
 }
 

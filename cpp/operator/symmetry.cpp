@@ -54,7 +54,7 @@ void record(int i, int j, double entry, double mirror, const RoundOff& round_off
   }
   ++found.observed;
   found.zeros += entry == 0 ? 1 : 0;
-  found.negative |= entry < 0;
+  found.least = std::min(found.least, entry);
   found.upper |= std::abs(entry) > 0;
   found.lower |= std::abs(mirror) > 0;
   found.peak = std::max(found.peak, std::abs(entry));
@@ -80,22 +80,22 @@ void inspect_band(const MatrixView& matrix, int top, const RoundOff& round_off, 
       matrix.read(top + i, left, width, entries);
       const int first = left == top ? i + 1 : 0;
       // Most runs equal their mirror images exactly, which a vector loop can tell.
-      std::int64_t equal = 0, missing = 0, zeros = 0, negatives = 0;
-      double peak = 0;
-#pragma omp simd reduction(+ : equal, missing, zeros, negatives) reduction(max : peak)
+      std::int64_t equal = 0, missing = 0, zeros = 0;
+      double peak = 0, least = 0;
+#pragma omp simd reduction(+ : equal, missing, zeros) reduction(min : least) reduction(max : peak)
       for (int j = first; j < width; ++j) {
         const double size = std::abs(entries[j]);
         equal += static_cast<std::int64_t>(entries[j] == mirror[i][j]);
         missing += static_cast<std::int64_t>(std::isnan(entries[j]) && std::isnan(mirror[i][j]));
         zeros += static_cast<std::int64_t>(entries[j] == 0);
-        negatives += static_cast<std::int64_t>(entries[j] < 0);
+        least = entries[j] < least ? entries[j] : least;
         peak = size > peak ? size : peak;
       }
       if (equal + missing == width - first && std::isfinite(peak)) {
         found.observed += equal;
         found.missing += missing;
         found.zeros += zeros;
-        found.negative |= negatives > 0;
+        found.least = std::min(found.least, least);
         found.peak = std::max(found.peak, peak);
         if (peak > 0) found.upper = found.lower = true;
         continue;
@@ -179,7 +179,7 @@ Inspection inspect(const MatrixView& matrix, int threads, Monitor& monitor, bool
     all.observed += part.observed;
     all.missing += part.missing;
     all.zeros += part.zeros;
-    all.negative |= part.negative;
+    all.least = std::min(all.least, part.least);
     all.peak = std::max(all.peak, part.peak);
     all.upper |= part.upper;
     all.lower |= part.lower;

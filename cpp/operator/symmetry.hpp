@@ -14,7 +14,7 @@ struct Inspection {
   std::int64_t observed = 0;                                // stored pairs i < j that have a value
   std::int64_t missing = 0;                                 // and those that have none
   std::int64_t zeros = 0;                                   // among the observed
-  bool negative = false;                                    // whether any entry is
+  double least = 0;                                         // the lowest entry, or 0
   double peak = 0;                                          // the largest size off the diagonal
   bool upper = false;  // whether that triangle holds a non-zero number
   bool lower = false;

@@ -11,15 +11,16 @@ ACTIVITY = np.exp(np.random.default_rng(0).normal(0, 0.5, 500))
 
 
 @pytest.mark.parametrize(
-    ("noise", "n"), [("standard_normal", 160), ("standard_normal", 25), ("standard_cauchy", 25)]
+    ("noise", "n", "draws"),
+    [("standard_normal", 160, 100), ("standard_normal", 25, 100), ("standard_cauchy", 25, 400)],
 )
-def test_false_alarms_are_no_commoner_than_the_level(noise, n):
+def test_false_alarms_are_no_commoner_than_the_level(noise, n, draws):
     fits = [
         pmle.fit(spiked(np.ones(n), 0, seed, noise), pmle.Gaussian(1), BINARY, size=1, effort=0.01)
-        for seed in range(100)
+        for seed in range(draws)
     ]
     alarms = sum(found.check(level=0.1).structure for found in fits)
-    assert 1 <= alarms <= stats.binom.ppf(0.995, 100, 0.1)
+    assert 1 <= alarms <= stats.binom.ppf(0.995, draws, 0.1)
 
 
 def test_noise_gets_no_accuracy():

@@ -79,13 +79,12 @@ def test_what_the_caller_names_is_used():
         "attract",
         "squares",
         None,
-        "rows",
     )
     assert pmle.fit(Y, "squares").settings.scaled == "squares"
     assert pmle.fit(Y, "cauchy").settings.null == "rows"
     assert pmle.fit(Y, pmle.Gaussian(4)).settings.null == "mean"
     assert pmle.fit(KINDS["distances"][0], groups="attract").settings.groups == "attract"
-    with pytest.raises(ValueError, match='"blocks" needs a matrix with no negative'):
+    with pytest.raises(ValueError, match='"blocks" needs entries of one sign'):
         pmle.fit(Y, "blocks")
 
 
@@ -185,8 +184,8 @@ def test_components_with_no_pair_between_them_are_reported():
 def test_a_masked_or_labelled_truth_is_respected():
     names = [f"row {i}" for i in range(300)]
     found = pmle.fit(pd.DataFrame(spiked(X0, 8), names, names))
-    spoiled = np.where(np.arange(300) < 20, -X0, X0)
-    assert found.errors(np.ma.array(spoiled, mask=np.arange(300) < 20)) == 0
+    wrong = np.where(np.arange(300) < 20, -X0, X0)
+    assert found.errors(np.ma.array(wrong, mask=np.arange(300) < 20)) == 0
     order = RANDOM(0).permutation(300)
     assert found.errors(xarray.DataArray(X0[order], {"row": np.array(names)[order]})) == 0
 
@@ -195,6 +194,15 @@ NOISES = {
     "correlations of few samples": lambda r: np.corrcoef(r.standard_normal((150, 50))),
     "correlations of many samples": lambda r: np.corrcoef(r.standard_normal((150, 4000))),
     "correlations with no diagonal": lambda r: mirrored(np.corrcoef(r.standard_normal((150, 900)))),
+    "few samples, rounded": lambda r: np.corrcoef(r.standard_normal((200, 50))).round(2),
+    "correlations with gaps": lambda r: with_holes(
+        np.corrcoef(r.standard_normal((200, 300))), 0.6, r
+    ),
+    "uneven covariances": lambda r: np.cov(
+        r.standard_normal((200, 300)) * r.lognormal(0, 1, (200, 1))
+    ),
+    "distances": lambda r: squareform(pdist(r.standard_normal((200, 50)))),
+    "uneven counts": lambda r: mirrored(r.poisson(5 * np.outer(PARETO, PARETO) ** 0.4)),
     "row effects": lambda r: with_effects(mirrored(r.standard_normal((300, 300))), 0.1, r),
     "sparse graph": lambda r: block_graph(X0, 3, 1, seed=r),
     "uneven graph": lambda r: block_graph(X0, 8, 1, PARETO, seed=r),
@@ -248,3 +256,43 @@ def test_the_cure_that_an_objection_names_works(Y, asked, cure):
     ((name, value),) = cure.items()
     assert f'{name}="{value}"' in " ".join(pmle.fit(Y, **asked).check().objections)
     assert pmle.fit(Y, **asked | cure).check().cosine > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weak_unequal_groups_keep_the_mean_null(seed):
+    x0 = two_groups(1000, 0.8)
+    assert pmle.fit(spiked(x0, 1.5, seed)).cosine(x0) > 0.5
+    assert pmle.fit(block_graph(x0[::2], 105, 0.7, seed=seed)).errors(x0[::2]) < 40
+
+
+def spoiled(Y, entry):
+    Y = Y.copy()
+    Y[0, 1] = Y[1, 0] = entry
+    return Y
+
+
+CLEAR = block_graph(X0, 17, 0.13).toarray()
+DISTANCES, ROW_FACTORS = KINDS["distances"][0], RANDOM(0).lognormal(0, 0.5, 300)
+RATES = 5 * np.outer(ROW_FACTORS, ROW_FACTORS)
+AWKWARD = {
+    "log-normal weights": CLEAR * mirrored(RANDOM(0).lognormal(0, 2, CLEAR.shape)),
+    "one huge weight": spoiled(CLEAR, 1000),
+    "tiny weights": 1e-200 * CLEAR,
+    "round-off below 0": spoiled(CLEAR, -1e-9),
+    "one negative edge": spoiled(CLEAR, -1),
+    "a code in a graph": spoiled(CLEAR, -9999),
+    "signs at random": CLEAR * mirrored(RANDOM(0).choice([1, -1], CLEAR.shape, p=[0.9, 0.1])),
+    "round-off on the diagonal of distances": DISTANCES + 1e-15 * np.diag(X0),
+    "a code among distances": spoiled(DISTANCES, 9999),
+    "a code among correlations": spoiled(KINDS["Gram"][0], -9999),
+    "counts": mirrored(RANDOM(0).poisson(RATES * (1 + 0.12 * np.outer(X0, X0)))),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_entries_do_not_hide_the_groups(name):
+    assert pmle.fit(AWKWARD[name]).errors(X0) <= 9
+
+
+def test_three_nodes_in_a_row_are_fitted():
+    assert pmle.fit(nx.path_graph(3)).x.size == 3

@@ -34,7 +34,7 @@ class DataMatrix:
     loops: int = 0  #: non-zero diagonal entries, all ignored
     absent: Absent = "zero"  #: what a pair is that a sparse matrix does not store
     zeros: int = 0  #: observed pairs i < j that are 0
-    negative: bool = False  #: whether any entry off the diagonal is
+    least: float = 0.0  #: the lowest entry off the diagonal, or 0
     peak: float = 0.0  #: the largest size of an entry off the diagonal
     weights: str | None = None  #: where in an edge list's file they were found, in words
     reading: str | None = None  #: how its file was read, in words
@@ -202,7 +202,7 @@ def inspected(matrix: DataMatrix, threads: int | None = None, mirrored: bool = F
         missing=missing,
         loops=int(loops.sum()),
         zeros=zeros,
-        negative=found["negative"],
+        least=found["least"],
         peak=found["peak"],
     )
     vars(checked)["storage"] = storage  # it may have taken a pass

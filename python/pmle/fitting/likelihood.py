@@ -22,7 +22,9 @@ T = TypeVar("T")
 #: `PairLottery` in cpp/fitting/statistics.hpp: a seed, and the borders of its three bands.
 Lottery: TypeAlias = tuple[int, float, float, float]
 
-_TYPICAL_PAIRS, _TYPICAL_OUTCOMES = 20_000, 32
+SAMPLE_PAIRS = 20_000  #: enough to know the typical entries
+
+_TYPICAL_OUTCOMES = 32
 _ROWS_TO_SHARE_A_FUNCTION = 2500
 _PLAIN = Gaussian(1.0)
 
@@ -79,7 +81,7 @@ class PseudoLikelihood:
     def with_loss(self, loss: Model, space: Space) -> Self:
         if type(loss) is Gaussian:
             return replace(self, loss=replace(loss, mean=0.0), centre=self.centre + loss.mean)
-        outcomes = np.unique(self.run(lambda passes: passes.sample(_TYPICAL_PAIRS))[2])
+        outcomes = np.unique(self.run(lambda passes: passes.sample(SAMPLE_PAIRS))[2])
         places = (np.arange(_TYPICAL_OUTCOMES) + 0.5) * len(outcomes) / _TYPICAL_OUTCOMES
         straight = loss_step(loss, outcomes[np.unique(places.astype(int))])
         largest = (max(-space.low, space.high) ** 2 or 1.0) / math.sqrt(self.n)

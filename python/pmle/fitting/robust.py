@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
+from pmle.data import DataMatrix
 from pmle.data.storage import LowRank
-from pmle.fitting.likelihood import CauchyLoss, PseudoLikelihood
+from pmle.fitting.likelihood import SAMPLE_PAIRS, CauchyLoss, PseudoLikelihood
 from pmle.fitting.nulls import given_loss
 from pmle.fitting.scale import check_magnitude, fit_scale
 from pmle.fitting.search import Maximum, Search
 from pmle.models import Huber, Likelihood, Model
 
-_SAMPLE_PAIRS = 200_000
+_EXTREME, _CAP = 10, 3  # times the median of the positive entries
 _NORMAL_MAD = 0.6744897501960817
 _REWEIGHTINGS = 20
 _WIDEST = 1e145  # Huber's loss is in the square of the data's units
@@ -39,7 +40,7 @@ def fit_robustly(data: PseudoLikelihood, search: Search) -> Maximum:
     """Least squares on the loss's scores finds x and the scale; then the loss itself is fitted."""
     space, null, alpha, _, _, name, *_ = search.settings
     kind, centred = ROBUST_LOSSES[str(name)], null not in (None, "matrix")
-    rows, columns, y, counts = data.run(lambda passes: passes.sample(_SAMPLE_PAIRS))
+    rows, columns, y, counts = data.run(lambda passes: passes.sample(10 * SAMPLE_PAIRS))
     centre = _median(y, counts) if centred else 0.0
     # Entries that equal the centre, as most of a sparse graph's do, say nothing of the width.
     others = y != centre
@@ -50,7 +51,8 @@ def fit_robustly(data: PseudoLikelihood, search: Search) -> Maximum:
 
     plain = replace(data, loss=kind.loss(width, width), centre=centre)
     unit = -float(plain.loss(width, 0.0))
-    if "degree" in (null, search.settings.row_null):
+    search = replace(search, row_nulls=search.row_nulls[:1])  # clipped scores are no product
+    if "degree" in (null, *search.row_nulls):
         plain = replace(plain, null=LowRank(float(plain.loss.score(-centre))))
     first = fit_scale(plain.scores(unit**-0.5), 1.0, search)
     x, restarts, joint = first.x, first.restarts, first.target.joint
@@ -71,6 +73,18 @@ def fit_robustly(data: PseudoLikelihood, search: Search) -> Maximum:
     if found.status == "optimal":  # the scale is a heuristic's
         found = found._replace(status="heuristic")
     return found._replace(restarts=restarts, centre=target.centre)
+
+
+def capped(data: PseudoLikelihood, matrix: DataMatrix) -> tuple[PseudoLikelihood, float]:
+    """The data and their peak; but if any is extreme or negative, clipped to [0, 3 medians]."""
+    y = data.run(lambda passes: passes.sample(SAMPLE_PAIRS // 10))[2]
+    median = float(np.median(y[y > 0])) if (y > 0).any() else matrix.peak
+    if matrix.least == 0 and matrix.peak <= _EXTREME * median:
+        return data, matrix.peak
+    # Huber's score is the clipped entry.
+    half = _CAP * median / 2
+    clipped = replace(data, loss=Huber(1 / half, half), centre=half, null=LowRank(-1.0))
+    return clipped.scores(1.0), 2.0
 
 
 def _median(values: FloatArray, counts: FloatArray) -> float:

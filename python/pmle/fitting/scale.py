@@ -1,7 +1,9 @@
 """Least squares whose scale is fitted with x: Y = null + snr x x' / sqrt(N) + noise."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -10,11 +12,10 @@ from pmle._eigen import top_eigenpair
 from pmle.fitting.diagnostics.spike import spike_strength
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import with_alpha, with_null
+from pmle.fitting.row_effects import EVIDENCE, even_rows_fit
 from pmle.fitting.search import GROUP_SIGNS, Maximum, Search, best_of
 from pmle.models import Gaussian
 from pmle.spaces import Finite, one_modulus
-
-EVIDENCE = 6.0  #: the log-likelihood that rows must gain by differing, before they are let differ
 
 _FLOAT_RANGE = 1e302
 
@@ -27,37 +28,22 @@ def fit_scale(data: PseudoLikelihood, peak: float, search: Search) -> Maximum:
     if null != "auto":
         return _fit_residuals(*standardised(data, peak, null), search)
     residuals, kurtosis = standardised(data, peak, "mean")
-    plain = _fit_residuals(residuals, kurtosis, search.using(null="mean"))
-    # Groups of unequal size also make rows differ, and a signal of one sign is itself a row effect.
-    if not space.low < 0 < space.high or row_evidence(residuals) <= EVIDENCE:
-        return plain
-    try:
-        null = search.settings.row_null
-        rich = _fit_residuals(*standardised(data, peak, null), search.using(null=null))
-    except NoInformation:  # row effects explain all, and so do the groups
-        return plain
-    # The row effects are a variance component. Each costs what its own variance is worth.
-    shrinkage = (rich.target.spread / residuals.spread) ** 2
-    ratio = max(data.pairs * (1 / shrinkage - 1) / data.n, 1.0)
-    evidence = -data.pairs / 2 * math.log(shrinkage) - data.n / 2 * (1 + math.log(ratio))
-    return rich if evidence + _worth(rich) > _worth(plain) else plain
 
+    @cache
+    def with_rows() -> tuple[str, PseudoLikelihood, float]:
+        fits = [(name, *standardised(data, peak, name)) for name in search.row_nulls]
+        gain = data.pairs * math.log(fits[0][1].spread / fits[-1][1].spread)
+        return fits[-1] if gain > EVIDENCE else fits[0]
 
-def row_evidence(residuals: PseudoLikelihood) -> float:
-    """The log-likelihood that standardised residuals gain if their row sums may vary more."""
-    counts = residuals.partner_sums(np.ones(residuals.n))
-    ratio = max(float(np.mean(residuals.row_sums()[counts > 0] ** 2 / counts[counts > 0])), 1.0)
-    return np.count_nonzero(counts) / 2 * (ratio - 1 - math.log(ratio))
+    def plain() -> Maximum:
+        return _fit_residuals(residuals, kurtosis, search.using(null="mean"))
 
-
-def _worth(found: Maximum) -> float:
-    """The log-likelihood that x gains, less the cost of stating it; or 0, for having no groups."""
-    pairs, n = found.target.pairs, len(found.x)
-    gain = -pairs / 2 * math.log(max(1 - 2 * found.value / pairs, 1e-12))
-    if not isinstance(found.settings.space, Finite):
-        return gain
-    counts = np.unique(found.x, return_counts=True)[1]
-    return max(gain + float(counts @ np.log(counts / n)), 0.0)
+    # A signal of one sign is itself a row effect; and row effects that leave nothing may be groups.
+    with suppress(NoInformation):
+        if space.low < 0 < space.high:
+            even = even_rows_fit(residuals, lambda: with_rows()[1], search.settings.groups, plain)
+            return even or _fit_residuals(*with_rows()[1:], search.using(null=with_rows()[0]))
+    return plain()
 
 
 def _fit_residuals(residuals: PseudoLikelihood, kurtosis: float, search: Search) -> Maximum:

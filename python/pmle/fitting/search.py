@@ -29,7 +29,6 @@ class Settings(NamedTuple):
     groups: str
     scaled: str | None  #: the name of a loss that chose its own scale
     kind: str | None = None  #: what the data were taken for, if the model was chosen from them
-    row_null: str = "rows"  #: the null that "auto" weighs against the mean
 
 
 class Maximum(NamedTuple):
@@ -61,6 +60,7 @@ class Search:
     options: SearchOptions
     starts: FloatArray
     began: float
+    row_nulls: tuple[str, ...] = ("rows",)  #: what the null "auto" weighs against the mean
 
     def using(self, **settings: Any) -> "Search":
         return replace(self, settings=self.settings._replace(**settings))

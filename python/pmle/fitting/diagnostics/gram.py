@@ -25,7 +25,11 @@ def gram_diagonal(matrix: DataMatrix) -> FloatArray | None:
     if is_sparse(matrix.values) or matrix.missing or matrix.loops < matrix.n / 2:
         return None
     diagonal, step = floats(matrix.values.diagonal()), matrix.n // _TESTED_ROWS + 1
-    if not (np.isfinite(diagonal).all() and (diagonal >= 0).all()):
+    if not (
+        np.isfinite(diagonal).all()
+        and (diagonal >= 0).all()
+        and matrix.peak <= 1.01 * diagonal.max()
+    ):
         return None
     sample = floats(matrix.values[::step, ::step]) / diagonal.max()
     eigenvalues = np.linalg.eigvalsh(sample)
@@ -37,7 +41,7 @@ def gram_skewness(
 ) -> tuple[float, float]:
     """The skewness of the noise's spectrum and its error; both 0 for independent entries."""
     n, variances = scores.n, moments.squares
-    if matrix.mostly_zero or matrix.missing > matrix.pairs or scores.storage.starts is not None:
+    if matrix.mostly_zero or scores.storage.starts is not None:
         return 0.0, 0.0  # where pairs are few, triangles are part of the structure
     implied = None
     if (diagonal := gram_diagonal(matrix)) is not None and target.storage.baseline is None:
@@ -56,8 +60,9 @@ def gram_skewness(
         scores.storage.values[np.ix_(rows, rows)] - scores.null.offset / scores.gain
     )
     np.fill_diagonal(table, 0)
-    table *= math.copysign(1.0, scores.gain) * np.outer(weights, weights)
-    if implied is None and np.abs(table).max() > _LARGEST_ENTRY:
+    table *= scores.gain * np.outer(weights, weights)
+    row_norm = np.linalg.norm(table) * math.sqrt(n) / len(rows)
+    if implied is None and np.abs(table).max() > _LARGEST_ENTRY * row_norm:
         return 0.0, 0.0  # heavy tails make any skewness
     spectrum = np.linalg.eigvalsh(table)
     spectrum = floats(np.clip(spectrum, spectrum[_SIGNALS], spectrum[-1 - _SIGNALS]))

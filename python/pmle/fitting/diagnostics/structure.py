@@ -35,13 +35,19 @@ def noise_p_value(
 ) -> float:
     """`gram` comes from `gram_skewness`. `scores` is scaled so that its row variances average 1."""
     n, (skewness, error) = scores.n, gram
-    if skewness:  # as correlations, the rows are even
-        scores = scores.scores(np.where(moments.squares > 0, moments.squares, np.inf) ** -0.5)
-        scores = scores.scaled(float(scores.moments().squares.mean()) ** -0.5)
+    ignored = None
+    if skewness:
+        # As correlations the rows are even. The null was fitted before that, so it is left out.
+        weights, variances = np.ones(n), moments.squares
+        for power in (-0.5, -0.25, -0.25, -0.25):
+            weights *= np.where(variances > 0, variances, np.inf) ** power
+            variances = (evened := scores.scores(weights)).moments().squares
+        ignored = weights * _null_vectors(scores)
+        scores = evened.scaled(float(variances.mean()) ** -0.5)
         moments = scores.moments()
     unevenness = float(moments.squares.var())
     if skewness or (n >= _FEWEST_ROWS and unevenness <= n ** (-2 / 3) and moments.largest <= 0.5):
-        top = abs(_eigenpair(scores, both_ends, 1e-3 * n ** (-2 / 3), generator)[0])
+        top = abs(_eigenpair(scores, both_ends, 1e-3 * n ** (-2 / 3), generator, ignored)[0])
         skewness = abs(skewness) if both_ends else max(skewness, 0.0)
         edge, scale = (
             2 + skewness + unevenness - EDGE_SHIFT / n,
