@@ -91,6 +91,7 @@ def test_what_the_caller_names_is_used():
 def test_an_outlier_is_named():
     found = pmle.fit(KINDS["outlier"][0])
     assert found.outliers == ((3, 77, pytest.approx(-9999)),)
+    assert pmle.fit(1000 * spiked(X0, 4), pmle.Gaussian(1e-3)).outliers == ()
     assert "-9999 at (3, 77)" in found.summary()
 
 

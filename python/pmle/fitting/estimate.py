@@ -11,6 +11,7 @@ from pmle.data import DataMatrix
 from pmle.data.components import connected_components
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import Fit, cosines
+from pmle.fitting.robust import ROBUST_LOSSES
 from pmle.fitting.search import Maximum, Settings
 from pmle.spaces import Space, one_modulus
 
@@ -49,7 +50,7 @@ def as_fit(found: Maximum, matrix: DataMatrix, gap: float | None) -> Fit:
         centre=found.centre,
         affinities=affinities,
         components=components,
-        outliers=_outliers(found, matrix),
+        outliers=_outliers(found, matrix) if settings.scaled in ROBUST_LOSSES else (),
         matrix=matrix,
         _target=target,
     )
