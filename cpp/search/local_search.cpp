@@ -41,7 +41,7 @@ class LocalSearch {
   }
 
   /// Gives each site in turn its best feasible value.
-  bool sweep() {
+  [[gnu::flatten]] bool sweep() {
     bool moved = false;
     for (int i = 0; i < hamiltonian_.n; ++i) {
       if (std::ssize(hamiltonian_.space.values) > kFewValues && settled(i)) continue;
@@ -213,7 +213,7 @@ class LocalSearch {
 
   /// The best moves of each kind. Kinds differ in which way they push the totals, so that a move
   /// which breaks a constraint meets those which restore it.
-  [[nodiscard]] std::vector<std::vector<Entry>> moves_by_kind() const {
+  [[nodiscard, gnu::flatten]] std::vector<std::vector<Entry>> moves_by_kind() const {
     constexpr int kKinds = 81;
     std::vector<std::vector<Entry>> kinds(kKinds);
     for (int i = 0; i < hamiltonian_.n; ++i) {
