@@ -72,8 +72,8 @@ if(PMLE_PYTHON)
   install(TARGETS cpu DESTINATION pmle/_native)
 endif()
 
-# The operator and the fit share the search's module.
-set(more_folders_search operator fitting)
+# The operator, the fit and message passing share the search's module.
+set(more_folders_search operator fitting inference)
 
 foreach(engine IN LISTS PMLE_ENGINES)
   set(sources)
