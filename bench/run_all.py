@@ -22,6 +22,7 @@ SCRIPTS = (
     "models",
     "fitting",
     "graphs",
+    "tables",
     "files",
     "tasks",
     "decisions",

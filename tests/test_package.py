@@ -29,7 +29,7 @@ LAYERS = [
     {"data"},
     {"models"},
     {"estimation", "tensor", "theory"},
-    {"fitting"},
+    {"factorizing", "fitting"},
     {"tasks"},
     {"decisions", "verification"},
     {"sweeps"},

@@ -72,6 +72,7 @@ PYBIND11_MODULE(search, module) {
   using namespace pmle::bindings;
   bind_operator(module);
   bind_fitting(module);
+  bind_inference(module);
   module.def("maximize", &maximize);
   module.def("relaxation_shape", &relaxation_shape);
 }

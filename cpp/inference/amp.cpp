@@ -30,7 +30,7 @@ AmpResult pass_messages(const std::vector<Side>& sides, AmpStart start, const Am
       last = next.values;
       previous = std::exchange(current, std::move(next)).values;
     }
-    result.converged = settled;
+    result.converged = settled || (options.good_enough && options.good_enough());
   }
   return result;
 }

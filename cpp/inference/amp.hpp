@@ -50,6 +50,8 @@ struct AmpOptions {
   int most_rounds = 100;
   /// Stops once a round moves every side's estimates by at most this share of their norm.
   double tolerance = 1e-4;
+  /// If given, it is asked after each round, and the run also counts as converged once it says so.
+  std::function<bool()> good_enough = {};
 };
 
 struct AmpResult {

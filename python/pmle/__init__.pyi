@@ -2,6 +2,8 @@ from . import plots as plots
 from . import tensor as tensor
 from .beta import Beta as Beta
 from .data import DataMatrix as DataMatrix
+from .data import DataTable as DataTable
+from .data import as_table as as_table
 from .data import read_matrix as read_matrix
 from .data import read_table as read_table
 from .decisions import Assessment as Assessment
@@ -17,6 +19,10 @@ from .decisions import tune as tune
 from .estimation import SearchResult as SearchResult
 from .estimation import Windows as Windows
 from .estimation import ground_state as ground_state
+from .factorizing import Factorization as Factorization
+from .factorizing import factorize as factorize
+from .factorizing.design import TableDesign as TableDesign
+from .factorizing.design import TableSimulation as TableSimulation
 from .fitting import Ascent as Ascent
 from .fitting import Fit as Fit
 from .fitting import fit as fit
@@ -66,6 +72,7 @@ from .theory import parisi_functional as parisi_functional
 from .theory import psi as psi
 from .theory import solve as solve
 from .theory.baselines import Accuracy as Accuracy
+from .theory.baselines import TableAccuracy as TableAccuracy
 from .theory.baselines import bayes as bayes
 from .theory.baselines import state_evolution as state_evolution
 from .theory.baselines import top_eigenvector as top_eigenvector

@@ -23,6 +23,15 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise PermissionError(f"cannot write {path}: the folder {folder} is read-only")
 
 
+def check_output(option: str, out: Path | None, inputs: list[Path]) -> None:
+    """A command's output, before the work, so that no work and no data are lost."""
+    if out is None:
+        return
+    check_writable(out)
+    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
+        raise ValueError(f"{option} {out} would replace an input; choose another name")
+
+
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, which cannot be replaced."""
     return path.exists() and not path.is_file()

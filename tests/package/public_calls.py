@@ -31,6 +31,7 @@ def logistic(snr):
 
 TASK = family(3)
 Y, TRUTH = TASK.sample(40)
+DESIGN = pmle.TableDesign(0.6, SIGNS, SIGNS)
 CUBE, SUPPORT = tensor.sample(12, 3, 3, 1.5)
 
 
@@ -79,6 +80,11 @@ CALLS = {
     "Fit": lambda: pmle.fit(Y, logistic(3), BOX),
     "Check": lambda: pmle.fit(Y).check(),
     "gradient_ascent": lambda: pmle.gradient_ascent(Y, TASK.loss, steps=5),
+    "factorize": lambda: pmle.factorize(DESIGN.sample(60, 30)[0]),
+    "as_table": lambda: pmle.as_table(Y),
+    "TableDesign": lambda: pmle.TableDesign(0.1, SIGNS, TERNARY[1]),
+    "TableSimulation": lambda: DESIGN.simulate(40, 30, trials=2),
+    "TableAccuracy": lambda: pmle.bayes(4, SIGNS, 0.5),
     "read_matrix": lambda: read_a_file(pmle.read_matrix),
     "read_table": lambda: read_a_file(pmle.read_table),
     "ground_state": lambda: pmle.ground_state(Y, TERNARY[2], quartic=1, bound=True),
@@ -132,6 +138,8 @@ _METHODS = {
     pmle.Task: {"predict": (), "sample": (6,)},
     pmle.Simulation: {"summary": ()},
     pmle.Fit: {"summary": (), "to_frame": (), "check": ()},
+    pmle.Factorization: {"reconstruct": (), "transform": (Y[:, :30],), "spectrum": (4,)},
+    pmle.TableDesign: {"predict": (50, 20)},
     pmle.Ascent: {"cosines": (TRUTH,)},
     pmle.Assessment: {"to_dict": ()},
     pmle.Verification: {"summary": ()},

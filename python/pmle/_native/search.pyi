@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -55,6 +55,43 @@ class Passes:
         self, space: Any, start: FloatArray, steps: int, step: float | None, /
     ) -> tuple[FloatArray, FloatArray, float, bool]: ...
 
+_Pair: TypeAlias = tuple[FloatArray, FloatArray]
+
+class Rectangular:
+    def __init__(
+        self,
+        storage: Any,
+        shape: tuple[int, int],
+        symmetric: bool,
+        kept: Sequence[NDArray[Any]],
+        threads: int,
+        /,
+    ) -> None: ...
+    def summary(self) -> dict[str, Any]: ...
+    def load(self, scales: _Pair, fit: _Pair, clip: float, /) -> None: ...
+    def times(
+        self, scales: _Pair, low_rank: _Pair, columns: bool, block: FloatArray, /
+    ) -> FloatArray: ...
+    def power_sums(self, columns: bool, power: int, weights: FloatArray, /) -> FloatArray: ...
+    def flip_signs(self, seed: int, /) -> None: ...
+    def estimate_factors(
+        self,
+        scales: _Pair,
+        low_rank: _Pair,
+        factors: _Pair,
+        units: _Pair,
+        nulls: _Pair,
+        start: _Pair,
+        most_rounds: int,
+        least_gain: float,
+        progress: _Progress,
+        /,
+    ) -> tuple[list[Any], int, bool]: ...
+
+def find_groups(
+    observed: FloatArray, factors: FloatArray, count: int, seed: int, threads: int, /
+) -> tuple[FloatArray, float, bool]: ...
+def posterior_means(prior: Any, observed: FloatArray, factors: FloatArray, /) -> FloatArray: ...
 def compress_edges(
     n: int,
     sources: NDArray[np.int32],

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, get_args
 
-from pmle._files import check_writable
+from pmle._files import check_output
 from pmle.cli.reading_options import (
     add_reading_options,
     describe_reading,
@@ -83,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    _check_output(arguments.out, [arguments.file, Path(arguments.null)])
+    check_output("--out", arguments.out, [arguments.file, Path(arguments.null)])
     space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
     shared = (
@@ -114,15 +114,6 @@ def run(arguments: argparse.Namespace) -> Report:
         text += f"\n\n{check}"
         data["check"] = dataclasses.asdict(check) | {"assumptions_hold": check.assumptions_hold}
     return Report(text, data)
-
-
-def _check_output(out: Path | None, inputs: list[Path]) -> None:
-    """Before the fit, so that no work and no data are lost."""
-    if out is None:
-        return
-    check_writable(out)
-    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
-        raise ValueError(f"--out {out} would replace an input; choose another name")
 
 
 def _loss(text: str, snr: float | None) -> Any:

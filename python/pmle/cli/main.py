@@ -11,6 +11,7 @@ from typing import NoReturn
 COMMANDS = {
     "predict": "predict an estimator's accuracy, and optionally simulate it",
     "fit": "find the estimate for a matrix in a file",
+    "factorize": "find the factors of a table of items by features",
     "sweep": "predict or simulate over a grid of parameters",
     "verify": "compute one task by every route and compare the answers",
     "tensor": "sparse tensor PCA: fit a tensor, or compute error curves",

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from pmle.data import FORMATS, DataMatrix, read_matrix
+from pmle import data
+from pmle.data import FORMATS, DataMatrix, DataTable, read_matrix
 from pmle.data.options import DIRECTIONS
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -13,7 +14,10 @@ _OPTIONS = (
 )
 
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
+def add_reading_options(
+    parser: argparse.ArgumentParser, graphs: bool = True, tables: bool = False
+) -> None:
+    """For a command that takes graphs and symmetric matrices, or items by features, or both."""
     parser.add_argument("file", type=Path, metavar="FILE")
     add = parser.add_argument_group("reading FILE (by default, as its content shows)").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
@@ -27,6 +31,12 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
     add("--key", metavar="NAME", help="the sheet of a workbook, or the array of a .npz or .mat")
+    if tables:
+        add("--row-names", action=argparse.BooleanOptionalAction, help="the first column has them")
+    if tables and graphs:
+        add("--table", action="store_true", default=None, help="it is items by features")
+    if not graphs:
+        return
     add(
         "--columns",
         type=lambda text: text.split(","),
@@ -42,6 +52,13 @@ def read_data(arguments: argparse.Namespace) -> DataMatrix:
     return read_matrix(arguments.file, **{name: getattr(arguments, name) for name in _OPTIONS})
 
 
+def read_matrix_or_table(arguments: argparse.Namespace) -> DataMatrix | DataTable:
+    """For a command whose options were added with `tables`."""
+    given = vars(arguments)
+    options = {name: given[name] for name in (*_OPTIONS, "row_names") if name in given}
+    return data.read_data(arguments.file, given.get("table", True), **options)
+
+
 def read_second_file(option: str, path: str, encoding: str) -> DataMatrix:
     """A file that is given to an option, such as a null."""
     try:
@@ -53,5 +70,6 @@ def read_second_file(option: str, path: str, encoding: str) -> DataMatrix:
         ) from None
 
 
-def describe_reading(matrix: DataMatrix) -> str:
-    return f"Read as {matrix.reading}" + (f"\nWeights: {matrix.weights}" if matrix.weights else "")
+def describe_reading(source: DataMatrix | DataTable) -> str:
+    weights = source.weights if isinstance(source, DataMatrix) else None
+    return f"Read as {source.reading}" + (f"\nWeights: {weights}" if weights else "")

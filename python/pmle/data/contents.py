@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pmle._arguments import FloatArray
 from pmle.data.edges import matrix_from_edges
 from pmle.data.matrix import DataMatrix, check_shape, checked_matrix, distinct_labels, positions
+from pmle.data.table import DataTable, checked_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,9 +102,16 @@ class Table:
             columns = {j: to_column(stored[:, j : j + 1]) for j in range(stored.shape[1])}
             frame = pd.DataFrame(columns, self.rows, copy=False)
             frame.columns = pd.Index(self.columns or frame.columns)
-        size = f"{len(frame):,} rows and {frame.shape[1]:,} columns"
-        frame.attrs["reading"] = "; ".join([*self.notes, size])
+        frame.attrs["reading"] = self._reading()
         return frame
+
+    def to_table(self) -> DataTable:
+        rows, columns = (tuple(names) if names else None for names in (self.rows, self.columns))
+        table = checked_table(self.values, None, rows, columns)
+        return replace(table, reading=self._reading() + self.doubt)
+
+    def _reading(self) -> str:
+        return "; ".join([*self.notes, "{:,} rows and {:,} columns".format(*self.values.shape)])
 
     def _aligned(self) -> tuple[NDArray[Any], Sequence[Any] | None]:
         """The columns in the order of the rows, and the names of both."""

@@ -49,7 +49,7 @@ def as_matrix(data: Any, absent: Absent | None = None, threads: int | None = Non
 
 def is_labelled(data: Any) -> bool:
     """Whether it is a graph, or was read from a file."""
-    graph = _is_instance(data, "networkx", "Graph") or _is_instance(data, "igraph", "Graph")
+    graph = is_instance(data, "networkx", "Graph") or is_instance(data, "igraph", "Graph")
     return graph or isinstance(data, DataMatrix)
 
 
@@ -58,13 +58,13 @@ def _converted(data: Any, threads: int | None) -> DataMatrix:
         return data
     if isinstance(data, str | os.PathLike):
         raise TypeError(f"expected a matrix; to fit a file, pass pmle.read_matrix({str(data)!r})")
-    if _is_instance(data, "xarray", "DataArray") and data.ndim == 2:
+    if is_instance(data, "xarray", "DataArray") and data.ndim == 2:
         data = data.to_pandas()
-    if _is_instance(data, "pandas", "DataFrame"):
+    if is_instance(data, "pandas", "DataFrame"):
         return _from_frame(data)
-    if _is_instance(data, "networkx", "Graph"):
+    if is_instance(data, "networkx", "Graph"):
         return _from_networkx(data)
-    if _is_instance(data, "igraph", "Graph"):
+    if is_instance(data, "igraph", "Graph"):
         return _from_igraph(data)
     if is_sparse(data):
         matrix = checked_matrix(data, threads=threads)
@@ -73,7 +73,7 @@ def _converted(data: Any, threads: int | None) -> DataMatrix:
             loops = data.row[data.row == data.col]
             repeats -= len(loops) - len(np.unique(loops))
         return replace(matrix, duplicates=repeats // 2) if repeats else matrix
-    if _is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
+    if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.ndim:
         values = _as_numbers(data.filled(0)) if data.dtype == object else np.asarray(data.data)
         return checked_matrix(values, data.mask, threads=threads)
     try:
@@ -110,14 +110,14 @@ def aligned_vector(name: str, vector: Any, n: int, labels: Labels | None) -> Flo
 
 def in_row_order(name: str, values: Any, n: int, labels: Labels | None) -> Any:
     """A mapping is looked up by name, and so is a Series if both it and the rows have names."""
-    if _is_instance(values, "xarray", "DataArray"):
+    if is_instance(values, "xarray", "DataArray"):
         values = values.to_pandas()
-    if _is_instance(values, "numpy.ma", "MaskedArray"):
+    if is_instance(values, "numpy.ma", "MaskedArray"):
         numeric = values.dtype.kind in "biuf"
         return np.where(np.ma.getmaskarray(values), np.nan if numeric else None, values.data)
-    if _is_instance(values, "pandas", "DataFrame") and values.shape[1] == 1:
+    if is_instance(values, "pandas", "DataFrame") and values.shape[1] == 1:
         values = values.iloc[:, 0]
-    if _is_instance(values, "pandas", "Series"):
+    if is_instance(values, "pandas", "Series"):
         numbered = tuple(range(n))
         named = set(labels or numbered) <= set(values.index)
         if not named and (labels is None or tuple(values.index) == numbered):
@@ -129,7 +129,7 @@ def in_row_order(name: str, values: Any, n: int, labels: Labels | None) -> Any:
     return values
 
 
-def _is_instance(data: object, module: str, name: str) -> bool:
+def is_instance(data: object, module: str, name: str) -> bool:
     """A library that nobody has imported has no instances, so it need not be loaded to ask."""
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 

@@ -4,18 +4,21 @@ import io
 import lzma
 import os
 import pkgutil
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from pmle.data.contents import Graph, Table
 from pmle.data.matrix import DataMatrix
 from pmle.data.options import Options
 from pmle.data.signatures import binary_format, text_format, zip_format
 from pmle.data.streams import Text, open_bytes
+from pmle.data.table import DataTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +44,7 @@ _BINARY_READERS = {
     "mat": "arrays:read_mat",
 }
 _DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_SHAPE_FAULTS = re.compile("is not square|no square matrix")
 
 
 def read_matrix(
@@ -121,6 +125,45 @@ def read_table(
         return contents.to_frame()
 
 
+def read_data(
+    path: str | os.PathLike[str], table: bool | None = None, **options: Any
+) -> DataMatrix | DataTable:
+    """A table of items by features, a symmetric matrix or a graph: whichever the file holds.
+
+    `options` are those of `read_matrix` and `read_table`. `table` says which it is. Otherwise it
+    is a table if it cannot be a matrix, because it has clearly more rows or columns.
+    """
+    usual = Options(False, None, "utf-8-sig", None, None, None, None)
+    given = replace(usual, **options)
+    for_graphs = given.describe_edges or given.direction is not None
+    table = True if table is None and given.row_names is not None else table
+    if table and for_graphs:
+        raise ValueError("the options for edges and their directions do not apply to a table")
+    refusal = None
+    if not table:
+        try:
+            return read_matrix(path, **{k: v for k, v in options.items() if k != "row_names"})
+        except ValueError as error:
+            if table is False or for_graphs:
+                raise
+            refusal = error
+    try:
+        with _naming(file := Path(path), given.encoding):
+            contents = _read(file, replace(given, or_edges=refusal is not None))
+            if isinstance(contents, Graph):
+                raise ValueError(f"it holds a graph ({contents.notes[0]}), and not a table")
+            found = contents.to_table()
+    except ValueError:
+        # If the matrix was refused for its shape alone, this error is the one that helps.
+        if refusal is None or _SHAPE_FAULTS.search(str(refusal)):
+            raise
+        raise refusal from None
+    # A matrix with a stray line, or with numbers for names, is off by one.
+    if refusal is not None and abs(found.shape[0] - found.shape[1]) <= 1:
+        raise refusal
+    return found
+
+
 @contextmanager
 def _naming(file: Path, encoding: str) -> Iterator[None]:
     """Every fault in a file is a ValueError that begins with its name."""
@@ -151,6 +194,8 @@ def _with_cure(message: str, contents: Graph | Table) -> str:
     if "not symmetric" in message:
         cause = message.rsplit(". ", 1)[0]
         message = f"{cause}. Merge the two directions with --direction sum, mean or max"
+        if isinstance(contents, Table):
+            message += "; if it is items by features, use pmle factorize, or cluster with --table"
     return message + (contents.doubt if isinstance(contents, Table) else "")
 
 

@@ -106,7 +106,8 @@ def check_shape(shape: Sequence[int], sparse: bool = False) -> None:
     if shape[0] != shape[1]:
         raise ValueError(
             f"the table is not square: it has {shape[0]} rows and {shape[1]} columns. Give one "
-            "row and one column for each item; for items by features, fit their correlations"
+            "row and one column for each item; for items by features, use pmle's factorize or "
+            "cluster"
         )
     if shape[0] == 1:
         raise ValueError("the matrix has one row, so it holds no pair; it needs at least two")
@@ -164,13 +165,20 @@ def checked_matrix(
     return inspected(DataMatrix(values, hidden, names, absent=absent), threads)
 
 
-def inspected(matrix: DataMatrix, threads: int | None = None, mirrored: bool = False) -> DataMatrix:
-    """With its counts filled in. cpp/operator/symmetry.hpp has the rule for round-off."""
+def inspect_storage(
+    storage: Storage, threads: int | None = None, mirrored: bool = False
+) -> dict[str, Any]:
+    """One pass over the pairs. cpp/operator/symmetry.hpp has the rule for round-off."""
     from pmle._native import search
 
-    storage, n = matrix.storage, matrix.n
     with Progress("Reading the matrix") as progress:
-        found = search.inspect(storage, mirrored, thread_count(threads), progress)
+        return search.inspect(storage, mirrored, thread_count(threads), progress)
+
+
+def inspected(matrix: DataMatrix, threads: int | None = None, mirrored: bool = False) -> DataMatrix:
+    """With its counts filled in."""
+    storage, n = matrix.storage, matrix.n
+    found = inspect_storage(storage, threads, mirrored)
     if found["infinite"]:
         first, second = map(matrix.name, sorted(found["infinite"]))
         raise ValueError(
@@ -188,7 +196,9 @@ def inspected(matrix: DataMatrix, threads: int | None = None, mirrored: bool = F
         raise ValueError(
             f"the matrix is not symmetric: the entry for ({first!r}, {second!r}) is "
             f"{_entry(matrix, i, j)}, but for ({second!r}, {first!r}) it is "
-            f"{_entry(matrix, j, i)}. If direction does not matter, use (Y + Y.T) / 2"
+            f"{_entry(matrix, j, i)}. If it is a directed graph and direction does not matter, "
+            "use (Y + Y.T) / 2; if it is a table of items by features, pass pmle.as_table(Y) to "
+            "cluster or factorize"
         )
     missing = found["missing"] if storage.implicit else n * (n - 1) // 2 - found["observed"]
     if missing == n * (n - 1) // 2:

@@ -35,6 +35,7 @@ class Options:
     weight: str | int = "auto"
     direction: str | None = None
     bipartite: bool = False
+    or_edges: bool = False  #: where a table is wanted, an edge list is still read as one
 
     def __post_init__(self) -> None:
         for name, allowed in (("format", FORMATS), ("direction", DIRECTIONS), ("decimal", ".,")):

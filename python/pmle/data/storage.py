@@ -91,7 +91,7 @@ def store(
 ) -> Storage:
     """`values` is an array, or comes from `canonical_rows`. `dense` rules compressed rows out."""
     if not is_sparse(values):
-        return Storage(_readable(values), mask=mask)
+        return Storage(readable(values), mask=mask)
     n = values.shape[0]
     if dense or n <= SMALL_ROWS or (values.nnz > DENSE_SHARE * n * n and n < 2**15):
         return Storage(_as_array(values, absent_is_missing))
@@ -107,10 +107,10 @@ def store(
         starts -= np.searchsorted(places, starts)
         columns, entries = np.delete(columns, places), np.delete(entries, places)
     columns = np.ascontiguousarray(columns, np.int32)
-    return Storage(_readable(entries), starts, columns, absent_is_missing)
+    return Storage(readable(entries), starts, columns, absent_is_missing)
 
 
-def _readable(values: NDArray[Any]) -> NDArray[Any]:
+def readable(values: NDArray[Any]) -> NDArray[Any]:
     """The caller's own memory, unless the engine cannot read its element type."""
     dtype = values.dtype.newbyteorder("=")
     if dtype.kind == "f":

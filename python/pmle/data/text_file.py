@@ -21,7 +21,9 @@ def read_sheet(sheet: Sheet, options: Options) -> Graph | Table:
     layout = find_layout(sheet.rows, True if by_name else options.header)
     if len(layout.used) < 2 or layout.width < layout.used[0] + 2:
         raise ValueError(f"line {layout.body[0].line} is not in columns; name the --separator")
-    if options.format == "table" or not (options.square or options.describe_edges):
+    if options.format == "table" or not (
+        options.square or options.or_edges or options.describe_edges
+    ):
         return read_cells(sheet, layout, options)
     if options.describe_edges or certain_counts(layout, options) or holds_edges(layout):
         return read_edges(sheet, layout, options)

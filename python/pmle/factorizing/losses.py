@@ -1,0 +1,92 @@
+"""Which loss suits a table, and where Huber's should clip."""
+
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.data.storage import is_sparse
+from pmle.factorizing.entries import Entries, Places
+
+Loss: TypeAlias = Literal["auto", "squares", "huber", "poisson"]
+
+_SAMPLE = 1 << 14
+_SHARES_INSIDE = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
+_LEAST_GAIN = 1.03  # in efficacy over least squares; a smaller one may be the sample's chance
+_FAR = 30.0  # times the bound; a mean clipped there exists whatever the tails
+_WIDEST_CLIP = 8.0  # in deviations: Gaussian noise never gets there, and a stray entry does
+
+
+class Sample(NamedTuple):
+    """Observed entries, drawn at random."""
+
+    rows: Places
+    columns: Places
+    values: FloatArray
+    pairs: FloatArray  #: of values from one column, which show how much a column varies
+
+
+class Clip(NamedTuple):
+    """Huber's score, psi(e) = clamp(e, -bound, bound), on noise e."""
+
+    bound: float = np.inf
+    slope: float = 1.0  #: E psi'
+    response: float = 1.0  #: d log E psi^2 / d log (the variance of e)
+    skew: float = 0.0  #: about how far the noise's mean lies above the point where E psi = 0
+
+
+def draw_sample(entries: Entries, random: np.random.Generator) -> Sample:
+    n, p = entries.shape
+    pairs = int(min(_SAMPLE / 2 * min(n * p / entries.observed, 16), 2 * n * p))
+    rows = random.integers(n, size=pairs).repeat(2)
+    rows[1::2] = (rows[1::2] + random.integers(1, n, size=pairs)) % n
+    columns = random.integers(p, size=pairs).repeat(2)
+    values = entries.at(rows, columns)
+    seen = ~np.isnan(values)
+    both = values.reshape(-1, 2)[seen[::2] & seen[1::2]]
+    return Sample(rows[seen], columns[seen], values[seen], both)
+
+
+def checked_loss(loss: Loss, centre: bool, entries: Entries, sample: Sample) -> Loss:
+    """The caller's loss, or for "auto" the one that suits the entries."""
+    if not isinstance(loss, str) or loss not in get_args(Loss):
+        raise ValueError(f"loss must be one of {', '.join(get_args(Loss))}, not {loss!r}")
+    least, most = entries.margins[1].least.min(), entries.margins[1].most.max()
+    sparse = is_sparse(entries.table.values)
+    if loss == "poisson" and least < 0:
+        raise ValueError(f"the Poisson loss is for counts, but the table holds {least:g}")
+    if loss == "poisson" and not centre:
+        raise ValueError("the Poisson loss fits the columns' means, so it needs centre=True")
+    if loss == "huber" and sparse:
+        raise ValueError("Huber's loss needs a dense table; pass X.toarray(), or another loss")
+    if loss != "auto":
+        return loss
+    first, second = sample.pairs.T
+    zeros = entries.zeros / entries.observed
+    counts = entries.whole and least == 0 and most > 2 and zeros > 0.01
+    counts = counts and centre and not entries.symmetric
+    # Scores on a short scale are whole numbers too, but vary far less than counts of their size.
+    if counts and (zeros > 0.5 or np.sum((first - second) ** 2) > 0.8 * np.sum(first + second)):
+        return "poisson"
+    # Where entries take few values, a rare one is no outlier, and its linear score is the best.
+    discrete = np.count_nonzero(first == second) > 0.05 * len(first)
+    return "squares" if sparse or discrete else "huber"
+
+
+def best_clip(residuals: FloatArray) -> Clip:
+    """The bound with the largest efficacy (E psi')^2 / E psi^2 on a sample of the noise."""
+    squares = np.sort(residuals**2)
+    if not len(squares) or not squares[len(squares) // 2 - 1] > 0:
+        return Clip()
+    places = (_SHARES_INSIDE * (len(squares) - 1)).astype(np.intp)
+    inside = np.cumsum(squares)[places] / len(squares)
+    variances = inside + (1 - _SHARES_INSIDE) * squares[places]
+    efficacies = _SHARES_INSIDE**2 / variances
+    # Near its best the efficacy is flat, and a wider bound lets the scales settle sooner.
+    best = np.flatnonzero(efficacies >= 0.99 * efficacies.max())[-1]
+    if efficacies[best] * squares.mean() < _LEAST_GAIN:
+        return Clip(_WIDEST_CLIP * float(np.sqrt(squares.mean())))
+    bound, slope = float(np.sqrt(squares[places[best]])), _SHARES_INSIDE[best]
+    response = max(inside[best] / variances[best], 0.4)  # a smaller one would overshoot
+    narrow, wide = (np.clip(residuals, -end, end).mean() for end in (bound, _FAR * bound))
+    return Clip(bound, slope, response, wide - narrow / slope)

@@ -1,0 +1,196 @@
+"""From a linear fit to posterior means, by message passing with priors learned from the data."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from pmle._arguments import FloatArray
+from pmle.factorizing.entries import SIDES, Pair, each_side
+from pmle.factorizing.linear import LinearFit
+
+_MOST_ROUNDS = 30
+_LEAST_GAIN = 0.005
+#: A singular vector with a smaller squared cosine gives message passing too little to start from.
+_LEAST_START = 0.01
+#: The fall in a factor's log signal-to-noise ratio at which the singular vectors are kept instead.
+_LOST = 0.1
+_EVEN = 0.05  # the deviation of log precisions below which they count as equal
+_UNCORRELATED = 0.25
+
+
+class Learned(NamedTuple):
+    """One side of the engine's result; cpp/inference/empirical_bayes.hpp describes it."""
+
+    estimates: FloatArray
+    observations: FloatArray
+    covariance: FloatArray
+    axes: FloatArray
+    priors: list[Any]
+
+
+class Precision(NamedTuple):
+    """How precisely a row is seen: gain^(2 by_gain) share^by_share, over the mean of that."""
+
+    by_gain: bool = False
+    by_share: bool = False
+    unit: float = 1.0
+
+    def of(self, gains: FloatArray, shares: FloatArray) -> FloatArray:
+        roots = (gains if self.by_gain else np.sqrt(shares) ** self.by_share) / self.unit
+        return np.maximum(roots**2, 1e-12)
+
+
+class RowPrior(NamedTuple):
+    """How a row of the working table gives its factors: y = basis W_i, then `out` E(x | y)."""
+
+    basis: FloatArray
+    axes: FloatArray  #: as rows. Each of `mixtures` is the prior along the next few of them.
+    mixtures: list[Any]
+    precision: Precision
+    out: FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The working table's signal is estimated by factors[0]' factors[1]."""
+
+    #: The cosine at which a factor inside the bulk is kept, for the sake of its direction.
+    FAINTEST: ClassVar[float] = 1e-3
+
+    factors: Pair
+    errors: Pair  #: the posterior variance of each factor over its second moment, in X's units
+    sizes: FloatArray  #: the true factors' singular values
+    observations: FloatArray  #: of the rows: sqrt(precision) x + white noise
+    prior: RowPrior
+    rounds: int = 0
+    converged: bool = True
+
+
+def estimate(fit: LinearFit) -> Posterior:
+    """Message passing on the factors that are clear enough, and the linear estimate of the rest."""
+    linear = _linear(fit)
+    count = int(np.count_nonzero(np.maximum(*fit.spikes.errors) < 1 - _LEAST_START))
+    if count == 0:
+        return linear
+    starts = each_side(lambda side: _observations(fit, side)[:count])
+    rules = [_precision(fit, side, starts[side]) for side in SIDES]
+    precisions = each_side(lambda side: rules[side].of(fit.gains[side], fit.shares[side]))
+    units = each_side(lambda side: fit.gains[side].min() / fit.gains[side])
+    sides, rounds, converged = fit.table.engine.estimate_factors(
+        fit.table.scales,
+        fit.table.low_rank,
+        precisions,
+        each_side(lambda side: precisions[side] * units[side] ** 2),
+        fit.nulls(),
+        (fit.vectors[0][:count], starts[1]),
+        _MOST_ROUNDS,
+        _LEAST_GAIN,
+        lambda share: fit.progress(0.8 + 0.2 * share),
+    )
+    learned = [Learned(*side) for side in sides]
+    moments = each_side(lambda side: learned[side].observations @ learned[side].observations.T)
+    gained = np.linalg.slogdet(moments[0])[1] - np.log(np.sum(starts[0] ** 2, axis=1)).sum()
+    if not gained > -_LOST * count:
+        return linear
+    maps = _factor_maps(learned)
+    factors = each_side(lambda side: maps[side] @ learned[side].estimates)
+
+    def along(side: int, matrix: FloatArray) -> FloatArray:
+        return np.maximum(np.sum(maps[side] @ matrix * maps[side], axis=1), 0)
+
+    def errors(side: int) -> FloatArray:
+        variances = along(side, learned[side].covariance)
+        squares = np.mean((factors[side] * units[side]) ** 2, axis=1)
+        return np.append(variances / (variances + squares), linear.errors[side][count:])
+
+    powers = [along(side, moments[side] - fit.freedom[side] * np.eye(count)) for side in SIDES]
+    rows, columns = learned
+    prior = RowPrior(
+        np.vstack([_whitening(columns.estimates) @ columns.estimates, fit.vectors[1][count:]]),
+        _with_corner(np.eye(fit.rank), rows.axes),
+        rows.priors + linear.prior.mixtures[count:],
+        rules[0],
+        _with_corner(linear.prior.out, maps[0]),
+    )
+    return replace(
+        linear,
+        factors=each_side(lambda side: np.vstack([factors[side], linear.factors[side][count:]])),
+        errors=each_side(errors),
+        sizes=np.append(np.sqrt(powers[0] * powers[1]), linear.sizes[count:]),
+        observations=rows.observations,
+        prior=prior,
+        rounds=rounds,
+        converged=converged,
+    )
+
+
+def _observations(fit: LinearFit, side: int) -> FloatArray:
+    """The singular vectors, scaled so that the noise in each entry has variance 1."""
+    return fit.vectors[side] * np.sqrt(fit.freedom[side] / fit.spikes.errors[side])[:, None]
+
+
+def _linear(fit: LinearFit) -> Posterior:
+    """The posterior means under Gaussian priors, which are the singular vectors, shrunk."""
+    spikes = fit.spikes
+    roots = np.sqrt(np.maximum(spikes.sizes, math.prod(fit.freedom) ** 0.25))
+    cosines = each_side(lambda side: np.maximum(spikes.cosines(side), Posterior.FAINTEST))
+    factors = each_side(lambda side: (roots * cosines[side])[:, None] * fit.vectors[side])
+    observations = _observations(fit, 0)
+    prior = RowPrior(
+        fit.vectors[1],
+        np.eye(fit.rank),
+        [([1.0], [0.0], [deviation]) for deviation in cosines[0] / np.sqrt(spikes.errors[0])],
+        _precision(fit, 0, observations),
+        np.diag(1 / (roots * cosines[1])),
+    )
+    return Posterior(factors, spikes.errors, spikes.sizes, observations, prior)
+
+
+def _precision(fit: LinearFit, side: int, observations: FloatArray) -> Precision:
+    """A noisy row may have the same signal as the others, or one that is as much larger, as when
+    columns are in different units. The likelihood under a Gaussian prior tells which.
+    """
+    gains, shares = fit.gains[side], fit.shares[side]
+    powers = np.maximum(np.mean(observations**2, axis=1) - 1, 0)[:, None]
+
+    def cost(rule: Precision) -> float:
+        variances = 1 + powers * rule.of(gains, shares)
+        return float(np.sum(np.log(variances) + observations**2 / variances))
+
+    typical = gains.max() * math.sqrt(np.mean((gains / gains.max()) ** 2))
+    choices = Precision(True, False, typical), Precision(False, True, math.sqrt(shares.mean()))
+    best = min(choices, key=cost)
+    return best if np.std(np.log(best.of(gains, shares))) > _EVEN else Precision()
+
+
+def _whitening(vectors: FloatArray) -> FloatArray:
+    values, axes = np.linalg.eigh(vectors @ vectors.T)
+    root: FloatArray = (axes / np.sqrt(np.maximum(values, 1e-28 * values[-1]))) @ axes.T
+    return root
+
+
+def _with_corner(matrix: FloatArray, corner: FloatArray) -> FloatArray:
+    joined = matrix.copy()
+    joined[: len(corner), : len(corner)] = corner[:, : len(corner)]
+    return joined
+
+
+def _factor_maps(learned: list[Learned]) -> Pair:
+    """The combinations of each side's estimates that make the factors.
+
+    The columns were last estimated from the rows' whitened estimates, so the product of those two
+    is the signal. It is split along its singular vectors. But those mix factors of like strength,
+    so a prior's own axes are used where they give uncorrelated factors too.
+    """
+    whitening = _whitening(learned[0].estimates)
+    gram = learned[1].estimates @ learned[1].estimates.T
+    for axes in (learned[1].axes, learned[0].axes):
+        lengths = np.sqrt(np.diag(moments := axes @ gram @ axes.T))
+        if len(axes) and np.all(
+            np.abs(np.triu(moments, 1)) < _UNCORRELATED * np.outer(lengths, lengths)
+        ):
+            return axes @ whitening, axes
+    axes = np.linalg.eigh(gram)[1].T
+    return axes @ whitening, axes

@@ -1,0 +1,122 @@
+"""The factors of new rows, from a fitted table's columns and its rows' prior."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pmle._arguments import FloatArray, floats
+from pmle.data.matrix import Labels, positions
+from pmle.data.storage import is_sparse
+from pmle.data.table import DataTable, as_table
+from pmle.factorizing.entries import Places
+from pmle.factorizing.linear import LinearFit
+from pmle.factorizing.losses import Clip
+from pmle.factorizing.posterior import Posterior, RowPrior
+from pmle.factorizing.scales import Spread, sampling_variance
+
+_ROUNDS = 8
+_BLOCK_ENTRIES = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The rounds of `LinearFit`, for each row on its own, with the columns held fixed."""
+
+    kept: Places
+    means: FloatArray
+    gains: FloatArray  #: of the columns
+    loadings: FloatArray  #: the columns' factors in the working table
+    counts: bool
+    clip: Clip
+    offset: float
+    spread: Spread
+    prior: RowPrior
+    shifts: FloatArray  #: taken from the working table's factors, before
+    reported: FloatArray  #: this matrix turns them into the result's
+
+    @classmethod
+    def of(cls, fit: LinearFit, found: Posterior, shifts: FloatArray, reported: FloatArray) -> Self:
+        columns = (
+            fit.entries.kept[1],
+            fit.means * fit.sizes[1],
+            fit.gains[1] / fit.sizes[1],
+            found.factors[1],
+        )
+        return cls(
+            *columns,
+            fit.loss == "poisson",
+            fit.clip,
+            fit.offset,
+            fit.spread,
+            found.prior,
+            shifts,
+            reported,
+        )
+
+    def factors(self, rows: Any, labels: Labels) -> FloatArray:
+        table = as_table(rows)
+        if table.column_labels and not isinstance(labels, range) and table.column_labels != labels:
+            places = positions([labels[j] for j in self.kept], table.column_labels, "the new rows")
+        elif table.shape[1] == len(labels):
+            places = self.kept
+        else:
+            raise ValueError(f"the new rows must have {len(labels)} columns, not {table.shape[1]}")
+        if not self.shifts.size:
+            return np.empty((table.shape[0], 0))
+        step = max(_BLOCK_ENTRIES // table.shape[1], 1)
+        blocks = (
+            _block(table, slice(i, i + step))[:, places] for i in range(0, table.shape[0], step)
+        )
+        return (np.vstack(list(map(self._estimate, blocks))) - self.shifts) @ self.reported
+
+    def _estimate(self, block: FloatArray) -> FloatArray:
+        if np.isinf(block).any():
+            raise ValueError("a new row holds an infinity; replace it by a finite value or NaN")
+        seen, basis, clip = ~np.isnan(block), self.prior.basis, self.clip
+        counts = np.maximum(seen.sum(axis=1), 1)
+        shares = np.maximum(seen @ np.mean(basis**2, axis=0), 1e-6)
+        sizes = np.ones(len(block))
+        if self.counts:
+            sizes = np.maximum(
+                np.nansum(block, axis=1) / np.maximum(seen @ self.means, 1e-300), 1e-6
+            )
+        centred = np.where(seen, block / sizes[:, None] - self.means, 0) * self.gains
+        errors = sampling_variance(counts - len(basis)) / clip.response**2
+        logs, factors = np.full(len(block), self.spread.mean), np.zeros((len(block), len(basis)))
+
+        def scores_of(residuals: FloatArray, bound: float) -> tuple[FloatArray, FloatArray]:
+            scales = np.sqrt(sizes) * np.exp(-logs / 2)
+            return np.clip(residuals * scales[:, None] - self.offset, -bound, bound) * seen, scales
+
+        for done in range(_ROUNDS):
+            residuals = centred - factors @ self.loadings
+            if done:  # before that, the residuals are mostly signal
+                squares = np.sum(scores_of(residuals, clip.bound)[0] ** 2, axis=1)
+                variances = squares / np.maximum(counts - len(basis), 1)
+                logs = self.spread.shrunk(logs + np.log(variances + 1e-30) / clip.response, errors)
+            scores, scales = scores_of(residuals, clip.bound if done else np.inf)
+            gains = scales * np.sqrt(shares) * clip.slope
+            observed = (factors @ (self.loadings @ basis.T)).T * gains
+            observed += basis @ scores.T / np.sqrt(shares) * (1 if done else clip.slope)
+            factors = (self._denoised(observed, self.prior.precision.of(gains, shares)) / gains).T
+        return factors
+
+    def _denoised(self, observed: FloatArray, precisions: FloatArray) -> FloatArray:
+        from pmle._native import search
+
+        along, first = self.prior.axes @ observed, 0
+        for mixture in self.prior.mixtures:
+            part = slice(first, first := first + math.isqrt(len(mixture[2]) // len(mixture[0])))
+            along[part] = search.posterior_means(mixture, along[part], precisions)
+        return self.prior.out @ self.prior.axes.T @ along * np.sqrt(precisions)
+
+
+def _block(table: DataTable, rows: slice) -> FloatArray:
+    values = table.values[rows]
+    if is_sparse(values):
+        stored = values.tocoo()
+        values = np.full(values.shape, np.nan if table.absent == "missing" else 0.0)
+        values[stored.row, stored.col] = stored.data
+    return floats(values) if table.hidden is None else np.where(table.hidden[rows], np.nan, values)

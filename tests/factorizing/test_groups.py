@@ -1,0 +1,68 @@
+"""Groups among a table's rows, and the plots of its factors."""
+
+import itertools
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import pmle
+from factorizing.tables import planted
+from pmle.factorizing.groups import group_rows
+
+CLASSES = np.arange(900) % 3
+
+
+def misplaced(probabilities, truth):
+    labels, k = probabilities.argmax(axis=1), probabilities.shape[1]
+    return min(
+        np.mean(np.take(order, labels) != truth) for order in itertools.permutations(range(k))
+    )
+
+
+@pytest.mark.parametrize("k", [3, None])
+def test_groups_are_found_with_their_error(k):
+    X, _, _ = planted("clusters", "normal", 900, 400, (2.4, 2.4))
+    X[0] = np.nan
+    found = group_rows(X, k)
+    assert found.k == 3 and found.converged and np.isnan(found.probabilities[0]).all()
+    assert found.probabilities[1:].sum(axis=1) == pytest.approx(1)
+    error = misplaced(found.probabilities[1:], CLASSES[1:])
+    assert error < 0.1 and found.expected_error == pytest.approx(error, abs=0.03)
+
+
+@pytest.mark.parametrize("shape", [(300, 100), (300, 4)])
+def test_noise_is_one_group(shape):
+    X = np.random.default_rng(0).standard_normal(shape)
+    assert group_rows(X).k == 1
+    forced = group_rows(X, 3)
+    assert forced.k == 3 and forced.expected_error is None and "no sign" in forced.objections[-1]
+
+
+def test_a_gaussian_factor_is_one_group():
+    assert group_rows(planted("normal", "normal", 400, 200, (6, 4))[0]).k == 1
+
+
+@pytest.mark.parametrize("k", [4, None])
+def test_more_groups_than_columns(k):
+    random, truth = np.random.default_rng(0), np.arange(400) % 4
+    X = np.array([[0, 0], [6, 1], [1, 7], [8, 8]])[truth] + random.standard_normal((400, 2))
+    assert misplaced(group_rows(X * [1, 100], k).probabilities, truth) < 0.02
+
+
+def test_threads_do_not_change_the_groups():
+    X, _, _ = planted("clusters", "normal", 300, 100, (4, 4))
+    one, two = (group_rows(X, 3, threads=threads).probabilities for threads in (1, 2))
+    assert np.array_equal(one, two)
+    with pytest.raises(ValueError, match="k must be at most 5"):
+        group_rows(X[:5], 6)
+
+
+def test_the_plots_show_the_result():
+    found = pmle.factorize(planted("clusters", "normal", 900, 100, (8, 6))[0])
+    ax = pmle.plots.factors(found, CLASSES, ax=Figure().subplots())
+    assert np.array_equal(ax.collections[1].get_offsets(), found.rows[1::3])
+    above, rest, _ = pmle.plots.singular_values(found, count=10, ax=Figure().subplots()).lines
+    assert above.get_ydata().min() > 1.2 and rest.get_ydata() == pytest.approx([0.97] * 8, abs=0.05)
+    with pytest.raises(ValueError, match="at most 2"):
+        pmle.plots.factors(found, which=(1, 3))

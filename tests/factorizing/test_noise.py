@@ -1,0 +1,72 @@
+"""No factor is found in noise, and no accuracy is stated where the noise does not fit."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import pmle
+from factorizing.tables import cosine, planted, signal
+
+SHAPE = (120, 60)
+
+
+def uneven(random):
+    return np.outer(*(3 ** random.uniform(-1, 1, size) for size in SHAPE))
+
+
+NULLS = {
+    "even": lambda r: r.standard_normal(SHAPE),
+    "wide": lambda r: r.standard_normal((20, 300)),
+    "uneven": lambda r: uneven(r) * r.standard_normal(SHAPE),
+    "uneven and skewed": lambda r: uneven(r) * (r.exponential(size=SHAPE) - 1),
+    "Cauchy": lambda r: r.standard_cauchy(SHAPE),
+    "missing": lambda r: np.where(r.random(SHAPE) < 0.5, np.nan, r.standard_normal(SHAPE)),
+    "symmetric": lambda r: (lambda noise: noise + noise.T)(r.standard_normal((80, 80))),
+    "counts": lambda r: r.poisson(uneven(r)),
+    "sparse": lambda r: sparse.csr_array(r.random((200, 100)) < r.uniform(0.01, 0.2, 100)),
+}
+
+
+@pytest.mark.parametrize("name", NULLS)
+def test_noise_has_rank_zero(name):
+    ranks = [pmle.factorize(NULLS[name](np.random.default_rng(s)), seed=s).rank for s in range(30)]
+    assert np.count_nonzero(ranks) <= 2  # at level 1%, more has a chance of 0.3%
+
+
+def test_rank_zero_is_the_columns_means():
+    X = NULLS["even"](np.random.default_rng(0)) + np.arange(60)
+    found = pmle.factorize(X)
+    assert found.rows.shape == (120, 0) and found.transform(X[:3]).shape == (3, 0)
+    assert found.reconstruct() == pytest.approx(np.tile(X.mean(axis=0), (120, 1)), abs=0.03)
+
+
+@pytest.mark.parametrize("rank", [2, None])
+def test_correlated_noise_gets_factors_and_an_objection(rank):
+    L, U, _, random = signal(n=400, p=200, strengths=(8, 6))
+    noise = random.standard_normal((400, 201))
+    found = pmle.factorize(L + noise[:, 1:] + noise[:, :-1], rank)
+    assert found.objections and "Objection" in str(found)
+    assert np.isnan(found.row_cosines).all() and np.isnan(found.column_cosines).all()
+    assert cosine(found.rows[:, :2], U) > 0.85
+
+
+def test_a_few_columns_get_an_objection():
+    X, _, _ = planted("normal", "normal", 300, 6, (30, 20))
+    assert "too few columns" in pmle.factorize(X, 2).objections[0]
+
+
+def test_the_bulks_width_matches_all_the_eigenvalues():
+    random = np.random.default_rng(0)
+    noise = random.standard_normal((900, 301))
+    X = noise[:, 1:] + 0.3 * noise[:, :-1]
+    values = np.linalg.eigvalsh(np.corrcoef(X.T))[:-1]
+    expected = values.var() / values.mean() ** 2 * 3
+    assert pmle.factorize(X, 1).bulk_width == pytest.approx(expected, rel=0.05)
+
+
+def test_the_spectrum_follows_the_law_of_the_noise():
+    X, _, _ = planted()
+    values, noise = pmle.factorize(X).spectrum(20)
+    exact = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)[:20] / (799**0.5 + 20)
+    assert values == pytest.approx(exact, rel=0.01)
+    assert np.isnan(noise[:2]).all() and values[2:] == pytest.approx(noise[2:], abs=0.015)
