@@ -15,10 +15,12 @@ using namespace pmle::parisi;
 using pmle::Monitor;
 
 /// Maximum likelihood, with b1 = b2 = b3 = b.
-Problem matched(double b, Space space, Law signal, double inverse_temperature = kInfinity) {
-  return {
-      std::move(space),   std::move(signal), true, {{{2, b / 2}}}, b, {}, {.quadratic = b}, {}, 0,
-      inverse_temperature};
+Model matched(double b, Space space, Law signal, double inverse_temperature = kInfinity) {
+  return {.rows = {std::move(space), std::move(signal), true},
+          .b1 = b,
+          .b2 = b,
+          .b3 = b,
+          .inverse_temperature = inverse_temperature};
 }
 
 Law evenly(int count) {
@@ -35,10 +37,11 @@ void run() {
   const Space spins{{-1, 1}};
   const Space ternary{{-1, 0, 1}};
   const Space box{{-1, 1}, true};
-  const Problem noise{spins, evenly(2), true, {{{2, 0.5}}}, 0, {}, {}, {}};
+  const Model noise{.rows = {spins, evenly(2), true}, .b1 = 1};
+  const Problem scaled{noise.rows, noise.covariance, 0, {}, {}, {}};
   for (const int steps : {1, 4, 16}) {
     Monitor silent;
-    Functional functional(noise, silent);
+    Functional functional(scaled, silent);
     const Point point{
         .path = {std::vector(steps + 1, 1.0 / (steps + 1)), std::vector(steps, 2.0 / steps)}};
     report("value, gradient and Hessian at " + std::to_string(steps) + " steps",
@@ -53,10 +56,9 @@ void run() {
     report("ending law" + from,
            [&](Monitor&) { return ending_law(process, fields.atoms, std::vector{-0.5, 0.5})[0]; });
   }
-  const auto solved = [](const std::string& name, const Problem& problem, double tolerance = 1e-7) {
-    report(name, [&](Monitor& monitor) {
-      return solve(problem, {tolerance, {}}, monitor)[0].readings[0];
-    });
+  const auto solved = [](const std::string& name, const Model& model, double tolerance = 1e-7) {
+    report(name,
+           [&](Monitor& monitor) { return solve(model, {tolerance}, monitor).maxima[0].value(); });
   };
   solved("SK", noise);
   solved("SK to 1e-10", noise, 1e-10);

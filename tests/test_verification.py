@@ -40,8 +40,11 @@ def test_every_route_agrees(name):
     found = pickle.loads(pickle.dumps(pmle.verify(TASKS[name], **QUICK)))
     assert found.passed, found.summary()
     routes = {row.route for row in found.comparisons}
-    cascades = set() if name == "positive score" else {"cascade, quadrature", "cascade, sampled"}
-    assert routes == cascades | {"Gamma-limit", "search, N = 400"}
+    valued = {"certificate", "cascade, quadrature", "cascade, sampled"}
+    assert routes == (set() if name == "positive score" else valued) | {
+        "Gamma-limit",
+        "search, N = 400",
+    }
 
 
 def solve_with_noise_scaled_by(factor, monkeypatch):

@@ -1,4 +1,7 @@
+#include <pybind11/functional.h>
+
 #include "bindings/support.hpp"
+#include "parisi/constants.hpp"
 #include "parisi/mesh.hpp"
 #include "parisi/process.hpp"
 #include "parisi/solve.hpp"
@@ -21,49 +24,82 @@ auto released(const Work& work) {
   return work();
 }
 
-void bind_solver(py::module_& module) {
-  py::class_<Term>(module, "Term", py::module_local())
-      .def(py::init<double, double, std::optional<double>>(), "quadratic"_a, "quartic"_a,
-           "fixed"_a);
+void bind_results(py::module_& module) {
+  py::class_<Bracket>(module, "Bracket", py::module_local())
+      .def_readonly("lower", &Bracket::lower)
+      .def_readonly("upper", &Bracket::upper);
 
   py::class_<Maximum>(module, "Maximum", py::module_local())
-      .def_readonly("readings", &Maximum::readings)
+      .def_readonly("quantities", &Maximum::quantities)
       .def_readonly("errors", &Maximum::errors)
-      .def_readonly("ceiling", &Maximum::ceiling)
+      .def_readonly("cosine", &Maximum::cosine)
+      .def_readonly("cosine_error", &Maximum::cosine_error)
       .def_readonly("scale", &Maximum::scale)
+      .def_readonly("bounds", &Maximum::bounds)
+      .def_readonly("algorithmic", &Maximum::algorithmic)
       .def_readonly("mu", &Maximum::mu)
       .def_readonly("lam", &Maximum::lam)
       .def_readonly("rho", &Maximum::rho)
-      .def_readonly("widths", &Maximum::widths)
+      .def_readonly("breaks", &Maximum::breaks)
       .def_readonly("heights", &Maximum::heights)
-      .def_readonly("susceptibility", &Maximum::susceptibility)
+      .def_readonly("atom", &Maximum::atom)
       .def_readonly("symmetry_broken", &Maximum::symmetry_broken);
 
+  py::enum_<Collapse>(module, "Collapse", py::module_local())
+      .value("none", Collapse::kNone)
+      .value("largest_mean", Collapse::kLargestMean)
+      .value("forced_mean", Collapse::kForcedMean)
+      .value("constant", Collapse::kConstant);
+
+  py::class_<Solution>(module, "Solution", py::module_local())
+      .def_readonly("maxima", &Solution::maxima)
+      .def_readonly("collapse", &Solution::collapse)
+      .def_readonly("mean", &Solution::mean)
+      .def_readonly("tied", &Solution::tied)
+      .def_readonly("error", &Solution::error)
+      .def_readonly("cosine_error", &Solution::cosine_error)
+      .def_readonly("upper_bound", &Solution::upper_bound)
+      .def_readonly("converged", &Solution::converged);
+}
+
+void bind_solver(py::module_& module) {
+  using Number = std::optional<double>;
+  using Rule = std::function<std::pair<std::vector<double>, std::vector<double>>(int)>;
   module.def(
       "solve",
       [](const std::vector<double>& values, bool interval, const Array<double>& atoms,
-         const Array<double>& weights, bool symmetric_signal, const Monomials& covariance,
-         double b3, std::optional<double> norm, const Term& overlap, const Term& mean, double field,
-         double inverse_temperature, double least_norm, double tolerance, std::optional<int> steps,
-         bool thorough, const py::object& progress) {
-        const Problem problem{{values, interval},
-                              to_law(atoms, weights),
-                              symmetric_signal,
-                              {covariance},
-                              b3,
-                              norm,
-                              overlap,
-                              mean,
-                              field,
-                              inverse_temperature,
-                              least_norm};
+         const Array<double>& weights, bool symmetric_signal, const Rule& finer_signal,
+         const std::array<double, 4>& beta, const Monomials& covariance, Number ridge,
+         bool fitted_offset, double inverse_temperature, double field, Number norm, Number overlap,
+         Number mean, double tolerance, std::optional<int> steps, bool thorough,
+         Number certificate_width, const py::object& progress) {
+        Model model{.rows = {{values, interval}, to_law(atoms, weights), symmetric_signal},
+                    .b1 = beta[0],
+                    .b2 = beta[1],
+                    .b3 = beta[2],
+                    .b4 = beta[3],
+                    .covariance = {covariance},
+                    .ridge = ridge,
+                    .fitted_offset = fitted_offset,
+                    .inverse_temperature = inverse_temperature,
+                    .field = field,
+                    .norm = norm,
+                    .overlap = overlap,
+                    .mean = mean};
+        if (finer_signal) {
+          model.finer_signal = [&finer_signal](int level) {
+            auto [nodes, masses] = finer_signal(level);
+            return Law{std::move(nodes), std::move(masses)};
+          };
+        }
         return run_released(progress, {}, [&](Monitor& monitor) {
-          return solve(problem, {tolerance, steps, thorough}, monitor);
+          return solve(model, {tolerance, steps, thorough, certificate_width}, monitor);
         });
       },
-      "values"_a, "interval"_a, "atoms"_a, "weights"_a, "symmetric_signal"_a, "covariance"_a,
-      "b3"_a, "norm"_a, "overlap"_a, "mean"_a, "field"_a, "inverse_temperature"_a, "least_norm"_a,
-      "tolerance"_a, "steps"_a, "thorough"_a, "progress"_a);
+      "values"_a, "interval"_a, "atoms"_a, "weights"_a, "symmetric_signal"_a, "finer_signal"_a,
+      "beta"_a, "covariance"_a, "ridge"_a, "fitted_offset"_a, "inverse_temperature"_a, "field"_a,
+      "norm"_a, "overlap"_a, "mean"_a, "tolerance"_a, "steps"_a, "thorough"_a,
+      "certificate_width"_a, "progress"_a);
 }
 
 void bind_process(py::module_& module) {
@@ -86,6 +122,12 @@ void bind_process(py::module_& module) {
              return py::make_tuple(to_array(law.fields), to_array(law.masses),
                                    to_array(law.densities));
            })
+      .def("witness_bounds",
+           [](const Process& process, const Array<double>& atoms, const Array<double>& weights,
+              const Monomials& covariance) {
+             const Law start = to_law(atoms, weights);
+             return released([&] { return witness_bounds(process, start, {covariance}); });
+           })
       .def("ending_law", [](const Process& process, const Array<double>& fields,
                             const Array<double>& edges) {
         return to_array(released([&] { return ending_law(process, view(fields), view(edges)); }));
@@ -97,6 +139,8 @@ void bind_process(py::module_& module) {
 
 PYBIND11_MODULE(parisi, module) {
   pybind11::register_local_exception<pmle::parisi::TooFine>(module, "TooFine", PyExc_ValueError);
+  module.attr("LEAST_NOISE") = pmle::parisi::kLeastNoise;
+  pmle::bindings::bind_results(module);
   pmle::bindings::bind_solver(module);
   pmle::bindings::bind_process(module);
 }

@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kOuterRadius = 0.3;
 
-/// The least curvature of the maximum in M and v, as a share of that of the handles alone.
+/// The least curvature of the maximum in M and v, as a share of that of the duals alone.
 double stability_of(const Functional& functional, const Expansion& at, const Matrix& hessian) {
   const Index first = functional.norm_varies() ? 1 : 0;
   const Index count = hessian.rows() - first;
@@ -18,7 +18,7 @@ double stability_of(const Functional& functional, const Expansion& at, const Mat
   for (Index i = 0; i < count; ++i) {
     const Index variable = at.outer[first + i];
     scaling[i] = 1 / (at.units[variable] *
-                      std::sqrt(functional.part(variable - Expansion::kFirstHandle).quadratic));
+                      std::sqrt(functional.part(variable - Expansion::kFirstDual).quadratic));
   }
   return eigen_decomposition(-hessian.bottomRightCorner(count, count)
                                   .cwiseProduct(scaling.lazyProduct(scaling.transpose())))
@@ -42,7 +42,9 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
   std::optional<double> crawl;  // the progress of a stretch along a nearly flat ridge
   for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
     const Expansion& at = here.at;
-    if (at.point.norm < functional.problem().least_norm / 10) return {at, here.step, -kInfinity};
+    if (at.point.norm < functional.problem().least_norm / 10 ||
+        at.point.norm > 10 * functional.problem().greatest_norm)
+      return {at, here.step, -kInfinity};
     const Matrix coupling = at.hessian(here.free, at.outer);
     const Matrix following =
         solve_shifted(at.hessian(here.free, here.free), -coupling, curvature_floor(at));

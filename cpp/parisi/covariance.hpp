@@ -5,6 +5,14 @@
 
 namespace pmle::parisi {
 
+/// The t in [0, end] at which an increasing function reaches a value. Eigen has no root finder.
+template <class Function>
+double increasing_root(double value, double end, const Function& function) {
+  double low = 0;
+  for (int i = 0; i < 60; ++i) (function((low + end) / 2) < value ? low : end) = (low + end) / 2;
+  return end;
+}
+
 /// xi(q) = sum of coefficient q^power. A matrix has xi = b1 q^2 / 2.
 struct Covariance {
   std::vector<std::pair<int, double>> monomials;

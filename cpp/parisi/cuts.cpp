@@ -14,9 +14,10 @@ constexpr double kLeastShare = 1e-3;
 /// Kinks of x break the symmetry on a sliver next to S, whose width goes as the squared density of
 /// fields at the kinks. This is the share of S for the lowest kinks.
 double sliver_share(const Problem& problem, const Expansion& at) {
-  const double gap = problem.space.least_gap();
-  const double strength = problem.space.interval || at.warm ? at.observables.susceptibility * gap
-                                                            : at.observables.kink_strength;
+  const double gap = problem.rows.space.least_gap();
+  const double strength = problem.rows.space.interval || at.warm
+                              ? at.observables.susceptibility * gap
+                              : at.observables.kink_strength;
   return problem.covariance.at(2, at.point.norm) * strength * strength / (6 * at.point.norm);
 }
 
@@ -47,6 +48,21 @@ Refinement refined(const Point& point,
   }
   mesh.loose.assign(mesh.shares.size(), false);
   return fine;
+}
+
+void insert_cut(const Covariance& xi, const Point& point, Instant instant,
+                std::vector<double>& cuts) {
+  const auto& shares = point.path.shares;
+  const double width = shares[instant.cell];
+  const double end =
+      std::reduce(shares.begin(), shares.begin() + static_cast<Index>(instant.cell) + 1);
+  const double cut = increasing_root(instant.left, width, [&](double left) {
+    return xi.increment(1, (end - left) * point.norm, left * point.norm);
+  });
+  const double room = std::min(cut, width - cut);
+  if (room < std::max(1e-14, 1e-9 * width)) return;
+  std::erase_if(cuts, [&](double other) { return std::abs(other - cut) < room / 10; });
+  cuts.insert(std::ranges::upper_bound(cuts, cut, std::greater()), cut);
 }
 
 Point without(const Point& point, const std::vector<bool>& keep) {
@@ -83,9 +99,9 @@ std::optional<Index> runaway_step(const Problem& problem, const Expansion& at) {
   if (path.meshed()) return std::nullopt;
   const double norm = at.point.norm;
   const double variance = problem.covariance.at(2, norm) * norm;
-  const double gap = problem.space.least_gap();
+  const double gap = problem.rows.space.least_gap();
   // Where x lies inside an interval, phi is smooth and m has no use for a sliver.
-  const double inside = problem.space.interval ? gap * std::max(-at.point.mu, 0.0) : 0;
+  const double inside = problem.rows.space.interval ? gap * std::max(-at.point.mu, 0.0) : 0;
   const double least_share = kLeastShare * std::min(inside * inside / variance, 1.0);
   double height = 0;
   for (Index step = 0; step < step_count(at); ++step) {
@@ -101,7 +117,7 @@ double hidden_sliver(const Problem& problem, const Expansion& at) {
   const double sliver = sliver_share(problem, at);
   const auto& shares = at.point.path.shares;
   const bool melted = at.warm && sliver < shares.back();
-  if (problem.space.interval || melted || 30 * sliver > shares[step_count(at)]) return 0;
+  if (problem.rows.space.interval || melted || 30 * sliver > shares[step_count(at)]) return 0;
   return 0.1 * problem.covariance.at(2, at.point.norm) * at.observables.susceptibility * sliver *
          at.point.norm;
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "parisi/functional.hpp"
+#include "parisi/lower_bound.hpp"
 
 // Adding and removing the break points of a path.
 namespace pmle::parisi {
@@ -22,6 +23,10 @@ struct Refinement {
 
 /// `cuts(cell)` gives decreasing distances from the end of the cell.
 Refinement refined(const Point& point, const std::function<std::vector<double>(std::size_t)>& cuts);
+
+/// Adds an instant to its cell's cuts, in place of any that are very close to it.
+void insert_cut(const Covariance& xi, const Point& point, Instant instant,
+                std::vector<double>& cuts);
 
 /// Removes the break points that `keep` leaves out; their rises must be 0.
 Point without(const Point& point, const std::vector<bool>& keep);

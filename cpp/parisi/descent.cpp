@@ -16,10 +16,11 @@ bool balanced(const Functional& functional, const Expansion& at) {
 }
 
 /// The steps at which the rises of a mesh reach 0.
-Vector lower_bounds(const Expansion& at) {
+Vector least_steps(const Expansion& at) {
   Vector lower = Vector::Constant(at.gradient.size(), -kInfinity);
+  const std::vector<double> variables = at.point.path.variables();
   for (Index i = 0; i < at.rise_units.size(); ++i) {
-    lower[at.first_rise() + i] = -at.point.path.rises[i] / at.rise_units[i];
+    lower[at.first_rise() + i] = -variables[i] / at.rise_units[i];
   }
   return lower(at.inner);
 }
@@ -28,7 +29,7 @@ Vector lower_bounds(const Expansion& at) {
 /// heights, so the convex problem without them is tried as well.
 TrustStep mesh_step(const Expansion& at, const Vector& gradient, Matrix hessian, double radius,
                     std::vector<Index>& free) {
-  const Vector lower = lower_bounds(at);
+  const Vector lower = least_steps(at);
   TrustStep step = bounded_step(gradient, hessian, lower, radius, curvature_floor(at), free);
   if (step.damping == 0) return step;
   for (Index i = 0; i < gradient.size(); ++i) {

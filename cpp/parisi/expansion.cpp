@@ -19,6 +19,13 @@ void rescale(std::vector<double>& sizes, double sum) {
   for (double& size : sizes) size *= factor;
 }
 
+std::vector<double> Path::variables() const {
+  std::vector<double> variables = rises;
+  for (std::size_t i = 1; i < rises.size() && !monotone; ++i)
+    variables[i] = std::max(variables[i - 1] + rises[i], 0.0);
+  return variables;
+}
+
 Vector Expansion::rise_changes(const Vector& step) const {
   Vector changes = step.tail(rise_units.size()).cwiseProduct(rise_units);
   if (idle_rise >= 0) changes[idle_rise] -= changes.sum();
@@ -29,8 +36,8 @@ Point Expansion::moved(const Vector& step) const {
   Point next = point;
   next.norm *= std::exp(units[kNorm] * step[kNorm]);
   next.mu += units[kMu] * step[kMu];
-  for (int handle = 0; handle < kHandles; ++handle) {
-    next.handles[handle] += units[kFirstHandle + handle] * step[kFirstHandle + handle];
+  for (int dual = 0; dual < kDuals; ++dual) {
+    next.duals[dual] += units[kFirstDual + dual] * step[kFirstDual + dual];
   }
   if (ridged) {  // follow it to second order: M and v go as the root of S, and mu as S
     const auto bend = [&](double& moved, double before, double power) {
@@ -38,8 +45,7 @@ Point Expansion::moved(const Vector& step) const {
       moved = std::exp(growth) * (moved - growth * before);
     };
     bend(next.mu, point.mu, 1);
-    for (int handle = 0; handle < kHandles; ++handle)
-      bend(next.handles[handle], point.handles[handle], 0.5);
+    for (int dual = 0; dual < kDuals; ++dual) bend(next.duals[dual], point.duals[dual], 0.5);
   }
   move_sizes(next.path.shares, step.data() + kFirstShare, true);
   auto& rises = next.path.rises;
@@ -48,9 +54,11 @@ Point Expansion::moved(const Vector& step) const {
     return next;
   }
   const Vector changes = rise_changes(step);
+  rises = point.path.variables();
   for (Index i = 0; i < changes.size(); ++i) {
     rises[i] = rises[i] + changes[i] > 1e-12 * rises[i] ? rises[i] + changes[i] : 0;
   }
+  if (!point.path.monotone) std::adjacent_difference(rises.begin(), rises.end(), rises.begin());
   if (warm) rescale(rises, to_vector(point.path.rises).sum());
   return next;
 }

@@ -16,7 +16,12 @@ struct Path {
   /// If not empty, the path is a mesh: only these cells' shares vary, and rises may be 0.
   std::vector<bool> loose = {};
 
+  /// Only on a mesh, at zero temperature, may m fall. It must then only stay above 0.
+  bool monotone = true;
+
   [[nodiscard]] bool meshed() const { return !loose.empty(); }
+  /// What must not be negative: the rises or, if m may fall, the heights.
+  [[nodiscard]] std::vector<double> variables() const;
 };
 
 void rescale(std::vector<double>& sizes, double sum);
@@ -24,23 +29,22 @@ void rescale(std::vector<double>& sizes, double sum);
 /// A convex or concave part f of a Term, replaced by its tangent at a point z: that adds f'(z) to
 /// the multiplier and f(z) - z f'(z) to the value. The best z is a maximum if f is convex and a
 /// minimum if it is concave. For a fixed M or v, the variable is the multiplier itself.
-enum Handle { kOverlapOuter, kOverlapInner, kMeanOuter, kMeanInner, kHandles };
+enum Dual { kOverlapOuter, kOverlapInner, kMeanOuter, kMeanInner, kDuals };
 
 struct Point {
   double norm = 1;
   /// The terminal condition's mu plus half the integral of m over the variance. Holding this fixed
   /// while m moves keeps E x^2 nearly fixed, which straightens the functional's valleys.
   double mu = 0;
-  std::array<double, kHandles> handles{};
+  std::array<double, kDuals> duals{};
   Path path;
 };
 
-/// The functional near a point, in variables of order one: log S, mu, the handles, the logarithms
+/// The functional near a point, in variables of order one: log S, mu, the duals, the logarithms
 /// of the shares, and those of the rises (on a mesh, the rises themselves). It is maximised over
 /// `outer` and minimised over `inner`.
 struct Expansion : Jet {
-  static constexpr Index kNorm = 0, kMu = 1, kFirstHandle = 2,
-                         kFirstShare = kFirstHandle + kHandles;
+  static constexpr Index kNorm = 0, kMu = 1, kFirstDual = 2, kFirstShare = kFirstDual + kDuals;
 
   Point point;
   std::vector<Index> inner, outer;
@@ -61,7 +65,7 @@ struct Expansion : Jet {
   double imbalance = 0;  // what the penalty on the slope in S adds to the value
 
   [[nodiscard]] Index first_rise() const { return kFirstShare + std::ssize(point.path.shares); }
-  /// On a mesh, how far a step in these variables moves each rise.
+  /// On a mesh, how far a step in these variables moves each of the path's own.
   [[nodiscard]] Vector rise_changes(const Vector& step) const;
   /// The point after a step in these variables.
   [[nodiscard]] Point moved(const Vector& step) const;

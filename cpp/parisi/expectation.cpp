@@ -109,11 +109,20 @@ void Expectation::add_terminal(double mu) {
   }
 }
 
+const Law& Expectation::signal_for(Cell first, double lam, double depth) {
+  // The first cell smooths phi on the scale of its deviation, whatever follows it.
+  return signal_.at(60 / depth * std::sqrt(first.variance) / std::abs(lam));
+}
+
+Law Expectation::starting_fields(Cell first, double lam, double shift, double depth) {
+  Law law = signal_for(first, lam, depth);
+  for (double& atom : law.atoms) atom = lam * atom + shift;
+  return law;
+}
+
 Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                            const Resolution& resolution) {
-  // The first cell smooths phi on the scale of its deviation, whatever follows it.
-  const double panel = 60 / resolution.depth * std::sqrt(cells[0].variance) / std::abs(lam);
-  const Law& law = signal_.at(panel);
+  const Law& law = signal_for(cells[0], lam, resolution.depth);
   starts_.clear();
   for (const double atom : law.atoms) starts_.push_back(lam * atom + shift);
   recursion_.solve(cells, mu, starts_, resolution);

@@ -36,9 +36,13 @@ class Expectation {
   /// The first cell's height must be 0, and its derivatives are left incomplete.
   Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                 const Resolution& resolution);
+  /// The law of the starting fields, on as few atoms as the first cell's noise allows.
+  Law starting_fields(Cell first, double lam, double shift, double depth);
+  [[nodiscard]] Index stored() const { return recursion_.stored(); }
   [[nodiscard]] const Observables& observables() const { return observables_; }
 
  private:
+  const Law& signal_for(Cell first, double lam, double depth);
   void add_start(const Law& law, Cell cell);
   void add_cell(std::span<const Cell> cells, Index index);
   void add_terminal(double mu);

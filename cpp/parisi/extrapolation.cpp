@@ -19,14 +19,11 @@ std::optional<double> fitted_position(double first, double second, double third)
     const auto term = [](double at) { return 1 / (at * at * at * at); };
     return (term(x - 1) - term(x)) / (term(x - 2) - term(x - 1));
   };
-  double low = 2;  // Eigen has no scalar root finder, and this monotone model needs only bisection
-  double high = 200;
-  for (int i = 0; i < 55; ++i) (model((low + high) / 2) < ratio ? low : high) = (low + high) / 2;
-  return low;
+  return 2 + increasing_root(ratio, 198, [&](double x) { return model(2 + x); });
 }
 
-/// Removes a term in position^-power from `now`, given the readings one step before.
-Readings eliminate(const Readings& before, Readings now, double position, double power) {
+/// Removes a term in position^-power from `now`, given the quantities one step before.
+Quantities eliminate(const Quantities& before, Quantities now, double position, double power) {
   const double weight = 1 / std::expm1(-power * std::log1p(-1 / position));
   for (std::size_t i = 0; i < now.size(); ++i) now[i] += weight * (now[i] - before[i]);
   return now;
@@ -34,11 +31,11 @@ Readings eliminate(const Readings& before, Readings now, double position, double
 
 }  // namespace
 
-Limit extrapolate(std::span<const Readings> sequence, int steps, double noise) {
+Limit extrapolate(std::span<const Quantities> sequence, int steps, double noise) {
   const std::size_t count = sequence.size();
   const std::size_t width = sequence.back().size();
-  Limit limit{sequence.back(), Readings(width, kInfinity)};
-  std::vector<Readings> fits;  // the latest first
+  Limit limit{sequence.back(), Quantities(width, kInfinity)};
+  std::vector<Quantities> fits;  // the latest first
   double latest_position = 0;
   for (std::size_t end = count; end >= 3 && fits.size() < kFits; --end) {
     const auto position =
@@ -48,7 +45,7 @@ Limit extrapolate(std::span<const Readings> sequence, int steps, double noise) {
     fits.push_back(eliminate(sequence[end - 2], sequence[end - 1], *position, 4));
   }
   if (fits.size() < 3) return limit;
-  const Readings refitted = eliminate(fits[1], fits[0], latest_position, 6);
+  const Quantities refitted = eliminate(fits[1], fits[0], latest_position, 6);
   for (std::size_t i = 0; i < width; ++i) {
     // A drift can pass through 0, so earlier ones count too, scaled down as fast as any falls.
     double drift = 0;

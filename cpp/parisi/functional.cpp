@@ -11,20 +11,20 @@ namespace {
 
 constexpr Index kNorm = Expansion::kNorm;
 constexpr Index kMu = Expansion::kMu;
-constexpr Index kFirstHandle = Expansion::kFirstHandle;
+constexpr Index kFirstDual = Expansion::kFirstDual;
 constexpr Index kFirstShare = Expansion::kFirstShare;
 
-/// Splits a term into its convex and concave parts, or gives a fixed one to the inner handle.
+/// Splits a term into its convex and concave parts, or gives a fixed one to the inner dual.
 std::pair<Term, Term> split(const Term& term, double others) {
   if (term.fixed) return {{}, term};
-  // A bare quartic has no curvature at 0, which would stall its handle there. Lending more
+  // A bare quartic has no curvature at 0, which would stall its dual there. Lending more
   // than the `others` have would bury their curvature under two that cancel.
   const double lent = std::min(std::abs(term.quartic) / 4, others);
   return {{std::max(term.quadratic, 0.0) + lent, std::max(term.quartic, 0.0), {}},
           {std::min(term.quadratic, 0.0) - lent, std::min(term.quartic, 0.0), {}}};
 }
 
-/// What a handle at z gives, each with two derivatives.
+/// What a dual at z gives, each with two derivatives.
 struct Tangent {
   std::array<double, 3> multiplier, value;
 };
@@ -43,29 +43,27 @@ Functional::Functional(const Problem& problem, Monitor& monitor, Purpose purpose
     : problem_(problem),
       monitor_(monitor),
       purpose_(purpose),
-      site_(problem.space, problem.inverse_temperature),
-      expectation_(site_, problem.signal) {
+      site_(problem.rows.space, problem.inverse_temperature),
+      expectation_(site_, problem.rows.signal),
+      signal_power_(problem.rows.signal_power()) {
   const double others = problem.covariance.energy(1) + std::max(problem.overlap.quadratic, 0.0) +
                         std::abs(problem.field) + 1 / problem.inverse_temperature;
   std::tie(parts_[kOverlapOuter], parts_[kOverlapInner]) = split(problem.overlap, others);
   std::tie(parts_[kMeanOuter], parts_[kMeanInner]) = split(problem.mean, others);
-  for (std::size_t i = 0; i < problem.signal.atoms.size(); ++i) {
-    const double atom = problem.signal.atoms[i];
-    const double weight = problem.signal.weights[i];
-    signal_power_ += weight * atom * atom;
+  for (std::size_t i = 0; i < problem.rows.signal.atoms.size(); ++i) {
+    const double atom = problem.rows.signal.atoms[i];
+    const double weight = problem.rows.signal.weights[i];
+
     overlap_range_[0] += weight * std::min(atom * site_.low(), atom * site_.high());
     overlap_range_[1] += weight * std::max(atom * site_.low(), atom * site_.high());
   }
 }
 
-bool Functional::uses(int handle) const {
-  return parts_[handle].fixed || parts_[handle].quadratic != 0;
-}
+bool Functional::uses(int dual) const { return parts_[dual].fixed || parts_[dual].quadratic != 0; }
 
-double Functional::extreme(int handle, double norm, double side) const {
-  const bool overlap = handle < kMeanOuter;
-  const auto& atoms = problem_.signal.atoms;
-  const double largest = overlap ? std::max(-atoms.front(), atoms.back()) : 1;
+double Functional::extreme(int dual, double norm, double side) const {
+  const bool overlap = dual < kMeanOuter;
+  const double largest = overlap ? problem_.rows.signal_peak() : 1;
   const double bound = std::min(std::sqrt(norm * (overlap ? signal_power_ : 1)),
                                 largest * norm / site_.least_modulus());
   const double end =
@@ -73,14 +71,15 @@ double Functional::extreme(int handle, double norm, double side) const {
   return std::clamp(end, -bound, bound);
 }
 
-double Functional::reach(int handle, double norm) const {
-  return std::max(-extreme(handle, norm, -1), extreme(handle, norm, 1));
+double Functional::reach(int dual, double norm) const {
+  return std::max(-extreme(dual, norm, -1), extreme(dual, norm, 1));
 }
 
 double Functional::sparse_entropy(double norm) const {
   const double occupied = norm / std::pow(site_.least_modulus(), 2);
-  if (problem_.space.interval || occupied >= 1) return kInfinity;
-  return occupied * std::log(M_E * static_cast<double>(problem_.space.values.size()) / occupied);
+  if (problem_.rows.space.interval || occupied >= 1) return kInfinity;
+  return occupied *
+         std::log(M_E * static_cast<double>(problem_.rows.space.values.size()) / occupied);
 }
 
 double Functional::noise_energy(double norm) const {
@@ -106,16 +105,16 @@ std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
   // A sparse vector has a mean, and so an overlap, well below the root of its norm.
   const double mean = std::min(std::sqrt(norm), norm / site_.least_modulus());
   double energy = noise_energy(norm) + std::abs(point.mu) * norm / 4 + heat(norm);
-  for (int handle = 0; handle < kHandles; ++handle) {
-    const double multiplier = tangent(parts_[handle], point.handles[handle]).multiplier[0];
+  for (int dual = 0; dual < kDuals; ++dual) {
+    const double multiplier = tangent(parts_[dual], point.duals[dual]).multiplier[0];
     energy += std::abs(multiplier) * mean / 4;
   }
   std::array<double, kFirstShare> units{1, energy / norm};
-  for (int handle = 0; handle < kHandles; ++handle) {
-    const Term& part = parts_[handle];
-    double& unit = units[kFirstHandle + handle];
+  for (int dual = 0; dual < kDuals; ++dual) {
+    const Term& part = parts_[dual];
+    double& unit = units[kFirstDual + dual];
     const double field = energy / mean;
-    unit = part.fixed ? field : reach(handle, norm);
+    unit = part.fixed ? field : reach(dual, norm);
     if (!part.fixed && part.quadratic < 0) unit = std::min(unit, -field / part.quadratic);
   }
   return units;
@@ -138,7 +137,7 @@ void Functional::penalise_norm_slope(Expansion& expansion) const {
   // m must fall as S grows, so that a narrow high cell keeps acting as the same shift of mu.
   const double degree =
       1 + norm * problem_.covariance.at(3, norm) / problem_.covariance.at(2, norm);
-  const Vector rises = to_vector(expansion.point.path.rises);
+  const Vector rises = to_vector(expansion.point.path.variables());
   Index top = rises.size() - 1;
   while (expansion.warm && rises[top] == 0) --top;
   const double room = expansion.warm ? rises[top] / rises.sum() : 1;
@@ -191,6 +190,13 @@ void Functional::measure(Expansion& expansion, double phi, double depth) const {
 }
 
 Expansion Functional::expand(const Point& point, double depth) {
+  Expansion expansion = expand(point, {.depth = depth, .rarity = std::min(point.norm, 1.0)});
+  trial_numbers_ = std::max(trial_numbers_, 3 * expectation_.stored());
+  return expansion;
+}
+
+Expansion Functional::expand(const Point& point, const Resolution& resolution) {
+  const double depth = resolution.depth;
   monitor_.poll();
   work_ += std::pow(std::ssize(point.path.shares), 2);
   const double norm = point.norm;
@@ -199,18 +205,18 @@ Expansion Functional::expand(const Point& point, double depth) {
   const Index count = std::ssize(cells);
   Expansion result;
   result.point = point;
-  result.warm = !site_.frozen();
-  result.ridged = problem_.space.interval && problem_.mean.quartic > 0;
+  result.warm = !site_.zero_temperature();
+  result.ridged = problem_.rows.space.interval && problem_.mean.quartic > 0;
   result.units = units_at(point);
   result.mu = point.mu;
   for (const Cell& cell : cells) result.mu -= cell.height * cell.variance / 2;
-  std::array<Tangent, kHandles> tangents{};
-  for (int handle = 0; handle < kHandles; ++handle) {
-    tangents[handle] = tangent(parts_[handle], point.handles[handle]);
-    (handle < kMeanOuter ? result.lam : result.rho) += tangents[handle].multiplier[0];
+  std::array<Tangent, kDuals> tangents{};
+  for (int dual = 0; dual < kDuals; ++dual) {
+    tangents[dual] = tangent(parts_[dual], point.duals[dual]);
+    (dual < kMeanOuter ? result.lam : result.rho) += tangents[dual].multiplier[0];
   }
-  Jet& phi = expectation_.evaluate(cells, result.mu, result.lam, result.rho + problem_.field,
-                                   {.depth = depth, .rarity = std::min(norm, 1.0)});
+  Jet& phi =
+      expectation_.evaluate(cells, result.mu, result.lam, result.rho + problem_.field, resolution);
   result.observables = expectation_.observables();
   result.value = phi.value - result.mu * norm - problem_.b3 * norm * norm / 4;
   result.gradient.setZero(path.variables());
@@ -232,10 +238,10 @@ Expansion Functional::expand(const Point& point, double depth) {
   }
   const std::array rows{Expectation::kMu, Expectation::lam_index(count),
                         Expectation::shift_index(count)};
-  for (int handle = 0; handle < kHandles; ++handle) {
-    const Index row = rows[handle < kMeanOuter ? 1 : 2];
-    const Index at = kFirstHandle + handle;
-    const auto& [multiplier, value] = tangents[handle];
+  for (int dual = 0; dual < kDuals; ++dual) {
+    const Index row = rows[dual < kMeanOuter ? 1 : 2];
+    const Index at = kFirstDual + dual;
+    const auto& [multiplier, value] = tangents[dual];
     const double unit = result.units[at];
     chain(row, at) = multiplier[1] * unit;
     result.value += value[0];
@@ -253,7 +259,7 @@ Expansion Functional::expand(const Point& point, double depth) {
 
   // Dependent constraints leave flat directions, along which rounding must not push the
   // multipliers.
-  for (const Index multiplier : {kMu, kFirstHandle + kOverlapInner, kFirstHandle + kMeanInner}) {
+  for (const Index multiplier : {kMu, kFirstDual + kOverlapInner, kFirstDual + kMeanInner}) {
     result.hessian(multiplier, multiplier) += 100 * result.noise;
   }
   if (norm_varies()) {
@@ -261,23 +267,43 @@ Expansion Functional::expand(const Point& point, double depth) {
     result.outer.push_back(kNorm);
   }
   if (site_.least_norm() < 1) result.inner.push_back(kMu);
-  for (int handle = 0; handle < kHandles; ++handle) {
-    const bool outer = handle == kOverlapOuter || handle == kMeanOuter;
-    if (uses(handle)) (outer ? result.outer : result.inner).push_back(kFirstHandle + handle);
+  for (int dual = 0; dual < kDuals; ++dual) {
+    const bool outer = dual == kOverlapOuter || dual == kMeanOuter;
+    if (uses(dual)) (outer ? result.outer : result.inner).push_back(kFirstDual + dual);
   }
   path.list(result.inner);
   return result;
 }
 
+Diffusion Functional::diffusion(const Point& point, double depth) {
+  monitor_.poll();
+  std::vector<Cell> cells = PathTerms(problem_, point, depth).cells();
+  if (!site_.zero_temperature()) {
+    const double width = point.path.shares.back() * point.norm;
+    const double variance = problem_.covariance.increment(1, point.norm - width, width);
+    // A cell that is lost in the rounding of the field changes nothing.
+    if (variance > 1e-26) cells.push_back({variance, problem_.inverse_temperature});
+  }
+  double mu = point.mu;
+  for (const Cell& cell : cells) mu -= cell.height * cell.variance / 2;
+  std::array<double, 2> multipliers{0, problem_.field};
+  for (int dual = 0; dual < kDuals; ++dual)
+    multipliers[dual < kMeanOuter ? 0 : 1] +=
+        tangent(parts_[dual], point.duals[dual]).multiplier[0];
+  return {site_, expectation_.starting_fields(cells[0], multipliers[0], multipliers[1], depth),
+          cells, mu, std::min(point.norm, 1.0)};
+}
+
 std::optional<Expansion> Functional::try_expand(Point point, double depth) {
   // A tangent belongs at M or v. A weak one can be flung far out, and would only crawl back.
   const double limit = 2 * std::max(signal_size(), 1.0);
-  for (int handle = 0; handle < kHandles; ++handle) {
-    if (!parts_[handle].fixed)
-      point.handles[handle] = std::clamp(point.handles[handle], -limit, limit);
+  for (int dual = 0; dual < kDuals; ++dual) {
+    if (!parts_[dual].fixed) point.duals[dual] = std::clamp(point.duals[dual], -limit, limit);
   }
   try {
-    Expansion expansion = expand(point, depth);
+    Expansion expansion = expand(
+        point,
+        {.depth = depth, .rarity = std::min(point.norm, 1.0), .most_numbers = trial_numbers_});
     if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
   } catch (const TooFine&) {
     return std::nullopt;  // a step that went too far, like any other

@@ -6,14 +6,14 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstHandle + kOverlapOuter,
-                                     Expansion::kFirstHandle + kMeanOuter};
+constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstDual + kOverlapOuter,
+                                     Expansion::kFirstDual + kMeanOuter};
 
 /// Bounds the terms in M and v at every norm up to this one.
 double signal_bound(const Functional& functional, double norm) {
   const Problem& problem = functional.problem();
-  const auto bound = [&](const Term& term, int handle, double field) {
-    const double z = functional.reach(handle, norm);
+  const auto bound = [&](const Term& term, int dual, double field) {
+    const double z = functional.reach(dual, norm);
     return Term{std::max(term.quadratic, 0.0), std::max(term.quartic, 0.0), {}}(z) +
            std::abs(field) * z;
   };
@@ -50,7 +50,7 @@ double highest_norm(const Functional& functional) {
            3 / problem.inverse_temperature;
   };
   const double lowest = 2 * lowest_norm(functional);
-  double norm = 1;
+  double norm = std::max(std::min(problem.greatest_norm, 1.0), lowest_norm(functional));
   while (norm > 2 * lowest && problem.b3 * norm * norm / 8 > gains(norm)) norm /= 2;
   return norm;
 }
@@ -71,22 +71,22 @@ std::vector<Reflection> reflections(const Functional& functional) {
       functional.site().symmetric() && problem.mean.fixed.value_or(0) == 0 && problem.field == 0;
   std::vector<Reflection> all{{1, 1}};
   if (mean_flips && overlap_flips) all.push_back({-1, -1});
-  if (problem.symmetric_signal && overlap_flips) all.push_back({-1, 1});
-  if (problem.symmetric_signal && mean_flips) all.push_back({1, -1});
+  if (problem.rows.symmetric_signal && overlap_flips) all.push_back({-1, 1});
+  if (problem.rows.symmetric_signal && mean_flips) all.push_back({1, -1});
   return all;
 }
 
-std::vector<double> Grid::ticks(int handle, double norm) const {
-  if (!functional_.uses(handle)) return {0};
-  const bool overlap = handle == kOverlapOuter;
+std::vector<double> Grid::ticks(int dual, double norm) const {
+  if (!functional_.uses(dual)) return {0};
+  const bool overlap = dual == kOverlapOuter;
   const bool folded = std::ranges::any_of(reflections(functional_), [&](Reflection signs) {
     return overlap ? signs[0] < 0
                    : signs[1] < 0 && (signs[0] > 0 || !functional_.uses(kOverlapOuter));
   });
-  const double low = folded ? 0 : functional_.extreme(handle, norm, -1);
-  const double high = functional_.extreme(handle, norm, 1);
+  const double low = folded ? 0 : functional_.extreme(dual, norm, -1);
+  const double high = functional_.extreme(dual, norm, 1);
   const bool two_sided =
-      functional_.extreme(handle, 1, -1) < 0 && functional_.extreme(handle, 1, 1) > 0 && !folded;
+      functional_.extreme(dual, 1, -1) < 0 && functional_.extreme(dual, 1, 1) > 0 && !folded;
   const int gaps = (overlap ? 6 : 3) * (two_sided ? 2 : 1) * (thorough_ ? 2 : 1);
   std::vector<double> points;
   for (int i = 0; i <= gaps; ++i) points.push_back(low + (high - low) * i / gaps);
@@ -103,8 +103,8 @@ void Grid::add_row(double norm) {
       const int j = i % 2 == 0
                         ? turn
                         : static_cast<int>(means.size()) - 1 - turn;  // stay next to the last point
-      point.handles[kOverlapOuter] = overlaps[i];
-      point.handles[kMeanOuter] = means[j];
+      point.duals[kOverlapOuter] = overlaps[i];
+      point.duals[kMeanOuter] = means[j];
       Saddle saddle = replica_symmetric(functional_, point, kAccuracy);
       if (!std::isfinite(saddle.value)) return;
       point = saddle.point();
@@ -175,10 +175,9 @@ std::vector<const Saddle*> Grid::fresh_peaks() {
       const Point& to = other.saddle.at.point;
       double slope = gradient[kAxes[0]] * std::log(to.norm / at.point.norm);
       for (const Index axis : {kAxes[1], kAxes[2]}) {
-        const Index handle = axis - Expansion::kFirstHandle;
+        const Index dual = axis - Expansion::kFirstDual;
         if (at.units[axis] > 0)
-          slope +=
-              gradient[axis] * (to.handles[handle] - at.point.handles[handle]) / at.units[axis];
+          slope += gradient[axis] * (to.duals[dual] - at.point.duals[dual]) / at.units[axis];
       }
       // A start much steeper than the climb to the neighbour hints at a peak between them.
       return slope > kAccuracy.tolerance * at.scale &&

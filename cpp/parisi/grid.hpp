@@ -38,7 +38,7 @@ class Grid {
     bool given = false;
   };
 
-  [[nodiscard]] std::vector<double> ticks(int handle, double norm) const;
+  [[nodiscard]] std::vector<double> ticks(int dual, double norm) const;
   void add_row(double norm);
 
   Functional& functional_;

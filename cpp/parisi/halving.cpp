@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "parisi/certificate.hpp"
+#include "parisi/constants.hpp"
 #include "parisi/cuts.hpp"
 
 namespace pmle::parisi {
 namespace {
 
-/// A cell's error goes as its width to the fifth, so halving leaves a fifteenth of its gain where
-/// m is smooth, and a little more next to S.
-constexpr double kRemainder = 1.0 / 13;
-constexpr double kError = 1.0 / 6;
 /// m grows as a power towards S, where cells of equal error are even in the time left to this
 /// power.
 constexpr double kClockPower = 0.3;
 /// Few break points may move in a round, so that its problem stays nearly convex.
 constexpr std::size_t kMostLoose = 3;
+constexpr int kMostRounds = 10;
 
 /// A path with no rise of 0, and what each cell gained when it was last made by a cut.
 struct Cells {
@@ -74,9 +73,9 @@ std::vector<double> misplacements_of(const Saddle& solved) {
 /// The cells that gained least stay whole, as far as half the allowed error can pay for them.
 double least_gain_to_cut(std::vector<double> gains, double allowed) {
   std::ranges::sort(gains);
-  double budget = allowed / (2 * kError);
-  for (const double gain : gains) budget -= gain < kInfinity ? gain * kRemainder : 0;
-  budget = std::max(budget, allowed / (10 * kError));
+  double budget = allowed / (2 * kMeshError);
+  for (const double gain : gains) budget -= gain < kInfinity ? gain * kMeshRemainder : 0;
+  budget = std::max(budget, allowed / (10 * kMeshError));
   for (const double gain : gains) {
     budget -= gain;
     if (budget < 0) return gain;
@@ -106,17 +105,34 @@ std::vector<double> cuts_of(const Problem& problem, const Expansion& at, const C
   return {std::pow((cells.clock[cell] + cells.clock[cell + 1]) / 2, 1 / kClockPower) - after};
 }
 
+/// Tests the optimality of a mesh. If its gains foretold too little, the gap takes their place.
+void hold_to_gap(Functional& functional, Accuracy accuracy, double allowed, Halving& halving,
+                 std::vector<double>& gains) {
+  const Saddle& mesh = halving.saddle;
+  auto& [estimate, error] = halving.limit;
+  const LowerBound::Fit fit =
+      test_optimality(functional, mesh, accuracy.depth + 3, 0.01 * allowed).fit;
+  if (fit.gap + mesh.error() <= error[kValue]) return;
+  const double ratio = std::min((fit.gap + mesh.error()) / error[kValue], 10.0);
+  for (double& each : error) each *= ratio;
+  estimate[kValue] = mesh.value - fit.expected;
+  error[kValue] = fit.gap + mesh.error();
+  for (std::size_t cell = 0; cell < fit.by_cell.size(); ++cell)
+    gains[cell] = std::max(gains[cell], fit.by_cell[cell] / kMeshRemainder);
+}
+
 }  // namespace
 
 std::optional<Halving> halve_until(Functional& functional, const Saddle& start, Accuracy accuracy,
                                    double allowed, bool fine_start) {
   std::optional<Halving> result;
+  bool tested = false;
   std::vector<double> gains(start.at.point.path.shares.size(), kInfinity);
   std::vector<double> misplacements(gains.size() - 1);
   const Path& path = start.at.point.path;
   const bool opening_jump = path.rises.size() < 2 || path.shares[0] > path.shares[1] ||
                             path.rises[0] > 1.5 * path.rises[1];
-  for (int round = 0; round < 8; ++round) {
+  for (int round = 0; round < kMostRounds; ++round) {
     const Saddle& last = result ? result->saddle : start;
     Cells cells(last.point(), gains, misplacements);
     if (cells.misplacements.empty()) break;
@@ -143,7 +159,7 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     if (!expanded) break;
     const Expansion& first = *expanded;
     // A round that cannot be the last need not be solved to the end.
-    const double expected = result ? result->limit.error[kValue] * kRemainder : 0;
+    const double expected = result ? result->limit.error[kValue] * kMeshRemainder : 0;
     Accuracy enough = accuracy;
     if (expected > 2 * allowed)
       enough.tolerance =
@@ -167,14 +183,14 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
       gains.insert(gains.end(), static_cast<std::size_t>(children[cell]),
                    whole ? cells.gains[cell] : parent_gains[cell] / children[cell]);
     }
-    const Readings before = last.readings();
-    Limit limit{solved.readings(), before};
+    const Quantities before = last.quantities();
+    Limit limit{solved.quantities(), before};
     const double gain = std::abs(first.value - solved.value);
     misplacements = misplacements_of(solved);
     const double misplaced = 3 * std::ranges::max(misplacements);
     for (std::size_t i = 1; i < before.size(); ++i) {
       const double change = limit.estimate[i] - before[i];
-      limit.estimate[i] += change * kRemainder;
+      limit.estimate[i] += change * kMeshRemainder;
       limit.error[i] =
           std::abs(change) * (fine_start ? 1 : 0.5) *
               std::min(1 + (earlier + 10 * misplaced) / (gain + solved.error()), 10.0) +
@@ -183,12 +199,16 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
                : 0.05 * std::sqrt(misplaced / first.scale * first.point.norm) /
                      std::max(solved.stability, 0.1));
     }
-    limit.estimate[kValue] -= (gain + earlier) * kRemainder;
-    limit.error[kValue] = (gain + earlier) * kError + misplaced +
+    limit.estimate[kValue] -= (gain + earlier) * kMeshRemainder;
+    limit.error[kValue] = (gain + earlier) * kMeshError + misplaced +
                           hidden_sliver(functional.problem(), solved.at) + solved.error();
     result = {std::move(solved), limit};
-    if (limit.error[kValue] <= 0.8 * allowed && (round > 0 || !fine_start)) break;
+    tested = limit.error[kValue] <= 0.8 * allowed && (round > 0 || !fine_start);
+    if (!tested) continue;
+    hold_to_gap(functional, accuracy, allowed, *result, gains);
+    if (result->limit.error[kValue] <= 0.9 * allowed) break;
   }
+  if (result && !tested) hold_to_gap(functional, accuracy, allowed, *result, gains);
   return result;
 }
 

@@ -39,6 +39,15 @@ void average_some(const Pack* weights, Index length, const double* source, Index
     store(target + column * target_stride, sums[column]);
 }
 
+/// Sums the lanes of the flows into each of the level's own nodes, with those into its image.
+void gather(Pack* flows, const Level& level, double factor, double* target) {
+  Pack* const own = flows + level.mirrored;
+  const Index count = level.size() - level.mirrored;
+  for (Index j = 0; j < level.mirrored; ++j) own[j] += own[-1 - j];
+  for (Index j = 0; j < count; j += kLanes)
+    store_some(target + j, totals(own + j) * factor, count - j);
+}
+
 }  // namespace
 
 void Level::prepend_images(double extent) {
@@ -135,6 +144,7 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
     step_with_drive += drive * (z * z - square_step);
   }
   curvature += m * slope_variance;
+  block.slope_variance = slope_variance;
   block.height_variance = (slope_variance + slope * slope + value_with_drive) / 2;
   block.variance_variance = step_with_drive / (4 * cell.variance);
 
@@ -157,9 +167,21 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
   store(&level.value[block.first], value - m * by_height);
   store(&level.slope[block.first], slope);
   store(&level.curvature[block.first], curvature);
-  store(level.tangent(next.columns) + block.first, by_height);
-  store(level.tangent(next.columns + 1) + block.first, (curvature + m * slope * slope) / 2);
-  average_columns(level, block, next.tangent(0), next.stride(), next.columns, level.tangent(0));
+  const Index carried = level.columns - 2;
+  store(level.tangent(carried) + block.first, by_height);
+  store(level.tangent(carried + 1) + block.first, (curvature + m * slope * slope) / 2);
+  average_columns(level, block, next.tangent(0), next.stride(), carried, level.tangent(0));
+}
+
+void carry_mass(const Level& level, Level& next, std::vector<Pack>& scratch) {
+  scratch.assign(next.stride(), Pack{});
+  for (const Block& block : level.blocks) {
+    const Pack mass = load_some(&level.mass[block.first], block.count);
+    const Pack* weights = &level.transitions[block.offset];
+    for (Index j = block.begin, end = block.end; j < end; ++j) scratch[j] += mass * *weights++;
+  }
+  next.mass.assign(next.size(), 0);
+  gather(scratch.data(), next, 1, next.mass.data() + next.mirrored);
 }
 
 void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch,
@@ -189,11 +211,7 @@ void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>&
   const std::array targets{next.mass.data() + next.mirrored, responses.col(0).data(),
                            responses.col(1).data()};
   for (Index part = 0; part < 3; ++part) {
-    Pack* const real = flows + part * stride + next.mirrored;
-    for (Index j = 0; j < next.mirrored; ++j) real[j] += real[-1 - j];
-    const double factor = part == 2 ? precision * precision / 2 : 1;
-    for (Index j = 0; j < responses.rows(); j += kLanes)
-      store_some(targets[part] + j, totals(real + j) * factor, responses.rows() - j);
+    gather(flows + part * stride, next, part == 2 ? precision * precision / 2 : 1, targets[part]);
   }
 }
 

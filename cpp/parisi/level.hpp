@@ -16,7 +16,7 @@ struct Block {
   Index end;
   Index offset;  // of the probabilities in Level::transitions
   // Means under the transition, with z the standardised step.
-  Pack y, mean_value, mean_step, mean_square_step;
+  Pack y, mean_value, mean_step, mean_square_step, slope_variance;
   // Second derivatives of phi in this cell's height m and variance d.
   Pack height_height, height_variance, variance_variance;
 
@@ -51,6 +51,9 @@ struct Level {
 
   [[nodiscard]] Index size() const { return std::ssize(mesh.nodes); }
   [[nodiscard]] Index stride() const { return size() + kLanes; }
+  [[nodiscard]] Index numbers() const {
+    return std::ssize(transitions) * kLanes + stride() * columns;
+  }
   double* tangent(Index column) { return tangent_storage.data() + column * stride(); }
   [[nodiscard]] const double* tangent(Index column) const {
     return tangent_storage.data() + column * stride();
@@ -68,7 +71,10 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level);
 void average_columns(const Level& level, const Block& block, const double* source,
                      Index source_stride, Index count, double* target);
 
-/// Carries the level's mass to the next. `responses` gets two columns, whose products with any u
+/// Carries the level's mass to the next.
+void carry_mass(const Level& level, Level& next, std::vector<Pack>& scratch);
+
+/// The same, while `responses` gets two columns, whose products with any u
 /// on the next level's own nodes are the derivatives of E u in this cell's m and d.
 void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch,
                   Eigen::Ref<Matrix> responses);

@@ -13,32 +13,33 @@ constexpr double kMaxNodes = 1e6;
 constexpr int kPanelNodes = 12;
 constexpr double kPanelSpacings = 5;  // a panel this wide is as accurate as the trapezoid rule
 
-/// Calls visit(low, high, widest panel) on each stretch of the ranges that has one texture.
+/// Calls visit(low, high, widest panel) on each stretch of the ranges that has one smoothness.
 template <class Visit>
-void for_each_stretch(std::span<const Range> ranges, const Texture& texture, const Visit& visit) {
-  const double coarse = kPanelSpacings * texture.coarse;
-  const double fine = texture.fine > 0 ? kPanelSpacings * texture.fine : coarse;
-  auto zone = texture.zones.begin();
-  auto cut = texture.cuts.begin();
+void for_each_stretch(std::span<const Range> ranges, const Smoothness& smoothness,
+                      const Visit& visit) {
+  const double coarse = kPanelSpacings * smoothness.coarse;
+  const double fine = smoothness.fine > 0 ? kPanelSpacings * smoothness.fine : coarse;
+  auto zone = smoothness.zones.begin();
+  auto cut = smoothness.cuts.begin();
   for (const Range& range : ranges) {
     for (double from = range.low; from < range.high;) {
       while (zone->high <= from) ++zone;  // the last zone never ends
-      while (cut != texture.cuts.end() && *cut <= from) ++cut;
+      while (cut != smoothness.cuts.end() && *cut <= from) ++cut;
       const bool inside = zone->low <= from;
       double to = std::min(range.high, inside ? zone->high : zone->low);
-      if (cut != texture.cuts.end()) to = std::min(to, *cut);
+      if (cut != smoothness.cuts.end()) to = std::min(to, *cut);
       if (inside && !zone->exact && std::isinf(zone->high - zone->low)) {
         // Beyond a warm interval's ends phi has a logarithm, so panels grow with the distance.
         const double step = fine + std::min((zone->high - from) / 2, from - zone->low);
         if (from + step > from) to = std::min(to, from + step);
       }
       double widest = inside ? coarse : fine;
-      for (const Shock& shock : texture.shocks) {
+      for (const Shock& shock : smoothness.shocks) {
         // Panels shrink towards a shock, and grow again after it.
         const double ahead = shock.field - from;
-        const double step =
-            std::max(kPanelSpacings * texture.finest * shock.strip / texture.shocks.front().strip,
-                     ahead > 0 ? 0.55 * ahead : -1.2 * ahead);
+        const double step = std::max(
+            kPanelSpacings * smoothness.finest * shock.strip / smoothness.shocks.front().strip,
+            ahead > 0 ? 0.55 * ahead : -1.2 * ahead);
         if (step < widest && from + step > from) {
           widest = step;
           to = std::min(to, from + step);
@@ -103,22 +104,22 @@ void merge_ranges(std::vector<Range>& ranges) {
   ranges.resize(kept);
 }
 
-void build_mesh(std::span<const Range> ranges, const Texture& texture, Mesh& mesh) {
+void build_mesh(std::span<const Range> ranges, const Smoothness& smoothness, Mesh& mesh) {
   mesh.nodes.clear();
   mesh.log_weights.clear();
   double length = 0;
   double panel_nodes = 0;
-  for_each_stretch(ranges, texture, [&](double from, double to, double widest) {
+  for_each_stretch(ranges, smoothness, [&](double from, double to, double widest) {
     length += to - from;
     panel_nodes += kPanelNodes * std::ceil((to - from) / widest);
   });
   const double lattice_nodes =
-      texture.fine > 0 && texture.cuts.empty() ? length / texture.finest : kInfinity;
+      smoothness.fine > 0 && smoothness.cuts.empty() ? length / smoothness.finest : kInfinity;
   if (!(std::min(lattice_nodes, panel_nodes) < kMaxNodes)) throw TooFine();
   if (lattice_nodes < panel_nodes) {
-    for (const Range& range : ranges) append_lattice(range, texture.finest, mesh);
+    for (const Range& range : ranges) append_lattice(range, smoothness.finest, mesh);
   } else {
-    for_each_stretch(ranges, texture, [&](double from, double to, double widest) {
+    for_each_stretch(ranges, smoothness, [&](double from, double to, double widest) {
       append_panels(from, to, widest, mesh);
     });
   }

@@ -33,7 +33,7 @@ struct Shock {
 };
 
 /// What the integrand looks like, as the trapezoid spacing that would resolve it.
-struct Texture {
+struct Smoothness {
   double coarse;  // in the zones
   double fine;    // between them; 0 if it has true kinks there
   double finest;  // at the sharpest shock
@@ -44,6 +44,6 @@ struct Texture {
 
 /// Covers the ranges with the trapezoid rule, which is spectrally accurate on a smooth integrand
 /// that dies out, or with Gauss panels where those need fewer nodes. Both treat 0 as a mirror.
-void build_mesh(std::span<const Range> ranges, const Texture& texture, Mesh& mesh);
+void build_mesh(std::span<const Range> ranges, const Smoothness& smoothness, Mesh& mesh);
 
 }  // namespace pmle::parisi

@@ -60,7 +60,7 @@ PathTerms::PathTerms(const Problem& problem, const Point& point, double depth)
     const double variance = xi.increment(1, ends_.back(), widths_.sizes[c]);
     ends_.push_back(ends_.back() + widths_.sizes[c]);
     cells_.push_back({std::max(variance, ends_.back() < 0.9 * point.norm ? least_variance : 0),
-                      cells_.back().height + rises_.sizes[c - 1]});
+                      std::max(cells_.back().height + rises_.sizes[c - 1], 0.0)});
   }
 }
 
@@ -127,6 +127,8 @@ void PathTerms::add(const Vector& phi_gradient, Matrix& chain, Expansion& expans
     const double square = expansion.observables.fourth_moment / (3 * point_.norm);
     expansion.rise_units = rise_units(cells_, std::max(point_.norm, square), rises_.count());
     of_rise_.rightCols(rises_.count()) = expansion.rise_units.asDiagonal();
+    for (Index i = 1; i < rises_.count() && !point_.path.monotone; ++i)
+      of_rise_(i, rises_.first + i - 1) = -expansion.rise_units[i - 1];
     if (expansion.warm) {
       rises_.sizes.maxCoeff(&expansion.idle_rise);
       of_rise_.row(expansion.idle_rise).tail(rises_.count()) -= expansion.rise_units;

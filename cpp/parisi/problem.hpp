@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -9,12 +11,24 @@
 namespace pmle::parisi {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
-/// The set Omega: two or more increasing values, or the interval between two.
+/// The set Omega: increasing values, or the interval between two.
 struct Space {
   std::vector<double> values;
   bool interval = false;
 
+  [[nodiscard]] double radius() const { return std::max(-values.front(), values.back()); }
+  [[nodiscard]] double range() const { return values.back() - values.front(); }
+  [[nodiscard]] double nearest(double x) const {
+    if (interval) return std::clamp(x, values.front(), values.back());
+    return std::ranges::min(values, {}, [x](double value) { return std::abs(value - x); });
+  }
+  [[nodiscard]] double least_norm() const { return nearest(0) * nearest(0); }
+  [[nodiscard]] bool symmetric() const {
+    return std::equal(values.begin(), values.end(), values.rbegin(),
+                      [](double value, double image) { return value == -image; });
+  }
   [[nodiscard]] double least_gap() const {
     double gap = kInfinity;
     for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
@@ -26,6 +40,29 @@ struct Space {
 struct Law {
   std::vector<double> atoms;
   std::vector<double> weights;
+};
+
+/// All that a row brings to the formula: one site problem. S, m, the noise and the multipliers are
+/// not its own, and all that the solver reads from it is an average over its rows.
+struct Rows {
+  Space space;
+  Law signal;
+  bool symmetric_signal = false;
+
+  [[nodiscard]] double signal_mean() const {
+    const auto& [atoms, weights] = signal;
+    return symmetric_signal ? 0
+                            : std::inner_product(atoms.begin(), atoms.end(), weights.begin(), 0.0);
+  }
+  /// E x0^2.
+  [[nodiscard]] double signal_power() const {
+    return std::inner_product(signal.atoms.begin(), signal.atoms.end(), signal.weights.begin(), 0.0,
+                              std::plus(), [](double x, double weight) { return weight * x * x; });
+  }
+  /// The largest |x0|.
+  [[nodiscard]] double signal_peak() const {
+    return std::max(-signal.atoms.front(), signal.atoms.back());
+  }
 };
 
 /// The term quadratic z^2 / 2 + quartic z^4 / 4 in z = M or z = v, which may be held fixed.
@@ -41,11 +78,9 @@ struct Term {
 
 /// Maximise, or sum at inverse temperature L, over x in space^N:
 ///   noise(x) + N [overlap(M) + mean(v) + field v - b3 S^2 / 4],
-/// where the noise has covariance N xi(x.x' / N). Scale x so that its largest modulus is 1.
+/// where the noise has covariance N xi(x.x' / N). `Scaling` makes the largest |x| 1.
 struct Problem {
-  Space space;
-  Law signal;
-  bool symmetric_signal = false;
+  Rows rows;
   Covariance covariance;
   double b3 = 0;
   std::optional<double> norm;
@@ -53,8 +88,9 @@ struct Problem {
   Term mean;
   double field = 0;
   double inverse_temperature = kInfinity;
-  /// Maxima with a smaller S are not looked for.
+  /// Maxima with S outside this range are not looked for.
   double least_norm = 1e-40;
+  double greatest_norm = kInfinity;
 };
 
 /// A stretch of time on which m is constant, and in which the field gains this variance.

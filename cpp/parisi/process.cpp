@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "parisi/certificate.hpp"
 #include "parisi/recursion.hpp"
 
 namespace pmle::parisi {
@@ -43,14 +44,19 @@ FieldLaw field_law(const Process& process, const Law& start, std::size_t cells) 
   const std::span<Level> levels = recursion.levels();
   levels[0].mass = start.weights;
   std::vector<Pack> scratch;
-  for (std::size_t cell = 0; cell < cells; ++cell) {
-    Matrix responses(levels[cell + 1].size(), 2);
-    step_forward(process.cells[cell], levels[cell], levels[cell + 1], scratch, responses);
-  }
+  for (std::size_t cell = 0; cell < cells; ++cell)
+    carry_mass(levels[cell], levels[cell + 1], scratch);
   const Level& end = levels[cells];
   FieldLaw law{end.mesh.nodes, end.mass, end.mass};
   for (Index j = 0; j < end.size(); ++j) law.densities[j] *= std::exp(-end.mesh.log_weights[j]);
   return law;
+}
+
+std::array<double, 3> witness_bounds(const Process& process, const Law& start,
+                                     const Covariance& xi) {
+  const Site site(process.space, process.inverse_temperature);
+  const LowerBounds bounds = lower_bounds({site, start, process.cells, process.mu}, xi, 0);
+  return {bounds.maximum, bounds.algorithmic, bounds.norm};
 }
 
 std::vector<double> ending_law(const Process& process, std::span<const double> fields,

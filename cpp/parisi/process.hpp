@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,11 @@ struct FieldLaw {
 
 /// The law of the field after the first `cells` cells, one or more, on quadrature nodes.
 FieldLaw field_law(const Process& process, const Law& start, std::size_t cells);
+
+/// Lower bounds on the noise's and the entropy's share of psi, and of the algorithmic value, at the
+/// moments that the process itself has; and its S. Its cells must start at time 0.
+std::array<double, 3> witness_bounds(const Process& process, const Law& start,
+                                     const Covariance& xi);
 
 /// At zero temperature, the probability that x ends in each bin between increasing `edges`, and in
 /// the two beyond them. There is a row for each starting field.

@@ -9,7 +9,6 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr Index kMaxTransitions = 60'000'000 / kLanes;
 constexpr double kKinkWeight = 1e-40;
 
 /// The trapezoid spacing for a Gaussian of deviation sigma times a function analytic in a strip.
@@ -82,14 +81,14 @@ void Recursion::place_nodes(std::size_t index, double strip) {
     merge_ranges(ranges);
   }
   const double sigma = std::sqrt(cells_[index - 1].variance);
-  const Texture texture{
+  const Smoothness smoothness{
       spacing_for(sigma, kInfinity, resolution_.depth),
       spacing_for(sigma, strip, resolution_.depth),
       spacing_for(sigma, shocks_.empty() ? strip : shocks_[0].strip, resolution_.depth),
       shocks_,
       level.zones,
       last ? resolution_.cuts : std::span<const double>()};
-  build_mesh(ranges, texture, level.mesh);
+  build_mesh(ranges, smoothness, level.mesh);
   auto& [nodes, log_weights] = level.mesh;
   if (last) {
     kink_nodes_.clear();
@@ -163,14 +162,17 @@ void Recursion::group_nodes(std::size_t index) {
     offset += end - begin;
     first += count;
   }
-  if (offset > kMaxTransitions) throw TooFine();
-  if (offset > std::ssize(level.transitions)) level.transitions.resize(offset);
+  if (stored_ + offset * kLanes + level.size() * level.columns > resolution_.most_numbers)
+    throw TooFine();
+  // Storage is kept from call to call, but not far beyond the need, which would add up over levels.
+  if (offset > std::ssize(level.transitions) || 2 * offset + 4096 < std::ssize(level.transitions))
+    level.transitions = std::vector<Pack>(offset + offset / 8);
 }
 
 void Recursion::fill_level(std::size_t index) {
   Level& level = levels_[index];
   const Level& next = levels_[index + 1];
-  level.allocate(next.columns + 2);
+  level.allocate((resolution_.tangents ? next.columns : 1) + 2);
   group_nodes(index);
   for (Block& block : level.blocks) step_back(cells_[index], next, block, level);
   for (const Index j : level.settled) {
@@ -192,6 +194,7 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
                       const Resolution& resolution) {
   cells_.assign(cells.begin(), cells.end());
   mu_ = mu;
+  stored_ = 0;
   resolution_ = resolution;
   mirror_ = resolution.mirror && site_.symmetric();
   const double tail_depth = resolution.depth - std::log(resolution.rarity);
@@ -201,12 +204,13 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
 
   double variance = 0;
   double drift = 0;
+  const bool monotone = std::ranges::is_sorted(cells, {}, &Cell::height);
   for (std::size_t index = last + 1; index-- > 0;) {
     if (index < last) {
       variance += cells[index].variance;
       drift += cells[index].variance * cells[index].height;
     }
-    levels_[index].future = {drift, sigmas_ * std::sqrt(variance)};
+    levels_[index].future = {drift, sigmas_ * std::sqrt(variance), monotone};
     site_.find_zones(mu, levels_[index].future, tail_depth, levels_[index].zones);
   }
   site_.find_kinks(mu, kinks_);
@@ -218,7 +222,7 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
 
   double strip = site_.strip(mu);
   shocks_.clear();
-  if (!site_.frozen()) {
+  if (!site_.zero_temperature()) {
     for (const Kink& kink : std::exchange(kinks_, {})) {
       const double rounded = M_PI / (site_.inverse_temperature() * kink.jump);
       if (rounded < strip) shocks_.push_back({kink.field, rounded});
@@ -238,8 +242,10 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
       if (!find_shocks(levels_[index], cells[index].height, strip, shocks_)) break;
       if (attempt == 8) throw TooFine();
     }
+    stored_ += levels_[index].numbers();
   }
   fill_level(0);
+  stored_ += levels_[0].numbers();
 }
 
 }  // namespace pmle::parisi

@@ -13,6 +13,8 @@ struct Resolution {
   std::size_t whole = 0;              // keep every node's mass moving through this many cells
   bool mirror = true;                 // use y -> -y where the space allows
   std::span<const double> cuts = {};  // terminal fields at which a later average may jump
+  bool tangents = true;  // carry the derivatives in later cells' m and d back to the start
+  Index most_numbers = 120'000'000;  // that all levels together may store
 };
 
 /// Solves the PDE backwards through cells of constant m, on the fields that matter.
@@ -25,6 +27,8 @@ class Recursion {
              const Resolution& resolution);
 
   [[nodiscard]] std::span<Level> levels() { return {levels_.data(), cells_.size() + 1}; }
+  /// How many numbers the levels hold.
+  [[nodiscard]] Index stored() const { return stored_; }
   /// Whether level 0 holds the moduli of the starting fields.
   [[nodiscard]] bool mirrored() const { return mirror_; }
   /// The terminal condition on the last level's nodes.
@@ -47,6 +51,7 @@ class Recursion {
   Resolution resolution_;
   double sigmas_ = 0;  // where a Gaussian is cut off
   bool mirror_ = false;
+  Index stored_ = 0;           // numbers, by the levels filled so far
   std::vector<Level> levels_;  // never shrinks, so that its storage is reused
   std::vector<Response> terminal_;
   std::vector<Shock> shocks_;  // of the level being filled, the sharpest first

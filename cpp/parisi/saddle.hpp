@@ -1,6 +1,6 @@
 #pragma once
 #include "parisi/functional.hpp"
-#include "parisi/readings.hpp"
+#include "parisi/quantities.hpp"
 
 namespace pmle::parisi {
 
@@ -27,7 +27,7 @@ struct Saddle {
   Eigen::Vector3d drift = Eigen::Vector3d::Zero();  // the same bound for S, M and v
 
   [[nodiscard]] Point point() const { return at.moved(step); }
-  [[nodiscard]] Readings readings() const {
+  [[nodiscard]] Quantities quantities() const {
     const Eigen::Vector3d moments = at.moments + at.moment_gradients.transpose().lazyProduct(step);
     return {value, at.point.norm * std::exp(step[Expansion::kNorm]), moments[1], moments[2],
             at.observables.entropy};

@@ -30,15 +30,16 @@ struct Moments {
 }  // namespace
 
 Site::Site(Space space, double inverse_temperature)
-    : space_(std::move(space)), inverse_temperature_(inverse_temperature) {
+    : space_(std::move(space)),
+      inverse_temperature_(inverse_temperature),
+      least_norm_(space_.least_norm()),
+      symmetric_(space_.symmetric()) {
   const auto& values = space_.values;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    symmetric_ = symmetric_ && values[i] == -values[values.size() - 1 - i];
-    least_norm_ = std::min(least_norm_, values[i] * values[i]);
     if (values[i] != 0) least_modulus_ = std::min(least_modulus_, std::abs(values[i]));
     if (i > 0 && !space_.interval) widest_gap_ = std::max(widest_gap_, values[i] - values[i - 1]);
   }
-  if (space_.interval && low() <= 0 && high() >= 0) least_norm_ = least_modulus_ = 0;
+  if (space_.interval && low() <= 0 && high() >= 0) least_modulus_ = 0;
 }
 
 double Site::best(double y, double mu) const {
@@ -50,7 +51,7 @@ double Site::best(double y, double mu) const {
 }
 
 Response Site::respond(double y, double mu) const {
-  if (!frozen()) return respond_warm(y, mu);
+  if (!zero_temperature()) return respond_warm(y, mu);
   const double x = best(y, mu);
   const double curvature = space_.interval && low() < x && x < high() ? -0.5 / mu : 0;
   return {x * (y + mu * x), x, curvature, x * x, 4 * x * x * curvature};
@@ -117,10 +118,10 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
   zones.clear();
   const double thermal = depth / inverse_temperature_;
   const double blur = space_.interval && mu < 0 ? 2 * std::sqrt(-thermal * mu) : 0;
-  // The field at which `rival` starts to compete with x, even if the drift favours it throughout.
+  // The field at which `rival` starts to compete with x.
   const auto border = [&](double x, double rival, double side) {
     const double margin = future.spread + blur + (rival == x ? 0 : thermal / std::abs(rival - x));
-    return -mu * (x + rival) - future.drift * rival - side * margin;
+    return -mu * (x + rival) - future.pull(x, rival) - side * margin;
   };
   const auto add = [&](double from, double to, double slope, bool exact) {
     if (from < to) zones.push_back({from, to, slope, exact});
@@ -134,7 +135,7 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
     const double to =
         x == high() ? kInfinity : std::min(border(x, values[i + stride], 1), border(x, high(), 1));
     if (space_.interval && i == 1) add(border(low(), low(), -1), border(x, x, 1), 0, false);
-    add(from, to, x, frozen() || !space_.interval);
+    add(from, to, x, zero_temperature() || !space_.interval);
   }
 }
 
@@ -145,24 +146,24 @@ double Site::slope_bound(double y, double mu, Future future, double side) const 
   if (rigidity > 0) {
     const double reach = (y + side * (future.spread - mu * widest_gap_)) / rigidity;
     const double thermal =
-        frozen() ? 0 : widest_gap_ + 2 / std::sqrt(inverse_temperature_ * rigidity);
+        zero_temperature() ? 0 : widest_gap_ + 2 / std::sqrt(inverse_temperature_ * rigidity);
     bound = std::clamp(std::clamp(reach, low(), high()) + side * thermal, low(), high());
   }
   if (space_.interval) return bound;
-  // A value is out of reach if even its own drift cannot carry the field past its kink.
+  // A value is out of reach if drift and noise cannot carry the field past its kink.
   const auto& values = space_.values;
   const std::ptrdiff_t inward = side > 0 ? -1 : 1;
   auto x = side > 0 ? std::ranges::lower_bound(values, bound)
                     : std::ranges::upper_bound(values, bound) - 1;
   for (; *x != (side > 0 ? low() : high()); x += inward) {
     const double margin = future.spread + 6 / (inverse_temperature_ * std::abs(*x - x[inward]));
-    if (side * (y + future.drift * *x + mu * (*x + x[inward])) + margin >= 0) break;
+    if (side * (y + future.pull(x[inward], *x) + mu * (*x + x[inward])) + margin >= 0) break;
   }
   return *x;
 }
 
 double Site::strip(double mu) const {
-  if (frozen()) return 0;
+  if (zero_temperature()) return 0;
   // It is pi / (2 L) over the deviation of x. The kinks of a finite space are shocks of their own.
   const double range = space_.interval || mu < 0 ? high() - low() : widest_gap_;
   const double variance =

@@ -18,6 +18,13 @@ struct Response {
 struct Future {
   double drift = 0;   // the integral of m over the remaining variance
   double spread = 0;  // how far the remaining noise can move the field
+  bool monotone = true;
+
+  /// How far the drift can carry a field from x's side towards that of a rival. The shock between
+  /// the two moves with their mean, and repels the field. Only if m falls can rivals join forces.
+  [[nodiscard]] double pull(double x, double rival) const {
+    return drift * (monotone ? (x + rival) / 2 : rival);
+  }
 };
 
 /// Fields from which no kink can be reached. If `exact`, x ends at `slope` and phi is linear.
@@ -42,7 +49,7 @@ class Site {
   [[nodiscard]] double low() const { return space_.values.front(); }
   [[nodiscard]] double high() const { return space_.values.back(); }
   [[nodiscard]] bool symmetric() const { return symmetric_; }
-  [[nodiscard]] bool frozen() const { return inverse_temperature_ == kInfinity; }
+  [[nodiscard]] bool zero_temperature() const { return inverse_temperature_ == kInfinity; }
   [[nodiscard]] double inverse_temperature() const { return inverse_temperature_; }
   /// The least x^2.
   [[nodiscard]] double least_norm() const { return least_norm_; }
@@ -66,9 +73,9 @@ class Site {
   Space space_;
   double inverse_temperature_;
   double widest_gap_ = 0;
-  double least_norm_ = kInfinity;
+  double least_norm_;
   double least_modulus_ = kInfinity;
-  bool symmetric_ = true;
+  bool symmetric_;
 };
 
 }  // namespace pmle::parisi

@@ -1,181 +1,170 @@
+// The driver. Each function wraps the one above it, and makes one decision.
 #include "parisi/solve.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "parisi/description.hpp"
-#include "parisi/grid.hpp"
-#include "parisi/ladder.hpp"
-#include "parisi/quieting.hpp"
+#include "parisi/budget.hpp"
+#include "parisi/constants.hpp"
+#include "parisi/maxima.hpp"
+#include "parisi/mesh.hpp"
+#include "parisi/reductions.hpp"
 
 namespace pmle::parisi {
 namespace {
 
-constexpr double kRoughTolerance = 3e-3;
+using Maxima = std::vector<Maximum>;
 
-/// Whether two sets of readings are one maximum.
-bool same_place(const Functional& functional, const Readings& a, const Readings& b,
-                Reflection signs) {
-  constexpr double kAllowance = 2e-3;
-  const double norm = std::max(a[kNormReading], b[kNormReading]);
-  const auto near = [&](Reading reading, double sign, double size) {
-    return std::abs(a[reading] - sign * b[reading]) <= kAllowance * size;
-  };
-  return near(kNormReading, 1, norm) &&
-         near(kOverlapReading, signs[0], functional.reach(kOverlapOuter, norm)) &&
-         near(kMeanReading, signs[1], functional.reach(kMeanOuter, norm));
-}
+constexpr int kMostSignalRefinements = 2;
+constexpr double kGeometryTolerance = 1e-9;
 
-/// Whether the constraints could lie outside C.
-bool in_doubt(const Problem& problem) {
-  const std::optional<double>& mean = problem.mean.fixed;
-  const auto& values = problem.space.values;
-  return problem.overlap.fixed ||
-         (mean && (problem.norm || *mean <= values.front() || *mean >= values.back()));
-}
-
-/// Whether the constraints lie in C. There the noise alone has a maximum of 0 or more, and outside
-/// the multipliers drive it to -infinity.
-bool feasible(const Problem& problem, Monitor& monitor) {
-  if (!in_doubt(problem)) return true;
-  const Problem bare{problem.space,
-                     problem.signal,
-                     false,
-                     {{{2, 0.5}}},
-                     0,
-                     problem.norm,
-                     {.fixed = problem.overlap.fixed},
-                     {.fixed = problem.mean.fixed}};
-  Functional functional(bare, monitor);
-  const double norm = problem.norm.value_or(1);
-  const Accuracy accuracy{
-      .depth = 20, .tolerance = 1e-9, .floor = functional.norm_varies() ? -10 : -1e-4 * norm};
-  const Point start{.norm = norm, .mu = functional.site().least_norm() < 1 ? -0.5 : 0, .path = {}};
-  return std::isfinite(replica_symmetric(functional, start, accuracy).value);
-}
-
-/// The local maxima, each followed up its own ladder.
-class Candidates {
- public:
-  Candidates(Functional& functional, Functional& roaming, const Options& options)
-      : functional_(functional),
-        roaming_(roaming),
-        options_(options),
-        reflections_(reflections(functional)) {}
-
-  /// A value that the global maximum surely reaches.
-  [[nodiscard]] double assured() const {
-    double value = -kInfinity;
-    for (const Ladder& ladder : ladders_) value = std::max(value, ladder.lower_bound(3));
-    return value;
-  }
-
-  [[nodiscard]] double scale() const {
-    return ladders_.empty() ? 0 : ladders_.front().top().at.scale;
-  }
-
-  void climb_from(const Saddle& peak) {
-    const Saddle saddle = ascend(roaming_, peak, kAscent);
-    if (!std::isfinite(saddle.value) || saddle.value + 2e-3 * saddle.at.scale < rival()) return;
-    if (known(saddle.readings(), step_count(saddle.at), ladders_.size())) return;
-    ladders_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
-    ladders_.back().climb(std::max(kRoughTolerance, 2 * options_.tolerance), rival());
-  }
-
-  std::vector<Ladder>& finish() {
-    const auto value = [](const Ladder& ladder) { return ladder.limit().estimate[kValue]; };
-    std::ranges::stable_sort(ladders_, std::greater(), value);
-    double reached = -kInfinity;
-    for (std::size_t i = 0; i < ladders_.size();) {
-      Ladder& ladder = ladders_[i];
-      if (!repeats(i)) ladder.climb(options_.tolerance, options_.thorough ? -kInfinity : reached);
-      if (repeats(i) || !admissible(ladder.best())) {
-        ladders_.erase(ladders_.begin() + static_cast<Index>(i));
-      } else {
-        ladders_[i++].check_integration();
-        reached = std::max(reached, ladder.lower_bound(1));
-      }
+/// Rescales and solves, in louder noise if the solver stalls in the faintest.
+Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, Monitor& monitor) {
+  const std::optional<int> steps = options.steps;
+  for (bool safe = false;; safe = true) {
+    const Scaling scaling(model, greatest_norm, noise_floor(model, options.tolerance, safe));
+    options.steps = scaling.added_noise() > 0 ? 0 : steps;
+    Maxima maxima = local_maxima(scaling.problem(), options, monitor);
+    for (Maximum& maximum : maxima) {
+      scaling.restore(maximum);
+      add_scaling_errors(scaling, maximum);
     }
-    std::ranges::stable_sort(ladders_, std::greater(), value);
-    return ladders_;
+    const double allowed = std::max(options.tolerance, 100 * kSafeNoise);
+    const bool stalled = std::ranges::any_of(maxima, [&](const Maximum& each) {
+      return each.value() + each.error() > maxima[0].value() + allowed * maxima[0].scale;
+    });
+    if (stalled && scaling.noise() < noise_floor(model, options.tolerance, true) && !safe) continue;
+    if (!scaling.may_vanish()) return maxima;
+    // A maximum that only the added noise makes is dropped, but not one that is merely in doubt.
+    std::erase_if(maxima, [&](const Maximum& each) {
+      return std::abs(each.value()) <= 2 * each.error() &&
+             each.error() <= 1e-6 * std::max(each.scale, 1e-6 * scaling.energy());
+    });
+    if (maxima.empty() || maxima[0].value() <= 0) {
+      const Maxima zero = constant_maxima(model, {0});
+      maxima.insert(maxima.begin(), zero.begin(), zero.end());
+    }
+    return maxima;
   }
+}
 
- private:
-  [[nodiscard]] double rival() const { return options_.thorough ? -kInfinity : assured(); }
+/// Leaves out the large S that a fitted offset rules out, but for the constant vectors there.
+Maxima capped_maxima(const Model& model, const Options& options, Monitor& monitor) {
+  const NormCap cap = norm_cap(model);
+  Maxima maxima;
+  if (cap.norm >= model.rows.space.least_norm())
+    maxima = scaled_maxima(model, cap.norm, options, monitor);
+  if (cap.rival > -kInfinity && (maxima.empty() || maxima[0].value() < cap.rival))
+    maxima = scaled_maxima(model, kInfinity, options, monitor);
+  if (model.fitted_offset) add_isolated_constants(model, cap.norm, maxima);
+  return maxima;
+}
 
-  /// Constraints just outside C can pass for its boundary, until the noise's share turns negative.
-  [[nodiscard]] bool admissible(const Saddle& saddle) const {
-    const Problem& problem = functional_.problem();
-    const bool counted = functional_.site().frozen() || !problem.space.interval;
-    // At an end of C, a free S is a little off, and so is its penalty.
-    const double penalty = std::abs(problem.b3) * std::pow(saddle.at.point.norm, 2) / 4;
-    const double doubt = 1e-4 * (saddle.at.scale + (functional_.norm_varies() ? penalty : 0));
-    return std::isfinite(saddle.value) &&
-           !(counted && in_doubt(problem) && saddle.at.disorder < -doubt);
+/// Settles the degenerate cases, and cuts off the far ends of a wide interval if it can.
+Maxima maxima_on_atoms(Model model, const Options& options, Monitor& monitor) {
+  if (std::optional<Maxima> known = reduce_constraints(model)) return *known;
+  if (const std::optional<Model> narrow = narrowed(model)) {
+    Maxima maxima = capped_maxima(*narrow, options, monitor);
+    if (maxima.empty() || maxima[0].norm() <= std::pow(narrow->rows.space.radius() / 10, 2)) {
+      // The measure on the whole interval is thinner.
+      const double lost = std::log(narrow->rows.space.range() / model.rows.space.range());
+      for (Maximum& maximum : maxima) {
+        maximum.transform(1, lost / model.inverse_temperature);
+        if (!model.zero_temperature()) maximum.quantities[kEntropyQuantity] += lost;
+      }
+      return maxima;
+    }
   }
+  return capped_maxima(model, options, monitor);
+}
 
-  /// Whether one of the first `count` ladders passed through this point.
-  [[nodiscard]] bool known(const Readings& readings, int steps, std::size_t count) const {
-    return std::any_of(
-        ladders_.begin(), ladders_.begin() + static_cast<Index>(count), [&](const Ladder& ladder) {
-          const Readings* passed = ladder.at_steps(std::min(steps, step_count(ladder.top().at)));
-          return passed != nullptr && std::ranges::any_of(reflections_, [&](Reflection signs) {
-                   return same_place(functional_, readings, *passed, signs);
-                 });
-        });
+/// Refines a continuous signal's quadrature rule until its error is negligible.
+Maxima maxima_of(const Model& model, const Options& options, Monitor& monitor) {
+  Maxima maxima = maxima_on_atoms(model, options, monitor);
+  if (maxima.empty() || !model.finer_signal) return maxima;
+  std::vector<Model> rules{model};
+  for (int level = 1; level <= kMostSignalRefinements; ++level) {
+    if (!(quadrature_error(rules.back(), maxima[0]) > options.tolerance * maxima[0].scale / 20))
+      break;
+    rules.push_back(model);
+    rules.back().rows.signal = model.finer_signal(level);
   }
-
-  [[nodiscard]] bool repeats(std::size_t index) const {
-    const Saddle& top = ladders_[index].top();
-    return known(top.readings(), step_count(top.at), index);
+  while (rules.size() > 1) {
+    try {
+      maxima = maxima_on_atoms(rules.back(), options, monitor);
+      break;
+    } catch (const TooFine&) {
+      rules.pop_back();  // a coarser rule will do, since its error is counted
+    }
   }
+  for (Maximum& maximum : maxima) add_quadrature_error(rules.back(), maximum);
+  return maxima;
+}
 
-  Functional& functional_;
-  Functional& roaming_;
-  Options options_;
-  std::vector<Reflection> reflections_;
-  std::vector<Ladder> ladders_;
-};
-
-void search_grid(Functional& functional, const Options& options, Candidates& candidates,
-                 Monitor& monitor) {
-  Grid grid(functional, options.thorough);
-  double progress = 0;
-  const auto climb_from_peaks = [&] {
-    monitor.set_progress(progress += 0.15);
-    for (const Saddle* peak : grid.fresh_peaks()) candidates.climb_from(*peak);
-  };
-  climb_from_peaks();
-  if (grid.extend(candidates.assured())) climb_from_peaks();
-  // Steps change the landscape, and can raise a maximum that was not there without them.
-  for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
-    const bool searched =
-        functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
-    if (!searched || options.steps == 0) break;
-    const double least =
-        candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);
-    grid.refine(std::min(steps, options.steps.value_or(steps)), least);
-    climb_from_peaks();
+/// Points of the least and the greatest mean that the constraints allow, if they allow any.
+Maxima extreme_means(Model model, Monitor& monitor) {
+  const auto& values = model.rows.space.values;
+  Maxima ends;
+  if (model.unconstrained()) {
+    ends = constant_maxima(model, {values.front(), values.back()});
+    std::ranges::sort(ends, {}, &Maximum::mean);
+    return ends;
   }
+  model.b1 = model.b2 = model.b3 = model.b4 = 0;
+  model.inverse_temperature = kInfinity;
+  for (const double field : {-1.0, 1.0}) {
+    model.field = field;  // which alone pushes the mean as far as it can go
+    const Maxima found = maxima_of(model, {kGeometryTolerance}, monitor);
+    if (!found.empty()) ends.push_back(found[0]);
+  }
+  return ends;
+}
+
+/// An uncorrected b4 outweighs all else, so it settles the mean first.
+Solution solve_regime(Model model, const Options& options, Monitor& monitor) {
+  if (model.corrected() || model.b4 == 0 || model.mean) {
+    return {maxima_of(model, options, monitor), Collapse::kNone,
+            model.corrected() ? 0 : model.mean.value_or(0)};
+  }
+  Maxima ends = extreme_means(model, monitor);
+  if (ends.empty()) return {};
+  const double low = ends.front().mean();
+  const double high = ends.back().mean();
+  const bool free = model.unconstrained();
+  const double margin = free ? 0 : 10 * kGeometryTolerance * std::sqrt(ends.back().norm());
+  if (model.b4 > 0) {
+    const double mean = std::max(-low, high);
+    std::erase_if(ends, [&](const Maximum& end) { return std::abs(end.mean()) < mean - margin; });
+    const auto against_field = [&](const Maximum& end) { return end.mean() * model.field < 0; };
+    if (!std::ranges::all_of(ends, against_field)) std::erase_if(ends, against_field);
+    for (Maximum& end : ends) {
+      end.transform(1, kNotANumber);
+      if (!free) end.quantities[kEntropyQuantity] = kNotANumber;
+    }
+    std::ranges::sort(ends, std::greater(),
+                      [](const Maximum& end) { return std::pair{end.overlap(), end.mean()}; });
+    return {ends, Collapse::kLargestMean, mean};
+  }
+  const double mean = std::min(std::max(0.0, low), high);
+  if (free && !(low < 0 && 0 < high))
+    return {constant_maxima(model, {mean}), Collapse::kConstant, mean};
+  model.mean = std::abs(mean) <= margin ? 0 : mean;
+  return {maxima_of(model, options, monitor), Collapse::kForcedMean, *model.mean};
 }
 
 }  // namespace
 
-std::vector<Maximum> solve(const Problem& problem, const Options& options, Monitor& monitor) {
-  if (!feasible(problem, monitor)) return {};
-  Functional functional(problem, monitor);
-  Functional roaming(problem, monitor, Functional::Purpose::kRoaming);
-  Candidates candidates(functional, roaming, options);
-  if (needs_quieting(functional)) {
-    for (const Point& point : quieted_peaks(functional, options.thorough, monitor)) {
-      candidates.climb_from(minimise(roaming, point, kAscent));
-    }
-  } else {
-    search_grid(roaming, options, candidates, monitor);
-  }
-  std::vector<Maximum> maxima;
-  for (const Ladder& ladder : candidates.finish()) append_images(functional, ladder, maxima);
-  return maxima;
+Solution solve(const Model& model, const Options& options, Monitor& monitor) {
+  Solution solution = solve_regime(model, options, monitor);
+  judge(solution, options.tolerance);
+  if (solution.converged || !(solution.error < 3 * options.tolerance * solution.maxima[0].scale))
+    return solution;
+  // The final checks can add enough error for a near miss, which a finer solve mends.
+  Options finer = options;
+  finer.tolerance /= 5;
+  Solution second = solve_regime(model, finer, monitor);
+  judge(second, options.tolerance);
+  return second.error < solution.error ? second : solution;
 }
 
 }  // namespace pmle::parisi

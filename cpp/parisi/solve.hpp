@@ -1,40 +1,33 @@
 #pragma once
-#include <array>
-#include <optional>
-#include <vector>
-
 #include "common/monitor.hpp"
-#include "parisi/problem.hpp"
+#include "parisi/maximum.hpp"
+#include "parisi/model.hpp"
 
+// The solver's one entry point.
 namespace pmle::parisi {
 
-struct Options {
-  /// The value's error bound must be at most this times the largest of its terms but that in S.
-  double tolerance = 1e-7;
-  /// If set, m has at most this many steps, and the value is that upper bound.
-  std::optional<int> steps;
-  /// Also look hard for, and refine, the local maxima that lose.
-  bool thorough = false;
+/// What an uncorrected b4 does to the estimate.
+enum class Collapse {
+  kNone,         // nothing: it is 0, it is corrected, or the mean is fixed
+  kLargestMean,  // b4 > 0; the value is then not a number
+  kForcedMean,   // b4 < 0, and the mean goes as near to 0 as it can
+  kConstant,     // b4 < 0, and only a constant vector has that mean
 };
 
-struct Maximum {
-  /// The value, S, M, v and the entropy.
-  std::vector<double> readings;
-  std::vector<double> errors;
-  double ceiling = 0;  // the value at the best m, which is an upper bound
-  double scale = 0;
-  /// With these multipliers the terminal condition is the plain one, and m covers all of [0, S].
-  double mu = 0;
-  double lam = 0;
-  double rho = 0;
-  std::vector<double> widths;
-  std::vector<double> heights;
-  double susceptibility = 0;
-  bool symmetry_broken = false;
+struct Solution {
+  /// The highest first; none if the constraints lie outside C.
+  std::vector<Maximum> maxima;
+  Collapse collapse = Collapse::kNone;
+  double mean = 0;  // to which it collapses; the maximum has the leading term sqrt(N) b4 v^2 / 2
+  /// The maxima whose values cannot be told from the first's. The rest covers them all.
+  std::vector<std::size_t> tied = {};
+  double error = 0;
+  double cosine_error = kNotANumber;
+  double upper_bound = -kInfinity;
+  bool converged = true;
 };
 
-/// The local maxima that were found, the highest first; none if the constraints cannot be met.
-/// Those that could be global are solved to the tolerance.
-std::vector<Maximum> solve(const Problem& problem, const Options& options, Monitor& monitor);
+/// Throws std::domain_error if the model's terms are out of the range of a double.
+Solution solve(const Model& model, const Options& options, Monitor& monitor);
 
 }  // namespace pmle::parisi

@@ -66,22 +66,24 @@ void add_miss(const std::vector<double>& guessed, const std::vector<double>& fou
 
 }  // namespace
 
-Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible) {
+Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible,
+              std::optional<Instant> suspect) {
   const Problem& problem = functional.problem();
   const Expansion& at = solved.at;
   Survey result;
   const double rate = problem.covariance.at(2, at.point.norm);
-  result.unstable = rate * at.observables.replicon > 1 + 1e-9;
-  // E phi_yy^2 grows with time, so if it is small at the end no step can gain.
-  if (step_count(at) == 0 && !result.unstable && !(at.warm && at.point.path.shares.back() > 0.03))
-    return result;
-  const double bound = rate * at.observables.susceptibility * at.point.norm;
-  result.unseen = std::min(bound, negligible) / 2;
-  if (!at.warm && step_count(at) == 0 && bound < negligible) return result;
-  const Refinement fine = refined(
-      at.point, [&](std::size_t cell) { return trial_cuts(problem, at, cell, negligible); });
+  // E phi_yy^2 grows with time, so if it is small at the end no step is likely to gain.
+  const bool stable = rate * at.observables.replicon <= 1 + 1e-9 &&
+                      !(at.warm && at.point.path.shares.back() > 0.03);
+  const bool rigid = !at.warm && rate * at.observables.susceptibility * at.point.norm < negligible;
+  if (step_count(at) == 0 && (stable || rigid) && !suspect) return result;
+  const Refinement fine = refined(at.point, [&](std::size_t cell) {
+    std::vector<double> cuts = trial_cuts(problem, at, cell, negligible);
+    if (suspect && suspect->cell == cell) insert_cut(problem.covariance, at.point, *suspect, cuts);
+    return cuts;
+  });
   const std::optional<Expansion> expanded = functional.try_expand(fine.point, depth);
-  if (!expanded) return {kInfinity, {}, result.unstable};
+  if (!expanded) return {kInfinity, {}};
   const Expansion& probe = *expanded;
   const Vector& gradient = probe.gradient;
   const Matrix& hessian = probe.hessian;
@@ -118,13 +120,7 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
     result.split = without(probe.moved(length * direction), keep);
   }
   result.gain = std::reduce(cell_gains.begin(), cell_gains.end());
-  const Path& path = at.point.path;
-  for (Index jump = 0; jump + 1 < step_count(at); ++jump) {
-    const bool isolated = path.rises[jump] > 2 * path.rises[jump + 1] &&
-                          path.shares[jump + 1] > 3 * path.shares[jump + 2];
-    if (isolated) result.lump_gain += cell_gains[jump];
-  }
-  result.unstable = (result.unstable && !at.warm) || result.gain > 10 * solved.error();
+
   return result;
 }
 
@@ -148,8 +144,8 @@ Point continued(std::span<const Point> optima, bool warm) {
   point.mu = onward(latest.mu, earlier.mu, 3);
   if (std::abs(latest.norm - earlier.norm) < 0.1 * latest.norm)
     point.norm = onward(latest.norm, earlier.norm, 4);
-  for (int handle = 0; handle < kHandles; ++handle) {
-    point.handles[handle] = onward(latest.handles[handle], earlier.handles[handle], 4);
+  for (int dual = 0; dual < kDuals; ++dual) {
+    point.duals[dual] = onward(latest.duals[dual], earlier.duals[dual], 4);
   }
   return point;
 }
@@ -186,7 +182,7 @@ Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
 Saddle replica_symmetric(Functional& functional, Point point, Accuracy accuracy) {
   const Problem& problem = functional.problem();
   point.path = {{1}, {}};
-  if (!functional.site().frozen()) {
+  if (!functional.site().zero_temperature()) {
     const double tail =
         1 / (1.5 + problem.inverse_temperature * problem.covariance.energy(point.norm));
     point.path = {{1 - tail, tail}, {problem.inverse_temperature}};

@@ -1,21 +1,21 @@
 #pragma once
 #include "parisi/cuts.hpp"
+#include "parisi/lower_bound.hpp"
 #include "parisi/saddle.hpp"
 
 // Where to put the next step of m.
 namespace pmle::parisi {
 
-/// What the first-order condition says over all of [0, S].
+/// What trial steps would gain.
 struct Survey {
   double gain = 0;             // from one more step in every cell, to second order
   std::optional<Point> split;  // the path with the best single step added
-  bool unstable = false;       // whether any step would gain, however little
-  double lump_gain = 0;        // the part of `gain` that would spread out an isolated jump
-  double unseen = 0;           // what steps too fine to try could gain
 };
 
-/// Tries a new step at many times. Gains below `negligible` need not be looked for.
-Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible);
+/// Tries a new step at many times, and at a `suspect` one. Gains below `negligible` need not be
+/// looked for.
+Survey survey(Functional& functional, const Saddle& solved, double depth, double negligible,
+              std::optional<Instant> suspect = {});
 
 /// The path with one step more, by extrapolation from two or more optima of consecutive sizes.
 Point continued(std::span<const Point> optima, bool warm);

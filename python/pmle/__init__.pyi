@@ -56,7 +56,9 @@ from .tasks import Task as Task
 from .tasks import equivalence as equivalence
 from .tasks import least_squares as least_squares
 from .tasks import universal_task as universal_task
+from .theory import Certificate as Certificate
 from .theory import Domain as Domain
+from .theory import FieldDensity as FieldDensity
 from .theory import FreeEnergy as FreeEnergy
 from .theory import JointLaw as JointLaw
 from .theory import Landscape as Landscape
@@ -65,12 +67,15 @@ from .theory import Multipliers as Multipliers
 from .theory import OrderParameter as OrderParameter
 from .theory import ParisiFunctional as ParisiFunctional
 from .theory import Prediction as Prediction
+from .theory import Profile as Profile
 from .theory import domain as domain
 from .theory import free_energy as free_energy
 from .theory import landscape as landscape
 from .theory import parisi_functional as parisi_functional
+from .theory import profile as profile
 from .theory import psi as psi
 from .theory import solve as solve
+from .theory import spin_glass as spin_glass
 from .theory.baselines import Accuracy as Accuracy
 from .theory.baselines import TableAccuracy as TableAccuracy
 from .theory.baselines import bayes as bayes

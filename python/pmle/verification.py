@@ -84,7 +84,7 @@ def verify(
     seed: int = 0,
     threads: int | None = None,
 ) -> Verification:
-    """Compare the PDE solver with a cascade, the Gamma-limit, and the estimator itself.
+    """Compare the PDE solver with its certificate, a cascade, the Gamma-limit and the estimator.
 
     The search fits `trials` matrices of size `n` and four times as many of a quarter of that size;
     `n=None` leaves it out. `samples` is the number of random cascades.
@@ -99,6 +99,8 @@ def verify(
     prediction = task.predict()
     rows: list[Comparison] = []
     notes = [] if prediction.converged else [f"The solver did not converge. {prediction.message}"]
+    if math.isfinite(prediction.value):
+        rows.append(_certified(prediction))
     if _has_minimiser(prediction):
         rows += _cascades(task, prediction, samples, seed, threads)
     else:
@@ -124,6 +126,15 @@ def verify(
                 "sparse signal, or while |b4| sqrt(n) is not large."
             )
     return Verification(prediction, tuple(rows), tuple(notes))
+
+
+def _certified(prediction: Prediction) -> Comparison:
+    """The middle of the proved bracket, with half its width as the error bar."""
+    proved = prediction.certificate()
+    error = proved.width / 2 + prediction.error + _ROUNDING * prediction.scale
+    return Comparison(
+        "certificate", "value", prediction.value, (proved.lower + proved.upper) / 2, error
+    )
 
 
 def _has_minimiser(prediction: Prediction) -> bool:

@@ -168,7 +168,7 @@ def _squared_entries(y, w):
         (Additive(stats.expon(), 1), lambda y, w: w * np.sqrt(y), "undefined at the needed w"),
         (Likelihood(lambda y, w: np.log(np.where(y, w, 1 - w)), [0, 1]), squares, "needed w"),
         (Likelihood(_squared_entries, (0, np.inf)), _squared_entries, "squared entries"),
-        (Transformed(np.square, 2), Gaussian(1), "squared entries"),
+        (*[Transformed(np.square, 2)] * 2, "squared entries"),
         (*[Transformed(lambda z: z % 1, 1)] * 2, "hide the signal"),
         (*[Transformed(lambda z: np.sin(20 * z), 1)] * 2, "hide the signal"),
         (Bernoulli(1, 1e-12), links(1e-12), r"\(b3\).*too rare"),
@@ -179,6 +179,16 @@ def _squared_entries(y, w):
 def test_a_pair_outside_the_theory_gets_its_cause(model, loss, cause):
     with pytest.raises(ValueError, match=cause):
         information(model, loss)
+
+
+@pytest.mark.parametrize(
+    "model", [Transformed(np.square, 2), Likelihood(_squared_entries, (0, np.inf))]
+)
+def test_a_likelihood_that_is_even_in_w_leaves_no_signal(model):
+    # A chi-squared variable has mean 1 and variance 2.
+    beta = information(model, Gaussian(1, mean=1))
+    assert beta == pytest.approx((2, 0, 1, 0), abs=1e-6)
+    assert beta.b2 == model.fisher_information == 0
 
 
 @pytest.mark.parametrize("period", [1.5, 2, 3])

@@ -57,6 +57,73 @@ def random_problem(seed, decades):
     return Problem(beta, signal, space, pick(None, None, None, "auto", size() * pick(-1, 0, 1)))
 
 
+class Setting(NamedTuple):
+    """A problem with the options that `Problem` leaves out."""
+
+    problem: Problem
+    inverse_temperature: float | None
+    options: dict
+
+    def solve(self, tol=1e-7, warmer=1):
+        if self.inverse_temperature is None:
+            return pmle.solve(*self.problem, tol, **self.options)
+        beta, signal, space, alpha = self.problem
+        cold = self.inverse_temperature / warmer
+        return pmle.free_energy(beta, signal, space, cold, alpha, tol, **self.options)
+
+
+def random_setting(seed):
+    """Heat, mixtures, fields, far points and rare signals, each in a third or so of the draws."""
+    rng = np.random.default_rng([seed, 1])
+    (b1, b2, b3, b4), signal, space, alpha = random_problem(seed, decades=rng.choice([2, 2, 4, 8]))
+    options = {}
+    if rng.random() < 0.3:
+        powers = {*rng.integers(2, 6, 2).tolist(), int(rng.choice([1, 2, 3, 4, 12, 38]))}
+        # Each power has a weight of order 1 at the largest point.
+        radius = max(-space.low, space.high) or 1
+        options["covariance"] = {
+            p: 10 ** rng.uniform(-2, 0) * radius ** (4 - 2 * p) for p in powers
+        }
+    elif rng.random() < 0.25:
+        far = rng.choice([-1, 1], 2) * 10 ** rng.uniform(1, 2, 2)
+        space = Finite([*rng.integers(-2, 3, 3), *far.round()[: rng.integers(1, 3)]])
+    if rng.random() < 0.3:
+        options["field"] = math.sqrt(b1 or 1) * rng.choice([-1, 1]) * 10 ** rng.uniform(-2, 0.5)
+    if rng.random() < 0.2:
+        rho = 10 ** rng.uniform(-9, -2)
+        signal = (Signal.bernoulli, Signal.sparse_rademacher)[rng.integers(2)](rho)
+        # From near the threshold of maximum likelihood to far above it.
+        b1 = b2 = b3 = (
+            4 * math.log(1 / rho) / rho * rng.choice([rng.uniform(0.7, 2), rho ** -rng.random()])
+        )
+    cold = 10 ** rng.uniform(-0.5, 1.5) / math.sqrt(b1 or 1) if rng.random() < 0.45 else None
+    return Setting(Problem((b1, b2, b3, min(b4, 0)), signal, space, alpha), cold, options)
+
+
+def check_bounds(setting, found):
+    """The error bounds hold against the certificate, a tighter solve and, for the entropy, the
+    chords of the value in temperature, between which it must lie."""
+    if found.value == -math.inf:  # one point of an interval has no volume
+        return
+    tight = setting.solve(tol=2e-9)
+    assert abs(tight.value - found.value) <= slack(tight, found), "tighter value"
+    assert not abs(tight.cosine - found.cosine) > tight.cosine_error + found.cosine_error, "cosine"
+    proved = found.certificate()
+    for each in (found, tight):
+        assert proved.lower <= each.value + slack(each), "lower bound"
+        assert each.value - slack(each) <= proved.upper, "upper bound"
+    if setting.inverse_temperature is None:
+        return
+    if len({round(each.entropy, 9) for each in found.maximizers + tight.maximizers[1:]}) == 1:
+        allowed = tight.entropy_error + found.entropy_error + 1e-12
+        assert abs(tight.entropy - found.entropy) <= allowed, "tighter entropy"
+    for change in (-1e-3, 1e-3):
+        moved = setting.solve(tol=2e-9, warmer=1 + change)
+        step = change / setting.inverse_temperature
+        tangent = tight.value + step * found.entropy - abs(step) * found.entropy_error
+        assert moved.value >= tangent - slack(moved, tight), "entropy's chord"
+
+
 def slack(*predictions):
     return sum(each.error + 1e-13 * abs(each.value) for each in predictions)
 

@@ -100,7 +100,7 @@ def test_the_joint_law_has_the_predicted_moments(name):
     [
         ([0, 1], [1, 2], "need 3 breaks"),
         ([0.1, 1], [1], "from 0"),
-        ([0, 0.5, 1], [2, 1], "non-decreasing"),
+        ([0, 0.5, 1], [2, -1], "non-negative"),
     ],
 )
 def test_a_bad_gamma_is_refused(breaks, heights, cause):

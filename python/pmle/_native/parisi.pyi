@@ -4,21 +4,40 @@ from pmle._arguments import FloatArray
 
 class TooFine(ValueError): ...
 
-class Term:
-    def __init__(self, quadratic: float, quartic: float, fixed: float | None) -> None: ...
+LEAST_NOISE: float
+
+class Bracket:
+    lower: float
+    upper: float
 
 class Maximum:
-    readings: list[float]
+    quantities: list[float]
     errors: list[float]
-    ceiling: float
+    cosine: float
+    cosine_error: float
     scale: float
+    bounds: Bracket
+    algorithmic: Bracket
     mu: float
     lam: float
     rho: float
-    widths: list[float]
+    breaks: list[float]
     heights: list[float]
-    susceptibility: float
+    atom: float
     symmetry_broken: bool
+
+class Collapse:
+    name: str
+
+class Solution:
+    maxima: list[Maximum]
+    collapse: Collapse
+    mean: float
+    tied: list[int]
+    error: float
+    cosine_error: float
+    upper_bound: float
+    converged: bool
 
 class Process:
     def __init__(
@@ -34,6 +53,9 @@ class Process:
     def field_law(
         self, atoms: FloatArray, weights: FloatArray, cells: int, /
     ) -> tuple[FloatArray, FloatArray, FloatArray]: ...
+    def witness_bounds(
+        self, atoms: FloatArray, weights: FloatArray, covariance: Sequence[tuple[int, float]], /
+    ) -> tuple[float, float, float]: ...
     def ending_law(self, fields: FloatArray, edges: FloatArray, /) -> FloatArray: ...
 
 def solve(
@@ -42,16 +64,19 @@ def solve(
     atoms: FloatArray,
     weights: FloatArray,
     symmetric_signal: bool,
+    finer_signal: Callable[[int], tuple[list[float], list[float]]] | None,
+    beta: Sequence[float],
     covariance: Sequence[tuple[int, float]],
-    b3: float,
-    norm: float | None,
-    overlap: Term,
-    mean: Term,
-    field: float,
+    ridge: float | None,
+    fitted_offset: bool,
     inverse_temperature: float,
-    least_norm: float,
+    field: float,
+    norm: float | None,
+    overlap: float | None,
+    mean: float | None,
     tolerance: float,
     steps: int | None,
     thorough: bool,
+    certificate_width: float | None,
     progress: Callable[[float], None] | None,
-) -> list[Maximum]: ...
+) -> Solution: ...

@@ -47,6 +47,7 @@ def run(arguments: argparse.Namespace) -> Report:
         _heading(found),
         _table(_accuracy_rows(found, rates, trials)),
         _table(_baseline_rows(found)),
+        textwrap.fill(_reach(found), 88),
         *(textwrap.fill(note, 88) for note in notes if note),
     ]
     data = {
@@ -54,6 +55,9 @@ def run(arguments: argparse.Namespace) -> Report:
         | {"alpha": task.alpha},
         **found.to_dict(),
         **rates,
+        "reachable": found.reachable,
+        "algorithmic_value": found.algorithmic_value,
+        "trapped": found.trapped,
         "message": found.prediction.message,
         "simulation": None if trials is None else _simulation_data(trials),
     }
@@ -121,6 +125,18 @@ def _value(found: Assessment) -> str:
 def _baseline_rows(found: Assessment) -> list[list[str]]:
     rows = [[name, _number(one.cosine), _number(one.mmse)] for name, one in found.baselines.items()]
     return [["baseline", "cosine", "mean squared error"], *rows]
+
+
+def _reach(found: Assessment) -> str:
+    text = "Message passing can reach this value."
+    if not found.reachable:
+        text = f"Message passing stops short of this value, at {found.algorithmic_value:.7g}."
+    if found.trapped and found.profile is not None:
+        return (
+            f"A search from M = 0 is trapped behind a barrier of {found.profile.barrier:.2g} N. "
+            f"From beyond it, {text[0].lower()}{text[1:]}"
+        )
+    return text
 
 
 def _simulation_data(trials: Simulation) -> dict[str, Any]:

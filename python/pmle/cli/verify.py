@@ -9,8 +9,9 @@ from pmle.cli.task_options import add_task_arguments, task_from_arguments
 from pmle.verification import verify
 
 _EXAMPLES = """\
-Compute one task by the Parisi PDE, by Ruelle cascades, by cooling from finite temperature and
-by fitting simulated matrices. The exit status is 1 unless all agree within their error bars.
+Compute one task by the Parisi PDE, by its certificate, by Ruelle cascades, by cooling from finite
+temperature and by fitting simulated matrices. The exit status is 1 unless all agree within their
+error bars.
 
 examples:
   pmle verify --snr 1.5

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from pmle.theory.baselines import (
 )
 
 if TYPE_CHECKING:
-    from pmle.theory import Prediction
+    from pmle.theory import Certificate, Prediction, Profile
 
 #: A cosine must pass the constant vector's by this much, which is above the solver's round-off.
 MARGIN = 1e-6
@@ -50,7 +51,11 @@ COLUMNS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
-    """How a task's estimator will do, and how others would on the same data."""
+    """How a task's estimator will do, and how others would on the same data.
+
+    Beside the fields below, `reachable`, `algorithmic_value` and `trapped` say whether an algorithm
+    can find the estimate. They take tens of solves, so they are worked out when first read.
+    """
 
     task: Task
     prediction: "Prediction"
@@ -64,6 +69,36 @@ class Assessment:
     def informative(self) -> bool:
         """Whether the estimator beats a constant vector."""
         return is_informative(self.prediction, self.task.signal)
+
+    @cached_property
+    def certificate(self) -> "Certificate | None":
+        """Proved bounds on the value; None where b4 > 0 leaves no finite one."""
+        return None if math.isnan(self.prediction.value) else self.prediction.certificate()
+
+    @cached_property
+    def profile(self) -> "Profile | None":
+        """psi from M = 0 to the maximum; None where b4 collapses the estimate to a constant."""
+        from pmle.theory.profiles import profile_of
+
+        collapsed = math.isnan(self.prediction.value) or math.isnan(self.prediction.multipliers.mu)
+        return None if collapsed else profile_of(self.prediction)
+
+    @property
+    def reachable(self) -> bool:
+        """Whether message passing can reach the maximum, once it has found the right M."""
+        return self.certificate is None or bool(self.certificate.reachable)
+
+    @property
+    def algorithmic_value(self) -> float:
+        """The value that it reaches."""
+        if self.certificate is None or self.reachable:
+            return self.prediction.value
+        return self.certificate.algorithmic_value
+
+    @property
+    def trapped(self) -> bool:
+        """Whether a barrier in psi keeps a search that starts at M = 0 from the maximum."""
+        return self.informative and self.profile is not None and self.profile.trapped
 
     @property
     def baselines(self) -> dict[str, Accuracy]:

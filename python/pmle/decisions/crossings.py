@@ -1,21 +1,27 @@
-"""Where, along a family of tasks, the accuracy passes a level."""
+"""Where, along a family of tasks, the accuracy passes a level or the phase changes."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from pmle._arguments import finite_number
 from pmle._progress import Progress
-from pmle.decisions.assessment import earned_cosine, is_informative
+from pmle.decisions.assessment import MARGIN, earned_cosine
 from pmle.decisions.families import Family, as_task, check_family, checked_range, point_in_range
-from pmle.signals import Signal
+from pmle.tasks import Task
+from pmle.theory import Prediction
+from pmle.theory.baselines import bayes, constant_vector, state_evolution
+from pmle.theory.solver import predict
 
-if TYPE_CHECKING:
-    from pmle.theory import Prediction
+Transition: TypeAlias = Literal["estimator", "bayes", "message passing", "symmetry breaking"]
 
 _SCAN_CELLS = 16
+_GOLDEN_STEPS = 16
+_GAP_TOLERANCE = 1e-5
 _RELATIVE_WIDTH = 1e-6
 _MOST_HALVINGS = 40  # a crossing at 0 has no size to be relative to
 _TYPICAL_SOLVES = 30
@@ -31,29 +37,75 @@ _SMALLEST_JUMP = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Threshold:
-    """A crossing, which bisection has narrowed to one part in a million."""
+    """A crossing, which bisection has narrowed to one part in a million.
+
+    `location`: the parameter there. `jump`, `jump_size`: whether the cosine is discontinuous, and
+    by how much. `rising`: whether the better side, or the symmetric one, has the larger parameter.
+    `converged`: whether the solves on both sides met their tolerance. `below`, `above`: the
+    estimator's predictions at parameters just under and just over `location`.
+    """
 
     location: float
-    jump: bool  #: whether the cosine is discontinuous there
-    jump_size: float  #: by how much; 0 at a continuous crossing
-    rising: bool  #: whether the better side is that of the larger parameter
-    converged: bool  #: whether the solves on both sides met their tolerance
-    below: "Prediction" = field(repr=False)  #: at a parameter just under `location`
-    above: "Prediction" = field(repr=False)
+    jump: bool
+    jump_size: float
+    rising: bool
+    converged: bool
+    below: Prediction = field(repr=False)
+    above: Prediction = field(repr=False)
 
 
 class _Point(NamedTuple):
     parameter: float
-    prediction: "Prediction"
+    member: Task | Prediction  # what the family gave or, if it was needed, its prediction
+    cosine: float
     good: bool
 
 
-def threshold(family: Family, bracket: tuple[float, float]) -> Threshold:
-    """Where the estimator of `family(parameter)` starts, or ceases, to beat a constant vector.
+_Visit: TypeAlias = Callable[[float], _Point]
+_Level: TypeAlias = Callable[[Prediction], float]  # the cosine that is good enough
 
-    The bracket is scanned in 16 steps from its low end, and the first crossing is returned.
+
+def threshold(
+    family: Callable[[float], Task | Prediction],
+    bracket: tuple[float, float],
+    of: Transition = "estimator",
+) -> Threshold:
+    """The first transition of `family(parameter)` in the bracket, which is scanned in 16 steps.
+
+    The "estimator" starts, or ceases, to beat a constant vector. So do "bayes" and "message
+    passing", or else their accuracy jumps. At "symmetry breaking" replica symmetry fails or, for
+    a prediction with `steps`, its replicon turns negative. For the first and the last, the family
+    may return a prediction in place of a task.
     """
-    return _crossing(family, _scan(bracket), is_informative, "informative")
+    if of not in get_args(Transition):
+        raise ValueError(
+            f"of must be one of {', '.join(map(repr, get_args(Transition)))}, not {of!r}"
+        )
+    check_family(family)
+    if of == "estimator":
+        return _accuracy_crossing(
+            family,
+            _scan(bracket),
+            lambda found: constant_vector(found._problem.signal).cosine + MARGIN,
+            "informative",
+        )
+
+    def stability(parameter: float) -> _Point:
+        found = _predicted(family(parameter))
+        stable = not found.symmetry_broken if found._steps is None else found.replicon >= 0
+        return _Point(parameter, found, earned_cosine(found), stable)
+
+    def baseline(parameter: float) -> _Point:
+        task = as_task(family(parameter))
+        method = bayes if of == "bayes" else state_evolution
+        cosine = method(task.model.fisher_information, task.signal).cosine
+        return _Point(
+            parameter, task, cosine, cosine > constant_vector(task.signal).cosine + MARGIN
+        )
+
+    if of == "symmetry breaking":
+        return _crossing(stability, _scan(bracket), "the solution is stable")
+    return _crossing(baseline, _scan(bracket), f"{of} is informative", _steepest_jump)
 
 
 def required_snr(
@@ -66,11 +118,10 @@ def required_snr(
     """
     if not 0 < finite_number("cosine", cosine) < 1:
         raise ValueError(f"cosine must lie strictly between 0 and 1, not {cosine}")
-    return _crossing(
-        family,
-        _SNR_LADDER if bracket is None else _scan(bracket),
-        lambda prediction, _: prediction.cosine >= cosine,
-        f"at a cosine of {cosine:g} or more",
+    check_family(family)
+    parameters = _SNR_LADDER if bracket is None else _scan(bracket)
+    return _accuracy_crossing(
+        family, parameters, lambda _: cosine, f"at a cosine of {cosine:g} or more"
     )
 
 
@@ -79,62 +130,130 @@ def _scan(bracket: object) -> list[float]:
     return [point_in_range(step / _SCAN_CELLS, low, high) for step in range(_SCAN_CELLS + 1)]
 
 
-def _crossing(
-    family: Family,
-    parameters: Sequence[float],
-    is_good: Callable[["Prediction", Signal], bool],
-    goodness: str,
+def _predicted(member: object) -> Prediction:
+    return member if isinstance(member, Prediction) else as_task(member).predict()
+
+
+def _accuracy_crossing(
+    family: Callable[[float], object], parameters: Sequence[float], level: _Level, goodness: str
 ) -> Threshold:
-    check_family(family)
+    def visit(parameter: float) -> _Point:
+        found = _predicted(family(parameter))
+        return _Point(parameter, found, earned_cosine(found), found.cosine >= level(found))
+
+    return _crossing(
+        visit,
+        parameters,
+        f"the estimator is {goodness}",
+        lambda counted, seen: _narrow_window(counted, seen, level),
+    )
+
+
+def _crossing(
+    visit: _Visit,
+    parameters: Iterable[float],
+    goodness: str,
+    look_closer: Callable[[_Visit, list[_Point]], Threshold | None] = lambda *_: None,
+) -> Threshold:
+    """Bisects the first change among the parameters. With none, `look_closer` has a try."""
     solves = 0
     with Progress("Locating the crossing") as progress:
 
-        def visit(parameter: float) -> _Point:
+        def counted(parameter: float) -> _Point:
             nonlocal solves
-            task = as_task(family(parameter))
-            prediction = task.predict()
             solves += 1
             progress(solves / max(_TYPICAL_SOLVES, solves + 1))
-            return _Point(parameter, prediction, bool(is_good(prediction, task.signal)))
+            return visit(parameter)
 
-        return _bisect(visit, *_first_change(map(visit, parameters), goodness))
-
-
-def _first_change(points: Iterable[_Point], goodness: str) -> tuple[_Point, _Point]:
-    seen: list[_Point] = []
-    for point in points:
-        if seen and point.good != seen[-1].good:
-            return (seen[-1], point) if seen[-1].parameter < point.parameter else (point, seen[-1])
-        seen.append(point)
-    cosines = [earned_cosine(point.prediction) for point in seen]
-    tried = {point.parameter for point in seen}
+        seen: list[_Point] = []
+        for point in map(counted, parameters):
+            if seen and point.good != seen[-1].good:
+                return _bisect(counted, *sorted((seen[-1], point), key=lambda end: end.parameter))
+            seen.append(point)
+        seen = sorted(
+            {point.parameter: point for point in seen}.values(), key=lambda at: at.parameter
+        )
+        if found := look_closer(counted, seen):
+            return found
+    cosines = [point.cosine for point in seen]
     raise ValueError(
-        f"there is no crossing from {min(tried):g} to {max(tried):g}: the estimator "
-        f"is {goodness} at {'all' if seen[0].good else 'none'} of the {len(tried)} points tried, "
+        f"there is no crossing from {seen[0].parameter:g} to {seen[-1].parameter:g}: {goodness} "
+        f"at {'all' if seen[0].good else 'none'} of the {len(seen)} points tried, "
         f"with cosines from {min(cosines):.4g} to {max(cosines):.4g}. Try another bracket"
     )
 
 
-def _bisect(visit: Callable[[float], _Point], low: _Point, high: _Point) -> Threshold:
+def _narrow_window(visit: _Visit, seen: list[_Point], level: _Level) -> Threshold | None:
+    """Looks between the points for a window in which a losing maximum wins. Its gap to the winner
+    changes smoothly, so a golden-section search closes in on where that is least."""
+
+    def gap(point: _Point) -> float:
+        found = _predicted(point.member)
+        if not found.scale > 0:
+            return math.inf
+        everything = predict(
+            Prediction, found._problem, _GAP_TOLERANCE, found._steps, thorough=True
+        )
+        rivals = [
+            each for each in everything.local_maxima if (each.cosine >= level(found)) != point.good
+        ]
+        return min(((found.value - each.value) / found.scale for each in rivals), default=math.inf)
+
+    gaps = np.nan_to_num([gap(point) for point in seen], nan=math.inf, posinf=math.inf)
+    best = int(np.argmin(gaps))
+    if gaps[best] == math.inf:
+        return None
+    low, middle, high = seen[max(best - 1, 0)], seen[best], seen[min(best + 1, len(seen) - 1)]
+    least = gaps[best]
+    for _ in range(_GOLDEN_STEPS):
+        far = max(low, high, key=lambda end: abs(end.parameter - middle.parameter))
+        probe = visit(middle.parameter + 0.382 * (far.parameter - middle.parameter))
+        if probe.good != low.good:
+            return _bisect(visit, low, probe)
+        if (closer := gap(probe)) < least:
+            least, middle, probe = closer, probe, middle
+        low, high = (probe, high) if probe.parameter < middle.parameter else (low, probe)
+    return None
+
+
+def _steepest_jump(visit: _Visit, seen: list[_Point]) -> Threshold | None:
+    """A signal with a mean is never hidden, but the accuracy can still jump."""
+    low, high = max(pairwise(seen), key=lambda ends: abs(ends[1].cosine - ends[0].cosine))
+    for _ in range(_MOST_HALVINGS // 2):
+        middle = visit((low.parameter + high.parameter) / 2)
+        lower = abs(middle.cosine - low.cosine) > abs(high.cosine - middle.cosine)
+        low, high = (low, middle) if lower else (middle, high)
+    if abs(high.cosine - low.cosine) < _SMALLEST_JUMP:
+        return None
+
+    def judged(point: _Point) -> _Point:
+        return point._replace(good=point.cosine > (low.cosine + high.cosine) / 2)
+
+    return _bisect(lambda parameter: judged(visit(parameter)), judged(low), judged(high))
+
+
+def _bisect(visit: _Visit, low: _Point, high: _Point) -> Threshold:
     """Not SciPy's, since telling a jump from an onset needs both ends of every bracket."""
     rises: list[float] = []
     while True:
-        rises.append(abs(earned_cosine(high.prediction) - earned_cosine(low.prediction)))
+        rises.append(abs(high.cosine - low.cosine))
         location = (low.parameter + high.parameter) / 2
         narrow = high.parameter - low.parameter <= _RELATIVE_WIDTH * abs(location)
         if (narrow and len(rises) > _JUMP_HALVINGS) or len(rises) > _MOST_HALVINGS:
             break
         middle = visit(location)
         low, high = (middle, high) if middle.good == low.good else (low, middle)
+    below, above = _predicted(low.member), _predicted(high.member)
     # Each side's own maximum: the prediction's bound also covers the other one, which ties here.
-    noise = np.nansum([side.prediction.maximizers[0].cosine_error for side in (low, high)])
+    solved = [side.member for side in (low, high) if isinstance(side.member, Prediction)]
+    noise = np.nansum([side.maximizers[0].cosine_error for side in solved])
     jump = bool(rises[-1] > max(_SMALLEST_JUMP, noise, rises[-1 - _JUMP_HALVINGS] / 2))
     return Threshold(
         location,
         jump=jump,
         jump_size=rises[-1] if jump else 0.0,
         rising=high.good,
-        converged=low.prediction.converged and high.prediction.converged,
-        below=low.prediction,
-        above=high.prediction,
+        converged=below.converged and above.converged,
+        below=below,
+        above=above,
     )

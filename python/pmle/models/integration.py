@@ -9,15 +9,22 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.beta import Beta
 from pmle.models.differences import EPSILON
-from pmle.models.outcomes import Scored
+from pmle.models.outcomes import Flat, Scored
 from pmle.models.quotients import WORST_ERROR, Divergence, LogLikelihood, Pair
 
 
 def integrated_information(model: LogLikelihood, loss: LogLikelihood) -> tuple[Beta, Beta]:
     """The parameters, and bounds on their errors."""
     ratio = _snr_ratio(model, loss)
+    own = ratio is not None or getattr(model, "function", model) is getattr(loss, "function", loss)
+    if own and isinstance(model.outcomes, Flat):
+        raise ValueError(
+            "the likelihood is even in w, as for the squared entries of a spiked matrix, so as a "
+            "loss it has no score. Any other loss has b2 = 0, and finds no signal"
+        )
     if ratio is None:
         return Pair(model, loss).limits(everything=True)
+
     # The model's own likelihood obeys the information identity, and its mean score is 0.
     b1, e1 = _own_variance(model, loss)
     return Beta(b1, ratio * b1, b1, 0.0), Beta(e1, abs(ratio) * e1, e1, 0.0)
@@ -36,7 +43,7 @@ def _snr_ratio(model: Any, loss: Any) -> float | None:
 
 def integrated_fisher_information(model: LogLikelihood) -> float:
     try:
-        return _own_variance(model, model)[0]
+        return 0.0 if isinstance(model.outcomes, Flat) else _own_variance(model, model)[0]
     except Divergence:
         return math.inf
 

@@ -15,8 +15,8 @@ from pmle._laws import is_law
 from pmle.models.base import MOST_LEVELS, Model, Sampler, check_fields
 from pmle.models.inversion import atom_sampler, density_sampler
 from pmle.models.outcomes import (
-    FLAT_LIKELIHOOD,
     NORMALISATION_TOLERANCE,
+    Flat,
     Outcomes,
     Shifted,
     Varying,
@@ -72,7 +72,7 @@ class Likelihood(UserModel):
         check_normalised(total_mass(null), 0.0)
         step = model_step(self, null.typical, self._discrete)
         if is_even(self, null.typical, step):
-            raise ValueError(FLAT_LIKELIHOOD)
+            return Flat(null)
         moved = {w: self._law(w, near=null) for w in (step, -step, step / 8)}
         for w, law in moved.items():
             check_normalised(total_mass(law), w)

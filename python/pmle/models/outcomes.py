@@ -14,12 +14,6 @@ from pmle.models.sums import Measure
 
 NORMALISATION_TOLERANCE = 1e-4  # lets through a constant that was typed to four digits
 
-FLAT_LIKELIHOOD = (
-    "the model's likelihood does not change to first order in w: it is even in w, as for the "
-    "squared entries of a spiked matrix. Its Fisher information is 0, so a signal of size "
-    "1/sqrt(N) leaves no trace, and the theory does not apply"
-)
-
 
 @dataclass(frozen=True, eq=False)
 class Scored:
@@ -28,6 +22,16 @@ class Scored:
     measure: Measure
     score: Callable[[FloatArray], FloatArray]
     transform: Callable[[FloatArray], FloatArray] = np.asarray
+
+
+class Flat(Scored):
+    """The likelihood is even in w, as for the squared entries of a spiked matrix. So the score is
+    0, and a signal of size 1/sqrt(N) leaves no trace."""
+
+    def __init__(
+        self, measure: Measure, transform: Callable[[FloatArray], FloatArray] = np.asarray
+    ) -> None:
+        super().__init__(measure, np.zeros_like, transform)
 
 
 @dataclass(frozen=True, eq=False)

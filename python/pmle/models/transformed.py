@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pmle._arguments import FloatArray, finite_number, floats
 from pmle.models.base import check_fields
 from pmle.models.differences import first_derivative
-from pmle.models.outcomes import FLAT_LIKELIHOOD, Outcomes, Scored
+from pmle.models.outcomes import Flat, Outcomes, Scored
 from pmle.models.preimages import CORE, Preimages
 from pmle.models.quadrature import normal
 from pmle.models.user_function import UserModel
@@ -65,9 +65,9 @@ class Transformed(UserModel):
         middles = self._preimages.middles
         points = np.r_[np.linspace(0, 5, 200) + 1e-3 * math.pi, middles[np.abs(middles) < 5]]
         right, left = self._evaluate(points), self._evaluate(-points)
-        if np.abs(right - left).max() <= 1e-12 * np.ptp(right):
-            raise ValueError(FLAT_LIKELIHOOD)
         measure = normal(0.0, 1.0, marks=middles[np.abs(middles) < CORE])
+        if np.abs(right - left).max() <= 1e-12 * np.ptp(right):
+            return Flat(measure, self._evaluate)
         return Scored(measure, lambda z: self.snr * z, self._evaluate)
 
     @cached_property

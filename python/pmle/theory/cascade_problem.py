@@ -35,6 +35,8 @@ def shape_of(gamma: OrderParameter, inverse_temperature: float | None) -> Shape:
             "gamma must be an OrderParameter, such as a prediction's order_parameter, not a "
             f"{type(gamma).__name__}"
         )
+    if not gamma.monotone:
+        raise ValueError(f"a cascade needs a non-decreasing m, not {gamma.heights.tolist()}")
     breaks, heights, widths = gamma.breaks, gamma.heights, np.diff(gamma.breaks)
     cold = math.inf
     if inverse_temperature is not None and inverse_temperature != math.inf:

@@ -15,7 +15,7 @@ from pmle._native import parisi
 from pmle.beta import Alpha
 from pmle.signals import Signal
 from pmle.spaces import Interval, Space
-from pmle.theory.problem import LEAST_NOISE, Problem
+from pmle.theory.problem import Problem
 from pmle.theory.results import JointLaw, Multipliers, OrderParameter
 
 #: A first cell narrower than this share of the variance changes nothing in float64.
@@ -28,6 +28,17 @@ class FieldLaw(NamedTuple):
     fields: FloatArray
     masses: FloatArray
     density: FloatArray | None
+
+
+class Witness(NamedTuple):
+    """At the `norm`, `overlap` and `mean` at which a functional's process ends, psi is at least
+    `lower`, and message passing reaches at least `algorithmic_lower`."""
+
+    lower: float
+    algorithmic_lower: float
+    norm: float
+    overlap: float
+    mean: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +63,8 @@ class ParisiFunctional:
 
     @cached_property
     def value(self) -> float:
-        """The whole functional. It bounds psi(S, M, v) from above."""
+        """The whole functional. It bounds psi(S, M, v) from above, or if m falls somewhere, the
+        algorithmic value."""
         mu, lam, rho = self.multipliers
         breaks, norm = self.gamma.breaks, self.norm
         theta = breaks * self._xi(1, breaks) - self._xi(0, breaks)
@@ -81,6 +93,31 @@ class ParisiFunctional:
         kept = masses > 1e-25
         return FieldLaw(fields[kept], masses[kept], density[kept])
 
+    def replicon(self, t: float) -> float:
+        """1 - xi''(t) E phi_yy(t, Y_t)^2, which must not be negative where the best m jumps."""
+        fields, masses, _ = self.local_field_law(t)
+        problem, end = self._problem, self._time(t) == self.norm
+        curvature = self.phi(t, fields, 2)
+        if end and problem.frozen and not (isinstance(problem.space, Interval) and self._mu < 0):
+            return -math.inf  # phi has kinks
+        return float(1 - self._xi(2, t) * (masses @ curvature**2))
+
+    def witness(self) -> Witness:
+        """The lower bounds that this gamma proves, whether or not it is the best."""
+        problem, signal = self._problem, self._problem.signal
+        cells = self._cells(0.0, self.norm, opening=True)
+        if not cells:
+            raise ValueError("without noise there is no local field, and so no witness")
+        xi = [(power, problem.beta.b1 * weight) for power, weight in problem.covariance]
+        process = self._process(cells)
+        lower, reached, norm = process.witness_bounds(self._starts, signal.weights, xi)
+        means = signal.weights * process.phi(self._starts)[1::3]
+        moments = norm, float(means @ signal.atoms), float(means.sum())
+        explicit = problem.explicit_terms(*moments)
+        return Witness(
+            lower + explicit, reached + explicit if problem.frozen else math.nan, *moments
+        )
+
     def joint_law(self, bins: int, cuts: Iterable[float] = ()) -> JointLaw:
         """The joint law of x0 and the x at which the process ends, at zero temperature."""
         problem = self._problem
@@ -95,7 +132,10 @@ class ParisiFunctional:
             edges = np.union1d(inner, np.clip([low, 0, high, *cuts], low, high))
             estimates = np.r_[low, edges[:-1] / 2 + edges[1:] / 2, high]
             edges[0] = np.nextafter(low, high)
-        least = LEAST_NOISE * (np.abs(self._starts).max() + abs(self._mu) * problem.radius) or 1.0
+        least = (
+            parisi.LEAST_NOISE * (np.abs(self._starts).max() + abs(self._mu) * problem.radius)
+            or 1.0
+        )
         cells = self._cells(0.0, self.norm, opening=True) or [(least**2, 0.0)]
         rows = self._process(cells).ending_law(self._starts, edges).reshape(-1, estimates.size)
         return JointLaw(problem.signal.atoms, estimates, problem.signal.weights[:, None] * rows)
@@ -155,9 +195,9 @@ def parisi_functional(
     if not isinstance(gamma, OrderParameter):
         raise TypeError(f"gamma must be a pmle.OrderParameter, not {gamma!r}")
     problem = Problem.checked(beta, signal, space, alpha, inverse_temperature, field, covariance)
-    if gamma.heights[-1] > problem.inverse_temperature * (1 + 1e-12):
+    if gamma.heights.max() > problem.inverse_temperature * (1 + 1e-12):
         raise ValueError(
-            f"m cannot exceed the inverse temperature, but reaches {gamma.heights[-1]}"
+            f"m cannot exceed the inverse temperature, but reaches {gamma.heights.max()}"
         )
     given = tuple(multipliers)
     if len(given) != len(Multipliers._fields):

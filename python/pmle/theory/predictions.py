@@ -7,11 +7,24 @@ from typing import Self
 
 import numpy as np
 
-from pmle._arguments import FloatArray, finite_number, whole_number
+from pmle._arguments import FloatArray, finite_number, positive_number, whole_number
+from pmle._native import parisi
+from pmle.theory.certificates import Certificate
+from pmle.theory.core import as_maximizer, run_solver
 from pmle.theory.functional import ParisiFunctional
 from pmle.theory.problem import Problem
-from pmle.theory.regimes import Outcome
-from pmle.theory.results import JointLaw, Maximizer, Multipliers, OrderParameter, Regime
+from pmle.theory.results import (
+    FieldDensity,
+    JointLaw,
+    Maximizer,
+    Multipliers,
+    OrderParameter,
+    Regime,
+)
+
+_CURE = 'Correct the score: alpha="auto" (--alpha auto) here, and null="mean" in fit.'
+_FIELD_BINS, _NEARBY_BINS = 200, 5
+_CERTIFICATE_TOLERANCES = 10  # in a certificate's width, by default
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,47 +51,98 @@ class Prediction:
     #: Those, then losing maxima met on the way, with larger errors; `landscape` looks for all.
     local_maxima: tuple[Maximizer, ...] = field(repr=False)
     _problem: Problem = field(repr=False)
+    _tol: float = field(repr=False)
+    _steps: int | None = field(repr=False)
 
     @classmethod
-    def _from(cls, problem: Problem, outcome: Outcome, tol: float) -> Self:
-        best = outcome.maxima[0] if outcome.maxima else _nothing(problem)
-        least = best.value - best.error
-        tied = tuple(each for each in outcome.maxima if each is best or not _at_most(each) < least)
-        error = max([best.error, *(_at_most(each) - best.value for each in tied[1:])])
-        converged = error <= tol * best.scale
-        message = outcome.message
-        if not outcome.maxima:
+    def _from(
+        cls, problem: Problem, solution: parisi.Solution, tol: float, steps: int | None
+    ) -> Self:
+        maxima = tuple(map(as_maximizer, solution.maxima))
+        best = maxima[0] if maxima else _nothing(problem)
+        regime, message = _regime(problem, solution)
+        if not maxima:
             message += " These constraints lie outside the domain C."
-        elif not any(problem.beta[:3]) and problem.frozen and not problem.beta.b4:
+        elif not any(problem.beta) and problem.frozen:
             message += " The objective is flat, so any vector maximises it."
         elif best.norm == 0:
             message += " The estimate is 0, so its cosine is undefined."
-        if not converged:
+        if not solution.converged:
             message += (
-                f" Not converged: the error bound is {error:.1e}, and {tol * best.scale:.1e} was"
-                " asked for."
+                f" Not converged: the error bound is {solution.error:.1e}, and"
+                f" {tol * best.scale:.1e} was asked for."
             )
-        spreads = [abs(each.cosine - best.cosine) + each.cosine_error for each in tied]
         return cls(
             value=best.value,
             norm=best.norm,
             overlap=best.overlap,
             mean=best.mean,
             cosine=best.cosine,
-            error=error,
-            cosine_error=max(spreads, default=math.nan),
-            converged=converged,
+            error=solution.error,
+            cosine_error=solution.cosine_error,
+            converged=solution.converged,
             scale=best.scale,
-            leading=outcome.leading,
-            regime=outcome.regime,
+            leading=problem.beta.b4 * solution.mean**2 / 2 + 0.0,
+            regime=regime,
             symmetry_broken=best.symmetry_broken,
             message=message,
             multipliers=best.multipliers,
             order_parameter=best.order_parameter,
-            maximizers=tied,
-            local_maxima=tuple(outcome.maxima),
+            maximizers=tuple(maxima[index] for index in solution.tied),
+            local_maxima=maxima,
             _problem=problem,
+            _tol=tol,
+            _steps=steps,
         )
+
+    def certificate(self, width: float | None = None) -> Certificate:
+        """Proved bounds on the value, and whether message passing can reach it.
+
+        m is refined until they are `width` times `scale` apart; by default, ten times the solve's
+        `tol`. After a solve with `steps`, they are the bounds that this m gives.
+        """
+        if math.isnan(self.value):
+            raise ValueError(f"there is no finite value to certify. {self.message}")
+        width = (
+            _CERTIFICATE_TOLERANCES * self._tol
+            if width is None
+            else positive_number("width", width)
+        )
+        return Certificate._from(
+            run_solver(self._problem, self._tol, self._steps, certificate_width=width)
+        )
+
+    @property
+    def replicon(self) -> float:
+        """The least of 1 - xi''(q) E phi_yy^2 over the jumps q of m, or at S if it has none.
+
+        A negative one shows that m needs more steps. So it changes sign on the de Almeida-Thouless
+        line with `steps=0`, and at the Gardner temperature with `steps=1`.
+        """
+        functional, gamma = self.functional(), self.order_parameter
+        jumps = gamma.breaks[1:-1] if gamma.heights.size > 1 else gamma.breaks[-1:]
+        return min(map(functional.replicon, jumps.tolist()))
+
+    def local_field_density(self, t: float | None = None) -> FieldDensity:
+        """The density of the local field at time t, by default S, with an error bar.
+
+        The bar is the change from an m with a third as many steps, at its greatest nearby.
+        """
+        steps = min((self.order_parameter.heights.size - 1) // 3, 8)
+        fields, _, density = self.functional().local_field_law(t)
+        solution = run_solver(self._problem, self._tol, steps)
+        rough = self._from(self._problem, solution, self._tol, steps)
+        coarse = rough.functional().local_field_law(None if t is None else min(t, rough.norm))
+        if density is None or coarse.density is None:
+            raise ValueError("at t = 0 the local field has atoms, and no density")
+        change = np.abs(density - np.interp(fields, coarse.fields, coarse.density, 0, 0))
+        # The change passes through 0 where the error need not.
+        grid = np.linspace(fields[0], fields[-1], _FIELD_BINS)
+        bins = np.searchsorted(grid, fields)
+        binned = np.zeros(_FIELD_BINS + 2 * _NEARBY_BINS)
+        np.maximum.at(binned, bins + _NEARBY_BINS, change)
+        nearby = np.lib.stride_tricks.sliding_window_view(binned, 2 * _NEARBY_BINS + 1).max(axis=1)
+        return FieldDensity(fields, density, nearby[bins] + self._tol * density.max())
 
     def functional(self) -> ParisiFunctional:
         """The Parisi functional at this solution, with phi(t, y) and the local-field law."""
@@ -140,6 +204,15 @@ class FreeEnergy(Prediction):
         return self.maximizers[0].entropy_error if self.maximizers else 0.0
 
     @property
+    def energy(self) -> float:
+        """The Gibbs average of H / N, which is the value less entropy / L."""
+        return self.value - self.entropy / self.inverse_temperature
+
+    @property
+    def energy_error(self) -> float:
+        return self.error + self.entropy_error / self.inverse_temperature
+
+    @property
     def overlap_distribution(self) -> tuple[FloatArray, FloatArray]:
         """The points and masses of the law of x.x' / N, for two samples near one maximiser."""
         gamma = self.order_parameter
@@ -147,8 +220,25 @@ class FreeEnergy(Prediction):
         return gamma.breaks[masses > 1e-15], masses[masses > 1e-15]
 
 
-def _at_most(maximum: Maximizer) -> float:
-    return min(maximum.value + maximum.error, maximum.ceiling)
+def _regime(problem: Problem, solution: parisi.Solution) -> tuple[Regime, str]:
+    """Which regime of the score b4 holds, and what to tell the user."""
+    if problem.alpha is not None:
+        ridge = "a fitted offset" if problem.alpha == "auto" else f"the ridge {problem.alpha:g}"
+        return "corrected", f"Score-corrected with {ridge}, so b4 has no effect."
+    if problem.beta.b4 == 0:
+        return "well-scored", "Well scored (b4 = 0)."
+    mean = f"{solution.mean + 0.0:g}"
+    effects = {
+        "largest_mean": f"the estimate collapses to the largest mean, whatever the data. {_CURE}",
+        "forced_mean": f"the estimate's mean is forced to {mean}, whatever the truth's. {_CURE}",
+        "constant": f"the estimate collapses to the constant {mean}. {_CURE}",
+        "none": "no vector meets the constraints."
+        if problem.mean is None
+        else "at a fixed mean, b4 only adds the leading term.",
+    }
+    if problem.beta.b4 > 0:
+        return "positive score", f"Ill scored (b4 > 0): {effects[solution.collapse.name]}"
+    return "negative score", f"Ill scored (b4 < 0): {effects[solution.collapse.name]}"
 
 
 def _nothing(problem: Problem) -> Maximizer:

@@ -1,4 +1,4 @@
-"""A checked variational problem, and the units in which the core sees it."""
+"""A checked variational problem."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -12,8 +12,6 @@ from pmle.beta import Alpha, Beta, as_alpha, as_beta
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Finite, Space, as_space
 
-#: Without noise the functional has corners. This little rounds them, and counts as error.
-LEAST_NOISE = 1e-11
 MAX_VALUES = 1024
 _MAX_RADIUS = 1e75
 _LEAST_GAP = 1e-6

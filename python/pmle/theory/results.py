@@ -26,6 +26,7 @@ class OrderParameter:
 
     `breaks` runs from 0 to S. The atom acts only as mu + b1 atom / 2; a solver's is
     E phi_yy(S, .). At inverse temperature L, m is L times the overlap's distribution function.
+    An m that falls somewhere bounds only what algorithms reach, and not the maximum.
     """
 
     breaks: FloatArray
@@ -39,13 +40,17 @@ class OrderParameter:
             raise ValueError(f"{heights.size} heights need {heights.size + 1} breaks")
         if breaks[0] != 0 or (breaks[1:] < breaks[:-1]).any():
             raise ValueError(f"breaks must increase from 0 to S, not {breaks.tolist()}")
-        if heights[0] < 0 or (heights[1:] < heights[:-1]).any():
-            raise ValueError(f"m must be non-negative and non-decreasing, not {heights.tolist()}")
+        if heights.min() < 0:
+            raise ValueError(f"m must be non-negative, not {heights.tolist()}")
         if finite_number("atom", self.atom) < 0:
             raise ValueError(f"gamma is a measure, so its atom cannot be {self.atom}")
         for name, array in (("breaks", breaks), ("heights", heights)):
             array.flags.writeable = False
             object.__setattr__(self, name, array)
+
+    @property
+    def monotone(self) -> bool:
+        return bool((np.diff(self.heights) >= 0).all())
 
     def __call__(self, t: ArrayLike) -> FloatArray:
         """m(t)."""
@@ -70,6 +75,15 @@ class Maximizer:
     entropy: float = 0.0  #: per site; 0 at zero temperature
     entropy_error: float = 0.0
     ceiling: float = math.inf  #: the functional at `order_parameter`, an upper bound on `value`
+
+
+@dataclass(frozen=True, eq=False)
+class FieldDensity:
+    """The `density` of the local field at `fields`, and an estimate of its `error` there."""
+
+    fields: FloatArray
+    density: FloatArray
+    error: FloatArray
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import TypeVar
 from pmle._arguments import positive_number, whole_number
 from pmle.beta import Alpha
 from pmle.signals import Signal
-from pmle.spaces import Space
+from pmle.spaces import Finite, Space
+from pmle.theory.core import run_solver
 from pmle.theory.predictions import FreeEnergy, Prediction
 from pmle.theory.problem import Problem
-from pmle.theory.regimes import solve_regime
 
 DEFAULT_TOLERANCE = 1e-7
 _MAX_STEPS = 48
@@ -93,6 +93,39 @@ def free_energy(
     return predict(FreeEnergy, problem, tol, steps)
 
 
+def spin_glass(
+    covariance: Mapping[int, float] | None = None,
+    space: Space | None = None,
+    *,
+    inverse_temperature: float | None = None,
+    field: float = 0.0,
+    norm: float | None = None,
+    mean: float | None = None,
+    tol: float = DEFAULT_TOLERANCE,
+    steps: int | None = None,
+) -> Prediction:
+    """The ground state of pure noise with covariance N xi(x.x' / N), or at an
+    `inverse_temperature` its `FreeEnergy`.
+
+    `covariance` maps powers to weights in xi, and `space` holds the spins' values. By default this
+    is the Sherrington-Kirkpatrick model: {2: 0.5} on -1 and 1. The rest is as in `psi`.
+    """
+    spins = Finite([-1, 1]) if space is None else space
+    problem = Problem.checked(
+        (1, 0, 0, 0),
+        Signal([0]),
+        spins,
+        None,
+        inverse_temperature,
+        field,
+        covariance,
+        norm,
+        None,
+        mean,
+    )
+    return predict(Prediction if problem.frozen else FreeEnergy, problem, tol, steps)
+
+
 def predict(
     kind: type[_Result],
     problem: Problem,
@@ -102,9 +135,4 @@ def predict(
 ) -> _Result:
     tol = positive_number("tol", tol)
     steps = None if steps is None else whole_number("steps", steps, 0, _MAX_STEPS)
-    found = kind._from(problem, solve_regime(problem, tol, steps, thorough), tol)
-    if not found.converged and found.error < 3 * tol * found.scale:
-        # The final checks can add enough error for a near miss, which a finer solve mends.
-        finer = kind._from(problem, solve_regime(problem, tol / 5, steps, thorough), tol)
-        return finer if finer.error < found.error else found
-    return found
+    return kind._from(problem, run_solver(problem, tol, steps, thorough), tol, steps)

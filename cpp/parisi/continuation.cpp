@@ -1,4 +1,4 @@
-#include "parisi/quieting.hpp"
+#include "parisi/continuation.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -15,40 +15,41 @@ constexpr std::size_t kMostPoints = 12;
 /// The noise's first energy, in a problem whose largest term is 1. Loud noise hides maxima with a
 /// small S, so it is no louder than the number of atoms demands.
 double first_energy(const Problem& problem) {
-  return problem.signal.atoms.size() > 16 ? 1e-2 : 1e-6;
+  return problem.rows.signal.atoms.size() > 16 ? 1e-2 : 1e-6;
 }
 
 bool same_point(const Point& a, const Point& b) {
   const double close = 1e-3 * std::sqrt(a.norm);
   return std::abs(a.norm - b.norm) < 1e-3 * a.norm &&
-         std::abs(a.handles[kOverlapOuter] - b.handles[kOverlapOuter]) < close &&
-         std::abs(a.handles[kMeanOuter] - b.handles[kMeanOuter]) < close;
+         std::abs(a.duals[kOverlapOuter] - b.duals[kOverlapOuter]) < close &&
+         std::abs(a.duals[kMeanOuter] - b.duals[kMeanOuter]) < close;
 }
 
 Point shrunk(Point point, double factor) {
   point.norm *= factor;
   point.mu *= factor;
-  for (double& handle : point.handles) handle *= std::sqrt(factor);
+  for (double& dual : point.duals) dual *= std::sqrt(factor);
   return point;
 }
 
 }  // namespace
 
-bool needs_quieting(const Functional& functional) {
+bool needs_continuation(const Functional& functional) {
   const Problem& problem = functional.problem();
   // With mu alone, a line search lands on each corner. With more multipliers it zigzags.
   const bool several = functional.uses(kOverlapInner) || functional.uses(kMeanInner);
-  const bool many = problem.signal.atoms.size() * problem.space.values.size() > kFewCorners;
+  const bool many =
+      problem.rows.signal.atoms.size() * problem.rows.space.values.size() > kFewCorners;
   return problem.covariance.energy(1) < first_energy(problem) / 10 && (several || many);
 }
 
-std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Monitor& monitor) {
+std::vector<Point> continued_peaks(const Functional& functional, bool thorough, Monitor& monitor) {
   std::vector<Point> points;
   const double energy = functional.problem().covariance.energy(1);
   const double loudest = first_energy(functional.problem()) / energy;
   const int stages = static_cast<int>(std::log(loudest) / std::log(kStride));
   // Where it is affordable, a second search looks for what the first noise hid.
-  const bool second_search = functional.problem().signal.atoms.size() < 1000;
+  const bool second_search = functional.problem().rows.signal.atoms.size() < 1000;
   for (int stage = 0; stage < stages; ++stage) {
     Problem louder = functional.problem();
     for (auto& monomial : louder.covariance.monomials) {

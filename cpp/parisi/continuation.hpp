@@ -8,9 +8,9 @@
 namespace pmle::parisi {
 
 /// Whether the problem is of that kind.
-bool needs_quieting(const Functional& functional);
+bool needs_continuation(const Functional& functional);
 
 /// Points close to the local maxima of the problem, with no steps in m.
-std::vector<Point> quieted_peaks(const Functional& functional, bool thorough, Monitor& monitor);
+std::vector<Point> continued_peaks(const Functional& functional, bool thorough, Monitor& monitor);
 
 }  // namespace pmle::parisi

@@ -1,0 +1,126 @@
+#include "parisi/budget.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "parisi/constants.hpp"
+
+namespace pmle::parisi {
+namespace {
+
+/// The true value may lie this much further below, and above, than the maximum allows.
+void widen(Maximum& maximum, double below, double above) {
+  maximum.errors[kValue] += std::max(below, above);
+  for (Bracket* bracket : {&maximum.bounds, &maximum.algorithmic}) {
+    bracket->lower -= below;
+    bracket->upper += above;
+  }
+}
+
+/// Counts a term of this size that the solver had wrong, or left out.
+void perturb_entropy(const Model& model, Maximum& maximum, double size) {
+  if (!model.zero_temperature())
+    maximum.errors[kEntropyQuantity] +=
+        entropy_error(model.inverse_temperature, size, maximum.scale);
+}
+
+}  // namespace
+
+void add_scaling_errors(const Scaling& scaling, Maximum& maximum) {
+  const Model& model = scaling.model();
+  const double norm = maximum.norm();
+  const double share = norm / std::pow(scaling.length(), 2);
+  const double rounding =
+      2e-16 * (std::abs(model.b3) * norm * norm / 4 + std::abs(model.field * maximum.mean()));
+  widen(maximum, rounding, rounding);
+  if (const double added =
+          scaling.added_noise() / scaling.noise() * scaling.problem().covariance.energy(share);
+      added > 0) {
+    widen(maximum, added, 0);
+    maximum.scale = std::max(maximum.scale, 0.05 * scaling.energy() * share);
+    // Only the term in M holds the cosine in place against it.
+    const double held = std::abs(scaling.b2()) * maximum.overlap() * maximum.overlap() / 2;
+    maximum.cosine_error += std::sqrt(added / (held + added));
+    if (scaling.b3() != 0) {
+      // It also moves the entries whose fields are nearly tied, if the penalty on S is weak.
+      maximum.cosine_error += std::min(scaling.noise() * maximum.susceptibility / std::sqrt(share),
+                                       added / std::abs(scaling.b3()) / norm / norm);
+    }
+    perturb_entropy(model, maximum, added);
+  }
+  maximum.cosine_error = std::min(maximum.cosine_error, 1.0);
+  const double disorder =
+      maximum.value() - model.explicit_terms(norm, maximum.overlap(), maximum.mean());
+  if ((model.overlap || model.mean) && model.zero_temperature() && model.rows.space.interval &&
+      0 < disorder && disorder < kUnresolvedNoise * scaling.noise() * scaling.energy() * share) {
+    // On the boundary of C the noise gains nothing, but rounding stops the multipliers short.
+    maximum.quantities[kValue] -= disorder;
+    widen(maximum, disorder, 0);
+  }
+}
+
+double quadrature_error(const Model& model, const Maximum& maximum) {
+  const auto& [atoms, weights] = model.rows.signal;
+  const double lam = std::abs(maximum.lam);
+  if (!(lam > 0)) return 0;
+  const auto deviation = [&](double t) { return std::sqrt(model.b1 * model.covariance.at(1, t)); };
+  const double blur = deviation(maximum.breaks[1]);
+  const double reach = 8 * deviation(maximum.norm());
+  const double stiffness =
+      -2 * maximum.mu - model.b1 * model.covariance.at(2, maximum.norm()) * maximum.atom;
+  const Space& space = model.rows.space;
+  const auto& values = space.values;
+  std::vector<double> kinks;
+  for (std::size_t k = space.interval ? 0 : 1; k < values.size() && stiffness > 0; ++k)
+    kinks.push_back(stiffness * (space.interval ? values[k] : (values[k - 1] + values[k]) / 2));
+
+  std::vector<double> worst(std::max<std::size_t>(kinks.size(), 1));  // by kink
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    const std::size_t before = i > 0 ? i - 1 : i;
+    const std::size_t after = std::min(i + 1, atoms.size() - 1);
+    const double spacing =
+        lam * (atoms[after] - atoms[before]) / static_cast<double>(after - before);
+    if (!(blur < 3 * spacing)) continue;  // which leaves e^-45 of a kink's error
+    const double cost = weights[i] * spacing * std::exp(-5 * std::pow(blur / spacing, 2)) / 8;
+    if (kinks.empty()) worst[0] = std::max(worst[0], cost * space.range());
+    const double field = maximum.lam * atoms[i] + maximum.rho + model.field;
+    for (auto kink = std::ranges::upper_bound(kinks, field - 6 * spacing - reach);
+         kink != kinks.end() && *kink < field + 6 * spacing + reach; ++kink) {
+      const auto k = kink - kinks.begin();
+      // On an interval only the curvature jumps.
+      const double jump =
+          space.interval ? std::min(space.range(), spacing / stiffness) : values[k + 1] - values[k];
+      worst[k] = std::max(worst[k], cost * jump);
+    }
+  }
+  return std::reduce(worst.begin(), worst.end());
+}
+
+void add_quadrature_error(const Model& model, Maximum& maximum) {
+  const double error = quadrature_error(model, maximum);
+  if (error == 0) return;
+  widen(maximum, error, error);
+  maximum.cosine_error += std::sqrt(error / maximum.scale);
+  perturb_entropy(model, maximum, error);
+}
+
+void judge(Solution& solution, double tolerance) {
+  if (solution.maxima.empty()) return;
+  const Maximum& best = solution.maxima[0];
+  solution.error = best.error();
+  solution.upper_bound = best.bounds.upper;
+  solution.cosine_error = std::isnan(best.cosine) ? kNotANumber : 0;
+  for (std::size_t index = 0; index < solution.maxima.size(); ++index) {
+    const Maximum& each = solution.maxima[index];
+    const double at_most = std::min(each.value() + each.error(), each.bounds.upper);
+    if (index > 0 && at_most < best.value() - best.error()) continue;
+    solution.tied.push_back(index);
+    solution.error = std::max(solution.error, at_most - best.value());
+    solution.upper_bound = std::max(solution.upper_bound, index > 0 ? at_most : -kInfinity);
+    solution.cosine_error =
+        std::max(solution.cosine_error, std::abs(each.cosine - best.cosine) + each.cosine_error);
+  }
+  solution.converged = solution.error <= tolerance * best.scale;
+}
+
+}  // namespace pmle::parisi

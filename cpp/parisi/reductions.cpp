@@ -1,0 +1,182 @@
+#include "parisi/reductions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+
+#include "parisi/constants.hpp"
+
+namespace pmle::parisi {
+namespace {
+
+constexpr double kRounding = 1e-12;
+constexpr double kFarTail = 40;  // deviations, beyond which a normal law has no mass in a double
+
+void sort_by_value(std::vector<Maximum>& maxima) {
+  std::ranges::stable_sort(maxima, std::greater(), [](const Maximum& each) {
+    return std::tuple{each.value(), each.overlap(), each.mean()};
+  });
+}
+
+/// The distance from a value of a finite space to the nearest other.
+double gap_at(const Space& space, double x) {
+  double gap = kInfinity;
+  for (const double other : space.values)
+    gap = other == x ? gap : std::min(gap, std::abs(other - x));
+  return gap;
+}
+
+/// Per unit of change in one entry, the penalty must beat the signal, the field, the heat and the
+/// noise's far tail.
+bool isolated(const Model& model, double x) {
+  const Rows& rows = model.rows;
+  if (!model.unconstrained() || rows.space.interval) return false;
+  const double gap = gap_at(rows.space, x);
+  const double mean = rows.signal_mean();
+  const double spread = std::max(mean - rows.signal.atoms.front(), rows.signal.atoms.back() - mean);
+  const double pull = std::abs(model.b2 * x * mean) * spread + std::abs(model.field) +
+                      kFarTail * kFarTail / (2 * model.inverse_temperature * gap);
+  const double deviation = std::sqrt(model.b1 * model.covariance.at(1, x * x));
+  return 0.45 * model.b3 * x * x * gap - pull > kFarTail * deviation;
+}
+
+}  // namespace
+
+std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> values) {
+  const Space& space = model.rows.space;
+  const double radius = space.radius();
+  const auto met = [](const std::optional<double>& wanted, double moment, double unit) {
+    return !wanted || std::abs(*wanted - moment) <= kRounding * unit;
+  };
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  std::vector<Maximum> maxima;
+  for (const double x : values) {
+    const double overlap = x * model.rows.signal_mean() + 0.0;
+    if (space.nearest(x) != x || !met(model.norm, x * x, radius * radius) ||
+        !met(model.overlap, overlap, radius * std::sqrt(model.rows.signal_power())) ||
+        !met(model.mean, x, radius))
+      continue;
+    // One point of an interval has no volume.
+    const double entropy = space.interval && !model.zero_temperature() ? -kInfinity : 0;
+    Maximum& maximum = maxima.emplace_back();
+    // A fitted offset absorbs the whole of a constant vector.
+    const std::array terms = model.fitted_offset ? std::array{0.0, 0.0, model.field * x}
+                                                 : std::array{model.explicit_terms(x * x, 0, 0),
+                                                              model.explicit_terms(0, overlap, 0),
+                                                              model.explicit_terms(0, 0, x)};
+    const double value = terms[0] + terms[1] + terms[2] + entropy;
+    for (const double term : terms) maximum.scale = std::max(maximum.scale, std::abs(term));
+    maximum.quantities = {value, x * x, overlap, x + 0.0, entropy};
+    maximum.errors[kValue] = 2e-15 * maximum.scale;
+    maximum.bounds = {value - maximum.error(), value + maximum.error()};
+    if (model.zero_temperature()) maximum.algorithmic = maximum.bounds;
+    maximum.cosine = model.cosine(x * x, overlap);
+    maximum.breaks = {0, x * x};
+    maximum.heights = {0};
+  }
+  sort_by_value(maxima);
+  return maxima;
+}
+
+std::optional<std::vector<Maximum>> reduce_constraints(Model& model) {
+  const Space& space = model.rows.space;
+  const double first = space.values.front();
+  const double last = space.values.back();
+  const double low = space.least_norm();
+  const double high = space.radius() * space.radius();
+  const std::vector<Maximum> none;
+  if (model.norm) {
+    if (*model.norm < low * (1 - kRounding) || *model.norm > high * (1 + kRounding)) return none;
+    model.norm = std::clamp(*model.norm, low, high);
+    // The ends of an interval have no volume.
+    if (space.interval && !model.zero_temperature() && model.norm == high) return none;
+  }
+  if (model.norm == 0) return constant_maxima(model, {0});
+  if (first == last) return constant_maxima(model, {first});
+  if (model.mean && (*model.mean == first || *model.mean == last))
+    return constant_maxima(model, {*model.mean});
+  if (model.mean && !model.norm && !space.interval && space.values.size() == 2)
+    model.norm = std::clamp((first + last) * *model.mean - first * last, low, high);
+  const auto& atoms = model.rows.signal.atoms;
+  if ((first == 0 || last == 0) && model.overlap == 0 && atoms.front() * atoms.back() > 0)
+    return constant_maxima(model, {0});
+  if (model.rows.signal_power() == 0) {
+    if (model.overlap.value_or(0) != 0) return none;
+    model.overlap.reset();
+  }
+  return std::nullopt;
+}
+
+std::optional<Model> narrowed(const Model& model) {
+  const Space& space = model.rows.space;
+  if (!space.interval) return std::nullopt;
+  const double peak = std::pow(model.rows.signal_peak(), 2);
+  double reach = 0;
+  if (model.norm) {
+    reach = kWide * std::sqrt(*model.norm * (peak > 0 ? peak / model.rows.signal_power() : 1));
+    if (reach >= std::min(-space.values[0], space.values[1])) return std::nullopt;
+  } else if (model.fitted_offset && model.b3 > 0 && model.unconstrained() && model.field == 0 &&
+             space.least_norm() == 0) {
+    const double norm = (std::sqrt(model.b1) + std::abs(model.b2) * peak) / model.b3;
+    reach = kWide * std::sqrt(norm + 1 / std::sqrt(model.b3 * model.inverse_temperature));
+  }
+  if (!(0 < reach && reach < space.radius())) return std::nullopt;
+  Model narrow = model;
+  for (double& end : narrow.rows.space.values) end = std::clamp(end, -reach, reach);
+  return narrow;
+}
+
+NormCap norm_cap(const Model& model) {
+  const Rows& rows = model.rows;
+  if (!model.fitted_offset || !model.unconstrained() || !model.matrix_noise() || !(model.b3 > 0))
+    return {};
+  // x x' - v^2 1 1' has rank 2 and the Frobenius norm Z, which bounds the noise and the signal.
+  const double b1 = model.b1 * model.covariance.at(2, 0);
+  const double slope = std::sqrt(2 * b1) + std::abs(model.b2) * rows.signal_power() / 2;
+  const double heat =
+      std::log(static_cast<double>(rows.space.values.size())) / model.inverse_temperature;
+  const double spread = 2 * (slope + std::sqrt(slope * slope + model.b3 * heat)) / model.b3;
+  if (!(spread > 0)) return {};
+  NormCap cap;
+  if (rows.space.interval) {
+    if (!model.zero_temperature() || model.field != 0 || rows.space.least_norm() > 0) return {};
+    // Far along the ridge of constant vectors, each entry answers its own field alone.
+    const double mean = rows.signal_mean();
+    const double signal = std::pow(model.b2 * mean, 2) * (rows.signal_power() - mean * mean);
+    cap = {kWide * kWide * spread, 1.01 * (b1 + signal) / (2 * model.b3)};
+  } else {
+    double largest = -1;  // of the values that are not safely isolated
+    for (const double x : rows.space.values) {
+      const double size = std::abs(x);
+      if (!isolated(model, x) || size * std::min(gap_at(rows.space, x), size) < 10 * spread)
+        largest = std::max(largest, size);
+    }
+    if (largest < 0) return {.norm = -1};
+    // Some value of the space lies within a deviation of the mean.
+    const auto least_modulus = [&](double norm) {
+      const double square = std::sqrt((norm - spread) * (norm + spread));
+      return std::sqrt(square) - spread / std::sqrt(norm + square);
+    };
+    cap.norm = std::max(spread, largest * largest);
+    while (least_modulus(cap.norm) <= largest) cap.norm *= 1.2;
+  }
+  return cap.norm < std::pow(rows.space.radius(), 2) ? cap : NormCap{};
+}
+
+void add_isolated_constants(const Model& model, double cap, std::vector<Maximum>& maxima) {
+  for (const double x : model.rows.space.values) {
+    if (!isolated(model, x)) continue;
+    const auto found = std::erase_if(maxima, [x](const Maximum& each) {
+      return std::abs(each.mean() - x) < 1e-6 * std::abs(x) &&
+             std::abs(each.norm() - x * x) < 1e-6 * x * x;
+    });
+    if (found > 0 || x * x > cap) maxima.push_back(constant_maxima(model, {x})[0]);
+  }
+  // Where x = 0 ties, it wins.
+  std::ranges::stable_sort(maxima, std::greater(), [](const Maximum& each) {
+    return std::tuple{each.value(), each.norm() == 0, each.overlap(), each.mean()};
+  });
+}
+
+}  // namespace pmle::parisi

@@ -1,0 +1,32 @@
+#pragma once
+#include "parisi/maximum.hpp"
+#include "parisi/model.hpp"
+
+// What can be known of a model's maxima with no PDE.
+namespace pmle::parisi {
+
+/// Those vectors of the space, with one of these values everywhere, that meet the constraints.
+std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> values);
+
+/// The maxima, if the constraints leave only constant vectors or none. Otherwise it makes the
+/// constraints consistent, and fixes an S that they imply.
+std::optional<std::vector<Maximum>> reduce_constraints(Model& model);
+
+/// With a fitted offset or a fixed norm, the far ends of a wide interval would set the scale of
+/// everything. This cuts them off, which is right unless the estimate nears the cut.
+std::optional<Model> narrowed(const Model& model);
+
+/// A fitted offset makes the penalty -b3 Z^2 / 4, where Z^2 = S^2 - v^4, and the rest of the value
+/// is at most linear in Z. So a large S leaves only vectors that are all but constant.
+struct NormCap {
+  double norm = kInfinity;    // beyond this S ...
+  double rival = -kInfinity;  // ... no value but an isolated constant's exceeds this
+};
+NormCap norm_cap(const Model& model);
+
+/// A constant vector is isolated if no entry ever gains by a change. The solver gets its value from
+/// large terms that cancel, with an error that could hide a sparse rival. This puts in the exact
+/// value, adds those beyond the cap, and sorts.
+void add_isolated_constants(const Model& model, double cap, std::vector<Maximum>& maxima);
+
+}  // namespace pmle::parisi

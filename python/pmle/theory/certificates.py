@@ -1,0 +1,54 @@
+"""Two-sided bounds on a maximum, and on what message passing reaches."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from pmle._native import parisi
+
+#: Message passing falls short once that is proved by this share of the value's scale.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Bounds that rest on no fitted constant and no extrapolation.
+
+    `lower`, `upper`: the value lies between them. `upper` is the Parisi functional at the best m,
+    and `lower` comes from that m's martingale. The search for the best S and M is not proved.
+    `reachable`: whether incremental message passing reaches the maximum. False is proved; True
+    means that it falls short by no more than `algorithmic_error` and the bracket's width.
+    `algorithmic_value`, `algorithmic_error`: it reaches the first, and no more than their sum.
+    At finite temperature `reachable` is None, and those two are not numbers.
+    """
+
+    lower: float
+    upper: float
+    reachable: bool | None
+    algorithmic_value: float
+    algorithmic_error: float
+
+    @classmethod
+    def _from(cls, solution: parisi.Solution) -> Self:
+        if not solution.maxima:
+            return cls(-math.inf, -math.inf, None, math.nan, math.nan)
+        best = solution.maxima[0]
+        lower, reached = best.bounds.lower, best.algorithmic
+        short = reached.upper < lower - _ROUNDING * best.scale
+        reachable = None if math.isnan(reached.lower) else not short
+        return cls(
+            lower, solution.upper_bound, reachable, reached.lower, reached.upper - reached.lower
+        )
+
+    @property
+    def width(self) -> float:
+        return 0.0 if self.upper == self.lower else self.upper - self.lower
+
+    def __str__(self) -> str:
+        text = f"The value lies in [{self.lower:.11g}, {self.upper:.11g}]."
+        if self.reachable is None:
+            return text
+        if self.reachable:
+            return f"{text} Message passing can reach it."
+        reached = f"{self.algorithmic_value:.7g} (+{self.algorithmic_error:.0e})"
+        return f"{text} Message passing stops at {reached}."
