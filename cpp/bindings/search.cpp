@@ -17,6 +17,7 @@ search::Options Arguments::options(const py::handle& source, int threads) {
   options.restarts = source.attr("restarts").cast<std::optional<int>>();
   options.seed = source.attr("seed").cast<std::uint64_t>();
   options.threads = threads;
+  options.final = false;
   options.exact = source.attr("method").cast<std::string>() == "exact";
   options.time_limit =
       source.attr("time_limit").cast<std::optional<double>>().value_or(Monitor::kNoLimit);
@@ -35,6 +36,7 @@ py::tuple maximize(const py::object& source, const py::object& space, const py::
   }
   objective.quartic = source.attr("quartic").cast<double>();
   objective.field = arguments.numbers(source.attr("field"));
+  objective.diagonal = arguments.numbers(source.attr("diagonal"));
   objective.ridge = source.attr("ridge").cast<double>();
   objective.pair_square = source.attr("pair_square").cast<double>();
   objective.space = Arguments::space(space, choices.attr("size"));
@@ -50,6 +52,7 @@ py::tuple maximize(const py::object& source, const py::object& space, const py::
   }
   search::Options options = Arguments::options(choices, threads);
   options.starts = view(starts);
+  options.final = true;
   search::Result result = run_released(progress, options.time_limit, [&](Monitor& monitor) {
     return search::maximize(objective, options, monitor);
   });

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "operator/kernels.hpp"
+
 namespace pmle {
 namespace {
 
@@ -143,6 +145,10 @@ void DenseOperator::prepare_search(int threads, Monitor& monitor) {
     }
     row_norms_.push_back(compact_.step() * std::sqrt(reports[i].energy));
     if (compact_.wide()) partners_.push_back(reports[i].partner);
+    // A byte may have been clipped, and a bfloat16 may hide a slightly larger entry.
+    unlisted_bounds_.push_back(static_cast<float>(
+        compact_.wide() ? 1.01 * std::min(std::abs(at(i, reports[i].partner)), 1e30)
+                        : compact_.step() * (kByteLimit + std::sqrt(reports[i].error))));
     hash ^= reports[i].hash;
   }
   // Equal triangles cancel in the hash, which spares most matrices a second pass.

@@ -76,6 +76,15 @@ inline double dot(std::span<const double> first, std::span<const double> second)
   return sum;
 }
 
+/// The largest size.
+inline double peak(std::span<const double> values) {
+  double most = 0;
+#pragma omp simd reduction(max : most)
+  for (std::size_t j = 0; j < values.size(); ++j)
+    most = std::abs(values[j]) > most ? std::abs(values[j]) : most;
+  return most;
+}
+
 inline std::vector<double> squared(std::span<const double> values) {
   std::vector<double> squares(values.begin(), values.end());
   for (double& entry : squares) entry *= entry;

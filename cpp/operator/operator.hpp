@@ -85,6 +85,10 @@ class Operator {
   [[nodiscard]] virtual const CompactMatrix* compact() const { return nullptr; }
   /// The length of each stored row.
   [[nodiscard]] std::span<const float> row_norms() const { return row_norms_; }
+  /// At least |R_ij + low_rank().offset|, for every j that is not among neighbours(i).
+  [[nodiscard]] double unlisted_bound(int i) const {
+    return unlisted_bounds_.empty() ? 0 : unlisted_bounds_[i];
+  }
   /// Whether the sizes of the entries differ widely.
   [[nodiscard]] bool wide() const { return !partners_.empty(); }
   /// If so, the site to which each is most strongly coupled.
@@ -109,7 +113,7 @@ class Operator {
   int exponent_ = 0;
   bool zero_ = true;
   LowRank low_rank_;
-  std::vector<float> row_norms_;
+  std::vector<float> row_norms_, unlisted_bounds_;
   std::vector<int> partners_;
   bool mirrored_ = true;
 };

@@ -191,6 +191,12 @@ void SparseOperator::prepare_search(int threads, Monitor& monitor) {
   // Repeated edges make small whole multiples, which are not a wide range.
   if (highest <= kWidePeak * (wide_.empty() ? 8 : 1)) partners_ = {};
   mirrored_ = wide_.empty();
+  for (int k = 0; k < low_rank_.rank(); ++k) {
+    const std::span<const double> u(low_rank_.vector(k), n_);
+    const double largest = 1.001 * std::abs(low_rank_.weights[k]) * peak(u);
+    unlisted_bounds_.resize(n_);
+    for (int i = 0; i < n_; ++i) unlisted_bounds_[i] += to_float(largest * std::abs(u[i]));
+  }
 }
 
 // Rows are short and of every length, so a loop over each would mispredict its end, and wait for

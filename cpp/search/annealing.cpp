@@ -82,7 +82,9 @@ class Annealing {
     }
   }
 
-  [[nodiscard]] int level(int i) const { return level_[i]; }
+  [[nodiscard]] int level(int i) const {
+    return best_levels_.empty() ? level_[i] : best_levels_[i];
+  }
   [[nodiscard]] const Totals& multipliers() const { return lagrangian_.multiplier; }
 
  private:
@@ -180,6 +182,16 @@ class Annealing {
     }
   }
 
+  /// A spring leaves a penalty's total near its target, but seldom on it. So the true value is
+  /// followed through each move, and the run ends at the best state that it has passed.
+  void follow_value(double local_gain, const Totals& step, double fourth) {
+    lead_ += local_gain + hamiltonian_.terms.gain(totals_, step, fourth);
+    if ((lead_ <= 0 && !best_levels_.empty()) || hamiltonian_.terms.violation(totals_ + step) > 0)
+      return;
+    best_levels_ = level_;
+    lead_ = 0;
+  }
+
   template <bool Forced, bool Dense>
   void visit(int first, int count) {
     alignas(kLine) float linear[kBlock], quadratic[kBlock];
@@ -210,9 +222,14 @@ class Annealing {
       }
       const int i = first + j;
       const int rest = j / kLine * kLine;
-      totals_ = totals_ + totals_change(x_[i], next_[j], truth[j]);
-      x_[i] = next_[j];
+      const Totals step = totals_change(x_[i], next_[j], truth[j]);
       level_[i] = next_level_[j];
+      if (Forced && hamiltonian_.terms.penalty > 0) {
+        follow_value(shift_[j] * linear[j] + square_[j] * quadratic[j], step,
+                     step[kNorm] * (x_[i] * x_[i] + next_[j] * next_[j]));
+      }
+      totals_ = totals_ + step;
+      x_[i] = next_[j];
       const Change change = {i, shift_[j]};
       if constexpr (Dense) {
         hamiltonian_.couplings->compact()->add_part(changes[moves++] = change, first + rest,
@@ -250,7 +267,8 @@ class Annealing {
   AugmentedLagrangian lagrangian_;
   Fields fields_;
   Aligned<float> x_;
-  Aligned<int> level_;
+  Aligned<int> level_, best_levels_;
+  double lead_ = 0;  // of the value over that at best_levels_
   Totals totals_ = {};
   double temperature_ = 0;
   Totals penalty_factor_ = {1, 1, 1, 1}, last_stretch_ = {};

@@ -29,9 +29,9 @@ Coefficients::Coefficients(const Hamiltonian& hamiltonian)
       sums.high - sums.low < n * (hamiltonian.space.high() - hamiltonian.space.low()) / 4 ||
       (hamiltonian.two_valued() && terms.windows[kCount].bounded());
   on_sum = held ? mean : std::min(mean, 0.0);
-  diagonal = (terms.ridge - on_sum) / 2;
   for (int i = 0; i < n; ++i) {
     linear.push_back(hamiltonian.field[order[i]]);
+    diagonal.push_back(hamiltonian.diagonal[order[i]] + (terms.ridge - on_sum) / 2);
     truth.push_back(hamiltonian.truth[order[i]]);
     for (int j = 0; j < n; ++j) {
       pair[i * n + j] =

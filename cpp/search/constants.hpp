@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cmath>
 
 namespace pmle::search {
@@ -26,6 +27,20 @@ struct BifurcationParameters {
     const double smooth_step = left * left * (3 - 2 * left);
     return last_spring + (first_spring - last_spring) * std::pow(smooth_step, fading);
   }
+};
+
+/// The constants of the replicas' update, which replicas.hpp gives. Each moves from its first value
+/// to its last over a run.
+struct ReplicaParameters {
+  struct Course {
+    double first, last;
+    double power = 1;  // of the share of the run that is left
+
+    [[nodiscard]] double at(double left) const {
+      return last + (first - last) * (power == 1 ? left : std::pow(left, power));
+    }
+  };
+  Course gain, spring, inertia, noise, wall;
 };
 
 /// The search's fitted constants. They give the best value for the time spent, and
@@ -74,6 +89,17 @@ struct Tuning {
                                       .first_spring = 1.72,
                                       .fading = 1.6,
                                       .margin = 0.14};
+  /// For runs of replicas with 20, 200 and 2000 steps. Others lie between, by the logarithm.
+  /// A short run only descends, and a long one gains from inertia and noise.
+  std::array<ReplicaParameters, 3> replicas = {{
+      {{1.175, 3.29, 0.3}, {1.17, 0.88, 0.77}, {0, 0.1}, {0.097, 0.026}, {0.48, -0.61}},
+      {{1.6, 3.25, 0.64}, {1.41, 0.145, 0.32}, {0.11, 0.59}, {0.153, 0.129}, {-0.13, -0.39}},
+      {{1.81, 4.15, 0.5}, {1.14, -0.04, 0.76}, {0.7, 1}, {0.154, 0.354}, {-0.41, -0.29}},
+  }};
+  /// A row's force is divided by its norm, and by this power of its degree over the mean degree.
+  double hub_power = 0.28;
+  /// Renormalisation merges sites until at most this share is left.
+  double shrinkage = 0.7;
   /// Annealing's first and last temperatures, over (row norm) (spread of x) (size of a move).
   double hot = 0.37;
   double cold = 0.09;

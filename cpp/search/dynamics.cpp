@@ -9,6 +9,7 @@ SiteScales::SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning)
     : hamiltonian(hamiltonian),
       tuning(tuning),
       field(padded(hamiltonian.n)),
+      diagonal(field.size()),
       truth(field.size()),
       mobility(field.size()) {
   const std::span<const float> row_norms = hamiltonian.couplings->row_norms();
@@ -18,11 +19,20 @@ SiteScales::SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning)
     large_norm = quantile(norms, 0.9);
     small_norm = quantile(norms, 0.25);
   }
+  // Under a penalty the sites compete through their fields too, as the items of a knapsack do.
+  const double contest = hamiltonian.terms.penalty > 0
+                             ? std::sqrt(dot(hamiltonian.field, hamiltonian.field) / hamiltonian.n)
+                             : 0;
+  if (contest > 0) {
+    large_norm = std::max(norms.empty() ? 0 : large_norm, contest);
+    small_norm = std::max(norms.empty() ? 0 : small_norm, contest);
+  }
   // A nearly empty row must not turn the forces from the totals into huge steps.
   const bool local = hamiltonian.terms.trivial() && hamiltonian.couplings->low_rank().empty();
   const float least_norm = to_float(local ? 1e-6 * small_norm : 0.3 * small_norm);
   for (int i = 0; i < hamiltonian.n; ++i) {
     field[i] = to_float(hamiltonian.field[i]);
+    diagonal[i] = to_float(hamiltonian.diagonal[i]);
     truth[i] = static_cast<float>(hamiltonian.truth[i]);
     mobility[i] = 1 / std::max({row_norms[i], least_norm, 1e-15F});
     truth_square += hamiltonian.truth[i] * hamiltonian.truth[i] / hamiltonian.n;
@@ -38,7 +48,7 @@ SiteScales::SiteScales(const Hamiltonian& hamiltonian, const Tuning& tuning)
 Fields::Fields(const SiteScales& scales)
     : hamiltonian(scales.hamiltonian),
       linear(hamiltonian.couplings.get(), scales.field),
-      quadratic(hamiltonian.quartics.get(), Aligned<float>(scales.field.size())),
+      quadratic(hamiltonian.quartics.get(), scales.diagonal),
       square_weight(to_float(-hamiltonian.quartic_weight)) {}
 
 void Fields::start_at(std::span<const float> x, std::span<const float> squares, float quantum) {
@@ -52,30 +62,6 @@ void Fields::start_at(std::span<const float> x, std::span<const float> squares, 
   };
   add(linear, x, 1, quantum);
   if (hamiltonian.quartics) add(quadratic, squares, square_weight, 0);
-}
-
-Schedule::Schedule(std::int64_t steps, int n, double deadline, Monitor& monitor)
-    : steps_(steps),
-      steps_per_poll_(std::max(1, 8192 / n)),
-      start_(monitor.elapsed_seconds()),
-      deadline_(deadline),
-      monitor_(monitor) {}
-
-bool Schedule::advance() {
-  ++step_;
-  if (step_ % steps_per_poll_ == 0) {
-    monitor_.poll();
-    if (deadline_ < Monitor::kNoLimit) {
-      time_used_ =
-          deadline_ > start_ ? (monitor_.elapsed_seconds() - start_) / (deadline_ - start_) : 1;
-    }
-  }
-  // A pause early on must not change a run that has time to spare.
-  constexpr double kGrace = 0.1;
-  const double planned = static_cast<double>(step_) / static_cast<double>(steps_);
-  progress_ = std::max(planned, (time_used_ - kGrace) / (1 - kGrace));
-  truncated_ = truncated_ || progress_ > planned;
-  return progress_ < 1;
 }
 
 }  // namespace pmle::search

@@ -7,6 +7,7 @@
 #include "operator/field.hpp"
 #include "search/constants.hpp"
 #include "search/hamiltonian.hpp"
+#include "search/schedule.hpp"
 
 namespace pmle::search {
 
@@ -16,7 +17,7 @@ struct SiteScales {
 
   const Hamiltonian& hamiltonian;
   const Tuning& tuning;
-  Aligned<float> field;
+  Aligned<float> field, diagonal;
   Aligned<float> truth;
   Aligned<float> mobility;  // 1 / the norm of a site's row; zero in the padding
   double large_norm = 1;    // of a row among the larger ones
@@ -34,31 +35,8 @@ struct Fields {
 
   const Hamiltonian& hamiltonian;
   FastField linear;     // the weight of x_i: field + R x
-  FastField quadratic;  // the weight of x_i^2: -quartic_weight K x^2
+  FastField quadratic;  // the weight of x_i^2: diagonal - quartic_weight K x^2
   float square_weight;  // -quartic_weight
-};
-
-/// Takes a run from 0 to 1 in a number of steps, or sooner if the deadline is near.
-class Schedule {
- public:
-  Schedule(std::int64_t steps, int n, double deadline, Monitor& monitor);
-
-  /// Starts the next step. False once the run is over.
-  bool advance();
-  [[nodiscard]] double progress() const { return progress_; }
-  [[nodiscard]] std::int64_t step() const { return step_; }
-  [[nodiscard]] bool truncated() const { return truncated_; }
-
- private:
-  std::int64_t steps_;
-  std::int64_t steps_per_poll_;
-  double start_;
-  double deadline_;
-  Monitor& monitor_;
-  std::int64_t step_ = -1;
-  double progress_ = 0;
-  double time_used_ = 0;  // as a share of what was left at the start
-  bool truncated_ = false;
 };
 
 /// A point of the space, with the multipliers of `AugmentedLagrangian` that were learnt on the way

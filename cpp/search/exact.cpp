@@ -49,7 +49,8 @@ class alignas(128) Tree {  // so that threads share no cache line
                              centred(windows[kSum]) && centred(windows[kOverlap])));
     if (whole) {
       std::ranges::copy(coefficients.linear, linear_.begin());
-      std::fill(quadratic_.begin(), quadratic_.end(), coefficients.diagonal);
+      for (auto row = quadratic_.begin(); row != quadratic_.end(); row += n_)
+        std::ranges::copy(coefficients.diagonal, row);
     }
   }
 

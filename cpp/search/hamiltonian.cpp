@@ -1,16 +1,10 @@
 #include "search/hamiltonian.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 namespace pmle::search {
 namespace {
-
-double peak(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0,
-                         [](double most, double value) { return std::max(most, std::abs(value)); });
-}
 
 /// The least e with size <= 2^e.
 int exponent_above(double size) { return size > 0 ? std::ilogb(std::nextafter(size, 0.0)) + 1 : 0; }
@@ -63,7 +57,8 @@ Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monit
       if (weight != 0) largest = std::max(largest.value_or(exponent), exponent);
     };
     include(peak(objective.field), 1);
-    for (const double weight : {pair, objective.ridge}) include(weight, 2);
+    for (const double weight : {pair, objective.ridge, peak(objective.diagonal)})
+      include(weight, 2);
     for (const double weight : {quartic, objective.pair_square}) include(weight, 4);
     if (quartics) include(std::ldexp(1.0, quartics->exponent()), 4);
     value_exponent = largest.value_or(0);
@@ -78,6 +73,8 @@ Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monit
   if (quartics) quartic_weight = in_units(1, 4, quartics->exponent());
   in_units(peak(objective.field), 1);
   field = shifted(objective.field, length_exponent - value_exponent, n);
+  in_units(peak(objective.diagonal), 2);
+  diagonal = shifted(objective.diagonal, 2 * length_exponent - value_exponent, n);
   terms.pair = in_units(pair, 2);
   terms.ridge = in_units(objective.ridge / n, 2);
   terms.quartic = in_units(quartic, 4);
@@ -85,6 +82,10 @@ Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monit
 
   const int truth_exponent = exponent_above(peak(objective.truth));
   truth = shifted(objective.truth, -truth_exponent, n);
+  if (objective.overlap_target) {
+    terms.penalty = in_units(1, 2, 2 * truth_exponent);
+    terms.target = std::ldexp(*objective.overlap_target, -length_exponent - truth_exponent);
+  }
   terms.windows[kSum] = total_window(objective.mean, n, length_exponent);
   terms.windows[kNorm] = total_window(objective.norm, n, 2 * length_exponent);
   terms.windows[kOverlap] = total_window(objective.overlap, n, length_exponent + truth_exponent);
@@ -92,8 +93,14 @@ Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monit
 
   space.values = shifted(space.values, -length_exponent, space.values.size());
   const bool convex = !quartics && terms.quartic <= 0 && terms.ridge >= 0 &&
-                      terms.pair_square >= 0 && !terms.constrained();
+                      terms.pair_square >= 0 && terms.penalty == 0 && !terms.constrained() &&
+                      std::ranges::all_of(diagonal, [](double weight) { return weight >= 0; });
   if (convex && space.values.size() > 1) space = {{space.low(), space.high()}};
+  if (two_valued() && !objective.diagonal.empty()) {
+    constant = std::ldexp(fold_squares(diagonal, space.low(), space.high(), field), value_exponent);
+    std::ranges::fill(diagonal, 0.0);
+  }
+  has_diagonal = peak(diagonal) > 0;
 }
 
 Totals Hamiltonian::totals(std::span<const double> x) const {

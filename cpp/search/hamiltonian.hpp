@@ -8,7 +8,8 @@
 namespace pmle::search {
 
 /// An objective in the units that every method works in:
-///   sum_{i<j} (R_ij x_i x_j - quartic_weight K_ij x_i^2 x_j^2) + field . x + terms in the totals,
+///   sum_{i<j} (R_ij x_i x_j - quartic_weight K_ij x_i^2 x_j^2) + field . x + diagonal . x^2
+///     + terms in the totals,
 /// with |x_i| <= 1 and R of order 1. The units are powers of two, so nothing is rounded.
 struct Hamiltonian {
   /// Up to this many values, each gap between two can have particles of its own.
@@ -21,14 +22,15 @@ struct Hamiltonian {
     return !space.interval && space.values.size() <= kFewValues;
   }
   /// Whether the couplings and the field are all there is.
-  [[nodiscard]] bool plain() const { return !quartics && terms.trivial(); }
+  [[nodiscard]] bool plain() const { return !quartics && !has_diagonal && terms.trivial(); }
   [[nodiscard]] Totals totals(std::span<const double> x) const;
 
   int n;
   std::unique_ptr<Operator> couplings;  // R
   std::unique_ptr<Operator> quartics;   // K, or null
   double quartic_weight = 0;
-  std::vector<double> field;
+  std::vector<double> field, diagonal;
+  bool has_diagonal = false;  // on two values the field takes it
   std::vector<double> truth;
   TotalTerms terms;
 
@@ -36,7 +38,11 @@ struct Hamiltonian {
   Space space;
 
   int length_exponent;  // the caller's x is 2^length_exponent times ours
-  int value_exponent;   // and likewise the value
+  int value_exponent;   // and likewise the value,
+  double constant = 0;  // to which this is then added
+
+  std::shared_ptr<std::vector<double>>
+      owned;  // what the couplings view, if the caller does not hold it
 };
 
 }  // namespace pmle::search

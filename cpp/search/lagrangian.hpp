@@ -31,9 +31,14 @@ class AugmentedLagrangian {
   void evaluate(const Totals& totals) {
     const double softened = soft_quartic ? std::max(terms_.quartic, 0.0) : 0;
     for (int k = 0; k < kTotals; ++k) {
-      const double weight = k == kSum ? concave_ : k == kNorm ? -softened : 0;
+      const double weight = k == kSum       ? concave_
+                            : k == kNorm    ? -softened
+                            : k == kOverlap ? -terms_.penalty
+                                            : 0;
       const double convex = k == kSum ? convex_ : 0;
-      const double linear = k == kSum ? linear_ : 0;
+      const double linear = k == kSum       ? linear_
+                            : k == kOverlap ? terms_.penalty * terms_.target
+                                            : 0;
       const double spring = stiffness[k];
       double pull = -linear - convex * totals[k];
       stretch[k] = 0;

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "search/local_search.hpp"
+#include "search/neighbourhood.hpp"
 
 namespace pmle::search {
 namespace {
 
-class LocalSearch {
+class LocalSearch : Neighbourhood {
  public:
-  explicit LocalSearch(State& state) : state_(state), hamiltonian_(state.hamiltonian()) {
+  explicit LocalSearch(State& state) : Neighbourhood(state) {
     for (std::size_t k = 1; k < hamiltonian_.space.values.size(); ++k) {
       least_gap_ =
           std::min(least_gap_, hamiltonian_.space.values[k] - hamiltonian_.space.values[k - 1]);
@@ -91,12 +91,7 @@ class LocalSearch {
     const std::span<const int> partners = hamiltonian_.couplings->partners();
     bool moved = false;
     for (int i = 0; i < std::ssize(partners); ++i) {
-      if (partners[i] == i) continue;
-      Choice choice;
-      for_each_move(i, [&](const Move& first) {
-        for_each_move(partners[i], [&](const Move& second) { weigh(first, second, choice); });
-      });
-      moved = make(choice) || moved;
+      if (partners[i] != i) moved = move_together(i, partners[i]) || moved;
     }
     return moved;
   }
@@ -116,14 +111,7 @@ class LocalSearch {
 
  private:
   static constexpr double kLeastMended = 1e-9;
-  static constexpr int kFewValues = 6;  // up to which every value is tried
   static constexpr std::size_t kShortlist = 48;
-
-  struct Entry {
-    double gain;
-    int site;
-    double to;
-  };
 
   /// How many moves may follow from one scan of the sites. A dense move costs as much as a scan.
   [[nodiscard]] std::size_t batch() const {
@@ -134,73 +122,6 @@ class LocalSearch {
     const auto end = entries.begin() + std::min(entries.size(), most);
     std::ranges::partial_sort(entries, end, std::greater(), &Entry::gain);
     entries.erase(end, entries.end());
-  }
-
-  /// The best pair of moves so far, and the mark that another must beat.
-  struct Choice {
-    double violation = 0;
-    double gain = 0;
-    std::optional<std::array<Move, 2>> moves;
-  };
-
-  void weigh(const Move& first, const Move& second, Choice& choice) const {
-    const double violation = violation_after(first.step + second.step);
-    if (first.site == second.site || violation > choice.violation) return;
-    const double gain = state_.joint_gain(first, second) - noise(first) - noise(second);
-    if (violation < choice.violation || gain > choice.gain) {
-      choice = {violation, gain, std::array{first, second}};
-    }
-  }
-
-  bool make(const Choice& choice) {
-    if (!choice.moves) return false;
-    for (const Move& move : *choice.moves) state_.move(move.site, move.to);
-    return true;
-  }
-
-  [[nodiscard]] double violation_after(const Totals& step) const {
-    return hamiltonian_.terms.violation(state_.totals() + step);
-  }
-
-  /// Gains below this may be round-off, and taking them could go round in circles.
-  [[nodiscard]] double noise(const Move& move) const {
-    // On an interval the small moves are left to coordinate_ascent(), which makes them far more
-    // cheaply.
-    const double norm = state_.totals()[kNorm];
-    const double row = hamiltonian_.couplings->row_norms()[move.site];
-    const double stiffness = std::max(row, hamiltonian_.terms.quartic * norm);
-    return (hamiltonian_.space.interval ? 1e-2 * stiffness * norm / hamiltonian_.n : 0) +
-           1e-13 * std::abs(move.step[kSum]) * row +
-           1e-13 * (std::abs(move.local_gain) + std::abs(move.gain - move.local_gain));
-  }
-
-  template <class Use>
-  void for_each_move(int i, const Use& use) const {
-    const double x = state_.x()[i];
-    const auto offer = [&](double to) {
-      if (to != x) use(state_.consider(i, to));
-    };
-    const std::vector<double>& values = hamiltonian_.space.values;
-    if (!hamiltonian_.space.interval && std::ssize(values) <= kFewValues) {
-      for (const double value : values) offer(value);
-      return;
-    }
-    for (const double to :
-         {hamiltonian_.space.low(), hamiltonian_.space.high(), hamiltonian_.space.nearest(0)})
-      offer(to);
-    if (!hamiltonian_.space.interval) {
-      const auto here = std::ranges::lower_bound(values, x);
-      if (here != values.begin()) offer(here[-1]);
-      if (here + 1 != values.end()) offer(here[1]);
-    }
-    if (const auto shift = shift_to_peak(i)) offer(hamiltonian_.space.nearest(x + *shift));
-  }
-
-  /// The objective is quadratic in one x_i, so two gains locate its peak, if it has one.
-  [[nodiscard]] std::optional<double> shift_to_peak(int i) const {
-    const double up = state_.consider(i, state_.x()[i] + 1).gain;
-    const double down = state_.consider(i, state_.x()[i] - 1).gain;
-    return up + down < 0 ? std::optional((down - up) / (2 * (up + down))) : std::nullopt;
   }
 
   /// A quick test that no other value is nearer to the peak.
@@ -231,14 +152,12 @@ class LocalSearch {
     return kinds;
   }
 
-  State& state_;
-  const Hamiltonian& hamiltonian_;
   double least_gap_ = Range().high;  // between two values
 };
 
 }  // namespace
 
-void local_search(State& state, bool pairs, Monitor& monitor) {
+void local_search(State& state, Pairs pairs, Monitor& monitor) {
   LocalSearch search(state);
   // Every round makes strict progress; the cap guards against round-off alone.
   std::int64_t rounds =
@@ -248,7 +167,8 @@ void local_search(State& state, bool pairs, Monitor& monitor) {
     if (--rounds < 0 || !(search.repair() || search.move_pairs())) return;
   }
   while (--rounds >= 0 && (search.sweep() || search.sweep_bonds() || search.reflect() ||
-                           (pairs && search.move_pairs()))) {
+                           (pairs == Pairs::shortlist && search.move_pairs()) ||
+                           (pairs == Pairs::all && sweep_pairs(state, monitor)))) {
     monitor.poll();
     if (monitor.out_of_time()) return;
   }

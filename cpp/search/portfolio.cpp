@@ -7,6 +7,7 @@
 #include "common/parallel.hpp"
 #include "search/heuristics.hpp"
 #include "search/local_search.hpp"
+#include "search/penalty.hpp"
 
 namespace pmle::search {
 namespace {
@@ -53,7 +54,12 @@ class Portfolio {
     try_decimation(runs);
     try_constants(runs);
     try_hubs(runs);
-    if (hamiltonian_.space.interval) converge(best_of(runs));
+    if (hamiltonian_.space.interval) {
+      converge(best_of(runs));
+    } else if (options_.final && !lone_) {
+      Candidate& best = best_of(runs);
+      best = finish({best.x, best.multipliers}, true);
+    }
     return {std::move(runs), heuristics_.truncated() || monitor_.out_of_time()};
   }
 
@@ -80,13 +86,14 @@ class Portfolio {
       Candidate other = finish(heuristics_.tabu_run(best.x, index, random));
       if (other.beats(best)) best = std::move(other);
     }
-    if ((windows > 0 || hamiltonian_.quartics) && !hamiltonian_.space.interval && budget_.thorough)
+    if ((windows > 0 || hamiltonian_.quartics || hamiltonian_.terms.penalty > 0) &&
+        !hamiltonian_.space.interval && budget_.thorough)
       perturb(best, random);
     return best;
   }
 
-  /// With few sites, the dynamics cannot single out every state that windows or a quartic matrix
-  /// favour. Random kicks can.
+  /// With few sites, the dynamics cannot single out every state that windows, a penalty or a
+  /// quartic matrix favour. Random kicks can.
   void perturb(Candidate& best, Random& random) {
     constexpr int kMostSites = 64;
     const std::int64_t kicks = std::max<std::int64_t>(budget_.steps / 32, 8);
@@ -139,7 +146,7 @@ class Portfolio {
     });
   }
 
-  Candidate finish(Configuration configuration) {
+  Candidate finish(Configuration configuration, bool best = false) {
     State state(hamiltonian_, std::move(configuration.x), monitor_);
     // A start may lie between the two ends to which a convex problem was reduced.
     for (int i = 0; i < hamiltonian_.n; ++i) {
@@ -153,7 +160,13 @@ class Portfolio {
           budget_.relaxations + (configuration.coarse ? budget_.steps / 64 : 0);
       coordinate_ascent(scales_, state, configuration.multipliers, sweeps, monitor_);
     }
-    local_search(state, budget_.thorough || hamiltonian_.terms.constrained(), monitor_);
+    const bool pairs = budget_.thorough || hamiltonian_.terms.constrained();
+    // Under a penalty the best single moves say little about the best pair.
+    local_search(state,
+                 best || lone_ || hamiltonian_.terms.penalty > 0 ? Pairs::all
+                 : pairs                                         ? Pairs::shortlist
+                                                                 : Pairs::none,
+                 monitor_);
     Candidate found = state.score();
     found.multipliers = configuration.multipliers;
     return found;
@@ -235,7 +248,7 @@ class Portfolio {
       coordinate_ascent(scales_, state, multipliers,
                         std::min<std::int64_t>(budget_.steps, 1e6) + 300, monitor_);
       const std::vector<double> relaxed = state.x();
-      local_search(state, true, monitor_);
+      local_search(state, Pairs::shortlist, monitor_);
       Candidate found = state.score();
       if (found.beats(best)) best = std::move(found);
       if (state.x() == relaxed) break;
@@ -250,12 +263,23 @@ class Portfolio {
   Budget budget_;
   Heuristics heuristics_;
   Range size_ = hamiltonian_.terms.windows[kCount];
+  // A lone run is known to be the best, so it is finished as such at once.
+  bool lone_ = options_.final && budget_.runs == 1 && !hamiltonian_.space.interval;
 };
 
 }  // namespace
 
-Runs run_portfolio(const Hamiltonian& hamiltonian, const Options& options, Monitor& monitor) {
-  return Portfolio(hamiltonian, options, monitor).run_all();
+Runs run_portfolio(const Objective& objective, const Hamiltonian& hamiltonian,
+                   const Options& options, Monitor& monitor) {
+  const bool seen = options.final && shows_penalty(*hamiltonian.couplings);
+  const std::unique_ptr<Hamiltonian> softened =
+      seen ? without_penalty(objective, hamiltonian, options.threads, monitor) : nullptr;
+  Runs runs = Portfolio(softened ? *softened : hamiltonian, options, monitor).run_all();
+  if (seen) runs.penalties = softened ? Penalties::lifted : Penalties::left;
+  if (softened) {
+    for (Candidate& end : runs.ends) end = State(hamiltonian, std::move(end.x), monitor).score();
+  }
+  return runs;
 }
 
 }  // namespace pmle::search

@@ -43,19 +43,20 @@ struct Space {
 };
 
 /// Maximise, over x in the space,
-///   sum_{i<j} (J_ij x_i x_j - (quartic + K_ij) x_i^2 x_j^2) + field . x
+///   sum_{i<j} (J_ij x_i x_j - (quartic + K_ij) x_i^2 x_j^2) + field . x + diagonal . x^2
 ///     + ridge n mean(x)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
 struct Objective {
   Couplings couplings;                // J
   std::optional<Couplings> quartics;  // K
   double quartic = 0;
-  std::span<const double> field;  // n, or empty
+  std::span<const double> field, diagonal;  // n, or empty
   double ridge = 0;
   double pair_square = 0;
 
   Space space;
-  std::span<const double> truth;  // n, or empty without a window on the overlap
-  Range norm, overlap, mean;      // of |x|^2 / n, x . truth / n and mean(x)
+  std::span<const double> truth;         // n, or empty without a window on the overlap
+  Range norm, overlap, mean;             // of |x|^2 / n, x . truth / n and mean(x)
+  std::optional<double> overlap_target;  // with it, -(x . truth - target)^2 / 2 is a further term
 
   /// Subtracts weight x_i^2 x_j^2 at each pair that the couplings observe.
   void set_observed_quartic(double weight) {
@@ -67,6 +68,18 @@ struct Objective {
   }
 };
 
+/// On two values x^2 = (low + high) x - low high. This adds diagonal . x^2 to the field in that
+/// way, and returns the constant.
+inline double fold_squares(std::span<const double> diagonal, double low, double high,
+                           std::span<double> field) {
+  double constant = 0;
+  for (std::size_t i = 0; i < diagonal.size(); ++i) {
+    field[i] += (low + high) * diagonal[i];
+    constant -= low * high * diagonal[i];
+  }
+  return constant;
+}
+
 struct Options {
   double effort = 1;
   std::optional<int> restarts;
@@ -74,6 +87,9 @@ struct Options {
   std::uint64_t seed = 0;
   int threads = 1;
   bool exact = false;
+  /// Whether the best state is the answer. A fit refines it on an objective of its own, so for a
+  /// fit the search neither looks for penalties nor tries every pair of moves.
+  bool final = true;
   double time_limit = Monitor::kNoLimit;  // on the monitor's clock
   Tuning tuning;
 };

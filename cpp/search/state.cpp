@@ -55,8 +55,8 @@ Candidate State::score() {
   double bulk = 0, outlying = 0, sum = 0, norm = 0, pairs = 0, square_pairs = 0;
   for (int i = 0; i < hamiltonian_.n; ++i) {
     const double square = x_[i] * x_[i];
-    const double term =
-        x_[i] * (product_[i] / 2 + hamiltonian_.field[i]) + square * quadratic(i) / 2;
+    const double term = x_[i] * (product_[i] / 2 + hamiltonian_.field[i]) +
+                        square * (quadratic(i) + hamiltonian_.diagonal[i]) / 2;
     (std::abs(term) < kDominated ? bulk : outlying) += term;
     // Running sums, since sum^2 - norm would cancel when one entry dominates.
     pairs += x_[i] * std::exchange(sum, sum + x_[i]);
@@ -65,7 +65,9 @@ Candidate State::score() {
   const TotalTerms& terms = hamiltonian_.terms;
   bulk += pairs * (terms.pair + terms.pair_square * pairs) + terms.ridge * sum * sum / 2 -
           terms.quartic * square_pairs;
-  return {x_, bulk + outlying, bulk, terms.violation(hamiltonian_.totals(x_))};
+  const Totals totals = hamiltonian_.totals(x_);
+  bulk -= terms.penalty * std::pow(totals[kOverlap] - terms.target, 2) / 2;
+  return {x_, bulk + outlying, bulk, terms.violation(totals)};
 }
 
 }  // namespace pmle::search

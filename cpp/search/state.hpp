@@ -46,7 +46,7 @@ class State {
   /// Without the terms in the totals, x_i contributes linear(i) x_i + quadratic(i) x_i^2.
   [[nodiscard]] double linear(int i) const { return product_[i] + hamiltonian_.field[i]; }
   [[nodiscard]] double quadratic(int i) const {
-    return squares_ ? -hamiltonian_.quartic_weight * (*squares_)[i] : 0;
+    return hamiltonian_.diagonal[i] - (squares_ ? hamiltonian_.quartic_weight * (*squares_)[i] : 0);
   }
 
   [[nodiscard]] Move consider(int i, double to) const {

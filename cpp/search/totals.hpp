@@ -28,12 +28,14 @@ inline Totals totals_change(double from, double to, double truth) {
 }
 
 /// The part of the problem that depends on x through its totals. With P = sum_{i<j} x_i x_j it is
-///   pair P + pair_square P^2 + ridge sum^2 / 2 - quartic (norm^2 - sum_i x_i^4) / 2.
+///   pair P + pair_square P^2 + ridge sum^2 / 2 - quartic (norm^2 - sum_i x_i^4) / 2
+///     - penalty (overlap - target)^2 / 2.
 struct TotalTerms {
   double pair = 0;
   double pair_square = 0;
   double ridge = 0;
   double quartic = 0;
+  double penalty = 0, target = 0;
   std::array<Range, kTotals> windows;
 
   static double pairs(const Totals& totals) {
@@ -47,7 +49,8 @@ struct TotalTerms {
     const double more_pairs = (square - step[kNorm]) / 2;
     return more_pairs * (pair + pair_square * (2 * pairs(totals) + more_pairs)) +
            ridge * square / 2 -
-           quartic * (step[kNorm] * (2 * totals[kNorm] + step[kNorm]) - fourth) / 2;
+           quartic * (step[kNorm] * (2 * totals[kNorm] + step[kNorm]) - fourth) / 2 -
+           penalty * step[kOverlap] * (totals[kOverlap] - target + step[kOverlap] / 2);
   }
 
   /// How far the totals lie outside their windows; zero if they are feasible.
@@ -63,7 +66,8 @@ struct TotalTerms {
     return std::ranges::any_of(windows, [](const Range& range) { return range.bounded(); });
   }
   [[nodiscard]] bool trivial() const {
-    return pair == 0 && pair_square == 0 && ridge == 0 && quartic == 0 && !constrained();
+    return pair == 0 && pair_square == 0 && ridge == 0 && quartic == 0 && penalty == 0 &&
+           !constrained();
   }
 };
 

@@ -209,5 +209,5 @@ def test_a_spectrum_with_a_low_flat_top_does_not_stall_a_quick_run():
 
 def test_a_constant_matrix_on_an_interval():
     # With k entries of each sign, the value is k - (2 k^2 - k) / N.
-    found = ground_state(-np.ones((N, N)), BOX, quartic=1 / N)
+    found = ground_state(np.eye(N) - 1, BOX, quartic=1 / N)
     assert found.value == pytest.approx(75 - (2 * 75**2 - 75) / N, rel=1e-5)

@@ -113,6 +113,8 @@ def _majorant(terms: Terms, space: Space, size: int | None, x: FloatArray) -> tu
     np.fill_diagonal(couplings, 0)
 
     square = np.full(n, terms.ridge * area / (2 * n))
+    if terms.diagonal is not None:
+        square += terms.diagonal * area
     quartic, fourth = terms.quartic * area * area, 0.0
     if terms.quartics:
         # The weights are mean - spread W. With s = x^2 - middle, W adds at most top |s|^2 / 2.

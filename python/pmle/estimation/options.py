@@ -15,12 +15,13 @@ from pmle._arguments import (
     thread_count,
     whole_number,
 )
+from pmle.data.matrix import Labels
 from pmle.estimation.objective import checked_rows
 from pmle.spaces import Finite, Space
 
 Method: TypeAlias = Literal["heuristic", "exact"]
 
-_MAX_RESTARTS = 4096
+MAX_RESTARTS = 4096
 _MAX_EXACT_BITS = 80
 _MAX_EXACT_SITES = 1000
 _MAX_BOUND_SITES = 20_000
@@ -78,9 +79,9 @@ class SearchOptions:
         if not isinstance(self.windows, Windows | None):
             raise TypeError(f"windows must be pmle.Windows(...), not {self.windows!r}")
         if self.restarts is not None:
-            whole_number("restarts", self.restarts, 0, _MAX_RESTARTS)
+            whole_number("restarts", self.restarts, 0, MAX_RESTARTS)
 
-    def checked_starts(self, space: Space, n: int) -> FloatArray:
+    def checked_starts(self, space: Space, n: int, labels: Labels | None = None) -> FloatArray:
         """Refuse options that do not suit n sites in this space, and return the starts in it."""
         if self.size is not None:
             if self.size > n:
@@ -98,10 +99,10 @@ class SearchOptions:
                 f"bound=True needs all N^2 pairs, and takes at most {_MAX_BOUND_SITES} sites, "
                 f"not {n}"
             )
-        starts = checked_rows("starts", self.starts, n)
+        starts = checked_rows("starts", self.starts, n, labels)
         if self.restarts == 0 and len(starts) == 0:
             raise ValueError("restarts=0 searches only near `starts`, but none were given")
-        return space.project(starts)
+        return space.project(starts) if len(starts) else starts
 
     def _check_provable(self, space: Space, n: int) -> None:
         if not isinstance(space, Finite):

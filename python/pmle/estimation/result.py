@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from pmle._arguments import FloatArray
+from pmle.data.matrix import Labels
 
 Status: TypeAlias = Literal["optimal", "heuristic", "time_limit"]
 
@@ -21,6 +22,7 @@ class SearchResult:
     restart_states: FloatArray  # (count, N): where each run ended, those from `starts` first
     restart_values: FloatArray  # (count,); -inf for a run that ended outside the windows
     bound: float | None = None  # no feasible x has a larger value; None unless asked for or proven
+    labels: Labels | None = None  # of the sites, if the matrix names its rows
 
     def __repr__(self) -> str:
         bound = "" if self.bound is None else f", bound={self.bound:.10g}"

@@ -11,7 +11,7 @@ from pmle.estimation.bound import upper_bound
 from pmle.estimation.objective import Objective, checked_terms, checked_vector
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
-from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
+from pmle.spaces import PLUS_MINUS_ONE, Space, as_space, one_modulus
 
 
 def ground_state(
@@ -34,18 +34,22 @@ def ground_state(
 ) -> SearchResult:
     """Maximise, over x with every entry in `space`,
 
-        sum_{i<j} (J_ij x_i x_j - quartic_ij x_i^2 x_j^2) + field . x + ridge N mean(x)^2 / 2.
+        sum_{i<j} (J_ij x_i x_j - quartic_ij x_i^2 x_j^2) + sum_i J_ii x_i^2 / 2
+          + field . x + ridge N mean(x)^2 / 2.
+
+    So the QUBO of minimising x'Qx, for a symmetric Q, is `ground_state(-2 * Q, Finite([0, 1]))`.
 
     Args:
-        J: A symmetric array, a SciPy sparse matrix, a graph, or the result of `read_matrix`.
-            It is read in place, sparse data stay sparse, and the diagonal is ignored.
+        J: A symmetric array, a SciPy sparse matrix, a frame, a graph, or the result of
+            `read_matrix`. It is read in place, and sparse data stay sparse. The diagonal is left
+            out on a space such as +-1, where it could only add a constant.
         space: A `Finite` set or an `Interval`.
         effort: Scales the work in proportion, from about 0.01 upwards.
         seed: Without `time_limit`, one seed gives one answer for any number of threads.
         threads: None uses the cores that the process may use.
         time_limit: Seconds. The search hurries to finish within it, but always reads the
             matrix and scores one state. The work for `bound` is not counted.
-        field: One number a site, or one for all.
+        field: One number a site, or one for all. A Series or a mapping is matched by name.
         quartic: A number or a symmetric matrix. The likelihood's b3 term is b3 / (2 N).
         ridge: The paper's alpha. A negative one holds the mean near 0.
         size: The number of non-zero entries. On an interval it is an upper limit.
@@ -63,6 +67,7 @@ def ground_state(
         quartic=1.0 if weighted else finite_number("quartic", quartic),
         quartic_matrix=quartic if weighted else None,
         ridge=ridge,
+        diagonal=not one_modulus(as_space(space)),
     )
     options = SearchOptions(
         effort, seed, threads, time_limit, method, size, windows, starts, restarts, bound
@@ -79,9 +84,11 @@ def maximize(
     options, space = options or SearchOptions(), as_space(space)
     terms, threads = checked_terms(objective), thread_count(options.threads)
     n = len(terms.field)
-    starts = options.checked_starts(space, n)
+    starts = options.checked_starts(space, n, terms.labels)
     if options.windows and options.windows.overlap:
-        terms = terms._replace(truth=checked_vector("truth", options.windows.truth, n))
+        terms = terms._replace(
+            truth=checked_vector("truth", options.windows.truth, n, terms.labels)
+        )
     with Progress("Searching") as progress:
         x, value, status, states, values = search.maximize(
             terms, space, options, starts, threads, progress
@@ -89,4 +96,4 @@ def maximize(
     bound = value if status == "optimal" else None
     if options.bound and bound is None:
         bound = max(upper_bound(terms, space, options.size, x, threads), value)
-    return SearchResult(x, value, status, states.reshape(-1, n), values, bound)
+    return SearchResult(x, value, status, states.reshape(-1, n), values, bound, terms.labels)
