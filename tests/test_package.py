@@ -29,7 +29,7 @@ LAYERS = [
     {"data"},
     {"models"},
     {"estimation", "tensor", "theory"},
-    {"factorizing", "fitting"},
+    {"dimod", "factorizing", "fitting"},
     {"tasks"},
     {"decisions", "verification"},
     {"sweeps"},

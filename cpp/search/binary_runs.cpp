@@ -26,7 +26,7 @@ double share_of_time(double deadline, std::int64_t left, int threads, const Moni
   return now + (deadline - now) / std::ceil(static_cast<double>(left) / threads);
 }
 
-Candidate scored(const Flips& flips) {
+Candidate scored(Flips& flips) {
   const double value = flips.value();
   return {flips.x(), value, value, 0};
 }

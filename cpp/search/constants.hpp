@@ -93,7 +93,7 @@ struct Tuning {
   /// A short run only descends, and a long one gains from inertia and noise.
   std::array<ReplicaParameters, 3> replicas = {{
       {{1.175, 3.29, 0.3}, {1.17, 0.88, 0.77}, {0, 0.1}, {0.097, 0.026}, {0.48, -0.61}},
-      {{1.6, 3.25, 0.64}, {1.41, 0.145, 0.32}, {0.11, 0.59}, {0.153, 0.129}, {-0.13, -0.39}},
+      {{1.7, 3.22, 0.7}, {1.47, 0.07, 0.3}, {0.12, 0.56}, {0.173, 0.15}, {-0.11, -0.56}},
       {{1.81, 4.15, 0.5}, {1.14, -0.04, 0.76}, {0.7, 1}, {0.154, 0.354}, {-0.41, -0.29}},
   }};
   /// A row's force is divided by its norm, and by this power of its degree over the mean degree.

@@ -53,16 +53,9 @@ void Flips::compute_fields() {
   });
 }
 
-double Flips::value() const {
-  // Penalties cancel in the sum, so it carries its round-off along (Knuth's two-sum).
-  double sum = problem_.constant, lost = 0;
-  const auto add = [&](double term) {
-    const double before = std::exchange(sum, sum + term), taken = sum - before;
-    lost += (before - (sum - taken)) + (term - taken);
-  };
-  for_each_pair([&](int i, int j, double weight) { add(weight * x_[i] * x_[j]); });
-  for (std::size_t i = 0; i < x_.size(); ++i) add(problem_.field[i] * x_[i]);
-  return sum + lost;
+double Flips::value() {
+  compute_fields();
+  return problem_.constant + (dot(x_, local_) + dot(x_, problem_.field)) / 2;
 }
 
 void Flips::flip(int i, double floor) {

@@ -20,11 +20,9 @@ class Flips {
 
   [[nodiscard]] const std::vector<double>& x() const { return x_; }
   /// Computed afresh.
-  [[nodiscard]] double value() const;
+  [[nodiscard]] double value();
 
-  /// Climbs until no change of one site gains, or the time is out.
-  void climb_singly();
-  /// The same for one or two sites.
+  /// Climbs until no change of one or two sites gains, or the time is out.
   void climb();
   /// Climbs, and tells whether most chains then lose far less than their first flips do, as under a
   /// penalty.
@@ -37,6 +35,7 @@ class Flips {
   template <class Use>
   void for_each_pair(const Use& use) const;
   void compute_fields();
+  void climb_singly();
   [[nodiscard]] double gain(int i) const { return steps_[i] * local_[i]; }
   /// The neighbours that would then gain more than `floor` join `unstable_`.
   void flip(int i, double floor = Range().high);

@@ -103,7 +103,7 @@ void Reduction::remove_trees() {
 }
 
 bool Reduction::remove_stars() {
-  constexpr int kLeastShare = 24;  // a pass must remove one site in so many
+  constexpr int kLeastShare = 14;  // a pass must remove one site in so many
   const int n = graph_.size();
   std::vector<Edge>& edges = graph_.edges;
   std::vector<int> terms = large_vector<int>(n);

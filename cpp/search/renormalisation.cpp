@@ -18,7 +18,7 @@ Spins Renormalisation::run(Allowance& allowance, const Spins* incumbent, double 
   const bool multilevel = !expander_ || allowance.steps >= kWorthLevels;
   const double now = allowance.monitor.elapsed_seconds();
   const double share = multilevel ? 1 - tuning_.shrinkage * (expander_ ? 0.6 : 1) : 1;
-  Schedule schedule(std::min(allowance.steps, 10 + std::int64_t{n} * n / 64), n,
+  Schedule schedule(std::min(allowance.steps, 600 + std::int64_t{n} * n / 32), n,
                     now + share * (allowance.deadline - now), allowance.monitor);
   Population population =
       replicas_->run(schedule, allowance.random, heat < 1 ? incumbent : nullptr, heat);

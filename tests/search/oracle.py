@@ -44,6 +44,8 @@ def values_of(objective, states):
     couplings = np.where(seen, couplings, 0)
     quartics = seen if objective.quartic_matrix is None else objective.quartic_matrix
     value = over_pairs(couplings, x) + objective.ridge * n * x.mean(axis=1) ** 2 / 2
+    if objective.diagonal:
+        value += objective.scale * x**2 @ np.diagonal(objective.matrix) / 2
     if objective.quartic:
         value -= objective.quartic * over_pairs(quartics, x**2)
     if objective.pair_square:
@@ -106,3 +108,15 @@ def random_constraints(n, space, random):
         "size": int(np.count_nonzero(hidden)) if sized else None,
         "windows": Windows(**ranges, truth=truth),
     }
+
+
+def best_change_of_two_sites(objective, space, x, size=None, windows=None):
+    """The highest value among the feasible states that differ from x at up to two sites."""
+    n, best = len(x), -np.inf
+    first, second = np.triu_indices(n, 1)
+    for one, other in itertools.product(space.values, repeat=2):
+        states = np.tile(x, (len(first), 1))
+        states[range(len(first)), first], states[range(len(first)), second] = one, other
+        states = states[feasible(states, size, windows)]
+        best = max(best, values_of(objective, states).max(initial=-np.inf))
+    return best

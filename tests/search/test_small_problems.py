@@ -62,7 +62,10 @@ def test_integers_add_without_rounding(n):
 @pytest.mark.parametrize("values", [(-1, 1), (0, 1)])
 def test_a_proof_split_into_branches_matches_enumeration(values):
     n, half = 26, 13
-    couplings, field = goe(n, 5) - 0.05 * (1 - np.eye(n)), np.random.default_rng(0).normal(0.2, 0.2, n)
+    couplings, field = (
+        goe(n, 5) - 0.05 * (1 - np.eye(n)),
+        np.random.default_rng(0).normal(0.2, 0.2, n),
+    )
     states = np.array(list(itertools.product(values, repeat=half)), float)
     first, second = (
         values_of(Objective(couplings[part, part], field=field[part]), states)

@@ -12,6 +12,7 @@ COMMANDS = {
     "predict": "predict an estimator's accuracy, and optionally simulate it",
     "fit": "find the estimate for a matrix in a file",
     "factorize": "find the factors of a table of items by features",
+    "search": "find the largest cut of a graph, or the ground state of an Ising model or QUBO",
     "sweep": "predict or simulate over a grid of parameters",
     "verify": "compute one task by every route and compare the answers",
     "tensor": "sparse tensor PCA: fit a tensor, or compute error curves",
