@@ -26,6 +26,19 @@ inline std::vector<std::pair<const char*, double*>> fields_of(search::Bifurcatio
           {"scatter", &p.scatter}};
 }
 
+inline std::vector<std::pair<const char*, double*>> fields_of(search::ReplicaParameters& p) {
+  std::vector<std::pair<const char*, double*>> fields;
+  for (const auto& [name, course] : {std::pair("gain", &p.gain),
+                                     {"spring", &p.spring},
+                                     {"inertia", &p.inertia},
+                                     {"noise", &p.noise},
+                                     {"wall", &p.wall}}) {
+    fields.insert(fields.end(),
+                  {{name, &course->first}, {"last", &course->last}, {"power", &course->power}});
+  }
+  return fields;
+}
+
 /// The mean logarithm of a run's value, less a charge on the logarithm of the time.
 inline double merit(const Constants& constants, search::Options options) {
   constexpr double kCharge = 0.004;  // about what longer runs gain
@@ -58,15 +71,20 @@ inline void tune(const std::string& only, int rounds) {
     return both;
   };
   const RandomGraph thin(20000, 5, 0.55), thick(10000, 20, 0.28), noise(5000, 6, 0);
+  const std::vector<search::Objective> cuts = {noise.max_cut(), thick.max_cut()};
   search::Options options;
+  options.final = false;
   search::Tuning& tuning = options.tuning;
   const std::vector<Constants> sets = {
       {"damped", fields_of(tuning.damped), dense({}), 0.03, 1},
       {"sparse",
        fields_of(tuning.sparse),
-       {thin.modularity(), thick.modularity(), noise.modularity(), noise.max_cut()},
+       {thin.modularity(), thick.modularity(), noise.modularity()},
        0.02,
        1},
+      {"short_replicas", fields_of(tuning.replicas[0]), cuts, 0.0125, 1},
+      {"medium_replicas", fields_of(tuning.replicas[1]), cuts, 0.125, 1},
+      {"long_replicas", fields_of(tuning.replicas[2]), cuts, 15, 1},
       {"undamped", fields_of(tuning.undamped), dense({}), 0.2, 8},
       {"multi_level", fields_of(tuning.multi_level), dense({{-1, 0, 1}}), 0.03, 1},
       {"continuous", fields_of(tuning.continuous), dense({{-1, 1}, true}), 0.03, 1},

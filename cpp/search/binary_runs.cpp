@@ -51,7 +51,7 @@ class SparseRuns {
     if (levels_.solved()) return {std::vector(tasks, finish({})), false, true};
     // A long row gives a steadier field, so it needs fewer steps.
     const double degree = 2.0 * static_cast<double>(problem_.edges.size()) / n_;
-    const double work = options_.effort * kDefaultRuns * kSteps * std::min(1.0, 32 / degree);
+    const double work = options_.effort * kDefaultRuns * kSteps * std::min(1.0, 64 / degree);
     steps_ = static_cast<std::int64_t>(clip(work / count, 4.0, 1e15));
 
     std::vector<Candidate> ends(tasks);

@@ -6,6 +6,11 @@ namespace pmle::search {
 
 // The states and values here are in the caller's units.
 
+/// Whether its rows are so short that reading them all beats updates from the sites that change.
+inline bool suits_replicas(const BinaryQuadratic& problem) {
+  return problem.sparse() && problem.matrix.stored() <= std::int64_t{200} * problem.matrix.n;
+}
+
 /// Independent multilevel runs on a sparse problem, whose ends are then recombined.
 Runs run_sparse(const BinaryQuadratic& problem, const Options& options, Monitor& monitor);
 

@@ -96,6 +96,8 @@ struct Tuning {
       {{1.7, 3.22, 0.7}, {1.47, 0.07, 0.3}, {0.12, 0.56}, {0.173, 0.15}, {-0.11, -0.56}},
       {{1.81, 4.15, 0.5}, {1.14, -0.04, 0.76}, {0.7, 1}, {0.154, 0.354}, {-0.41, -0.29}},
   }};
+  /// The further noise of the noisiest replica, where they vary.
+  ReplicaParameters::Course unrest = {1.8, 0.4};
   /// A row's force is divided by its norm, and by this power of its degree over the mean degree.
   double hub_power = 0.28;
   /// Renormalisation merges sites until at most this share is left.

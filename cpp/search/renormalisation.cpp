@@ -21,7 +21,8 @@ Spins Renormalisation::run(Allowance& allowance, const Spins* incumbent, double 
   Schedule schedule(std::min(allowance.steps, 600 + std::int64_t{n} * n / 32), n,
                     now + share * (allowance.deadline - now), allowance.monitor);
   Population population =
-      replicas_->run(schedule, allowance.random, heat < 1 ? incumbent : nullptr, heat);
+      replicas_->run(schedule, allowance.random, !expander_ || incumbent != nullptr,
+                     heat < 1 ? incumbent : nullptr, heat);
   allowance.truncated |= schedule.truncated();
   for (int i = 0; incumbent != nullptr && i < n; ++i)
     population.words[i] = (population.words[i] & ~1U) | (*incumbent)[i];

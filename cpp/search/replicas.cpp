@@ -183,7 +183,7 @@ template <int Width, class Update>
 }
 
 template <int Width>
-Population Replicas::run_lanes(Schedule& schedule, Random& random, const Spins* start,
+Population Replicas::run_lanes(Schedule& schedule, Random& random, bool varied, const Spins* start,
                                double heat) const {
   using Vector = Lanes<Width>;
   constexpr double kScatter = 0.2;
@@ -203,6 +203,10 @@ Population Replicas::run_lanes(Schedule& schedule, Random& random, const Spins* 
                                      : noise() * Vector(fixed(kScatter, kUnit));
   }
 
+  std::array<std::int16_t, Width> shares = {};
+  for (int r = 0; varied && r < Width / 2; ++r) shares[r] = kFraction - 2 * r * kFraction / Width;
+  const Vector unrest = Vector::load(shares.data());
+
   while (schedule.advance()) {
     const double length = clip(std::log10(schedule.expected_steps() / 20), 0.0, 1.999);
     const double left = heat * (1 - schedule.progress());
@@ -216,7 +220,8 @@ Population Replicas::run_lanes(Schedule& schedule, Random& random, const Spins* 
     const Vector gain = now(&ReplicaParameters::gain, kFraction / 8.0);
     const Vector spring = now(&ReplicaParameters::spring, -kFraction / 8.0);
     const Vector inertia = now(&ReplicaParameters::inertia, kFraction);
-    const Vector kick = now(&ReplicaParameters::noise, kUnit);
+    const Vector kick = now(&ReplicaParameters::noise, kUnit) +
+                        unrest * Vector(fixed(tuning_.unrest.at(left), kUnit));
     const Vector wall = now(&ReplicaParameters::wall, kFraction);
     sweep(x, [&](int i, const Vector& local) {
       const Vector eighth = local * gain + x[i] * spring;
@@ -236,10 +241,11 @@ Population Replicas::run_lanes(Schedule& schedule, Random& random, const Spins* 
   return population;
 }
 
-Population Replicas::run(Schedule& schedule, Random& random, const Spins* start,
+Population Replicas::run(Schedule& schedule, Random& random, bool varied, const Spins* start,
                          double heat) const {
-  return places_.size() > kCached ? run_lanes<Population::kMost / 2>(schedule, random, start, heat)
-                                  : run_lanes<Population::kMost>(schedule, random, start, heat);
+  return places_.size() > kCached
+             ? run_lanes<Population::kMost / 2>(schedule, random, varied, start, heat)
+             : run_lanes<Population::kMost>(schedule, random, varied, start, heat);
 }
 
 }  // namespace pmle::search

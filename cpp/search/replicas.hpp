@@ -19,9 +19,10 @@ class Replicas {
   Replicas(const SpinGraph& graph, const Tuning& tuning);
 
   /// The ends of one run: 32 states, or 16 on a graph too large for the cache.
+  /// Quiet replicas all make some of the same mistakes, so `varied` gives half of them more noise.
   /// With a `start`, they begin there, and join the schedule with the share `heat` of it left.
-  [[nodiscard]] Population run(Schedule& schedule, Random& random, const Spins* start = nullptr,
-                               double heat = 1) const;
+  [[nodiscard]] Population run(Schedule& schedule, Random& random, bool varied,
+                               const Spins* start = nullptr, double heat = 1) const;
   /// Whether a ball of sites has a surface about as large as its volume, as in a random graph and
   /// unlike in a lattice.
   [[nodiscard]] bool expander() const;
@@ -38,7 +39,8 @@ class Replicas {
   };
 
   template <int Width>
-  Population run_lanes(Schedule& schedule, Random& random, const Spins* start, double heat) const;
+  Population run_lanes(Schedule& schedule, Random& random, bool varied, const Spins* start,
+                       double heat) const;
   template <int Width, class Update>
   void sweep(const Lanes<Width>* x, const Update& update) const;
 

@@ -92,8 +92,8 @@ Result maximize(const Objective& objective, const Options& options, Monitor& mon
   bool penalised = looks && biased && has_penalties(*binary, monitor);
   Options first = options;
   if (penalised) first.time_limit /= 2;
-  Runs runs = binary->sparse() ? run_sparse(*binary, first, monitor)
-                               : run_general(objective, first, monitor);
+  Runs runs = suits_replicas(*binary) ? run_sparse(*binary, first, monitor)
+                                      : run_general(objective, first, monitor);
   if (runs.penalties == Penalties::lifted) penalised = false;
   if (runs.penalties == Penalties::left && looks && !biased)
     penalised = has_penalties(*binary, monitor);
