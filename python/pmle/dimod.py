@@ -18,7 +18,7 @@ except ImportError:
 __all__ = ["GroundStateSampler"]
 
 
-class GroundStateSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
+class GroundStateSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc, name-defined]
     """Looks for the states of least energy of an Ising model or a QUBO, by `pmle.ground_state`.
 
     Its reads are the ends of independent searches, and do not follow a Boltzmann law.
@@ -75,7 +75,7 @@ class GroundStateSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc
             options = {"effort": effort, "threads": threads}
             model = _model(bqm, variables)
             states, status = _read(model, starts, reads, seed, time_limit, options)
-        return dimod.SampleSet.from_samples_bqm(
+        return dimod.SampleSet.from_samples_bqm(  # type: ignore[no-untyped-call]
             (states.astype(np.int8), variables), bqm, info={"status": status, "seed": seed}
         )
 

@@ -103,7 +103,7 @@ def _square_matrix(name: str, matrix: Any) -> tuple[Any, Storage, Labels | None]
     if type(matrix) is not np.ndarray and np.ma.is_masked(matrix):
         raise ValueError(f"{name} has masked entries; pmle.fit takes missing data")
     sparse = is_sparse(matrix)
-    array = matrix if sparse else np.asarray(matrix)
+    array: Any = matrix if sparse else np.asarray(matrix)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
