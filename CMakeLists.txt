@@ -73,7 +73,7 @@ if(PMLE_PYTHON)
 endif()
 
 # The operator, the fit and message passing share the search's module.
-set(more_folders_search operator fitting inference)
+set(more_folders_search operator fitting inference clustering)
 
 foreach(engine IN LISTS PMLE_ENGINES)
   set(sources)

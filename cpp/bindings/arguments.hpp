@@ -41,5 +41,6 @@ inline const char* status_name(search::Status status) {
 void bind_operator(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_inference(py::module_& module);
+void bind_clustering(py::module_& module);
 
 }  // namespace pmle::bindings

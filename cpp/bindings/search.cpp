@@ -76,6 +76,7 @@ PYBIND11_MODULE(search, module) {
   bind_operator(module);
   bind_fitting(module);
   bind_inference(module);
+  bind_clustering(module);
   module.def("maximize", &maximize);
   module.def("relaxation_shape", &relaxation_shape);
 }

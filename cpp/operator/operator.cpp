@@ -36,16 +36,19 @@ std::vector<double> Operator::times(std::span<const double> x, int threads,
   return product;
 }
 
-void Operator::write_dense(double* out, std::ptrdiff_t stride, Monitor& monitor) const {
+void Operator::write_row(int i, double* row) const {
   const double unit = std::ldexp(1.0, exponent_);
+  std::fill_n(row, n_, 0.0);
+  add_row(i, 1, row);
+  for (int j = 0; j < n_; ++j) row[j] = unit * (row[j] - low_rank_.at(i, j)) + centre_;
+  row[i] = 0;
+}
+
+void Operator::write_dense(double* out, std::ptrdiff_t stride, Monitor& monitor) const {
   for (int i = 0; i < n_; ++i) {
     monitor.poll();
-    double* row = out + i * stride;
-    std::fill_n(row, n_, 0.0);
-    add_row(i, 1, row);
-    for (int j = 0; j < i; ++j) row[j] = out[j * stride + i];
-    row[i] = 0;
-    for (int j = i + 1; j < n_; ++j) row[j] = unit * (row[j] - low_rank_.at(i, j)) + centre_;
+    write_row(i, out + i * stride);
+    for (int j = 0; j < i; ++j) out[i * stride + j] = out[j * stride + i];
   }
 }
 

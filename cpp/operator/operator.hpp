@@ -72,6 +72,8 @@ class Operator {
   [[nodiscard]] std::vector<double> times(std::span<const double> x, int threads,
                                           Monitor& monitor) const;
 
+  /// Writes row i of J.
+  void write_row(int i, double* row) const;
   /// Writes all of J, mirrored from its upper triangle. `stride` is that of the rows, in entries.
   void write_dense(double* out, std::ptrdiff_t stride, Monitor& monitor) const;
 

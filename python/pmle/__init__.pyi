@@ -1,6 +1,9 @@
 from . import plots as plots
 from . import tensor as tensor
 from .beta import Beta as Beta
+from .clustering import ClusterCheck as ClusterCheck
+from .clustering import Clustering as Clustering
+from .clustering import cluster as cluster
 from .data import DataMatrix as DataMatrix
 from .data import DataTable as DataTable
 from .data import as_table as as_table
@@ -56,6 +59,7 @@ from .tasks import Task as Task
 from .tasks import equivalence as equivalence
 from .tasks import least_squares as least_squares
 from .tasks import universal_task as universal_task
+from .tasks.message_passing import PosteriorMean as PosteriorMean
 from .theory import Certificate as Certificate
 from .theory import Domain as Domain
 from .theory import FieldDensity as FieldDensity

@@ -109,3 +109,38 @@ def maximize(
     FloatArray, float, Literal["optimal", "heuristic", "time_limit"], FloatArray, FloatArray
 ]: ...
 def relaxation_shape(matrix: FloatArray, threads: int, progress: _Progress, /) -> FloatArray: ...
+
+_Groups: TypeAlias = tuple[FloatArray, FloatArray, float, int, bool]
+_Spike: TypeAlias = tuple[FloatArray, float]
+
+def cluster_graph(storage: Any, zeros: bool, request: Any, progress: _Progress, /) -> _Groups: ...
+def cluster_matrix(
+    couplings: Any,
+    scales: FloatArray,
+    loadings: FloatArray,
+    request: Any,
+    progress: _Progress,
+    /,
+) -> _Groups: ...
+def signal_posterior(
+    couplings: Any,
+    atoms: FloatArray,
+    weights: FloatArray,
+    spike: _Spike,
+    start: FloatArray,
+    most_rounds: int,
+    threads: int,
+    progress: _Progress,
+    /,
+) -> tuple[FloatArray, FloatArray, float, int, bool]: ...
+def expected_accuracy(
+    couplings: Any,
+    spikes: list[_Spike],
+    x: FloatArray,
+    points: tuple[float, ...],
+    borders: FloatArray,
+    centred: bool,
+    threads: int,
+    progress: _Progress,
+    /,
+) -> tuple[float, float, float, float, float, float]: ...

@@ -11,6 +11,7 @@ from typing import NoReturn
 COMMANDS = {
     "predict": "predict an estimator's accuracy, and optionally simulate it",
     "fit": "find the estimate for a matrix in a file",
+    "cluster": "find the groups in a graph, a matrix or a table",
     "factorize": "find the factors of a table of items by features",
     "search": "find the largest cut of a graph, or the ground state of an Ising model or QUBO",
     "sweep": "predict or simulate over a grid of parameters",

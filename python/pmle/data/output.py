@@ -5,7 +5,10 @@ import math
 import numbers
 import os
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
 
 from pmle._files import replacing
 
@@ -21,6 +24,14 @@ def write_csv(
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(header)
         writer.writerows([_cell(item) for item in row] for row in rows)
+
+
+def write_columns(
+    path: str | os.PathLike[str], labels: Iterable[object], columns: Mapping[str, NDArray[Any]]
+) -> None:
+    """A row for each label."""
+    rows = zip(labels, *(column.tolist() for column in columns.values()), strict=True)
+    write_csv(path, ["label", *columns], rows)
 
 
 def _cell(item: object) -> object:

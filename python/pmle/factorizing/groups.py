@@ -33,6 +33,7 @@ class RowGroups:
     Attributes:
         probabilities: (n, k), with the largest group first. NaN in rows that were left out.
         labels: The rows' names, or their numbers from 0.
+        evidence: The information criterion over that of one group; 0 if there is no factor.
         converged: Whether the factors and the mixture both settled.
         expected_error: The share of the other rows that is expected to be misplaced, or None if
             there are objections.
@@ -42,6 +43,7 @@ class RowGroups:
 
     probabilities: FloatArray
     labels: Labels
+    evidence: float
     converged: bool
     expected_error: float | None
     objections: tuple[str, ...]
@@ -93,14 +95,17 @@ def group_rows(
     shares, score, converged = fits[best]
 
     objections = () if few else factors.objections
-    if (k or 1) > 1 and not (structure and score > fits[0][1]):
+    evidence = score - fits[0][1] if structure else 0.0
+    if (k or 1) > 1 and evidence <= 0:
         objections += (f"The rows show no sign of {k} groups: one group explains them as well.",)
     probabilities = np.full((len(factors.rows), k or len(shares)), np.nan)
     probabilities[fit.entries.kept[0]] = 0.0
     probabilities[fit.entries.kept[0], : len(shares)] = shares[np.argsort(-shares.sum(axis=1))].T
     error = None if objections else float(1 - shares.max(axis=0).mean())
     settled = converged and (few or factors.converged)
-    return RowGroups(probabilities, factors.row_labels, settled, error, objections, factors)
+    return RowGroups(
+        probabilities, factors.row_labels, evidence, settled, error, objections, factors
+    )
 
 
 def _all_columns(fit: LinearFit) -> FloatArray:

@@ -176,11 +176,14 @@ class PseudoLikelihood:
         storage = self.storage._replace(values=table, mask=None, baseline=None, squared=False)
         return PseudoLikelihood(storage, self.pairs, self.threads)
 
+    @property
+    def couplings(self) -> Couplings:
+        """The scores of least squares."""
+        null = self.null.plus(self.gain * self.centre)
+        return Couplings(self.storage, self.gain, null, not self.complete)
+
     def product(self) -> Product:
-        """Multiplies a vector by the scores of least squares."""
+        """Multiplies a vector by those."""
         from pmle._native import search
 
-        null = self.null.plus(self.gain * self.centre)
-        return search.Operator(
-            Couplings(self.storage, self.gain, null, not self.complete), self.threads
-        ).times
+        return search.Operator(self.couplings, self.threads).times

@@ -88,11 +88,9 @@ class Fit:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `to_frame` whole or not at all. No label becomes a spreadsheet formula."""
-        from pmle.data import write_csv
+        from pmle.data.output import write_columns
 
-        columns = self._columns()
-        rows = zip(self.labels, *(column.tolist() for column in columns.values()), strict=True)
-        write_csv(path, ["label", *columns], rows)
+        write_columns(path, self.labels, self._columns())
 
     def cosine(self, truth: Any) -> float:
         """|cosine| between x and `truth`; not a number if either is 0."""
@@ -120,13 +118,15 @@ class Fit:
         seed: int = 0,
         threads: int | None = None,
     ) -> Check:
-        """Whether there is structure, whether the theory applies, and if so the cosine to expect.
+        """Whether there is structure, how many rows may be misplaced, and what the theory expects.
 
         `level` is the false-alarm rate of the test for structure, and `coverage` that of the
         cosine's interval. The matrix is read again, so it must not have changed since the fit.
         """
         target = replace(self._target, threads=thread_count(threads))
-        return run_checks(target, self.matrix, self.x, self.settings, level, coverage, seed)
+        return run_checks(
+            target, self.matrix, self.x, self.undetermined, self.settings, level, coverage, seed
+        )
 
     def summary(self, names: int = 8) -> str:
         """The fit in words. At most `names` rows of each group are listed."""

@@ -20,6 +20,8 @@ from pmle.fitting.robust import ROBUST_LOSSES, capped, fit_robustly
 from pmle.fitting.scale import NoInformation, fit_scale, standardised
 from pmle.fitting.search import Maximum, Search
 
+GRAM, DISTANCES = "a correlation, covariance or Gram matrix", "distances (squared)"
+
 _LAPLACE_KURTOSIS = 6
 _STUDENT_MEDIAN = 0.765  # of the size of t(3)
 _ROUND_OFF = 1e-6  # of the largest entry
@@ -45,8 +47,7 @@ def fit_chosen(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -> Ma
             return _fit_distances(data, matrix, search.using(null="rows", groups="repel"))
     search = search if signed else replace(search, row_nulls=("rows", "degree"))
     if gram_diagonal(matrix) is not None:
-        kind = "a correlation, covariance or Gram matrix"
-        return _fit_named(data, matrix.peak, search.using(kind=kind))
+        return _fit_named(data, matrix.peak, search.using(kind=GRAM))
     found = _fit_named(data, matrix.peak, search.using(kind="noisy entries"))
     # Uneven degrees make tails of their own, which are no outliers.
     if found.settings.null == "degree" or not _heavy_tailed(found, search):
@@ -107,9 +108,7 @@ def _fit_distances(data: PseudoLikelihood, matrix: DataMatrix, search: Search) -
         if _heavy_tailed(found, search):
             return fit_robustly(data, search.using(scaled="huber", kind="distances with outliers"))
     squares = replace(data, storage=data.storage._replace(squared=True))
-    return _fit_named(
-        squares, min(matrix.peak, 1e154) ** 2, search.using(kind="distances (squared)")
-    )
+    return _fit_named(squares, min(matrix.peak, 1e154) ** 2, search.using(kind=DISTANCES))
 
 
 def _heavy_tailed(found: Maximum, search: Search) -> bool:

@@ -2,12 +2,13 @@
 
 from pmle.plots.curves import accuracy
 from pmle.plots.factors import factors, singular_values
-from pmle.plots.matrices import sorted_matrix
+from pmle.plots.matrices import affinities, sorted_matrix
 from pmle.plots.phases import phase_diagram
 from pmle.plots.solutions import landscape, order_parameter
 
 __all__ = [
     "accuracy",
+    "affinities",
     "factors",
     "landscape",
     "order_parameter",

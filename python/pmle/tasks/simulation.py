@@ -10,6 +10,8 @@ import numpy as np
 from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
 from pmle._parallel import run_all
 from pmle.beta import Alpha, Beta
+from pmle.models import Model
+from pmle.signals import Signal
 from pmle.spaces import Finite, Space
 from pmle.tasks.sampling import checked_size, derived_seed
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 Start: TypeAlias = Literal["random", "truth"]
 
 MAX_TRIALS = 1_000_000
+MESSAGE_PASSING = "message_passing"
 
 _BRIEF_WORK = 3000**2  # n^2 effort
 _BRIEF_PROOF_BITS = 48
@@ -30,6 +33,10 @@ _COSINE_GAP = 0.1
 class Simulable(Protocol):
     """What trials need of a `Task`, whose methods run them."""
 
+    @property
+    def model(self) -> Model: ...
+    @property
+    def signal(self) -> Signal: ...
     @property
     def space(self) -> Space: ...
     @property
@@ -78,6 +85,7 @@ class Simulation:
     overlap: FloatArray  #: M, with its sign
     mean: FloatArray  #: v
     blind: "Simulation | None" = None  #: with start="truth", the same trials without that start
+    message_passing: bool = False  #: whether x is the posterior mean, and `value` its free energy
 
     @property
     def trials(self) -> int:
@@ -96,8 +104,20 @@ class Simulation:
         return self.task.predict()
 
     @property
+    def predicted_cosine(self) -> float:
+        """The limit. Message passing that may also start at the truth reaches the Bayes optimum."""
+        from pmle.theory.baselines import bayes, state_evolution
+
+        if not self.message_passing:
+            return self.prediction.cosine
+        limit = bayes if self.start == "truth" else state_evolution
+        return limit(self.task.model.fisher_information, self.task.signal).cosine
+
+    @property
     def predicted_value(self) -> float:
         """The limit, with an ill-scored task's b4 sum_{i<j} x_i x_j / n^(3/2) put back."""
+        if self.message_passing:
+            return math.nan
         prediction, beta = self.prediction, self.task.beta
         rest = prediction.value
         if prediction.regime == "positive score":  # a constant vector, on which the noise cancels
@@ -125,7 +145,7 @@ class Simulation:
                 f"estimate, out of the search's own reach: alone, it had value "
                 f"{self.blind.average_value} and cosine {self.blind.average_cosine}."
             )
-        short = int(np.sum(np.nan_to_num(self.cosine) < self.prediction.cosine - 3 * _COSINE_GAP))
+        short = int(np.sum(np.nan_to_num(self.cosine) < self.predicted_cosine - 3 * _COSINE_GAP))
         if short:
             return (
                 f"In {short} of {self.trials} trials the cosine falls far short of the prediction. "
@@ -138,7 +158,7 @@ class Simulation:
         """The trials' means beside the prediction."""
         heading = f"N = {self.n}, {self.trials} trial{'s' * (self.trials > 1)}"
         try:
-            limits = self.predicted_value, self.prediction.cosine
+            limits = self.predicted_value, self.predicted_cosine
             predicted = [str(Average(limit)) for limit in limits]
             message = self.message
         except ValueError as error:  # a task outside the theory can still be simulated
@@ -189,11 +209,13 @@ def simulate(
         return [[found.value, *_accuracy(found.x, planted)] for found in fits]
 
     columns = np.array(run_all(trial, trials, workers, "Simulating")).transpose(1, 2, 0)
-    blind = Simulation(task, n, "random", *columns[0])
-    if start == "random":
-        return blind
-    value, cosine, norm, overlap, mean = columns[1]
-    return Simulation(task, n, start, value, cosine, norm, overlap, mean, blind)
+    passing = options.get("method") == MESSAGE_PASSING
+
+    def result(start: Start, blind: Simulation | None) -> Simulation:
+        value, cosine, norm, overlap, mean = columns[int(start == "truth")]
+        return Simulation(task, n, start, value, cosine, norm, overlap, mean, blind, passing)
+
+    return result(start, result("random", None) if start == "truth" else None)
 
 
 def _brief(task: Simulable, n: int, options: dict[str, Any]) -> bool:

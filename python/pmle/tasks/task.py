@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pmle._arguments import FloatArray
 from pmle.beta import Alpha, Beta, as_alpha
@@ -12,10 +12,11 @@ from pmle.signals import Signal, as_signal
 from pmle.spaces import Space, as_space
 from pmle.tasks.extrapolation import Extrapolation, extrapolate
 from pmle.tasks.sampling import sample_matrix, sample_sparse
-from pmle.tasks.simulation import Simulation, Start, simulate
+from pmle.tasks.simulation import MESSAGE_PASSING, Simulation, Start, simulate
 
 if TYPE_CHECKING:
     from pmle.fitting import Ascent, Fit
+    from pmle.tasks.message_passing import PosteriorMean
     from pmle.theory import Prediction
 
 
@@ -81,10 +82,25 @@ class Task:
             return sample_sparse(self.model, self.signal, n, seed, stratified)
         return sample_matrix(self.model, self.signal, n, seed, stratified, threads)
 
-    def fit(self, Y: Any, seed: int = 0, **options: Any) -> "Fit":
-        """The estimate that `predict` describes. `options` are those of `fit`'s search."""
-        from pmle.fitting import fit
+    @overload
+    def fit(
+        self, Y: Any, seed: int = 0, *, method: Literal["message_passing"], **options: Any
+    ) -> "PosteriorMean": ...
+    @overload
+    def fit(self, Y: Any, seed: int = 0, **options: Any) -> "Fit": ...
+    def fit(self, Y: Any, seed: int = 0, **options: Any) -> "Fit | PosteriorMean":
+        """The estimate that `predict` describes. `options` are those of `fit`'s search.
 
+        `method="message_passing"` gives the posterior mean under the task's model and signal
+        instead, which `state_evolution` predicts. Its options are `absent`, `starts`, `max_rounds`
+        and `threads`.
+        """
+        from pmle.fitting import fit
+        from pmle.tasks.message_passing import posterior_mean
+
+        if options.get("method") == MESSAGE_PASSING:
+            del options["method"]
+            return posterior_mean(Y, self.model, self.signal, seed, **options)
         return fit(Y, seed=seed, **self._estimator(options))
 
     def ascend(self, Y: Any, seed: int = 0, **options: Any) -> "Ascent":
@@ -107,7 +123,7 @@ class Task:
         """Sample and fit `trials` matrices. The result does not depend on `threads`.
 
         The search never sees x0, unless `start="truth"` adds a search from there. `options` are
-        those of `fit`'s search, such as `effort`.
+        those of the task's `fit`, such as `effort` or `method="message_passing"`.
         """
         return simulate(self, n, trials, seed, start, stratified, threads, options)
 

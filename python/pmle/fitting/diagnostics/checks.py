@@ -4,43 +4,69 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, checked_seed, finite_number
 from pmle._text import two_columns
 from pmle.data import DataMatrix
-from pmle.fitting.diagnostics.accuracy import expected_cosine
+from pmle.fitting.diagnostics.accuracy import group_borders, theory_accuracy
 from pmle.fitting.diagnostics.gram import gram_skewness
 from pmle.fitting.diagnostics.objections import about_estimator, about_gram, about_noise
 from pmle.fitting.diagnostics.spike import Spike, find_spikes
 from pmle.fitting.diagnostics.structure import noise_p_value
-from pmle.fitting.likelihood import Moments, PseudoLikelihood
+from pmle.fitting.groups import graph_model, matrix_model
+from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import with_null
+from pmle.fitting.scale import NoInformation
+from pmle.fitting.scores import centred_scores
 from pmle.fitting.search import Settings
+from pmle.inference.groups import MOST_GROUPS, Request
+from pmle.inference.resampling import describe_error, expected_error
 
 _LEAST_NOISE = 1e-4
+_GROUPING_EFFORT = 0.3
 
 
 @dataclass(frozen=True, repr=False)
 class Check:
-    structure: bool  #: whether `p_value` is at most `level`
-    p_value: float  #: against independent noise around the null
+    """Whether a fit found structure, and how close to the truth it may be.
+
+    Attributes:
+        structure: Whether `p_value` is at most `level`.
+        p_value: Against independent noise around the null.
+        level: The false-alarm rate that was asked for.
+        objections: Each assumption of the theory that fails.
+        snr: The spike's strength b2 E x0^2 / sqrt(b1). Like the next two, it is None unless there
+            is structure and no objection.
+        cosine: Expected between this estimate and the truth.
+        interval: For that cosine.
+        coverage: Of the interval.
+        expected_error: The share of the rows expected to be misplaced, undetermined ones included,
+            against the data's own strongest groups. None without structure.
+        error_method: How that was estimated: by the theory, or by a posterior and refits.
+    """
+
+    structure: bool
+    p_value: float
     level: float
-    objections: tuple[str, ...]  #: each assumption of the theory that fails
-    snr: float | None  #: the spike's strength b2 E x0^2 / sqrt(b1); None, like the next two,
-    cosine: float | None  #: unless there is structure and the assumptions hold
-    interval: tuple[float, float] | None  #: for the cosine between this estimate and the truth
-    coverage: float
+    objections: tuple[str, ...]
+    snr: float | None = None
+    cosine: float | None = None
+    interval: tuple[float, float] | None = None
+    coverage: float = 0.95
+    expected_error: float | None = None
+    error_method: str | None = None
 
     @property
     def assumptions_hold(self) -> bool:
         return not self.objections
 
     def __repr__(self) -> str:
-        verdict = "yes" if self.structure else "none found: the estimate may be pure noise"
-        chance = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.2g}"
-        entries = [("Structure", f"{verdict} ({chance}, at level {self.level:g})")]
+        entries = [("Structure", describe_structure(self.p_value, self.level))]
+        if self.expected_error is not None:
+            entries.append(("Misplaced", describe_error(self.expected_error, self.error_method)))
         if self.objections:
-            entries.append(("Theory", "does not apply, so no accuracy is predicted"))
+            entries.append(("Theory", "does not apply, so no cosine is predicted"))
             entries += [("Objection", objection) for objection in self.objections]
         else:
             entries.append(("Theory", "its assumptions hold, as far as the data can tell"))
@@ -51,34 +77,38 @@ class Check:
         return two_columns(entries)
 
 
+def describe_structure(p_value: float, level: float) -> str:
+    verdict = "yes" if p_value <= level else "none found: the estimate may be pure noise"
+    chance = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+    return f"{verdict} ({chance}, at level {level:g})"
+
+
+def checked_share(name: str, share: float) -> float:
+    if not 1e-4 <= finite_number(name, share) < 1:
+        raise ValueError(f"{name} must be at least 0.0001 and less than 1, not {share}")
+    return share
+
+
 def run_checks(
     target: PseudoLikelihood,
     matrix: DataMatrix,
     x: FloatArray,
+    undetermined: NDArray[np.bool_],
     settings: Settings,
     level: float,
     coverage: float,
     seed: int,
 ) -> Check:
-    for name, share in (("level", level), ("coverage", coverage)):
-        if not 1e-4 <= finite_number(name, share) < 1:
-            raise ValueError(f"{name} must be at least 0.0001 and less than 1, not {share}")
+    check = Check(
+        False, 1.0, checked_share("level", level), (), coverage=checked_share("coverage", coverage)
+    )
     generator = np.random.default_rng(checked_seed(seed))
     if settings.scaled == "blocks":  # its scores are those of least squares around the mean
         target = with_null(replace(target, centre=0.0), settings.null)
-    centred = _centred_scores(target)
-    if centred is None:
-        return Check(
-            False,
-            1.0,
-            level,
-            ("The score is constant. Use another loss.",),
-            None,
-            None,
-            None,
-            coverage,
-        )
-    scores, moments, offset = centred
+    try:
+        scores, moments, offset = centred_scores(target)
+    except NoInformation as objection:
+        return replace(check, objections=(str(objection),))
     skewness, error = gram_skewness(scores, moments, target, matrix)
     p_value = noise_p_value(
         scores, moments, (skewness, error), settings.groups == "either", level, generator
@@ -98,27 +128,16 @@ def run_checks(
             rest.scaled(1 / noise), moments.scaled(1 / noise), matrix.mostly_zero, generator
         )
     objections += about_estimator(spike, offset, noise, x, settings)
-    if objections or not structure:
-        return Check(structure, p_value, level, tuple(objections), None, None, None, coverage)
-    snr, cosine, interval = expected_cosine(scores, spikes, noise, x, settings.space, coverage)
-    return Check(True, p_value, level, (), snr, cosine, interval, coverage)
-
-
-def _centred_scores(target: PseudoLikelihood) -> tuple[PseudoLikelihood, Moments, float] | None:
-    """Scaled so that the row variances average 1; and, in that unit, N times their mean."""
-    n, mean = target.n, float(target.row_sums().sum()) / (2 * target.pairs)
-    largest = target.moments().largest
-    if not largest:
-        return None
-    scores = target.scores(largest**-0.5)
-    # A dense table has lost its null already, but the null's vectors are still of use to the tests.
-    null = target.null.scaled(0.0)
-    if target.storage.implicit:
-        null = target.null.plus(-target.score_of_zero)
-    scores = replace(scores, null=null.plus(mean).scaled(1 / largest))
-    moments = scores.moments()
-    if moments.largest <= 1e-6:
-        return None
-    unit = math.sqrt(moments.squares.mean())
-    offset = mean / largest / unit * 2 * target.pairs / (n - 1)
-    return scores.scaled(1 / unit), moments.scaled(1 / unit), offset
+    check = replace(check, structure=structure, p_value=p_value, objections=tuple(objections))
+    if not structure:
+        return check
+    if not objections:
+        return replace(check, **theory_accuracy(scores, spikes, noise, x, settings.space, coverage))
+    del scores, rest  # they may be large
+    groups = np.searchsorted(group_borders(settings.space), x)
+    labels = np.where(undetermined, -1, np.unique(groups, return_inverse=True)[1])
+    k = int(np.clip(labels.max() + 1, 2, MOST_GROUPS))
+    request = Request(k, "either", seed, target.threads, effort=_GROUPING_EFFORT)
+    model = graph_model(matrix) or matrix_model(target, settings)
+    error, method = expected_error(model, request, model.solve(request), labels)
+    return replace(check, expected_error=error, error_method=method)

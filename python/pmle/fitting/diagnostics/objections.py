@@ -18,15 +18,13 @@ _MOST_KURTOSIS = 0.05  # of N, beyond the 6 of Laplace noise
 _MOST_OFFSET = 0.2  # b4 sqrt(N / b1)
 _MOST_IMBALANCE = 0.1  # (E x0)^2 / E x0^2
 
-_RESAMPLE = "To judge the accuracy, fit again without a random fifth of the {}, and compare."
-
 
 def about_gram(n: int, skewness: float) -> str:
     return (
         "The entries are not independent: their spectrum is that of inner products or distances "
         f"over about {n / skewness**2:,.0f} samples. The test for structure allows for that, if "
-        "the samples are independent and of equal scale. To judge the accuracy, go back to the "
-        "table, fit two halves of the samples apart, and compare the estimates."
+        "the samples are independent and of equal scale. If you have the table of samples, give "
+        "it to cluster or factorize."
     )
 
 
@@ -39,7 +37,6 @@ def about_noise(
     """
     n, objections = rest.n, []
     variances, fourth = moments.squares, moments.fourths.mean()
-    resample = _RESAMPLE.format("edges" if graph else "pairs")
     if n < _FEWEST_ROWS:
         objections.append(f"The theory is for large matrices, and this one has only {n} rows.")
     if math.sqrt(max(variances.var() - fourth, 0.0)) > _MOST_UNEVENNESS:
@@ -54,12 +51,12 @@ def about_noise(
             return [*objections, f'{fault}, with tails too heavy. Use loss="huber".']
         objections.append(f"{fault}: the matrix is too sparse, or its tails too heavy.")
     if objections:
-        return [*objections[:-1], f"{objections[-1]} {resample}"]
+        return objections
     end = top_eigenpair(rest.product(), generator.standard_normal(n), 2e-3, both_ends=True)[0]
     if abs(end) <= 2.05 + variances.var() + 4 * n ** (-2 / 3):
         return []
     advice = (
-        "more than two groups: fit and check each group's own rows"
+        "more than two groups: use cluster"
         if end > 0
         else 'groups of the opposite kind: use groups="either"'
     )

@@ -1,0 +1,69 @@
+#include <numeric>
+
+#include "clustering/propagation.hpp"
+
+namespace pmle::clustering {
+namespace {
+
+/// The two sides of a bipartite graph explain more than any groups that span them, but its user
+/// knows the sides already. So such groups are credited with the sides' evidence, and the sides
+/// themselves are the answer only where nothing else is found.
+FixedPoint beyond_sides(const Method& method, Request request, FixedPoint sides, Monitor& monitor) {
+  const Request open = request;
+  request.pattern = Pattern::attract;
+  FixedPoint spanning = best_fixed_point(method, request, monitor);
+  if (request.groups.value_or(2) == 2) return spanning.evidence > 0 ? spanning : sides;
+  FixedPoint nested = best_fixed_point(method, open, monitor);
+  // In a tie, the spanning groups are fewer, unless k is given and some of them are spurious.
+  const double margin = request.groups ? kCloseEvidence * std::abs(spanning.evidence) : 0;
+  return spanning.evidence + sides.evidence > nested.evidence + margin ? spanning : nested;
+}
+
+/// The graph's weightings, by how far their largest eigenvalue stands out from the noise.
+std::vector<int> ranked_weightings(const Graph& graph, const Request& request, Monitor& monitor) {
+  std::vector<int> order(graph.weightings.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<double> ratios(order.size());
+  for (std::size_t place = 0; order.size() > 1 && place < order.size(); ++place) {
+    const Embedding matrix = graph.embedding(graph.weightings[place], {}, request.threads, monitor);
+    Spectrum spectrum(matrix, 0, 0, Random(request.seed), request.threads, monitor);
+    spectrum.resolve(1);
+    ratios[place] = std::abs(spectrum.values()[0]) / matrix.edge;
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](int place) { return ratios[place]; });
+  return order;
+}
+
+}  // namespace
+
+Groups cluster_graph(const MatrixView& matrix, bool zeros, const Request& request,
+                     Monitor& monitor) {
+  const int threads = request.threads;
+  const Graph graph(matrix, zeros, request.kept, request.seed, threads, monitor);
+  if (graph.linked == 0) return as_groups({}, {}, matrix.n, threads, monitor);
+  const std::vector<int> weightings = ranked_weightings(graph, request, monitor);
+  constexpr static std::array<std::optional<double>, 4> kTaus = {std::nullopt, 1, 0.25, 4};
+  Method method = {.variants = static_cast<int>(kTaus.size() * weightings.size()),
+                   .known = graph.by_slot(request.known),
+                   .start = graph.by_slot(request.start),
+                   .rows = graph.linked,
+                   .entries = graph.volume};
+  method.embedding = [&](int variant) {
+    return graph.embedding(graph.weightings[weightings[variant % weightings.size()]],
+                           kTaus[variant % kTaus.size()], threads, monitor);
+  };
+  method.refine = [&](const Labels& start, int k, Schedule schedule) {
+    return propagate(graph, start, method.known, k, schedule, threads, monitor);
+  };
+  FixedPoint found;
+  if (zeros && request.pattern == Pattern::either && request.groups != 1 && request.known.empty() &&
+      request.start.empty()) {
+    if (const Labels sides = graph.sides(); !sides.empty())
+      found = method.refine(sides, 2, {request.most_rounds});
+  }
+  found = found.evidence > 0 ? beyond_sides(method, request, std::move(found), monitor)
+                             : best_fixed_point(method, request, monitor);
+  return as_groups(found, graph.node_at, matrix.n, threads, monitor);
+}
+
+}  // namespace pmle::clustering

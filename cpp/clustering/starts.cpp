@@ -1,0 +1,226 @@
+// The starts of message passing, and the choice among its ends and of k.
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "clustering/partitions.hpp"
+#include "clustering/ranges.hpp"
+
+namespace pmle::clustering {
+namespace {
+
+/// Further starts are made while entries x k x starts stays below these, times the effort. Data
+/// with more outlying eigenvalues than k groups explain have many fixed points, and get the second.
+constexpr double kWork = 3e5, kRuggedWork = 3e7;
+constexpr int kMostStarts = 10, kMostRepairs = 2;
+constexpr int kRoundsBeforeMerging = 6;
+constexpr double kEvidenceError = 3e-3;  // of itself, when message passing has settled
+
+class Starts {
+ public:
+  Starts(const Method& method, const Request& request, Monitor& monitor)
+      : method_(method),
+        request_(request),
+        monitor_(monitor),
+        random_(request.seed),
+        sign_(request.pattern == Pattern::repel ? -1 : 1) {}
+
+  /// With `thorough`, from as many starts as the data call for.
+  FixedPoint best_with(int k, bool thorough) {
+    Spectrum& first = spectrum(0, 0);
+    if (k == 1) return {Block::Ones(first.matrix().metric.size(), 1), Eigen::MatrixXd::Ones(1, 1)};
+    first.resolve(k - 1);
+    const bool rugged = std::abs(first.values()[k - 1]) > first.matrix().edge;
+    const double work = request_.effort * (rugged ? kRuggedWork : kWork) / (method_.entries * k);
+    const int starts =
+        std::max(rugged ? 2 : 1,
+                 thorough ? static_cast<int>(std::min(work, kMostStarts * request_.effort)) : 0);
+    std::vector<FixedPoint> ends;
+    for (int start = 0; start < starts; ++start) {
+      for (Spectrum* source : sources(start % method_.variants, k)) {
+        ends.push_back(descend(*source, k, start > 0 && thorough));
+        std::ranges::stable_sort(ends, std::greater(), &FixedPoint::evidence);
+        const double least = ends[0].evidence - kCloseEvidence * std::abs(ends[0].evidence);
+        std::erase_if(ends, [&](const FixedPoint& end) { return end.evidence < least; });
+      }
+    }
+    if (ends.size() > 1) ends[0].marginals = consensus(ends);
+    return std::move(ends[0]);
+  }
+
+  /// Message passing takes the known labels for data, but the evidence is meant to be given them.
+  [[nodiscard]] FixedPoint refine(const Labels& start, int k, Schedule schedule) const {
+    FixedPoint found = method_.refine(start, k, schedule);
+    Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(k);
+    for (const int group : method_.known) {
+      if (group >= 0) ++counts[group];
+    }
+    found.evidence -= (counts * (counts.max(1.0) / std::max(counts.sum(), 1.0)).log()).sum();
+    return found;
+  }
+
+  /// One more than the number of outlying eigenvalues.
+  int suggested(int most) {
+    spectrum(0, 0).resolve(1);
+    return 1 + spectrum(0, request_.pattern == Pattern::either ? 0 : sign_).outliers(most - 1);
+  }
+
+ private:
+  Spectrum& spectrum(int variant, int sign) {
+    if (!embeddings_.contains(variant)) embeddings_.emplace(variant, method_.embedding(variant));
+    const std::pair key(variant, sign);
+    if (!spectra_.contains(key)) {
+      const double radius = sign != 0 ? 1.02 * std::abs(spectrum(variant, 0).values()[0]) : 0;
+      spectra_.emplace(key, Spectrum(embeddings_.at(variant), sign, radius, Random(random_.bits()),
+                                     request_.threads, monitor_));
+    }
+    return spectra_.at(key);
+  }
+
+  /// The eigenvectors at the end that the pattern asks for; and if it leaves that open and the
+  /// other end has larger ones, those of both ends too.
+  std::vector<Spectrum*> sources(int variant, int k) {
+    Spectrum& both = spectrum(variant, 0);
+    both.resolve(k - 1);
+    if ((sign_ * both.values().head(k - 1).array() > 0).all()) return {&both};
+    Spectrum& one = spectrum(variant, sign_);
+    one.resolve(k - 1);
+    const double other = -both.values().head(k - 1).minCoeff();
+    if (request_.pattern != Pattern::either || other <= one.values()[k - 2]) return {&one};
+    return {&one, &both};
+  }
+
+  /// k-means tends to split large groups and join small ones, and message passing keeps that. So
+  /// a repair fits twice as many groups, and merges them.
+  FixedPoint descend(const Spectrum& source, int k, bool explore) {
+    const auto labels = [&](int groups, const Labels& seeds) {
+      return spectral_labels(source, k - 1, groups, seeds, method_.known, explore ? 1 : 3, random_,
+                             request_.threads, monitor_);
+    };
+    const Schedule schedule = {request_.most_rounds, explore};
+    FixedPoint found = refine(labels(k, method_.known), k, schedule);
+    const int many = std::min(2 * k + 2, method_.rows);
+    for (int repair = 0; repair < kMostRepairs && (explore || has_near_duplicates(found));
+         ++repair) {
+      const Block finer =
+          method_.refine(labels(many, likeliest(found.marginals)), many, {kRoundsBeforeMerging})
+              .marginals;
+      FixedPoint other = refine(with_known(merged(finer, source.matrix(), k), k), k, schedule);
+      if (other.evidence <= found.evidence) break;
+      found = std::move(other);
+    }
+    return found;
+  }
+
+  /// The labels, renamed so that they agree with the known ones as far as they can.
+  [[nodiscard]] Labels with_known(Labels labels, int k) const {
+    if (method_.known.empty()) return labels;
+    Block overlaps = Block::Zero(k, k);
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      if (method_.known[i] >= 0) ++overlaps(method_.known[i], labels[i]);
+    }
+    const std::vector<int> names = matching(overlaps);
+    for (std::size_t i = 0; i < labels.size(); ++i)
+      labels[i] = method_.known[i] >= 0 ? method_.known[i] : names[labels[i]];
+    return labels;
+  }
+
+  const Method& method_;
+  const Request& request_;
+  Monitor& monitor_;
+  Random random_;
+  int sign_;
+  std::map<int, Embedding> embeddings_;
+  std::map<std::pair<int, int>, Spectrum> spectra_;
+};
+
+/// Groups that are no row's likeliest are copies of others, so the fit goes on without them.
+FixedPoint without_empty(const Starts& starts, FixedPoint found, int least, int most_rounds) {
+  Labels labels = likeliest(found.marginals);
+  std::set<int> used(labels.begin(), labels.end());
+  for (int group = 0; group < least; ++group) used.insert(group);
+  const std::vector<int> kept(used.begin(), used.end());
+  if (std::ssize(kept) == found.k() || kept.size() == 1) return found;
+  for (int& label : labels)
+    label = static_cast<int>(std::ranges::lower_bound(kept, label) - kept.begin());
+  return starts.refine(labels, static_cast<int>(kept.size()), {most_rounds});
+}
+
+/// The fixed point of the largest evidence, for k up to `limit`.
+FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request& request,
+                            int limit) {
+  // The outliers undercount near the threshold, and overcount where edges form triangles.
+  const int least = method.known.empty() ? 1 : std::max(std::ranges::max(method.known) + 1, 1);
+  const int most = std::max(std::min(limit, method.rows), least);
+  const int first = std::clamp(std::max(starts.suggested(most), 2), least, most);
+  FixedPoint best = starts.best_with(first, false);
+  std::set tried = {first};
+  // A larger k must win by more than the error of an evidence.
+  const auto improves = [&](int k) {
+    k = std::clamp(k, least, most);
+    if (!tried.insert(k).second) return false;
+    FixedPoint other = starts.best_with(k, false);
+    const double margin = k > best.k() ? kEvidenceError * std::abs(best.evidence) + 1 : 0;
+    if (other.evidence <= best.evidence + margin) return false;
+    best = std::move(other);
+    return true;
+  };
+  for (bool moved = true; moved;) {
+    const int k = best.k(), step = 1 + k * k / 400;
+    moved = improves(k + step) || improves(k - step) || (k > 3 && improves(k + k / 2));
+  }
+  if (best.evidence <= 0 && least == 1) return starts.best_with(1, false);
+  if (method.entries * best.k() <= request.effort * kRuggedWork) {
+    FixedPoint thorough = starts.best_with(best.k(), true);
+    if (thorough.evidence >= (1 - kCloseEvidence) * best.evidence) best = std::move(thorough);
+  }
+  return without_empty(starts, std::move(best), method.known.empty() ? 0 : least,
+                       request.most_rounds);
+}
+
+}  // namespace
+
+FixedPoint best_fixed_point(const Method& method, const Request& request, Monitor& monitor) {
+  Starts starts(method, request, monitor);
+  if (!request.groups) return with_likeliest_k(starts, method, request, request.most_groups);
+  const int k = *request.groups;
+  if (!method.start.empty()) return starts.refine(method.start, k, {request.most_rounds, true});
+  FixedPoint found = starts.best_with(k, true);
+  if (found.evidence > 0 || k <= 2) return found;
+  // Too many groups can cost more than the true ones gain. Then the spare ones stay empty.
+  FixedPoint fewer = with_likeliest_k(starts, method, request, k - 1);
+  if (fewer.evidence <= 0) return found;
+  fewer.marginals.conservativeResizeLike(Block::Zero(fewer.marginals.rows(), k));
+  fewer.affinities.conservativeResizeLike(Eigen::MatrixXd::Constant(k, k, std::nan("")));
+  return fewer;
+}
+
+Groups as_groups(const FixedPoint& found, std::span<const std::int32_t> row_at, int n, int threads,
+                 Monitor& monitor) {
+  const std::ptrdiff_t k = std::max(found.k(), 1);
+  Groups groups = {static_cast<int>(k),
+                   large_vector<double>(n * k),
+                   {found.affinities.data(), found.affinities.data() + found.affinities.size()},
+                   found.evidence,
+                   found.rounds,
+                   found.converged};
+  std::vector<std::int32_t> places(n, -1);
+  for (int place = 0; place < std::ssize(row_at); ++place) {
+    if (row_at[place] >= 0) places[row_at[place]] = place;
+  }
+  for_ranges(n, threads, monitor, [&](Eigen::Index first, Eigen::Index count) {
+    for (Eigen::Index i = first; i < first + count; ++i) {
+      double* out = &groups.probabilities[i * k];
+      if (places[i] < 0) {
+        std::fill_n(out, k, std::numeric_limits<double>::quiet_NaN());
+        continue;
+      }
+      const float* in = &found.marginals(places[i], 0);
+      const double scale = 1 / std::accumulate(in, in + k, 0.0);
+      for (int r = 0; r < k; ++r) out[r] = scale * in[r];
+    }
+  });
+  return groups;
+}
+
+}  // namespace pmle::clustering
