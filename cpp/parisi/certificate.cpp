@@ -9,9 +9,10 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr double kCertifiedDepth = 34;
 /// The algorithmic value is sought to this share of the value's scale.
 constexpr double kAlgorithmicPrecision = 3e-6;
+/// That needs a less exact witness, and is not worth more than 100 MB.
+constexpr Resolution kAlgorithmicResolution{.depth = 24, .most_numbers = 12'000'000};
 
 /// A mesh for an m that may fall. It is graded at both ends in the noise's energy: m can diverge at
 /// t = 0, where xi'' vanishes, as well as at S. The heights are those of `from`.
@@ -58,26 +59,36 @@ double noise_share_bound(const Covariance& xi, const Expansion& at) {
 
 }  // namespace
 
+bool surely_symmetric(const Problem& problem, const Expansion& at) {
+  // Gamma crosses t only once if its slope, xi'' E phi_yy^2, stays below 1. Where m = 0, E phi_yy^2
+  // grows. Where m = L, phi_yy is L times a variance of x, so its mean square is at most L^2 E x^4.
+  const double norm = at.point.norm;
+  const double steepest =
+      at.warm ? std::pow(problem.inverse_temperature * problem.rows.space.radius(), 2) * norm
+              : at.observables.replicon;
+  return step_count(at) == 0 && problem.covariance.at(2, norm) * steepest <= 1 + 1e-9;
+}
+
 Optimality test_optimality(Functional& functional, const Saddle& solved, double depth,
                            double negligible) {
   const Problem& problem = functional.problem();
   const Covariance& xi = problem.covariance;
   const Expansion& at = solved.at;
-  // Where m = 0, E phi_yy^2 grows. If it is small at S, then Gamma stays above t.
-  const double final_replicon = 1 - xi.at(2, at.point.norm) * at.observables.replicon;
-  if (!at.warm && step_count(at) == 0 && final_replicon > -1e-9) return {{}, final_replicon};
+  if (surely_symmetric(problem, at)) return {};
+  const double final_replicon =
+      at.warm ? kInfinity : 1 - xi.at(2, at.point.norm) * at.observables.replicon;
 
   Witness witness;
   try {
     witness =
-        trace_witness(functional.diffusion(solved.point(), depth), depth, 1, 3e-3, negligible);
+        trace_witness(functional.diffusion(solved.point(), depth), {depth}, 1, 3e-3, negligible);
   } catch (const TooFine&) {
     const double most = noise_share_bound(xi, at);
     return {{most, most / 2}, final_replicon};
   }
-  Optimality result{LowerBound(witness, xi, problem.inverse_temperature, 12).concave(0.02)};
+  Optimality result{LowerBound(witness, xi, problem.inverse_temperature, 12).concave(0.02),
+                    final_replicon};
   result.fit.gap *= kGapCaution;
-  if (!at.warm) result.replicon = final_replicon;
   // D(chi) is the functional, but for a term at each jump of m that Gamma misses.
   double clock = 0;
   const auto corner = [&](double overlap) {
@@ -110,12 +121,15 @@ double Optimality::unexplained(double remainder) const {
   return excess > 0 ? fit.gap * excess / fit.expected : 0;
 }
 
-LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, double negligible) {
+LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, double negligible,
+                         const Resolution& resolution) {
   // Many cells are narrow already, and the work grows faster than their number.
   const int pieces = diffusion.cells.size() < 16 ? 2 : 1;
-  const auto at = [&](double depth, int fineness) {
-    const Witness witness = trace_witness(diffusion, depth, pieces * fineness,
-                                          1e-4 / std::pow(fineness, 3), negligible);
+  const auto at = [&](int fineness) {
+    Resolution own = resolution;
+    own.depth -= fineness == 1 ? 4 : 0;
+    const Witness witness =
+        trace_witness(diffusion, own, pieces * fineness, 1e-4 / std::pow(fineness, 3), negligible);
     const int nodes = fineness * std::max(16384 / static_cast<int>(diffusion.cells.size() + 1) /
                                               static_cast<int>(witness.stretches.size()),
                                           8);
@@ -126,8 +140,8 @@ LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, doubl
         rising ? std::max(monotone, bound.start() - bound.concave(1e-4).gap) : monotone, monotone,
         witness.norm};
   };
-  const LowerBounds coarse = at(kCertifiedDepth - 4, 1);
-  const LowerBounds fine = at(kCertifiedDepth, 2);
+  const LowerBounds coarse = at(1);
+  const LowerBounds fine = at(2);
   const auto allowed = [&](double first, double second) {
     return second - std::abs(second - first) - 1e-13 * std::abs(second) - negligible;
   };
@@ -135,9 +149,10 @@ LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, doubl
           fine.norm};
 }
 
-LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double negligible) {
+LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double negligible,
+                         const Resolution& resolution) {
   const Problem& problem = functional.problem();
-  const Expansion at = functional.expand(solved.point(), kCertifiedDepth - 4);
+  const Expansion at = functional.expand(solved.point(), resolution.depth - 4);
   const double norm = problem.norm.value_or(at.moments[0]);
   const double overlap = problem.overlap.fixed.value_or(at.moments[1]);
   const double mean = problem.mean.fixed.value_or(at.moments[2]);
@@ -150,8 +165,8 @@ LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double ne
   const double shift = problem.overlap(overlap) + problem.mean(mean) + problem.field * mean -
                        problem.b3 * norm * norm / 4 - missed - at.noise;
   try {
-    const LowerBounds noise = lower_bounds(functional.diffusion(at.point, kCertifiedDepth),
-                                           problem.covariance, negligible);
+    const LowerBounds noise = lower_bounds(functional.diffusion(at.point, resolution.depth),
+                                           problem.covariance, negligible, resolution);
     return {noise.maximum + shift, noise.algorithmic + shift};
   } catch (const TooFine&) {
     return {-kInfinity, -kInfinity};  // nothing is proved
@@ -172,10 +187,12 @@ Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket 
       const Point start = graded(functional.problem().covariance, point, cells);
       const Saddle mesh = ascend(functional, minimise(functional, start, accuracy), accuracy);
       if (!std::isfinite(mesh.value)) break;
-      bracket.lower =
-          std::max(bracket.lower, lower_bounds(functional, mesh, 1e-3 * enough).algorithmic);
+      const double reached =
+          lower_bounds(functional, mesh, 0.02 * enough, kAlgorithmicResolution).algorithmic;
+      bracket.lower = std::max(bracket.lower, reached);
       bracket.upper =
           std::clamp(mesh.value + mesh.error(), std::min(bracket.lower, value.upper), value.upper);
+      if (reached == -kInfinity) break;
       point = mesh.point();
     } catch (const TooFine&) {
       break;  // the bracket so far holds

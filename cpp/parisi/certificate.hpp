@@ -17,9 +17,14 @@ struct Optimality {
   [[nodiscard]] double unexplained(double remainder) const;
 };
 
+/// Whether a bound on E phi_yy^2 shows, with no witness, that an m with no steps is optimal.
+bool surely_symmetric(const Problem& problem, const Expansion& at);
+
 /// Finds the gap to a few per cent, or to within `negligible`.
 Optimality test_optimality(Functional& functional, const Saddle& solved, double depth,
                            double negligible);
+
+inline constexpr Resolution kCertified{.depth = 34};
 
 /// Lower bounds, less the change under a coarser integration.
 struct LowerBounds {
@@ -29,10 +34,12 @@ struct LowerBounds {
 };
 
 /// Of the noise's and the entropy's share of psi, at the moments that the process itself has.
-LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, double negligible);
+LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, double negligible,
+                         const Resolution& resolution = kCertified);
 
 /// Of the whole value.
-LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double negligible);
+LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double negligible,
+                         const Resolution& resolution = kCertified);
 
 /// Brackets the least value of the functional over all m >= 0, monotone or not, at zero
 /// temperature. `value` brackets that over non-decreasing m, at the point that was solved.

@@ -282,7 +282,8 @@ Diffusion Functional::diffusion(const Point& point, double depth) {
     const double width = point.path.shares.back() * point.norm;
     const double variance = problem_.covariance.increment(1, point.norm - width, width);
     // A cell that is lost in the rounding of the field changes nothing.
-    if (variance > 1e-26) cells.push_back({variance, problem_.inverse_temperature});
+    const double field = units_at(point)[kMu] * std::sqrt(point.norm);
+    if (variance > 1e-26 * field * field) cells.push_back({variance, problem_.inverse_temperature});
   }
   double mu = point.mu;
   for (const Cell& cell : cells) mu -= cell.height * cell.variance / 2;

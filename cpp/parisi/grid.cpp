@@ -106,6 +106,12 @@ void Grid::add_row(double norm) {
       point.duals[kOverlapOuter] = overlaps[i];
       point.duals[kMeanOuter] = means[j];
       Saddle saddle = replica_symmetric(functional_, point, kAccuracy);
+      if (saddle.at.moments[0] > 4 * point.norm && std::isfinite(saddle.value)) {
+        // The last point's mu let x run off to a far value, and the descent is stuck on its kink.
+        point.mu = first_mu(functional_, point.norm);
+        Saddle again = replica_symmetric(functional_, point, kAccuracy);
+        if (again.value < saddle.value) saddle = std::move(again);
+      }
       if (!std::isfinite(saddle.value)) return;
       point = saddle.point();
       nodes_.push_back({{-row, i, j}, std::move(saddle)});
@@ -138,6 +144,11 @@ bool Grid::extend(double assured) {
     next_norm_ /= rows_ > 12 ? ratio_ * ratio_ : ratio_;
   }
   return rows_ > rows_before;
+}
+
+void Grid::add_lone_row(double norm) {
+  ++rows_;
+  add_row(norm);
 }
 
 void Grid::refine(int steps, double least) {

@@ -22,6 +22,9 @@ class Grid {
   /// Adds rows of smaller S for as long as they could beat `assured`, and says if there were any.
   bool extend(double assured);
 
+  /// Adds a row whose points are compared only with each other.
+  void add_lone_row(double norm);
+
   /// Gives this many steps to the points with values above `least`, and forgets the others.
   void refine(int steps, double least);
 

@@ -167,15 +167,21 @@ class LowerBound::ConcaveFit {
     }
   }
 
+  /// A node at which m might rise, the slope of D in that rise, and about what it would gain.
+  struct Candidate {
+    std::size_t node = 0;
+    double slope = 0;
+    double gain = 0;
+  };
+
   /// Adds the steepest new knot between each two, and gives the best of them.
-  std::optional<std::size_t> add_knots() {
+  Candidate add_knots() {
     std::vector<Knot> knots;
-    std::optional<std::size_t> best;
-    double best_gain = 0;
+    Candidate best;
     for (std::size_t k = 0; k <= knots_.size(); ++k) {
-      const auto [node, gain] = steepest(k);
-      if (gain > 0) knots.push_back({node, 0});
-      if (gain > best_gain) std::tie(best, best_gain) = std::pair{node, gain};
+      const Candidate found = steepest(k);
+      if (found.gain > 0) knots.push_back({found.node, 0});
+      if (found.gain > best.gain) best = found;
       if (k < knots_.size()) knots.push_back(knots_[k]);
     }
     knots_ = std::move(knots);
@@ -251,9 +257,9 @@ class LowerBound::ConcaveFit {
     return gain;
   }
 
-  /// The node before knot k, and after the one before, at which a rise of m lowers D fastest; and
-  /// about what that would gain. The slope is the integral of xi''(Gamma - t) from there to a knot.
-  [[nodiscard]] std::pair<std::size_t, double> steepest(std::size_t k) const {
+  /// The node before knot k, and after the one before, at which a rise of m lowers D fastest. The
+  /// slope is the integral of xi''(Gamma - t) from there to a knot.
+  [[nodiscard]] Candidate steepest(std::size_t k) const {
     const bool head = k == 0;
     const bool tail = k == knots_.size();
     const std::size_t from = head ? 0 : knots_[k - 1].node;
@@ -270,8 +276,7 @@ class LowerBound::ConcaveFit {
       if (head) integral += slope * (span - position);
       if (!head && i > from) pending += slope * (tail ? 1 : 1 - position / span);
     }
-    std::pair<std::size_t, double> best{from, 0};
-    double least = 0;
+    Candidate best;
     position = 0;
     for (std::size_t i = from; i <= to; ++i) {
       if (i > from) {
@@ -279,11 +284,10 @@ class LowerBound::ConcaveFit {
         position += nodes_[i].width;
       }
       if (head || i > from) pending -= derivatives(i).first;
-      if ((i == from && !head) || (i == to && !tail) || !(integral < least)) continue;
-      least = integral;
+      if ((i == from && !head) || (i == to && !tail) || !(integral < best.slope)) continue;
       const double peak =
           head ? span - position : (tail ? position : position * (1 - position / span));
-      best = {i, std::pow(integral / std::max(peak, kLeastWidth), 2) / stiffness};
+      best = {i, integral, std::pow(integral / std::max(peak, kLeastWidth), 2) / stiffness};
     }
     return best;
   }
@@ -301,10 +305,13 @@ LowerBound::Fit LowerBound::concave(double precision) const {
   Fit result{.gap = fit.gap()};
   double last_gain = 0;
   for (int round = 0; round < 60; ++round) {
-    const std::optional<std::size_t> node = fit.add_knots();
+    const ConcaveFit::Candidate best = fit.add_knots();
     last_gain = 0;
-    if (!node) break;
-    if (round == 0) result.worst = nodes_[*node].instant;
+    if (!(best.gain > 0)) break;
+    if (round == 0) {
+      result.worst = nodes_[best.node].instant;
+      result.violation = -best.slope;
+    }
     fit.settle(precision);
     last_gain = std::abs(fit.gap() - result.gap);
     result.gap = fit.gap();

@@ -33,6 +33,7 @@ class LowerBound {
     double expected = 0;                // the part of it by which the Parisi functional should fall
     std::vector<double> by_cell = {};   // its parts, or none
     std::optional<Instant> worst = {};  // where a new step of m gains most, if it gains anywhere
+    double violation = 0;               // how fast a rise of m there lowers D
   };
 
   /// D(chi), which holds no explicit term.

@@ -72,6 +72,17 @@ class Candidates {
     return sequences_.empty() ? 0 : sequences_.front().top().at.scale;
   }
 
+  /// The S of the best maximum, if the penalty pins it at an end of its range. The grid's rows
+  /// straddle that end, and the penalty's slope there hides what M and v could gain.
+  [[nodiscard]] std::optional<double> pinned_norm() const {
+    if (sequences_.empty() || !functional_.norm_varies()) return std::nullopt;
+    const Saddle& best = std::ranges::max_element(sequences_, {}, [](const RsbSequence& each) {
+                           return each.top().value;
+                         })->top();
+    return std::abs(best.value) > 100 * best.at.scale ? std::optional(best.at.point.norm)
+                                                      : std::nullopt;
+  }
+
   void climb_from(const Saddle& peak) {
     const Saddle saddle = ascend(roaming_, peak, kAscent);
     if (!std::isfinite(saddle.value) || saddle.value + 2e-3 * saddle.at.scale < rival()) return;
@@ -150,6 +161,10 @@ void search_grid(Functional& functional, const Options& options, Candidates& can
   };
   climb_from_peaks();
   if (grid.extend(candidates.assured())) climb_from_peaks();
+  if (const std::optional<double> norm = candidates.pinned_norm()) {
+    grid.add_lone_row(*norm);
+    climb_from_peaks();
+  }
   // Steps change the landscape, and can raise a maximum that was not there without them.
   for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
     const bool searched =

@@ -27,7 +27,8 @@ const Zone* zone_at(const std::vector<Zone>& zones, double y) {
 Range Recursion::reach(std::size_t cell, Range from) const {
   const auto [variance, height] = cells_[cell];
   const auto edge = [&](double y, double side) {
-    const double slope = site_.slope_bound(y, mu_, levels_[cell].future, side);
+    const double slope = std::clamp(site_.slope_bound(y, mu_, levels_[cell].future, side),
+                                    slopes_.low, slopes_.high);
     return y + height * variance * slope + side * sigmas_ * std::sqrt(variance);
   };
   return {edge(from.low, -1), edge(from.high, 1)};
@@ -44,6 +45,9 @@ void Recursion::plan_demand() {
   merge_ranges(levels_[0].demand);
   // Cut-offs add up faster than variances do, so the total spread also bounds the demand.
   Range hull{levels_[0].demand.front().low, levels_[0].demand.back().high};
+  // For the same reason, a value that the whole noise cannot reach is out of reach at every time.
+  slopes_.high = site_.slope_bound(hull.high, mu_, levels_[0].future, 1);
+  slopes_.low = mirror_ ? -slopes_.high : site_.slope_bound(hull.low, mu_, levels_[0].future, -1);
   double variance = 0;
   for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
     const double excess = sigmas_ * (std::sqrt(variance) + std::sqrt(cells_[cell].variance) -
@@ -80,7 +84,10 @@ void Recursion::place_nodes(std::size_t index, double strip) {
     ranges.front() = {0, std::max(ranges.front().high, extent)};
     merge_ranges(ranges);
   }
-  const double sigma = std::sqrt(cells_[index - 1].variance);
+  // A density that is read after further cells sees these nodes through their noise alone.
+  double ahead = index < resolution_.whole ? 0 : kInfinity;
+  for (std::size_t cell = index; cell < resolution_.whole; ++cell) ahead += cells_[cell].variance;
+  const double sigma = std::sqrt(1 / (1 / cells_[index - 1].variance + 1 / ahead));
   const Smoothness smoothness{
       spacing_for(sigma, kInfinity, resolution_.depth),
       spacing_for(sigma, strip, resolution_.depth),

@@ -50,6 +50,7 @@ class Recursion {
   double mu_ = 0;
   Resolution resolution_;
   double sigmas_ = 0;  // where a Gaussian is cut off
+  Range slopes_{};     // of phi, on the fields that the starts can reach
   bool mirror_ = false;
   Index stored_ = 0;           // numbers, by the levels filled so far
   std::vector<Level> levels_;  // never shrinks, so that its storage is reused

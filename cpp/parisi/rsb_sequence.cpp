@@ -70,9 +70,10 @@ const Optimality& RsbSequence::tested() {
   if (!optimality_) {
     optimality_ =
         test_optimality(*functional_, top_, accuracy_.depth, 0.01 * tolerance_ * top_.at.scale);
+    // The gap is of second order just past a transition, but moving all of m is of the first.
     const double rounding = 10 * (top_.error() + accuracy_.tolerance * top_.at.scale);
-    unstable_ = optimality_->replicon < -1e-9 ||
-                (optimality_->fit.worst && optimality_->fit.expected > rounding);
+    const double heat = top_.at.warm ? functional_->problem().inverse_temperature : 0;
+    unstable_ = optimality_->replicon < -1e-9 || heat * optimality_->fit.violation > rounding;
     survey_.reset();  // the next one knows where to look
   }
   return *optimality_;

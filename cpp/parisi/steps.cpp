@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "parisi/certificate.hpp"
+
 namespace pmle::parisi {
 namespace {
 
@@ -77,6 +79,7 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
                       !(at.warm && at.point.path.shares.back() > 0.03);
   const bool rigid = !at.warm && rate * at.observables.susceptibility * at.point.norm < negligible;
   if (step_count(at) == 0 && (stable || rigid) && !suspect) return result;
+  if (surely_symmetric(problem, at)) return result;
   const Refinement fine = refined(at.point, [&](std::size_t cell) {
     std::vector<double> cuts = trial_cuts(problem, at, cell, negligible);
     if (suspect && suspect->cell == cell) insert_cut(problem.covariance, at.point, *suspect, cuts);

@@ -129,10 +129,11 @@ double Interpolant::roughness() const {
   return rise_ > 0 ? std::abs(coefficients_[3]) / (16 * rise_) : 0;
 }
 
-Witness trace_witness(const Diffusion& diffusion, double depth, int pieces, double roughness,
-                      double negligible) {
+Witness trace_witness(const Diffusion& diffusion, Resolution resolution, int pieces,
+                      double roughness, double negligible) {
   const auto& [site, start, cells, mu, rarity] = diffusion;
-  const Resolution resolution{.depth = depth, .rarity = rarity, .tangents = false};
+  resolution.rarity = rarity;
+  resolution.tangents = false;
   std::vector<double> left(cells.size());
   for (std::size_t cell = cells.size() - 1; cell > 0; --cell)
     left[cell - 1] = left[cell] + cells[cell].variance;

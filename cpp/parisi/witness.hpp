@@ -60,9 +60,9 @@ class Interpolant {
   std::array<double, 4> coefficients_{};  // of u to u^4
 };
 
-/// Integrates to e^-depth. It cuts each cell into `pieces` or more stretches, until none is rougher
+/// Cuts each cell into `pieces` or more stretches, until none is rougher
 /// than `roughness`, unless what that could change is `negligible`.
-Witness trace_witness(const Diffusion& diffusion, double depth, int pieces, double roughness,
-                      double negligible);
+Witness trace_witness(const Diffusion& diffusion, Resolution resolution, int pieces,
+                      double roughness, double negligible);
 
 }  // namespace pmle::parisi

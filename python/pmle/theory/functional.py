@@ -20,6 +20,8 @@ from pmle.theory.results import JointLaw, Multipliers, OrderParameter
 
 #: A first cell narrower than this share of the variance changes nothing in float64.
 _NEGLIGIBLE_SHARE = 1e-17
+#: A cell this much narrower than the one before would need too many nodes, and takes its height.
+_SLIVER = 1e-5
 
 
 class FieldLaw(NamedTuple):
@@ -88,6 +90,9 @@ class ParisiFunctional:
         if not before:
             fields, index = np.unique(self._starts, return_inverse=True)
             return FieldLaw(fields, np.bincount(index, weights).astype(np.float64), None)
+        if len(before) > 1 and before[-1][0] < _SLIVER * before[-2][0]:
+            (variance, height), (sliver, _) = before[-2:]
+            before[-2:] = [(variance + sliver, height)]
         process = self._process(before + self._cells(t, self.norm))
         fields, masses, density = process.field_law(self._starts, weights, len(before))
         kept = masses > 1e-25
