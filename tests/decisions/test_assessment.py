@@ -107,3 +107,17 @@ def test_rates_match_a_simulation(task, cutoff):
     assert rates.false_discovery == pytest.approx(np.mean(planted[found] == 0), abs=0.025)
     assert rates.power == pytest.approx(np.mean(found[planted != 0]), abs=0.025)
     assert rates.false_discovery > 0.05
+
+
+def test_an_assessment_says_whether_a_search_can_find_the_estimate():
+    def assessed(snr, signal, values):
+        model = pmle.Gaussian(snr)
+        return pmle.assess(pmle.Task(model, model, signal, pmle.Finite(values)))
+
+    dense = assessed(1.5, pmle.Signal.rademacher(), [-1, 1])
+    assert (dense.reachable, dense.trapped) == (True, False)
+    assert dense.algorithmic_value == dense.prediction.value
+    assert assessed(21.5, pmle.Signal.sparse_rademacher(0.04), [-1, 0, 1]).trapped
+    noise = assessed(40, pmle.Signal.sparse_rademacher(0.001), [-1, 0, 1])
+    assert (noise.reachable, noise.trapped) == (False, False)
+    assert noise.algorithmic_value < noise.prediction.value

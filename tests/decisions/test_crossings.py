@@ -76,3 +76,49 @@ def test_errors_name_the_cause(call, cause):
 def test_required_snr_looks_below_its_first_rung():
     found = required_snr(lambda snr: spectral(1e5 * snr), 0.6)
     assert found.location == pytest.approx(1.25e-5, rel=1e-5) and found.rising
+
+
+def test_a_window_narrower_than_the_scan_is_found():
+    signal, space = pmle.Signal.sparse_rademacher(0.04), pmle.Finite([-1, 0, 1])
+
+    def family(snr):
+        return pmle.Task(pmle.Gaussian(20.2), pmle.Gaussian(snr), signal, space)
+
+    assert pmle.threshold(family, (1, 300)).location == pytest.approx(27.06, abs=0.005)
+
+
+def test_the_transitions_of_bayes_and_message_passing():
+    signal, space = pmle.Signal.sparse_rademacher(0.02), pmle.Finite([-1, 0, 1])
+
+    def family(snr):
+        return pmle.Task(pmle.Gaussian(snr), pmle.Gaussian(snr), signal, space)
+
+    easy, possible = (pmle.threshold(family, (10, 80), of) for of in ("message passing", "bayes"))
+    assert easy.location == pytest.approx(1 / 0.02, rel=1e-3)  # Kesten and Stigum's
+    assert possible.jump
+    assert possible.location < 0.8 * easy.location
+    below, above = (pmle.bayes((k * possible.location) ** 2, signal) for k in (0.9999, 1.0001))
+    assert below.cosine < 1e-3 < 0.5 < above.cosine
+
+
+@pytest.mark.parametrize(
+    ("options", "bracket", "temperature", "within"),
+    [
+        ({"field": 0.1}, (0.3, 1.2), 0.8188, 1e-4),
+        ({"field": 0.5}, (0.3, 1.2), 0.5351, 1e-4),
+        ({"covariance": {3: 0.5}}, (0.5, 0.8), 0.651385, 2e-6),
+        ({"covariance": {3: 0.5}, "steps": 1}, (0.15, 0.5), 0.240, 5e-4),
+    ],
+)
+def test_where_replica_symmetry_breaks(options, bracket, temperature, within):
+    def family(at):
+        return pmle.spin_glass(inverse_temperature=1 / at, **options)
+
+    found = pmle.threshold(family, bracket, "symmetry breaking")
+    assert found.location == pytest.approx(temperature, abs=within)
+    assert found.rising
+
+
+def test_an_unknown_transition_is_refused():
+    with pytest.raises(ValueError, match="message passing"):
+        pmle.threshold(pmle.spin_glass, (0, 1), "amp")

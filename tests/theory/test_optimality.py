@@ -1,0 +1,138 @@
+"""A converged solve has an optimal m, and its bounds hold where calibration alone once failed."""
+
+import math
+
+import numpy as np
+import pytest
+
+import pmle
+from pmle import Finite, Interval, Signal
+from theory import laws
+from theory.cases import BINARY, NOISE, SIGNS, SPINS
+from theory.crisanti_sommers import spherical_value
+
+WIDE = Interval(-12, 12)  # with S = 1 it is the sphere
+
+
+def test_a_step_close_to_the_end_is_found():
+    found = pmle.psi(NOISE, SIGNS, WIDE, norm=1, covariance={4: 0.95, 38: 0.05})
+    assert found.converged
+    assert found.value == pytest.approx(1.9363188, abs=5e-8)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_spherical_mixtures_match_crisanti_and_sommers(seed):
+    rng = np.random.default_rng(seed)
+    powers = {int(rng.integers(2, 5)), int(rng.integers(4, 9)), int(rng.integers(9, 41))}
+    covariance = dict(zip(sorted(powers), rng.dirichlet([4, 0.5, 0.3][: len(powers)]), strict=True))
+    field = rng.uniform(0, 0.6) * (seed % 3 == 0)
+    cold = rng.uniform(1.2, 6) if seed % 2 else math.inf
+    found = pmle.spin_glass(covariance, WIDE, inverse_temperature=cold, field=field, norm=1)
+    volume = (math.log(2 * math.pi * math.e) / 2 - math.log(24)) / cold  # the sphere's, in the box
+    exact = spherical_value(covariance, field, cold) + volume
+    assert found.converged
+    # The oracle's value is an upper bound, which stops within 1e-9 of the minimum.
+    assert -1e-9 - found.error <= found.value - exact <= found.error
+    proved = found.certificate()
+    assert proved.lower <= exact <= proved.upper + 1e-9
+
+
+def test_the_spherical_oracle_has_the_closed_forms():
+    assert spherical_value({2: 0.5}, 0.7) == pytest.approx(math.sqrt(1.49), abs=1e-12)
+    assert spherical_value({3: 0.5}, 0, 1.0) == pytest.approx(0.25, abs=1e-10)
+
+
+def test_symmetry_is_broken_just_below_the_de_almeida_thouless_line():
+    found = pmle.free_energy(NOISE, SIGNS, SPINS, 1 / 0.52, field=0.5, tol=1e-11)
+    assert found.converged
+    assert found.symmetry_broken
+    assert found.value <= 0.90628991
+
+
+@pytest.mark.parametrize(("field", "temperature"), [(0.1, 0.8188), (0.5, 0.5351)])
+def test_the_de_almeida_thouless_line(field, temperature):
+    def glass(at, **options):
+        return pmle.spin_glass(inverse_temperature=1 / at, field=field, **options)
+
+    assert glass(temperature - 1e-4).symmetry_broken
+    assert not glass(temperature + 1e-4).symmetry_broken
+    assert glass(temperature - 1e-4, steps=0).replicon < 0 < glass(temperature + 1e-4).replicon
+
+
+def test_the_replicon_is_that_of_de_almeida_and_thouless():
+    found = pmle.spin_glass(inverse_temperature=1.5, field=0.8)
+    z, weights = np.polynomial.hermite_e.hermegauss(120)
+    fields = 0.8 + math.sqrt(found.order_parameter.breaks[1]) * z
+    exact = 1 - 1.5**2 * np.average(np.cosh(1.5 * fields) ** -4, weights=weights)
+    assert found.replicon == pytest.approx(exact, abs=1e-8)
+
+
+def test_the_static_and_gardner_temperatures_of_the_three_spin_model():
+    def glass(temperature, **options):
+        return pmle.spin_glass({3: 0.5}, inverse_temperature=1 / temperature, **options)
+
+    assert glass(0.651383).symmetry_broken
+    assert not glass(0.651387).symmetry_broken
+    assert glass(0.2395, steps=1).replicon < 0 < glass(0.2405, steps=1).replicon
+    # m has a cell at 0, one for each step, and one at L.
+    assert [glass(at).order_parameter.heights.size for at in (0.233, 0.2405)] == [4, 3]
+
+
+def test_a_warm_spiked_matrix_is_within_its_bound():
+    found = pmle.free_energy((2.25, 2.25, 2.25, 0), SIGNS, SPINS, 2.52377)
+    proved = found.certificate(1e-10)
+    assert proved.width < 1e-9
+    assert proved.lower - found.error <= found.value <= proved.upper + found.error
+
+
+def test_the_entropy_is_within_its_bound():
+    found = pmle.free_energy((1, 7.5, 4.1, 0), Signal.bernoulli(0.145), Finite(range(-2, 3)), 1.78)
+    assert 0 < found.entropy_error < 1e-4
+    assert found.entropy == pytest.approx(0.8723214, abs=1e-7)
+
+
+@pytest.mark.parametrize("cold", [0.8, 2, 5])
+def test_the_energy_is_the_slope_of_the_log_partition_function(cold):
+    def log_sum(at):
+        return at * pmle.spin_glass(inverse_temperature=at, field=0.2, tol=1e-10).value
+
+    found = pmle.spin_glass(inverse_temperature=cold, field=0.2)
+    slope = (log_sum(cold + 1e-3) - log_sum(cold - 1e-3)) / 2e-3
+    assert abs(found.energy - slope) <= min(found.energy_error + 1e-6, 2e-5)
+
+
+@pytest.mark.parametrize("space", [BINARY, Interval(0, 1), Finite([0, 1, 3])])
+def test_a_field_can_leave_nothing(space):
+    found = pmle.solve((1, 1, 1, 0), SIGNS, space, field=-1)
+    assert (found.value, found.norm, found.converged) == (0, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("rho", "space", "value"), [(2e-9, BINARY, 0.25), (1e-8, Interval(0, 1), 0.59022)]
+)
+def test_a_very_rare_signal_with_a_fitted_offset(rho, space, value):
+    found = pmle.solve((rho**-2, rho**-2, rho**-2, 0), Signal.bernoulli(rho), space, "auto")
+    assert found.converged
+    assert found.error < 1e-7
+    assert found.value == pytest.approx(value, abs=5e-6)
+
+
+@pytest.mark.parametrize("far", [(-100, 30), (-1000, 300), (-500, 2000)])
+def test_far_points_change_nothing(far):
+    found = pmle.solve((4, 4, 4, 0), Signal.bernoulli(0.5), Finite([-1, 0, 1, *far]), "auto")
+    assert found.converged
+    assert found.value == pytest.approx(0.7286806, abs=1e-7)
+
+
+@pytest.mark.parametrize("b1", [0, 1e-12])
+def test_problems_without_noise_converge(b1):
+    for seed in range(60):
+        assert pmle.solve(*laws.random_problem(seed, 4).with_beta(0, b1)).converged, seed
+
+
+@pytest.mark.parametrize("seed", [*range(5, 30), 287, 339, 1398, 1970])
+def test_bounds_hold_on_random_settings(seed):
+    setting = laws.random_setting(seed)
+    found = setting.solve()
+    assert found.converged
+    laws.check_bounds(setting, found)
