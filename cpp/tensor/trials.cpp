@@ -152,9 +152,20 @@ void write_losses(Sampler& sampler, double power, std::optional<Enumerator>& enu
       top.is_support ? std::exp(rate * static_cast<double>(top_score - reference) - law.log_sum)
                      : 0;
 
+  // The largest marginals nearly always mark the likeliest support, which saves a search.
+  Set likeliest = top.support;
+  if (std::exp(rate * static_cast<double>(top_score - reference) - law.log_sum) <
+      law.largest * (1 - 1e-9)) {
+    incumbent.offer(problem.translate(top.support));
+    search(problem, incumbent, {}, monitor);
+    likeliest = problem.translate(incumbent.choice());
+  }
+  double found = 0;
+  for (const int vertex : likeliest) found += weights.subsets.layer(inclusion, 1)[vertex];
+
   const std::array<double, kLosses> values = {1 - law.largest, 1 - squared_norm,
                                               2 - 2 * top.overlap, 1 - top_chance,
-                                              law.largest < 1 ? entropy : 0};
+                                              law.largest < 1 ? entropy : 0, found / weights.k};
   // Rounding can leave a loss of 0 just below it.
   std::transform(values.begin(), values.end(), losses.begin(),
                  [](double v) { return std::max(v, 0.0); });

@@ -21,9 +21,9 @@ struct Trials {
 };
 
 /// Shaped (count, powers, kLosses). Each loss is its mean given Y, which has less variance: the
-/// MLE's error, the squared errors of the posterior mean and of Top_s, the error of Top_s, and the
-/// entropy of the posterior.
-inline constexpr int kLosses = 5;
+/// MLE's error, the squared errors of the posterior mean and of Top_s, the error of Top_s, the
+/// entropy of the posterior, and the share of the support that the MLE finds.
+inline constexpr int kLosses = 6;
 std::vector<double> posterior_losses(const Trials& trials, Monitor& monitor);
 
 /// Shaped (count, powers): 1 where the MLE misses the planted support, and otherwise 0.

@@ -160,3 +160,17 @@ def test_no_signal_and_a_vast_one(p, k, d):
 def test_refusals_name_their_cause(arguments, options, words):
     with pytest.raises(ValueError, match=words):
         tensor.curves(*arguments, **options)
+
+
+@pytest.mark.parametrize(("p", "k", "d"), [(7, 3, 2), (6, 4, 3), (6, 1, 2)])
+def test_support_overlap_is_the_share_of_the_truth_that_the_mle_finds(p, k, d):
+    rows, generator = signal_rows(p, k, d), np.random.default_rng(0)
+    members = rows.reshape(len(rows), p, -1).any(axis=2)
+    curves = tensor.curves(p, k, d, [0.2, 1.5], 10_000)
+    entries = tensor.FinitePrior(rows).curves([0.2, 1.5], 10_000)
+    for i, power in enumerate(curves.powers):
+        truth = generator.integers(len(rows), size=10_000)
+        y = math.sqrt(power) * rows[truth] + generator.standard_normal(rows[truth].shape)
+        shared = (members[truth] & members[(y @ rows.T).argmax(axis=1)]).sum(axis=1) / k
+        for found, share in ((curves, shared), (entries, shared**d)):
+            assert_agrees(found, i, {"support_overlap": (share.mean(), share.std() / 100)})

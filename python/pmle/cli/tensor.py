@@ -23,6 +23,7 @@ _HEADINGS = {
     "constrained_mmse": "constrained MMSE",
     "top_s_error_rate": "Top_s error rate",
     "kl_over_critical_power": "KL / critical",
+    "support_overlap": "support overlap",
 }
 _METHOD_NOTES = {
     "posterior": "{trials:,} trials of the exact posterior, with standard errors",

@@ -39,7 +39,7 @@ def curves(
     method: Literal["auto", "posterior", "mle"] = "auto",
     threads: int | None = None,
 ) -> Curves:
-    """MEP, MMSE, constrained MMSE, the error rate of Top_s and the KL divergence.
+    """MEP, MMSE, constrained MMSE, the error rate of Top_s, the KL divergence and support overlap.
 
     "posterior" enumerates the supports in every trial. "mle" gives only the MEP, by the exact MLE,
     and reaches much larger sizes. "auto" uses exact integrals for k = 1, and otherwise enumerates

@@ -87,7 +87,7 @@ class FinitePrior:
         trials = whole_number("trials", trials, 1, 2**62)
         threads = thread_count(threads)
         points, dimensions = self.rows.shape
-        per_trial = relative.size * (1e-8 * (points + dimensions) + 1e-10 * self.rows.size)
+        per_trial = relative.size * (1e-8 * (points + dimensions) + 2e-10 * self.rows.size)
         if trials * per_trial > MAX_SECONDS * threads:
             raise ValueError(
                 f"{trials:,} trials on {points:,} rows of length {dimensions:,} would take "
@@ -114,6 +114,7 @@ class FinitePrior:
         signal = self.rows[generator.integers(len(self.rows), size=count)] @ self.rows.T
         noise = generator.standard_normal((count, self.rows.shape[1])) @ self.rows.T
         losses = np.empty((count, powers.size, len(LOSSES)))
+        supports, shares = self._supports
         for i, power in enumerate(powers):
             log_masses = power * signal + math.sqrt(power) * noise
             log_masses -= log_masses.max(axis=1, keepdims=True)
@@ -127,7 +128,14 @@ class FinitePrior:
             losses[:, i, 2] = 2 - 2 * overlap
             losses[:, i, 3] = 1 - is_row * chances[np.arange(count), row]
             losses[:, i, 4] = np.log(sums) - np.vecdot(chances, log_masses)
+            losses[:, i, 5] = np.vecdot(chances @ shares, supports[chances.argmax(axis=1)])
         return np.maximum(losses, 0)
+
+    @cached_property
+    def _supports(self) -> tuple[FloatArray, FloatArray]:
+        """Each row's indicator of its non-zero entries, and the same divided by their number."""
+        supports = (self.rows != 0).astype(np.float64)
+        return supports, supports / supports.sum(axis=1, keepdims=True)
 
     def _constrained(self, mean: FloatArray) -> tuple[FloatArray, IndexArray, FloatArray]:
         """The estimator's overlap with each mean, its nearest row, and 1 if it is that row."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Method: TypeAlias = Literal["posterior", "mle", "integral"]
 
 # Trials give these in this order, but with the posterior's entropy in the place of the divergence.
-LOSSES = ("mep", "mmse", "constrained_mmse", "top_s_error_rate", "kl")
+LOSSES = ("mep", "mmse", "constrained_mmse", "top_s_error_rate", "kl", "support_overlap")
 
 _MAX_RELATIVE_POWER = 1e12
 
@@ -42,6 +42,8 @@ class Curves:
     top_s_error_rate_error: FloatArray
     kl: FloatArray  # the divergence of the law of Y from pure noise, in nats
     kl_error: FloatArray
+    support_overlap: FloatArray  # the share of the signal's support that the MLE finds
+    support_overlap_error: FloatArray
 
     @property
     def powers(self) -> FloatArray:

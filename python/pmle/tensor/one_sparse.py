@@ -18,12 +18,12 @@ _DECISIVE_AMPLITUDE = 100.0  # beyond which every loss underflows
 
 
 def one_sparse_losses(p: int, power: float) -> list[float]:
-    """The five losses, in the order of a trial's."""
+    """The six curves, in the order of a trial's."""
     from scipy.special import log_ndtr
 
     amplitude = math.sqrt(power)
     if amplitude > _DECISIVE_AMPLITUDE:
-        return [0.0] * 5
+        return [0.0] * 5 + [1.0]
     sharpness = math.sqrt(2 * math.log(p)) + 1  # of the largest of p normal variables
     z, normal_weights = _normal_rule(_STEP / sharpness)
     mep = float(normal_weights @ -np.expm1((p - 1) * log_ndtr(z + amplitude)))
@@ -37,7 +37,7 @@ def one_sparse_losses(p: int, power: float) -> list[float]:
         loses = -np.expm1((p - 1) * np.log1p(-_perturbed_law(own + power, stride, amplitude)[0]))
     mmse = step * float(density @ loses)
     entropy = step * float((1 - tail) @ loses)  # E max(all V) - E own V
-    return [mep, mmse, 2 * mep, mep, entropy]
+    return [mep, mmse, 2 * mep, mep, entropy, 1 - mep]
 
 
 def _normal_rule(step: float) -> tuple[FloatArray, FloatArray]:
