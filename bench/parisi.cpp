@@ -16,7 +16,7 @@ using pmle::Monitor;
 
 /// Maximum likelihood, with b1 = b2 = b3 = b.
 Model matched(double b, Space space, Law signal, double inverse_temperature = kInfinity) {
-  return {.rows = {std::move(space), std::move(signal), true},
+  return {.rows = {{{std::move(space), std::move(signal), true}}},
           .b1 = b,
           .b2 = b,
           .b3 = b,
@@ -37,7 +37,7 @@ void run() {
   const Space spins{{-1, 1}};
   const Space ternary{{-1, 0, 1}};
   const Space box{{-1, 1}, true};
-  const Model noise{.rows = {spins, evenly(2), true}, .b1 = 1};
+  const Model noise{.rows = {{{spins, evenly(2), true}}}, .b1 = 1};
   const Problem scaled{noise.rows, noise.covariance, 0, {}, {}, {}};
   for (const int steps : {1, 4, 16}) {
     Monitor silent;

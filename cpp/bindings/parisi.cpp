@@ -40,6 +40,8 @@ void bind_results(py::module_& module) {
       .def_readonly("mu", &Maximum::mu)
       .def_readonly("lam", &Maximum::lam)
       .def_readonly("rho", &Maximum::rho)
+      .def_readonly("nu", &Maximum::nu)
+      .def_readonly("tau", &Maximum::tau)
       .def_readonly("breaks", &Maximum::breaks)
       .def_readonly("heights", &Maximum::heights)
       .def_readonly("atom", &Maximum::atom)
@@ -65,48 +67,63 @@ void bind_results(py::module_& module) {
 void bind_solver(py::module_& module) {
   using Number = std::optional<double>;
   using Rule = std::function<std::pair<std::vector<double>, std::vector<double>>(int)>;
-  module.def(
-      "solve",
-      [](const std::vector<double>& values, bool interval, const Array<double>& atoms,
-         const Array<double>& weights, bool symmetric_signal, const Rule& finer_signal,
-         const std::array<double, 4>& beta, const Monomials& covariance, Number ridge,
-         bool fitted_offset, double inverse_temperature, double field, Number norm, Number overlap,
-         Number mean, double tolerance, std::optional<int> steps, bool thorough,
-         Number certificate_width, const py::object& progress) {
-        Model model{.rows = {{values, interval}, to_law(atoms, weights), symmetric_signal},
-                    .b1 = beta[0],
-                    .b2 = beta[1],
-                    .b3 = beta[2],
-                    .b4 = beta[3],
-                    .covariance = {covariance},
-                    .ridge = ridge,
-                    .fitted_offset = fitted_offset,
-                    .inverse_temperature = inverse_temperature,
-                    .field = field,
-                    .norm = norm,
-                    .overlap = overlap,
-                    .mean = mean};
+  py::class_<Space>(module, "Space", py::module_local())
+      .def(py::init<std::vector<double>, bool, std::vector<double>>());
+  py::class_<RowClass>(module, "RowClass", py::module_local())
+      .def(py::init([](double share, const std::array<double, 3>& factors, const Space& space,
+                       double field, const Array<double>& atoms, const Array<double>& weights,
+                       bool symmetric_signal, const Rule& finer_signal) {
+        RowClass rows{.space = space,
+                      .signal = to_law(atoms, weights),
+                      .symmetric_signal = symmetric_signal,
+                      .share = share,
+                      .field = field};
+        rows.weigh(factors);
         if (finer_signal) {
-          model.finer_signal = [&finer_signal](int level) {
-            auto [nodes, masses] = finer_signal(level);
+          // Shared, since the solver copies its classes without the GIL.
+          rows.finer_signal = [rule = std::make_shared<Rule>(finer_signal)](int level) {
+            auto [nodes, masses] = (*rule)(level);
             return Law{std::move(nodes), std::move(masses)};
           };
         }
+        return rows;
+      }));
+  module.def(
+      "solve",
+      [](const std::vector<RowClass>& rows, const std::array<double, 4>& beta, int order,
+         const Monomials& covariance, Number ridge, bool fitted_offset, double inverse_temperature,
+         double field, Number norm, Number overlap, Number mean, Number plain_norm,
+         double tolerance, std::optional<int> steps, bool thorough, Number certificate_width,
+         const py::object& progress) {
+        const Model model{.rows = {rows},
+                          .b1 = beta[0],
+                          .b2 = beta[1],
+                          .b3 = beta[2],
+                          .b4 = beta[3],
+                          .covariance = {covariance},
+                          .ridge = ridge,
+                          .fitted_offset = fitted_offset,
+                          .inverse_temperature = inverse_temperature,
+                          .field = field,
+                          .norm = norm,
+                          .overlap = overlap,
+                          .mean = mean,
+                          .plain_norm = plain_norm,
+                          .order = order};
         return run_released(progress, {}, [&](Monitor& monitor) {
           return solve(model, {tolerance, steps, thorough, certificate_width}, monitor);
         });
       },
-      "values"_a, "interval"_a, "atoms"_a, "weights"_a, "symmetric_signal"_a, "finer_signal"_a,
-      "beta"_a, "covariance"_a, "ridge"_a, "fitted_offset"_a, "inverse_temperature"_a, "field"_a,
-      "norm"_a, "overlap"_a, "mean"_a, "tolerance"_a, "steps"_a, "thorough"_a,
-      "certificate_width"_a, "progress"_a);
+      "rows"_a, "beta"_a, "order"_a, "covariance"_a, "ridge"_a, "fitted_offset"_a,
+      "inverse_temperature"_a, "field"_a, "norm"_a, "overlap"_a, "mean"_a, "plain_norm"_a,
+      "tolerance"_a, "steps"_a, "thorough"_a, "certificate_width"_a, "progress"_a);
 }
 
 void bind_process(py::module_& module) {
   py::class_<Process>(module, "Process", py::module_local())
-      .def(py::init([](const std::vector<double>& values, bool interval, double inverse_temperature,
-                       double mu, const std::vector<std::pair<double, double>>& cells) {
-        Process process{{values, interval}, inverse_temperature, mu, {}};
+      .def(py::init([](const Space& space, double inverse_temperature, double mu,
+                       const std::vector<std::pair<double, double>>& cells) {
+        Process process{space, inverse_temperature, mu, {}};
         for (const auto& [variance, height] : cells) process.cells.push_back({variance, height});
         return process;
       }))

@@ -17,8 +17,9 @@ double stability_of(const Functional& functional, const Expansion& at, const Mat
   Vector scaling(count);
   for (Index i = 0; i < count; ++i) {
     const Index variable = at.outer[first + i];
-    scaling[i] = 1 / (at.units[variable] *
-                      std::sqrt(functional.part(variable - Expansion::kFirstDual).quadratic));
+    scaling[i] =
+        1 / (at.units[variable] *
+             std::sqrt(functional.part(variable - Expansion::kFirstDual).stiffness(at.point.norm)));
   }
   return eigen_decomposition(-hessian.bottomRightCorner(count, count)
                                   .cwiseProduct(scaling.lazyProduct(scaling.transpose())))
@@ -28,7 +29,9 @@ double stability_of(const Functional& functional, const Expansion& at, const Mat
 /// The curvature that the sizes of the terms would give a smooth maximum.
 double plain_curvature(const Functional& functional, const Expansion& at) {
   const double norm = at.point.norm;
-  return at.scale + std::abs(functional.problem().b3) * norm * norm +
+  const Problem& problem = functional.problem();
+  const double penalty = problem.norm_penalty(norm) - problem.square(at.moments[kSquareMoment]);
+  return at.scale + problem.order * problem.order * std::abs(penalty) +
          functional.signal_energy(norm);
 }
 
@@ -78,7 +81,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
         here.stiffness =
             1 / solve_shifted(-hessian, Vector::Unit(hessian.rows(), 0), curvature_floor(at))(0, 0);
       }
-      here.drift = (placed ? 0.01 : 3) * inner_products(at.moment_gradients, step).cwiseAbs();
+      here.drift = (placed ? 0.01 : 3) * at.moment_changes(step).cwiseAbs();
       // A collapsed radius must not pass for a maximum.
       const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
       here.residual +=

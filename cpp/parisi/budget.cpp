@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "parisi/constants.hpp"
+#include "parisi/site.hpp"
 
 namespace pmle::parisi {
 namespace {
@@ -24,55 +26,23 @@ void perturb_entropy(const Model& model, Maximum& maximum, double size) {
         entropy_error(model.inverse_temperature, size, maximum.scale);
 }
 
-}  // namespace
-
-void add_scaling_errors(const Scaling& scaling, Maximum& maximum) {
-  const Model& model = scaling.model();
-  const double norm = maximum.norm();
-  const double share = norm / std::pow(scaling.length(), 2);
-  const double rounding =
-      2e-16 * (std::abs(model.b3) * norm * norm / 4 + std::abs(model.field * maximum.mean()));
-  widen(maximum, rounding, rounding);
-  if (const double added =
-          scaling.added_noise() / scaling.noise() * scaling.problem().covariance.energy(share);
-      added > 0) {
-    widen(maximum, added, 0);
-    maximum.scale = std::max(maximum.scale, 0.05 * scaling.energy() * share);
-    // Only the term in M holds the cosine in place against it.
-    const double held = std::abs(scaling.b2()) * maximum.overlap() * maximum.overlap() / 2;
-    maximum.cosine_error += std::sqrt(added / (held + added));
-    if (scaling.b3() != 0) {
-      // It also moves the entries whose fields are nearly tied, if the penalty on S is weak.
-      maximum.cosine_error += std::min(scaling.noise() * maximum.susceptibility / std::sqrt(share),
-                                       added / std::abs(scaling.b3()) / norm / norm);
-    }
-    perturb_entropy(model, maximum, added);
-  }
-  maximum.cosine_error = std::min(maximum.cosine_error, 1.0);
-  const double disorder =
-      maximum.value() - model.explicit_terms(norm, maximum.overlap(), maximum.mean());
-  if ((model.overlap || model.mean) && model.zero_temperature() && model.rows.space.interval &&
-      0 < disorder && disorder < kUnresolvedNoise * scaling.noise() * scaling.energy() * share) {
-    // On the boundary of C the noise gains nothing, but rounding stops the multipliers short.
-    maximum.quantities[kValue] -= disorder;
-    widen(maximum, disorder, 0);
-  }
-}
-
-double quadrature_error(const Model& model, const Maximum& maximum) {
-  const auto& [atoms, weights] = model.rows.signal;
-  const double lam = std::abs(maximum.lam);
+/// The error for one class of rows.
+double quadrature_error(const Model& model, const RowClass& rows, const Maximum& maximum) {
+  const auto& [atoms, weights] = rows.signal;
+  const double lam = std::abs(maximum.lam) * rows.weight;
   if (!(lam > 0)) return 0;
   const auto deviation = [&](double t) { return std::sqrt(model.b1 * model.covariance.at(1, t)); };
   const double blur = deviation(maximum.breaks[1]);
   const double reach = 8 * deviation(maximum.norm());
-  const double stiffness =
-      -2 * maximum.mu - model.b1 * model.covariance.at(2, maximum.norm()) * maximum.atom;
-  const Space& space = model.rows.space;
-  const auto& values = space.values;
-  std::vector<double> kinks;
-  for (std::size_t k = space.interval ? 0 : 1; k < values.size() && stiffness > 0; ++k)
-    kinks.push_back(stiffness * (space.interval ? values[k] : (values[k - 1] + values[k]) / 2));
+  const double stiffness = -2 * rows.mu(maximum.mu, maximum.nu, maximum.tau) -
+                           model.b1 * model.covariance.at(2, maximum.norm()) * maximum.atom;
+  const Space& space = rows.space;
+  std::vector<Kink> kinks;
+  if (stiffness > 0) Site(space, kInfinity).find_kinks(-stiffness / 2, kinks);
+  for (std::size_t k = 1; space.interval && k < space.values.size() && stiffness > 0; ++k) {
+    for (const double end : {space.values[k - 1], space.values[k]})
+      kinks.push_back({stiffness * end + space.cost_slope(k - 1, k), 0, end});
+  }
 
   std::vector<double> worst(std::max<std::size_t>(kinks.size(), 1));  // by kink
   for (std::size_t i = 0; i < atoms.size(); ++i) {
@@ -83,17 +53,61 @@ double quadrature_error(const Model& model, const Maximum& maximum) {
     if (!(blur < 3 * spacing)) continue;  // which leaves e^-45 of a kink's error
     const double cost = weights[i] * spacing * std::exp(-5 * std::pow(blur / spacing, 2)) / 8;
     if (kinks.empty()) worst[0] = std::max(worst[0], cost * space.range());
-    const double field = maximum.lam * atoms[i] + maximum.rho + model.field;
-    for (auto kink = std::ranges::upper_bound(kinks, field - 6 * spacing - reach);
-         kink != kinks.end() && *kink < field + 6 * spacing + reach; ++kink) {
-      const auto k = kink - kinks.begin();
+    const double field =
+        rows.weight * (maximum.lam * atoms[i] + maximum.rho + model.field) + rows.field;
+    for (auto kink = std::ranges::upper_bound(kinks, field - 6 * spacing - reach, {}, &Kink::field);
+         kink != kinks.end() && kink->field < field + 6 * spacing + reach; ++kink) {
       // On an interval only the curvature jumps.
       const double jump =
-          space.interval ? std::min(space.range(), spacing / stiffness) : values[k + 1] - values[k];
-      worst[k] = std::max(worst[k], cost * jump);
+          space.interval ? std::min(space.range(), spacing / stiffness) : kink->jump;
+      double& most = worst[kink - kinks.begin()];
+      most = std::max(most, cost * jump);
     }
   }
   return std::reduce(worst.begin(), worst.end());
+}
+
+}  // namespace
+
+void add_scaling_errors(const Scaling& scaling, Maximum& maximum) {
+  const Model& model = scaling.model();
+  const double norm = maximum.norm();
+  const double share = norm / std::pow(scaling.length(), 2);
+  const double penalty = std::abs(model.explicit_terms(maximum.square(), 0, 0));
+  const double rounding = 2e-16 * (penalty + std::abs(model.field * maximum.mean()));
+  widen(maximum, rounding, rounding);
+  if (const double added =
+          scaling.added_noise() / scaling.noise() * scaling.problem().covariance.energy(share);
+      added > 0) {
+    widen(maximum, added, 0);
+    maximum.scale = std::max(maximum.scale, 0.05 * scaling.energy() * share);
+    // Only the term in M holds the cosine in place against it.
+    const double held =
+        std::abs(scaling.b2() * raised(maximum.overlap(), model.order)) / model.order;
+    maximum.cosine_error += std::sqrt(added / (held + added));
+    if (scaling.b3() != 0) {
+      // It also moves the entries whose fields are nearly tied, if the penalty on S is weak.
+      maximum.cosine_error += std::min(scaling.noise() * maximum.susceptibility / std::sqrt(share),
+                                       added / (4 * penalty));
+    }
+    perturb_entropy(model, maximum, added);
+  }
+  maximum.cosine_error = std::min(maximum.cosine_error, 1.0);
+  const double disorder =
+      maximum.value() - model.explicit_terms(maximum.square(), maximum.overlap(), maximum.mean());
+  if ((model.overlap || model.mean) && model.zero_temperature() && model.rows.any_interval() &&
+      !model.rows.penalised() && 0 < disorder &&
+      disorder < kUnresolvedNoise * scaling.noise() * scaling.energy() * share) {
+    // On the boundary of C the noise gains nothing, but rounding stops the multipliers short.
+    maximum.quantities[kValue] -= disorder;
+    widen(maximum, disorder, 0);
+  }
+}
+
+double quadrature_error(const Model& model, const Maximum& maximum) {
+  return model.rows.mean([&](const RowClass& each) {
+    return each.finer_signal ? quadrature_error(model, each, maximum) : 0;
+  });
 }
 
 void add_quadrature_error(const Model& model, Maximum& maximum) {

@@ -64,8 +64,13 @@ bool surely_symmetric(const Problem& problem, const Expansion& at) {
   // grows. Where m = L, phi_yy is L times a variance of x, so its mean square is at most L^2 E x^4.
   const double norm = at.point.norm;
   const double steepest =
-      at.warm ? std::pow(problem.inverse_temperature * problem.rows.space.radius(), 2) * norm
-              : at.observables.replicon;
+      at.warm
+          ? std::pow(problem.inverse_temperature * problem.rows.greatest([](const RowClass& each) {
+              return each.space.radius();
+            }),
+                     2) *
+                norm
+          : at.observables.replicon;
   return step_count(at) == 0 && problem.covariance.at(2, norm) * steepest <= 1 + 1e-9;
 }
 
@@ -133,7 +138,7 @@ LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, doubl
     const int nodes = fineness * std::max(16384 / static_cast<int>(diffusion.cells.size() + 1) /
                                               static_cast<int>(witness.stretches.size()),
                                           8);
-    const LowerBound bound(witness, xi, diffusion.site.inverse_temperature(), nodes);
+    const LowerBound bound(witness, xi, diffusion.parts[0].site.inverse_temperature(), nodes);
     const double monotone = bound.start() - bound.monotone_gap();
     const bool rising = std::ranges::is_sorted(diffusion.cells, {}, &Cell::height);
     return LowerBounds{
@@ -159,11 +164,13 @@ LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double ne
   // The witness misses a fixed S, M or v by Newton's residual, and the multipliers price that.
   const double price =
       std::abs(at.mu) + problem.covariance.at(2, norm) * at.observables.susceptibility;
-  const double missed = price * std::abs(norm - at.moments[0]) +
-                        std::abs(at.lam * (overlap - at.moments[1])) +
-                        std::abs((at.rho + problem.field) * (mean - at.moments[2]));
-  const double shift = problem.overlap(overlap) + problem.mean(mean) + problem.field * mean -
-                       problem.b3 * norm * norm / 4 - missed - at.noise;
+  const double missed =
+      price * std::abs(norm - at.moments[0]) + std::abs(at.lam * (overlap - at.moments[1])) +
+      std::abs((at.rho + problem.field) * (mean - at.moments[2])) +
+      std::abs(at.tau * (problem.plain_norm.value_or(0) - at.moments[kPlainNormMoment]));
+  const double shift = problem.overlap(overlap) + problem.mean(mean) + problem.field * mean +
+                       problem.square(at.moments[kSquareMoment]) + at.observables.gain -
+                       problem.norm_penalty(norm) - missed - at.noise;
   try {
     const LowerBounds noise = lower_bounds(functional.diffusion(at.point, resolution.depth),
                                            problem.covariance, negligible, resolution);

@@ -14,9 +14,7 @@ constexpr std::size_t kMostPoints = 12;
 
 /// The noise's first energy, in a problem whose largest term is 1. Loud noise hides maxima with a
 /// small S, so it is no louder than the number of atoms demands.
-double first_energy(const Problem& problem) {
-  return problem.rows.signal.atoms.size() > 16 ? 1e-2 : 1e-6;
-}
+double first_energy(const Problem& problem) { return problem.rows.atoms() > 16 ? 1e-2 : 1e-6; }
 
 bool same_point(const Point& a, const Point& b) {
   const double close = 1e-3 * std::sqrt(a.norm);
@@ -28,7 +26,8 @@ bool same_point(const Point& a, const Point& b) {
 Point shrunk(Point point, double factor) {
   point.norm *= factor;
   point.mu *= factor;
-  for (double& dual : point.duals) dual *= std::sqrt(factor);
+  for (int dual = 0; dual < kDuals; ++dual)
+    point.duals[dual] *= dual < kSquare ? std::sqrt(factor) : factor;
   return point;
 }
 
@@ -37,9 +36,9 @@ Point shrunk(Point point, double factor) {
 bool needs_continuation(const Functional& functional) {
   const Problem& problem = functional.problem();
   // With mu alone, a line search lands on each corner. With more multipliers it zigzags.
-  const bool several = functional.uses(kOverlapInner) || functional.uses(kMeanInner);
-  const bool many =
-      problem.rows.signal.atoms.size() * problem.rows.space.values.size() > kFewCorners;
+  const bool several = functional.uses(kOverlapInner) || functional.uses(kMeanInner) ||
+                       functional.uses(kSquare) || functional.uses(kPlainNorm);
+  const bool many = problem.rows.atoms() * problem.rows.typical().space.values.size() > kFewCorners;
   return problem.covariance.energy(1) < first_energy(problem) / 10 && (several || many);
 }
 
@@ -49,7 +48,7 @@ std::vector<Point> continued_peaks(const Functional& functional, bool thorough, 
   const double loudest = first_energy(functional.problem()) / energy;
   const int stages = static_cast<int>(std::log(loudest) / std::log(kStride));
   // Where it is affordable, a second search looks for what the first noise hid.
-  const bool second_search = functional.problem().rows.signal.atoms.size() < 1000;
+  const bool second_search = functional.problem().rows.atoms() < 1000;
   for (int stage = 0; stage < stages; ++stage) {
     Problem louder = functional.problem();
     for (auto& monomial : louder.covariance.monomials) {
@@ -75,7 +74,7 @@ std::vector<Point> continued_peaks(const Functional& functional, bool thorough, 
     for (const Saddle& saddle : climbed) {
       points.push_back(saddle.point());
       // A maximum that the noise itself makes will shrink with it.
-      if (stand_in.norm_varies() && stand_in.site().least_norm() == 0 &&
+      if (stand_in.norm_varies() && stand_in.least_norm() == 0 &&
           saddle.at.disorder > 0.2 * std::abs(saddle.value)) {
         points.push_back(shrunk(saddle.point(), std::pow(loudest, -1.0 / stages)));
       }

@@ -14,8 +14,8 @@ constexpr double kLeastShare = 1e-3;
 /// Kinks of x break the symmetry on a sliver next to S, whose width goes as the squared density of
 /// fields at the kinks. This is the share of S for the lowest kinks.
 double sliver_share(const Problem& problem, const Expansion& at) {
-  const double gap = problem.rows.space.least_gap();
-  const double strength = problem.rows.space.interval || at.warm
+  const double gap = problem.rows.typical().space.least_gap();
+  const double strength = problem.rows.typical().space.interval || at.warm
                               ? at.observables.susceptibility * gap
                               : at.observables.kink_strength;
   return problem.covariance.at(2, at.point.norm) * strength * strength / (6 * at.point.norm);
@@ -99,9 +99,12 @@ std::optional<Index> runaway_step(const Problem& problem, const Expansion& at) {
   if (path.meshed()) return std::nullopt;
   const double norm = at.point.norm;
   const double variance = problem.covariance.at(2, norm) * norm;
-  const double gap = problem.rows.space.least_gap();
+  const double gap = problem.rows.typical().space.least_gap();
   // Where x lies inside an interval, phi is smooth and m has no use for a sliver.
-  const double inside = problem.rows.space.interval ? gap * std::max(-at.point.mu, 0.0) : 0;
+  const double inside =
+      problem.rows.typical().space.interval
+          ? gap * std::max(-problem.rows.typical().mu(at.point.mu, at.nu, at.tau), 0.0)
+          : 0;
   const double least_share = kLeastShare * std::min(inside * inside / variance, 1.0);
   double height = 0;
   for (Index step = 0; step < step_count(at); ++step) {
@@ -117,7 +120,8 @@ double hidden_sliver(const Problem& problem, const Expansion& at) {
   const double sliver = sliver_share(problem, at);
   const auto& shares = at.point.path.shares;
   const bool melted = at.warm && sliver < shares.back();
-  if (problem.rows.space.interval || melted || 30 * sliver > shares[step_count(at)]) return 0;
+  if (problem.rows.typical().space.interval || melted || 30 * sliver > shares[step_count(at)])
+    return 0;
   return 0.1 * problem.covariance.at(2, at.point.norm) * at.observables.susceptibility * sliver *
          at.point.norm;
 }

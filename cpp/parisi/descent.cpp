@@ -12,7 +12,7 @@ namespace {
 /// rounding while it is not.
 bool balanced(const Functional& functional, const Expansion& at) {
   const double allowed = 0.1 * at.units[Expansion::kMu] * std::max(at.point.norm, at.moments[0]);
-  return functional.site().least_norm() == 1 || std::abs(at.gradient[Expansion::kMu]) <= allowed;
+  return functional.least_norm() == 1 || std::abs(at.gradient[Expansion::kMu]) <= allowed;
 }
 
 /// The steps at which the rises of a mesh reach 0.

@@ -32,6 +32,12 @@ Vector Expansion::rise_changes(const Vector& step) const {
   return changes;
 }
 
+Expansion::Moments Expansion::moment_changes(const Vector& step) const {
+  Moments changes = Moments::Zero();
+  changes.head(moment_gradients.rows()) = moment_gradients.lazyProduct(step);
+  return changes;
+}
+
 Point Expansion::moved(const Vector& step) const {
   Point next = point;
   next.norm *= std::exp(units[kNorm] * step[kNorm]);
@@ -45,7 +51,8 @@ Point Expansion::moved(const Vector& step) const {
       moved = std::exp(growth) * (moved - growth * before);
     };
     bend(next.mu, point.mu, 1);
-    for (int dual = 0; dual < kDuals; ++dual) bend(next.duals[dual], point.duals[dual], 0.5);
+    for (int dual = 0; dual < kDuals; ++dual)
+      bend(next.duals[dual], point.duals[dual], dual < kSquare ? 0.5 : 1);
   }
   move_sizes(next.path.shares, step.data() + kFirstShare, true);
   auto& rises = next.path.rises;

@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "parisi/expectation.hpp"
+#include "parisi/mixture.hpp"
 
 // The variables of the Parisi functional, and its second-order model in them.
 namespace pmle::parisi {
@@ -29,7 +29,9 @@ void rescale(std::vector<double>& sizes, double sum);
 /// A convex or concave part f of a Term, replaced by its tangent at a point z: that adds f'(z) to
 /// the multiplier and f(z) - z f'(z) to the value. The best z is a maximum if f is convex and a
 /// minimum if it is concave. For a fixed M or v, the variable is the multiplier itself.
-enum Dual { kOverlapOuter, kOverlapInner, kMeanOuter, kMeanInner, kDuals };
+enum Dual { kOverlapOuter, kOverlapInner, kMeanOuter, kMeanInner, kSquare, kPlainNorm, kDuals };
+inline constexpr std::array<Moment, kDuals> kMomentOf{
+    kOverlapMoment, kOverlapMoment, kMeanMoment, kMeanMoment, kSquareMoment, kPlainNormMoment};
 
 struct Point {
   double norm = 1;
@@ -46,19 +48,23 @@ struct Point {
 struct Expansion : Jet {
   static constexpr Index kNorm = 0, kMu = 1, kFirstDual = 2, kFirstShare = kFirstDual + kDuals;
 
+  using Moments = Eigen::Matrix<double, kMoments, 1, Eigen::DontAlign>;
+
   Point point;
   std::vector<Index> inner, outer;
   std::array<double, kFirstShare> units{};
-  Vector rise_units;        // on a mesh
-  Index idle_rise = -1;     // on a warm mesh, the rise that pays for the others
-  Eigen::Vector3d moments;  // S, M and v of the process
-  Matrix moment_gradients;  // a column each
+  Vector rise_units;                  // on a mesh
+  Index idle_rise = -1;               // on a warm mesh, the rise that pays for the others
+  Moments moments = Moments::Zero();  // of the process
+  Matrix moment_gradients;            // a row for each that is followed
   Observables observables;
   bool warm = false;
   bool ridged = false;  // whether constant vectors form a ridge, as a fitted offset makes them
   double mu = 0;        // of the terminal condition
   double lam = 0;
   double rho = 0;
+  double nu = 0;
+  double tau = 0;
   double scale = 0;      // the largest term of the value
   double noise = 0;      // a bound on the error of the computed value
   double disorder = 0;   // the value without its explicit terms
@@ -67,6 +73,8 @@ struct Expansion : Jet {
   [[nodiscard]] Index first_rise() const { return kFirstShare + std::ssize(point.path.shares); }
   /// On a mesh, how far a step in these variables moves each of the path's own.
   [[nodiscard]] Vector rise_changes(const Vector& step) const;
+  /// How far it moves the moments.
+  [[nodiscard]] Moments moment_changes(const Vector& step) const;
   /// The point after a step in these variables.
   [[nodiscard]] Point moved(const Vector& step) const;
 };

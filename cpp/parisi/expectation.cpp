@@ -12,10 +12,10 @@ Eigen::Map<const Vector> on_nodes(const Level& level, const std::vector<double>&
 }  // namespace
 
 /// Everything that involves lam or the shift, which only move the starting fields.
-void Expectation::add_start(const Law& law, Cell cell) {
+void Expectation::add_start(Cell cell) {
   Level& start = recursion_.levels()[0];
   const Level& next = recursion_.levels()[1];
-  start.mass = law.weights;
+  start.mass = starts_.weights;
   const auto mass = on_nodes(start, start.mass);
   const auto slope = on_nodes(start, start.slope);
   jet_.value = mass.dot(on_nodes(start, start.value));
@@ -24,14 +24,15 @@ void Expectation::add_start(const Law& law, Cell cell) {
 
   Matrix directions(start.size(), 2);
   for (Index i = 0; i < start.size(); ++i) {
-    const double sign = recursion_.mirrored() && starts_[i] < 0 ? -1 : 1;
-    directions.row(i) << sign * law.atoms[i], sign;
+    const double sign = recursion_.mirrored() && starts_.atoms[i] < 0 ? -1 : 1;
+    directions.row(i) << sign * truths_[i], sign;
+    observables_.gain += mass[i] * fields_[i] * sign * slope[i];
   }
   for (Index which = 0; which < 2; ++which) {
     const Index row = start.columns + which;
     const Vector weights = mass.cwiseProduct(directions.col(which));
     jet_.gradient[row] = weights.dot(slope);
-    const Vector response = shift_response(cell, start, next, {weights.data(), law.atoms.size()});
+    const Vector response = shift_response(cell, start, next, {weights.data(), truths_.size()});
     add_inner_products(next.tangents(), response, jet_.hessian.col(row));
     jet_.hessian(start.columns - 1, row) = response.dot(on_nodes(next, next.curvature)) / 2;
     jet_.hessian.col(row).tail(2) =
@@ -51,6 +52,7 @@ void Expectation::add_cell(std::span<const Cell> cells, Index index) {
     const double square = level.slope[j] * level.slope[j];
     settled_norm_ += level.mass[j] * square;
     observables_.fourth_moment += level.mass[j] * square * square;
+    observables_.gain -= level.mass[j] * recursion_.site().cost(level.slope[j]);
   }
   hessian(height, variance) += settled_norm_ / 2;
   Pack height_height{}, height_variance{}, variance_variance{};
@@ -97,8 +99,8 @@ void Expectation::add_terminal(double mu) {
     observables_.fourth_moment += mass * site.square * site.square;
     observables_.susceptibility += mass * site.curvature;
     observables_.replicon += mass * site.curvature * site.curvature;
-    observables_.entropy +=
-        mass * (site.value - level.mesh.nodes[j] * site.slope - mu * site.square);
+    observables_.entropy += mass * site.entropy(level.mesh.nodes[j], mu);
+    observables_.gain -= mass * site.cost;
   }
   double lowest = kInfinity;
   for (const auto& [node, kink] : recursion_.kink_nodes()) lowest = std::min(lowest, kink.jump);
@@ -109,30 +111,33 @@ void Expectation::add_terminal(double mu) {
   }
 }
 
-const Law& Expectation::signal_for(Cell first, double lam, double depth) {
-  // The first cell smooths phi on the scale of its deviation, whatever follows it.
-  return signal_.at(60 / depth * std::sqrt(first.variance) / std::abs(lam));
-}
-
-Law Expectation::starting_fields(Cell first, double lam, double shift, double depth) {
-  Law law = signal_for(first, lam, depth);
-  for (double& atom : law.atoms) atom = lam * atom + shift;
-  return law;
+const Law& Expectation::starting_fields(Cell first, double lam, double shift, double depth) {
+  for (auto* array : {&starts_.atoms, &starts_.weights, &truths_, &fields_}) array->clear();
+  for (auto& [rows, signal] : sources_) {
+    // The first cell smooths phi on the scale of its deviation, whatever follows it.
+    const auto& [atoms, weights] =
+        signal.at(60 / depth * std::sqrt(first.variance) / std::abs(lam));
+    for (std::size_t i = 0; i < atoms.size(); ++i) {
+      starts_.atoms.push_back(lam * atoms[i] + shift + rows.field);
+      starts_.weights.push_back(rows.share * weights[i]);
+    }
+    truths_.insert(truths_.end(), atoms.begin(), atoms.end());
+    fields_.resize(truths_.size(), rows.field);
+  }
+  return starts_;
 }
 
 Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                            const Resolution& resolution) {
-  const Law& law = signal_for(cells[0], lam, resolution.depth);
-  starts_.clear();
-  for (const double atom : law.atoms) starts_.push_back(lam * atom + shift);
-  recursion_.solve(cells, mu, starts_, resolution);
+  recursion_.solve(cells, mu, starting_fields(cells[0], lam, shift, resolution.depth).atoms,
+                   resolution);
 
   const Index size = shift_index(std::ssize(cells)) + 1;
   jet_.gradient.setZero(size);
   jet_.hessian.setZero(size, size);
   observables_ = {};
   settled_norm_ = 0;
-  add_start(law, cells[0]);
+  add_start(cells[0]);
   for (Index index = 0; index < std::ssize(cells); ++index) add_cell(cells, index);
   add_terminal(mu);
   jet_.hessian.triangularView<Eigen::StrictlyLower>() = jet_.hessian.transpose();

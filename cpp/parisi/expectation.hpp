@@ -19,13 +19,24 @@ struct Observables {
   double fourth_moment = 0;   // of x
   double entropy = 0;         // of one site, over L
   double least_overlap = 0;   // E phi_y^2 at time 0
+  double gain = 0;            // from the rows' own fields and penalties
+
+  void operator+=(const Observables& other) {
+    for (const auto member :
+         {&Observables::susceptibility, &Observables::replicon, &Observables::kink_strength,
+          &Observables::fourth_moment, &Observables::entropy, &Observables::least_overlap,
+          &Observables::gain})
+      this->*member += other.*member;
+  }
 };
 
-/// E_Q phi(0, lam x0 + shift), with its exact derivatives in mu, each cell's m and d, lam and
-/// shift.
+/// The sum over some rows of phi(0, lam x0 + shift + field), with its exact derivatives in mu, each
+/// cell's m and d, lam and shift.
 class Expectation {
  public:
-  Expectation(const Site& site, const Law& signal) : recursion_(site), signal_(signal) {}
+  explicit Expectation(const Site& site) : recursion_(site) {}
+
+  void add_rows(const RowClass& rows) { sources_.push_back({rows, CoarseLaw(rows.signal)}); }
 
   static constexpr Index kMu = 0;
   static Index height_index(Index cell, Index cells) { return 2 * (cells - cell) - 1; }
@@ -37,19 +48,24 @@ class Expectation {
   Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                 const Resolution& resolution);
   /// The law of the starting fields, on as few atoms as the first cell's noise allows.
-  Law starting_fields(Cell first, double lam, double shift, double depth);
+  const Law& starting_fields(Cell first, double lam, double shift, double depth);
   [[nodiscard]] Index stored() const { return recursion_.stored(); }
   [[nodiscard]] const Observables& observables() const { return observables_; }
 
  private:
-  const Law& signal_for(Cell first, double lam, double depth);
-  void add_start(const Law& law, Cell cell);
+  struct Source {
+    const RowClass& rows;
+    CoarseLaw signal;
+  };
+
+  void add_start(Cell cell);
   void add_cell(std::span<const Cell> cells, Index index);
   void add_terminal(double mu);
 
   Recursion recursion_;
-  CoarseLaw signal_;
-  std::vector<double> starts_;
+  std::vector<Source> sources_;
+  Law starts_;
+  std::vector<double> truths_, fields_;  // x0 and the row's own field, at each start
   std::vector<Pack> scratch_;
   std::vector<double> workspace_;
   double settled_norm_ = 0;  // E x^2 over the mass that has reached an exact zone

@@ -15,13 +15,20 @@ constexpr Index kFirstDual = Expansion::kFirstDual;
 constexpr Index kFirstShare = Expansion::kFirstShare;
 
 /// Splits a term into its convex and concave parts, or gives a fixed one to the inner dual.
-std::pair<Term, Term> split(const Term& term, double others) {
+std::pair<Term, Term> split(const Term& term, double size, double others) {
   if (term.fixed) return {{}, term};
-  // A bare quartic has no curvature at 0, which would stall its dual there. Lending more
+  // A bare higher power has no curvature at 0, which would stall its dual there. Lending more
   // than the `others` have would bury their curvature under two that cancel.
-  const double lent = std::min(std::abs(term.quartic) / 4, others);
-  return {{std::max(term.quadratic, 0.0) + lent, std::max(term.quartic, 0.0), {}},
-          {std::min(term.quadratic, 0.0) - lent, std::min(term.quartic, 0.0), {}}};
+  const double lent = std::min(std::abs(term.higher) * raised(size, term.power - 2) / 4, others);
+  Term convex{std::max(term.quadratic, 0.0) + lent, term.higher, {}, term.power};
+  Term concave{std::min(term.quadratic, 0.0) - lent, term.higher, {}, term.power};
+  if (term.power % 2 == 0) {
+    (term.higher > 0 ? concave : convex).higher = 0;
+  } else {
+    convex.side = std::copysign(1, term.higher);
+    concave.side = -convex.side;
+  }
+  return {convex, concave};
 }
 
 /// What a dual at z gives, each with two derivatives.
@@ -31,9 +38,10 @@ struct Tangent {
 
 Tangent tangent(const Term& part, double z) {
   if (part.fixed) return {{z, 1, 0}, {part(*part.fixed) - z * *part.fixed, -*part.fixed, 0}};
-  const double first = z * (part.quadratic + part.quartic * z * z);
-  const double second = part.quadratic + 3 * part.quartic * z * z;
-  const double third = 6 * part.quartic * z;
+  const double higher = part.higher_at(z) * raised(z, part.power - 3);
+  const double first = z * (part.quadratic + higher * z);
+  const double second = part.quadratic + (part.power - 1) * higher * z;
+  const double third = (part.power - 1) * (part.power - 2) * higher;
   return {{first, second, third}, {part(z) - z * first, -z * second, -second - z * third}};
 }
 
@@ -43,32 +51,57 @@ Functional::Functional(const Problem& problem, Monitor& monitor, Purpose purpose
     : problem_(problem),
       monitor_(monitor),
       purpose_(purpose),
-      site_(problem.rows.space, problem.inverse_temperature),
-      expectation_(site_, problem.rows.signal),
-      signal_power_(problem.rows.signal_power()) {
-  const double others = problem.covariance.energy(1) + std::max(problem.overlap.quadratic, 0.0) +
-                        std::abs(problem.field) + 1 / problem.inverse_temperature;
-  std::tie(parts_[kOverlapOuter], parts_[kOverlapInner]) = split(problem.overlap, others);
-  std::tie(parts_[kMeanOuter], parts_[kMeanInner]) = split(problem.mean, others);
-  for (std::size_t i = 0; i < problem.rows.signal.atoms.size(); ++i) {
-    const double atom = problem.rows.signal.atoms[i];
-    const double weight = problem.rows.signal.weights[i];
-
-    overlap_range_[0] += weight * std::min(atom * site_.low(), atom * site_.high());
-    overlap_range_[1] += weight * std::max(atom * site_.low(), atom * site_.high());
+      mixture_(problem.rows, problem.inverse_temperature),
+      least_norm_(problem.rows.one_modulus() ? 1 : problem.rows.least_norm()),
+      signal_power_(problem.rows.signal_power()),
+      peaks_{problem.rows.signal_peak(), problem.rows.greatest(&RowClass::weight)},
+      ranges_{{{problem.rows.extreme_overlap(-1), problem.rows.extreme_overlap(1)},
+               {problem.rows.extreme_mean(-1), problem.rows.extreme_mean(1)}}},
+      least_curvature_(
+          -problem.rows.greatest([](const RowClass& each) { return -each.curvature; })),
+      most_values_(problem.rows.greatest([](const RowClass& each) {
+        return each.space.interval ? kInfinity : static_cast<double>(each.space.values.size());
+      })) {
+  for (const RowClass& each : problem.rows.classes) {
+    const double slope = each.space.radius() > 0 ? each.steepest_gain() : 0;
+    gain_slope_ = std::max(gain_slope_, slope);
+    site_slope_ = std::hypot(site_slope_, std::sqrt(each.share) * slope);
   }
+  const double others = problem.covariance.energy(1) + 2 * problem.overlap.bound(1) +
+                        std::abs(problem.field) + site_slope_ + 1 / problem.inverse_temperature;
+  std::tie(parts_[kOverlapOuter], parts_[kOverlapInner]) =
+      split(problem.overlap, std::sqrt(problem.norm.value_or(1)), others);
+  std::tie(parts_[kMeanOuter], parts_[kMeanInner]) = split(problem.mean, 1, others);
+  parts_[kSquare] = problem.square;
+  parts_[kPlainNorm].fixed = problem.plain_norm;
 }
 
-bool Functional::uses(int dual) const { return parts_[dual].fixed || parts_[dual].quadratic != 0; }
+bool Functional::uses(int dual) const {
+  return parts_[dual].fixed || parts_[dual].stiffness(1) != 0;
+}
+
+bool Functional::outer(int dual) const {
+  return !parts_[dual].fixed && parts_[dual].stiffness(1) > 0;
+}
+
+Multipliers Functional::multipliers(const Point& point) const {
+  Multipliers all{point.mu, 0, problem_.field};
+  for (int dual = 0; dual < kDuals; ++dual)
+    all[kMomentOf[dual]] += tangent(parts_[dual], point.duals[dual]).multiplier[0];
+  return all;
+}
+
+double Functional::mean_modulus(double norm) const {
+  return std::min(std::sqrt(norm), norm / mixture_.least_modulus());
+}
 
 double Functional::extreme(int dual, double norm, double side) const {
-  const bool overlap = dual < kMeanOuter;
-  const double largest = overlap ? problem_.rows.signal_peak() : 1;
-  const double bound = std::min(std::sqrt(norm * (overlap ? signal_power_ : 1)),
-                                largest * norm / site_.least_modulus());
-  const double end =
-      overlap ? overlap_range_[side > 0 ? 1 : 0] : (side > 0 ? site_.high() : site_.low());
-  return std::clamp(end, -bound, bound);
+  if (dual == kPlainNorm) return problem_.plain_norm.value_or(0);
+  if (dual == kSquare) return side > 0 ? norm : least_curvature_ * norm;
+  const int which = dual < kMeanOuter ? 0 : 1;
+  const double bound = std::min(std::sqrt(norm * (which == 0 ? signal_power_ : 1)),
+                                peaks_[which] * norm / mixture_.least_modulus());
+  return std::clamp(ranges_[which][side > 0 ? 1 : 0], -bound, bound);
 }
 
 double Functional::reach(int dual, double norm) const {
@@ -76,10 +109,8 @@ double Functional::reach(int dual, double norm) const {
 }
 
 double Functional::sparse_entropy(double norm) const {
-  const double occupied = norm / std::pow(site_.least_modulus(), 2);
-  if (problem_.rows.space.interval || occupied >= 1) return kInfinity;
-  return occupied *
-         std::log(M_E * static_cast<double>(problem_.rows.space.values.size()) / occupied);
+  const double occupied = norm / std::pow(mixture_.least_modulus(), 2);
+  return occupied < 1 ? occupied * std::log(M_E * most_values_ / occupied) : kInfinity;
 }
 
 double Functional::noise_energy(double norm) const {
@@ -91,31 +122,41 @@ double Functional::heat(double norm) const {
   return std::min(sparse_entropy(norm), 1.0) / problem_.inverse_temperature;
 }
 
+double Functional::gain_bound(double norm) const {
+  return std::min(gain_slope_ * mean_modulus(norm), site_slope_ * std::sqrt(norm));
+}
+
 double Functional::signal_energy(double norm) const {
   // A concave term costs nothing where its moment can be 0, however steep it is.
   const auto size = [&](double coefficient) {
-    return site_.low() < 0 && site_.high() > 0 ? std::max(coefficient, 0.0) : std::abs(coefficient);
+    return ranges_[1][0] < 0 && ranges_[1][1] > 0 ? std::max(coefficient, 0.0)
+                                                  : std::abs(coefficient);
   };
   return (size(problem_.overlap.quadratic) * signal_power_ + size(problem_.mean.quadratic)) * norm +
-         std::abs(problem_.mean.quartic) * norm * norm + std::abs(problem_.field) * std::sqrt(norm);
+         std::abs(problem_.overlap.higher) * raised(std::sqrt(norm), problem_.overlap.power) +
+         std::abs(problem_.mean.higher) * norm * norm + std::abs(problem_.field) * std::sqrt(norm) +
+         site_slope_ * mean_modulus(norm);
 }
 
 std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
   const double norm = point.norm;
   // A sparse vector has a mean, and so an overlap, well below the root of its norm.
-  const double mean = std::min(std::sqrt(norm), norm / site_.least_modulus());
-  double energy = noise_energy(norm) + std::abs(point.mu) * norm / 4 + heat(norm);
+  const double mean = mean_modulus(norm);
+  const auto size = [&](int dual) { return dual < kSquare ? mean : reach(dual, norm); };
+  double energy =
+      noise_energy(norm) + std::abs(point.mu) * norm / 4 + heat(norm) + site_slope_ * mean / 4;
   for (int dual = 0; dual < kDuals; ++dual) {
-    const double multiplier = tangent(parts_[dual], point.duals[dual]).multiplier[0];
-    energy += std::abs(multiplier) * mean / 4;
+    if (uses(dual))
+      energy += std::abs(tangent(parts_[dual], point.duals[dual]).multiplier[0]) * size(dual) / 4;
   }
   std::array<double, kFirstShare> units{1, energy / norm};
   for (int dual = 0; dual < kDuals; ++dual) {
+    if (!uses(dual)) continue;
     const Term& part = parts_[dual];
     double& unit = units[kFirstDual + dual];
-    const double field = energy / mean;
+    const double field = energy / size(dual);
     unit = part.fixed ? field : reach(dual, norm);
-    if (!part.fixed && part.quadratic < 0) unit = std::min(unit, -field / part.quadratic);
+    if (!part.fixed && !outer(dual)) unit = std::min(unit, -field / part.stiffness(norm));
   }
   return units;
 }
@@ -126,7 +167,8 @@ double Functional::compliance(double norm) const {
   const double degree = norm * xi.at(2, norm) / xi.at(1, norm);
   const double energy = 2 * xi.energy(norm) * std::max(degree * degree, 1.0) +
                         (signal_energy(norm) + heat(norm)) / 10;
-  return 1 / (std::abs(problem_.b3) + energy / (norm * norm));
+  return 1 / (std::abs(problem_.b3) * (problem_.order - 1) * raised(norm, problem_.order - 2) +
+              energy / (norm * norm));
 }
 
 /// psi has corners in S, and ends at the boundary of C; there mu is undetermined. Adding
@@ -159,9 +201,10 @@ void Functional::penalise_norm_slope(Expansion& expansion) const {
   const double kept =
       std::min(std::pow(share / (purpose_ == Purpose::kRoaming ? 0.03 : 1e-7), 2), 1.0);
   const double mu = expansion.point.mu;
-  slope = kept * slope - (1 - kept) * norm * (mu + problem_.b3 * norm / 2);
+  const double pressure = problem_.order * problem_.norm_penalty(norm);
+  slope = kept * slope - (1 - kept) * (norm * mu + pressure);
   change *= kept;
-  change[kNorm] -= (1 - kept) * norm * (mu + problem_.b3 * norm);
+  change[kNorm] -= (1 - kept) * (norm * mu + problem_.order * pressure);
   change[kMu] -= (1 - kept) * norm * expansion.units[kMu];
   change[kNorm] += slope * std::log(weight_at(norm * 1.0001) / weight_at(norm / 1.0001)) /
                    (4 * std::log(1.0001));
@@ -174,9 +217,10 @@ void Functional::penalise_norm_slope(Expansion& expansion) const {
 void Functional::measure(Expansion& expansion, double phi, double depth) const {
   const double norm = expansion.point.norm;
   const double mean = problem_.mean.fixed.value_or(expansion.moments[2]);
-  const double penalty = problem_.b3 * norm * norm / 4;
+  const double penalty =
+      problem_.norm_penalty(norm) - problem_.square(expansion.moments[kSquareMoment]);
   const std::array terms{problem_.overlap(problem_.overlap.fixed.value_or(expansion.moments[1])),
-                         problem_.mean(mean), problem_.field * mean};
+                         problem_.mean(mean), problem_.field * mean, expansion.observables.gain};
   expansion.disorder = expansion.value - std::reduce(terms.begin(), terms.end()) + penalty;
   const double least_scale =
       problem_.covariance.energy(norm) * (problem_.norm ? 1 : std::sqrt(std::min(norm, 1.0))) / 10;
@@ -184,14 +228,16 @@ void Functional::measure(Expansion& expansion, double phi, double depth) const {
   // blunt the search for M and v.
   expansion.scale = std::max({std::abs(expansion.disorder), least_scale, 1e-6 * std::abs(penalty)});
   for (const double term : terms) expansion.scale = std::max(expansion.scale, std::abs(term));
-  const double cancelled = std::abs(phi) + std::abs(expansion.mu) * norm + std::abs(penalty) +
-                           (std::abs(expansion.lam) + std::abs(expansion.rho)) * std::sqrt(norm);
+  const double cancelled =
+      std::abs(phi) + (std::abs(expansion.mu) + std::abs(expansion.nu)) * norm +
+      std::abs(expansion.tau) * problem_.plain_norm.value_or(0) + std::abs(penalty) +
+      (std::abs(expansion.lam) + std::abs(expansion.rho)) * std::sqrt(norm);
   expansion.noise = 10 * std::exp(-depth) * least_scale + 2e-15 * (expansion.scale + cancelled);
 }
 
 Expansion Functional::expand(const Point& point, double depth) {
   Expansion expansion = expand(point, {.depth = depth, .rarity = std::min(point.norm, 1.0)});
-  trial_numbers_ = std::max(trial_numbers_, 3 * expectation_.stored());
+  trial_numbers_ = std::max(trial_numbers_, 3 * mixture_.stored());
   return expansion;
 }
 
@@ -205,24 +251,25 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
   const Index count = std::ssize(cells);
   Expansion result;
   result.point = point;
-  result.warm = !site_.zero_temperature();
-  result.ridged = problem_.rows.space.interval && problem_.mean.quartic > 0;
+  result.warm = !problem_.zero_temperature();
+  result.ridged = most_values_ == kInfinity && problem_.mean.higher > 0;
   result.units = units_at(point);
   result.mu = point.mu;
   for (const Cell& cell : cells) result.mu -= cell.height * cell.variance / 2;
-  std::array<Tangent, kDuals> tangents{};
-  for (int dual = 0; dual < kDuals; ++dual) {
-    tangents[dual] = tangent(parts_[dual], point.duals[dual]);
-    (dual < kMeanOuter ? result.lam : result.rho) += tangents[dual].multiplier[0];
-  }
-  Jet& phi =
-      expectation_.evaluate(cells, result.mu, result.lam, result.rho + problem_.field, resolution);
-  result.observables = expectation_.observables();
-  result.value = phi.value - result.mu * norm - problem_.b3 * norm * norm / 4;
+  Multipliers all = multipliers(point);
+  all[kNormMoment] = result.mu;
+  result.lam = all[kOverlapMoment];
+  result.rho = all[kMeanMoment] - problem_.field;
+  result.nu = all[kSquareMoment];
+  result.tau = all[kPlainNormMoment];
+  Jet& phi = mixture_.evaluate(cells, all, resolution);
+  result.observables = mixture_.observables();
+  const double penalty = problem_.norm_penalty(norm);
+  result.value = phi.value - result.mu * norm - penalty;
   result.gradient.setZero(path.variables());
   result.hessian.setZero(path.variables(), path.variables());
-  result.gradient[kNorm] = -norm * (result.mu + problem_.b3 * norm / 2);
-  result.hessian(kNorm, kNorm) = -norm * (result.mu + problem_.b3 * norm);
+  result.gradient[kNorm] = -norm * result.mu - problem_.order * penalty;
+  result.hessian(kNorm, kNorm) = -norm * result.mu - problem_.order * problem_.order * penalty;
 
   // Chain rule. `chain` holds the derivatives of phi's own variables in ours.
   Matrix chain = Matrix::Zero(phi.gradient.size(), path.variables());
@@ -236,12 +283,11 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
     phi.gradient[variance] -= excess_norm * cells[c].height / 2;
     phi.hessian(variance, height) = phi.hessian(height, variance) -= excess_norm / 2;
   }
-  const std::array rows{Expectation::kMu, Expectation::lam_index(count),
-                        Expectation::shift_index(count)};
   for (int dual = 0; dual < kDuals; ++dual) {
-    const Index row = rows[dual < kMeanOuter ? 1 : 2];
+    if (!uses(dual)) continue;
+    const Index row = Mixture::index_of(kMomentOf[dual], count);
     const Index at = kFirstDual + dual;
-    const auto& [multiplier, value] = tangents[dual];
+    const auto [multiplier, value] = tangent(parts_[dual], point.duals[dual]);
     const double unit = result.units[at];
     chain(row, at) = multiplier[1] * unit;
     result.value += value[0];
@@ -253,23 +299,27 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
   add_inner_products(chain, pulled, result.hessian);
   result.hessian.row(kNorm) -= norm * chain.row(Expectation::kMu);
   result.hessian.col(kNorm) -= norm * chain.row(Expectation::kMu);
-  result.moments = phi.gradient(rows);
-  result.moment_gradients = pulled(rows, Eigen::all).transpose();
+  result.moment_gradients.resize(mixture_.moments(), pulled.cols());
+  for (Index moment = 0; moment < mixture_.moments(); ++moment) {
+    const Index row = Mixture::index_of(moment, count);
+    result.moments[moment] = phi.gradient[row];
+    result.moment_gradients.row(moment) = pulled.row(row);
+  }
   measure(result, phi.value, depth);
 
   // Dependent constraints leave flat directions, along which rounding must not push the
   // multipliers.
-  for (const Index multiplier : {kMu, kFirstDual + kOverlapInner, kFirstDual + kMeanInner}) {
+  for (const Index multiplier :
+       {kMu, kFirstDual + kOverlapInner, kFirstDual + kMeanInner, kFirstDual + kPlainNorm}) {
     result.hessian(multiplier, multiplier) += 100 * result.noise;
   }
   if (norm_varies()) {
     penalise_norm_slope(result);
     result.outer.push_back(kNorm);
   }
-  if (site_.least_norm() < 1) result.inner.push_back(kMu);
+  if (least_norm_ < 1) result.inner.push_back(kMu);
   for (int dual = 0; dual < kDuals; ++dual) {
-    const bool outer = dual == kOverlapOuter || dual == kMeanOuter;
-    if (uses(dual)) (outer ? result.outer : result.inner).push_back(kFirstDual + dual);
+    if (uses(dual)) (outer(dual) ? result.outer : result.inner).push_back(kFirstDual + dual);
   }
   path.list(result.inner);
   return result;
@@ -278,21 +328,16 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
 Diffusion Functional::diffusion(const Point& point, double depth) {
   monitor_.poll();
   std::vector<Cell> cells = PathTerms(problem_, point, depth).cells();
-  if (!site_.zero_temperature()) {
+  if (!problem_.zero_temperature()) {
     const double width = point.path.shares.back() * point.norm;
     const double variance = problem_.covariance.increment(1, point.norm - width, width);
     // A cell that is lost in the rounding of the field changes nothing.
     const double field = units_at(point)[kMu] * std::sqrt(point.norm);
     if (variance > 1e-26 * field * field) cells.push_back({variance, problem_.inverse_temperature});
   }
-  double mu = point.mu;
-  for (const Cell& cell : cells) mu -= cell.height * cell.variance / 2;
-  std::array<double, 2> multipliers{0, problem_.field};
-  for (int dual = 0; dual < kDuals; ++dual)
-    multipliers[dual < kMeanOuter ? 0 : 1] +=
-        tangent(parts_[dual], point.duals[dual]).multiplier[0];
-  return {site_, expectation_.starting_fields(cells[0], multipliers[0], multipliers[1], depth),
-          cells, mu, std::min(point.norm, 1.0)};
+  Multipliers all = multipliers(point);
+  for (const Cell& cell : cells) all[kNormMoment] -= cell.height * cell.variance / 2;
+  return {mixture_.parts(cells[0], all, depth), cells, std::min(point.norm, 1.0)};
 }
 
 std::optional<Expansion> Functional::try_expand(Point point, double depth) {
@@ -301,6 +346,9 @@ std::optional<Expansion> Functional::try_expand(Point point, double depth) {
   for (int dual = 0; dual < kDuals; ++dual) {
     if (!parts_[dual].fixed) point.duals[dual] = std::clamp(point.duals[dual], -limit, limit);
   }
+  // A higher power of R has its curvature only where R is positive.
+  if (parts_[kSquare].higher != 0)
+    point.duals[kSquare] = std::max(point.duals[kSquare], 1e-3 * point.norm);
   try {
     Expansion expansion = expand(
         point,

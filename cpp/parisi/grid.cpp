@@ -6,29 +6,32 @@
 namespace pmle::parisi {
 namespace {
 
-constexpr std::array<Index, 3> kAxes{Expansion::kNorm, Expansion::kFirstDual + kOverlapOuter,
-                                     Expansion::kFirstDual + kMeanOuter};
+constexpr std::array<Index, 4> kAxes{Expansion::kNorm, Expansion::kFirstDual + kOverlapOuter,
+                                     Expansion::kFirstDual + kMeanOuter,
+                                     Expansion::kFirstDual + kSquare};
 
 /// Bounds the terms in M and v at every norm up to this one.
 double signal_bound(const Functional& functional, double norm) {
   const Problem& problem = functional.problem();
   const auto bound = [&](const Term& term, int dual, double field) {
     const double z = functional.reach(dual, norm);
-    return Term{std::max(term.quadratic, 0.0), std::max(term.quartic, 0.0), {}}(z) +
-           std::abs(field) * z;
+    return term.bound(z) + std::abs(field) * z;
   };
   return bound(problem.overlap, kOverlapOuter, 0) + bound(problem.mean, kMeanOuter, problem.field);
 }
 
 double value_bound(const Functional& functional, double norm) {
-  const double temperature = 1 / functional.problem().inverse_temperature;
-  double entropy = temperature > 0 ? temperature * functional.sparse_entropy(norm) : 0;
+  const Problem& problem = functional.problem();
+  const double temperature = 1 / problem.inverse_temperature;
+  // Of the entropy, and of the rows' own fields and penalties.
+  double sites = (temperature > 0 ? temperature * functional.sparse_entropy(norm) : 0) +
+                 functional.gain_bound(norm);
   for (const double mu : {0.0, -0.5 / norm, -4 / norm, -4.0, -16.0, -64.0}) {
-    entropy = std::min(
-        entropy, functional.site().respond(0, mu * temperature).value - mu * temperature * norm);
+    sites = std::min(
+        sites, functional.mixture().terminal_value(mu * temperature) - mu * temperature * norm);
   }
-  return functional.noise_energy(norm) + signal_bound(functional, norm) + entropy +
-         std::max(-functional.problem().b3, 0.0) * norm * norm / 4;
+  return functional.noise_energy(norm) + signal_bound(functional, norm) + sites +
+         std::max(problem.square(norm) - problem.norm_penalty(norm), 0.0);
 }
 
 /// The least norm that the space and the constraints allow, or that is worth a look.
@@ -37,21 +40,24 @@ double lowest_norm(const Functional& functional) {
   const double overlap =
       problem.overlap.fixed ? *problem.overlap.fixed / functional.signal_size() : 0;
   const double mean = problem.mean.fixed.value_or(0);
-  return std::min(std::max({functional.site().least_norm(), problem.least_norm, overlap * overlap,
-                            mean * mean}),
-                  1.0);
+  return std::min(
+      std::max({functional.least_norm(), problem.least_norm, overlap * overlap, mean * mean}), 1.0);
 }
 
 /// Above this norm the quartic penalty grows faster than everything else.
 double highest_norm(const Functional& functional) {
   const Problem& problem = functional.problem();
   const auto gains = [&](double norm) {
-    return 2 * (functional.noise_energy(norm) + signal_bound(functional, norm)) +
+    return 2 * (functional.noise_energy(norm) + signal_bound(functional, norm) +
+                functional.gain_bound(norm)) +
            3 / problem.inverse_temperature;
   };
   const double lowest = 2 * lowest_norm(functional);
   double norm = std::max(std::min(problem.greatest_norm, 1.0), lowest_norm(functional));
-  while (norm > 2 * lowest && problem.b3 * norm * norm / 8 > gains(norm)) norm /= 2;
+  const auto penalty = [&](double at) {
+    return problem.norm_penalty(at) - problem.square(functional.extreme(kSquare, at, -1));
+  };
+  while (norm > 2 * lowest && penalty(norm) > problem.order * gains(norm)) norm /= 2;
   return norm;
 }
 
@@ -59,20 +65,24 @@ double highest_norm(const Functional& functional) {
 double first_mu(const Functional& functional, double norm) {
   const double energy =
       functional.noise_energy(norm) + functional.signal_energy(norm) / 2 + functional.heat(norm);
-  return functional.site().least_norm() < 1 ? -energy / (2 * norm) : 0;
+  return functional.least_norm() < 1 ? -energy / (2 * norm) : 0;
 }
 
 }  // namespace
 
 std::vector<Reflection> reflections(const Functional& functional) {
   const Problem& problem = functional.problem();
-  const bool overlap_flips = problem.overlap.fixed.value_or(0) == 0;
-  const bool mean_flips =
-      functional.site().symmetric() && problem.mean.fixed.value_or(0) == 0 && problem.field == 0;
+  const bool overlap_flips = problem.overlap.fixed.value_or(0) == 0 &&
+                             (problem.overlap.power % 2 == 0 || problem.overlap.higher == 0);
+  const bool mean_flips = problem.mean.fixed.value_or(0) == 0 && problem.field == 0 &&
+                          problem.rows.all([](const RowClass& each) {
+                            return each.field == 0 && each.space.symmetric();
+                          });
+  const bool symmetric_signal = problem.rows.all(&RowClass::symmetric_signal);
   std::vector<Reflection> all{{1, 1}};
   if (mean_flips && overlap_flips) all.push_back({-1, -1});
-  if (problem.rows.symmetric_signal && overlap_flips) all.push_back({-1, 1});
-  if (problem.rows.symmetric_signal && mean_flips) all.push_back({1, -1});
+  if (symmetric_signal && overlap_flips) all.push_back({-1, 1});
+  if (symmetric_signal && mean_flips) all.push_back({1, -1});
   return all;
 }
 
@@ -95,9 +105,26 @@ std::vector<double> Grid::ticks(int dual, double norm) const {
 
 void Grid::add_row(double norm) {
   const int row = rows_++;
-  const std::vector<double> overlaps = ticks(kOverlapOuter, norm);
-  const std::vector<double> means = ticks(kMeanOuter, norm);
-  Point point{.norm = norm, .mu = first_mu(functional_, norm), .path = {}};
+  const Rows& rows = functional_.problem().rows;
+  const double least = functional_.extreme(kSquare, norm, -1);
+  const double usual = norm * rows.mean([](const RowClass& each) {
+    return each.curvature * std::pow(each.space.radius(), 2);
+  });
+  const int layers = functional_.outer(kSquare) ? 4 : 1;
+  for (int layer = 0; layer < layers; ++layer) {
+    Point point{.norm = norm, .path = {}};
+    point.duals[kSquare] = layers == 1 ? usual : std::lerp(least, norm, (layer + 1.0) / layers);
+    // No class starts with a weaker hold on its norm than a sphere's.
+    const double nu = functional_.multipliers(point)[kSquareMoment];
+    point.mu = first_mu(functional_, norm) - std::max(nu, nu * least / norm);
+    if (!add_plane(point, row, layer)) return;
+  }
+}
+
+bool Grid::add_plane(const Point& start, int row, int layer) {
+  Point point = start;
+  const std::vector<double> overlaps = ticks(kOverlapOuter, point.norm);
+  const std::vector<double> means = ticks(kMeanOuter, point.norm);
   for (int i = 0; i < std::ssize(overlaps); ++i) {
     for (int turn = 0; turn < std::ssize(means); ++turn) {
       const int j = i % 2 == 0
@@ -108,15 +135,18 @@ void Grid::add_row(double norm) {
       Saddle saddle = replica_symmetric(functional_, point, kAccuracy);
       if (saddle.at.moments[0] > 4 * point.norm && std::isfinite(saddle.value)) {
         // The last point's mu let x run off to a far value, and the descent is stuck on its kink.
-        point.mu = first_mu(functional_, point.norm);
+        point = start;
+        point.duals[kOverlapOuter] = overlaps[i];
+        point.duals[kMeanOuter] = means[j];
         Saddle again = replica_symmetric(functional_, point, kAccuracy);
         if (again.value < saddle.value) saddle = std::move(again);
       }
-      if (!std::isfinite(saddle.value)) return;
+      if (!std::isfinite(saddle.value)) return false;
       point = saddle.point();
-      nodes_.push_back({{-row, i, j}, std::move(saddle)});
+      nodes_.push_back({{-row, i, j, layer}, std::move(saddle)});
     }
   }
+  return true;
 }
 
 Grid::Grid(Functional& functional, bool thorough) : functional_(functional), thorough_(thorough) {
@@ -185,9 +215,9 @@ std::vector<const Saddle*> Grid::fresh_peaks() {
       // A higher neighbour that lies downhill is on the other side of a valley.
       const Point& to = other.saddle.at.point;
       double slope = gradient[kAxes[0]] * std::log(to.norm / at.point.norm);
-      for (const Index axis : {kAxes[1], kAxes[2]}) {
+      for (const Index axis : std::span(kAxes).subspan(1)) {
         const Index dual = axis - Expansion::kFirstDual;
-        if (at.units[axis] > 0)
+        if (at.units[axis] > 0 && functional_.outer(static_cast<int>(dual)))
           slope += gradient[axis] * (to.duals[dual] - at.point.duals[dual]) / at.units[axis];
       }
       // A start much steeper than the climb to the neighbour hints at a peak between them.

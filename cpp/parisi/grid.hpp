@@ -36,13 +36,14 @@ class Grid {
 
  private:
   struct Node {
-    std::array<int, 3> place;  // along S, M and v
+    std::array<int, 4> place;  // along S, M, v and R
     Saddle saddle;
     bool given = false;
   };
 
   [[nodiscard]] std::vector<double> ticks(int dual, double norm) const;
   void add_row(double norm);
+  bool add_plane(const Point& start, int row, int layer);
 
   Functional& functional_;
   bool thorough_;

@@ -20,6 +20,8 @@ Maximum described(const Problem& problem, const RsbSequence& sequence) {
                   .mu = at.mu,
                   .lam = at.lam,
                   .rho = at.rho,
+                  .nu = at.nu,
+                  .tau = at.tau,
                   .breaks = {0},
                   .heights = {0},
                   .susceptibility = chi,
@@ -54,8 +56,10 @@ void append_images(const Functional& functional, const RsbSequence& sequence, Ma
   const double modulus = 2 * norm * std::sqrt(norm / sequence.best().at.observables.fourth_moment);
   const std::vector<Reflection> all = reflections(functional);
   const std::array quantities{kOverlapQuantity, kMeanQuantity};
+  const std::array plain{kPlainOverlapQuantity, kPlainMeanQuantity};
   const auto flip = [&](Maximum& image, std::size_t axis, double factor) {
-    image.quantities[quantities[axis]] = image.quantities[quantities[axis]] * factor + 0.0;
+    for (const Quantity each : {quantities[axis], plain[axis]})
+      image.quantities[each] = image.quantities[each] * factor + 0.0;
     (axis == 0 ? image.lam : image.rho) *= factor;
   };
   for (const Reflection& signs : all) {

@@ -29,26 +29,27 @@ bool same_place(const Functional& functional, const Quantities& a, const Quantit
 /// Whether the constraints could lie outside C.
 bool in_doubt(const Problem& problem) {
   const std::optional<double>& mean = problem.mean.fixed;
-  const auto& values = problem.rows.space.values;
-  return problem.overlap.fixed ||
-         (mean && (problem.norm || *mean <= values.front() || *mean >= values.back()));
+  const bool sized = problem.norm || problem.plain_norm;
+  return problem.overlap.fixed || (problem.norm && problem.plain_norm) ||
+         (mean && (sized || *mean <= problem.rows.extreme_mean(-1) ||
+                   *mean >= problem.rows.extreme_mean(1)));
 }
 
 /// Whether the constraints lie in C. There the noise alone has a maximum of 0 or more, and outside
 /// the multipliers drive it to -infinity.
 bool feasible(const Problem& problem, Monitor& monitor) {
   if (!in_doubt(problem)) return true;
-  const Problem bare{{problem.rows.space, problem.rows.signal, false},
-                     {{{2, 0.5}}},
-                     0,
-                     problem.norm,
-                     {.fixed = problem.overlap.fixed},
-                     {.fixed = problem.mean.fixed}};
+  const Problem bare{.rows = problem.rows.unpenalised(),
+                     .covariance = {{{2, 0.5}}},
+                     .norm = problem.norm,
+                     .overlap = {.fixed = problem.overlap.fixed},
+                     .mean = {.fixed = problem.mean.fixed},
+                     .plain_norm = problem.plain_norm};
   Functional functional(bare, monitor);
   const double norm = problem.norm.value_or(1);
   const Accuracy accuracy{
       .depth = 20, .tolerance = 1e-9, .floor = functional.norm_varies() ? -10 : -1e-4 * norm};
-  const Point start{.norm = norm, .mu = functional.site().least_norm() < 1 ? -0.5 : 0, .path = {}};
+  const Point start{.norm = norm, .mu = functional.least_norm() < 1 ? -0.5 : 0, .path = {}};
   return std::isfinite(replica_symmetric(functional, start, accuracy).value);
 }
 
@@ -118,9 +119,10 @@ class Candidates {
   /// Constraints just outside C can pass for its boundary, until the noise's share turns negative.
   [[nodiscard]] bool admissible(const Saddle& saddle) const {
     const Problem& problem = functional_.problem();
-    const bool counted = functional_.site().zero_temperature() || !problem.rows.space.interval;
+    const bool counted = problem.zero_temperature() || !problem.rows.any_interval();
     // At an end of C, a free S is a little off, and so is its penalty.
-    const double penalty = std::abs(problem.b3) * std::pow(saddle.at.point.norm, 2) / 4;
+    const double penalty = std::abs(problem.norm_penalty(saddle.at.point.norm) -
+                                    problem.square(saddle.at.moments[kSquareMoment]));
     const double doubt = 1e-4 * (saddle.at.scale + (functional_.norm_varies() ? penalty : 0));
     return std::isfinite(saddle.value) &&
            !(counted && in_doubt(problem) && saddle.at.disorder < -doubt);
@@ -167,8 +169,8 @@ void search_grid(Functional& functional, const Options& options, Candidates& can
   }
   // Steps change the landscape, and can raise a maximum that was not there without them.
   for (const auto& [steps, margin] : {std::pair{1, 0.02}, {3, 0.001}}) {
-    const bool searched =
-        functional.norm_varies() || functional.uses(kOverlapOuter) || functional.uses(kMeanOuter);
+    const bool searched = functional.norm_varies() || functional.uses(kOverlapOuter) ||
+                          functional.uses(kMeanOuter) || functional.outer(kSquare);
     if (!searched || options.steps == 0) break;
     const double least =
         candidates.assured() - candidates.scale() * margin * (options.thorough ? 100 : 1);

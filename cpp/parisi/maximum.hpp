@@ -38,6 +38,8 @@ struct Maximum {
   double mu = kNotANumber;
   double lam = kNotANumber;
   double rho = kNotANumber;
+  double nu = 0;
+  double tau = 0;
   /// gamma = m dt + atom delta_S, where m has these heights between breaks that run from 0 to S.
   std::vector<double> breaks;
   std::vector<double> heights;
@@ -49,6 +51,7 @@ struct Maximum {
   [[nodiscard]] double norm() const { return quantities[kNormQuantity]; }
   [[nodiscard]] double overlap() const { return quantities[kOverlapQuantity]; }
   [[nodiscard]] double mean() const { return quantities[kMeanQuantity]; }
+  [[nodiscard]] double square() const { return quantities[kSquareQuantity]; }
   [[nodiscard]] double error() const { return errors[kValue]; }
 
   /// Maps the value, and every bound on it, to factor times itself plus a shift.

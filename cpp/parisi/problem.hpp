@@ -1,84 +1,54 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
 #include <optional>
 #include <vector>
 
 #include "parisi/covariance.hpp"
+#include "parisi/rows.hpp"
 
 namespace pmle::parisi {
 
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-inline constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+/// A small whole power, which std::pow would take far longer over.
+inline double raised(double base, int power) {
+  double product = 1;
+  for (int i = 0; i < power; ++i) product *= base;
+  return product;
+}
 
-/// The set Omega: increasing values, or the interval between two.
-struct Space {
-  std::vector<double> values;
-  bool interval = false;
-
-  [[nodiscard]] double radius() const { return std::max(-values.front(), values.back()); }
-  [[nodiscard]] double range() const { return values.back() - values.front(); }
-  [[nodiscard]] double nearest(double x) const {
-    if (interval) return std::clamp(x, values.front(), values.back());
-    return std::ranges::min(values, {}, [x](double value) { return std::abs(value - x); });
-  }
-  [[nodiscard]] double least_norm() const { return nearest(0) * nearest(0); }
-  [[nodiscard]] bool symmetric() const {
-    return std::equal(values.begin(), values.end(), values.rbegin(),
-                      [](double value, double image) { return value == -image; });
-  }
-  [[nodiscard]] double least_gap() const {
-    double gap = kInfinity;
-    for (std::size_t i = 1; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
-    return gap;
-  }
-};
-
-/// A law with increasing atoms.
-struct Law {
-  std::vector<double> atoms;
-  std::vector<double> weights;
-};
-
-/// All that a row brings to the formula: one site problem. S, m, the noise and the multipliers are
-/// not its own, and all that the solver reads from it is an average over its rows.
-struct Rows {
-  Space space;
-  Law signal;
-  bool symmetric_signal = false;
-
-  [[nodiscard]] double signal_mean() const {
-    const auto& [atoms, weights] = signal;
-    return symmetric_signal ? 0
-                            : std::inner_product(atoms.begin(), atoms.end(), weights.begin(), 0.0);
-  }
-  /// E x0^2.
-  [[nodiscard]] double signal_power() const {
-    return std::inner_product(signal.atoms.begin(), signal.atoms.end(), signal.weights.begin(), 0.0,
-                              std::plus(), [](double x, double weight) { return weight * x * x; });
-  }
-  /// The largest |x0|.
-  [[nodiscard]] double signal_peak() const {
-    return std::max(-signal.atoms.front(), signal.atoms.back());
-  }
-};
-
-/// The term quadratic z^2 / 2 + quartic z^4 / 4 in z = M or z = v, which may be held fixed.
+/// The term quadratic z^2 / 2 + higher z^power / power in a moment z, which may be held fixed.
 struct Term {
   double quadratic = 0;
-  double quartic = 0;
+  double higher = 0;
   std::optional<double> fixed = {};
+  int power = 4;
+  double side = 0;  // if not 0, the higher term acts only where z has this sign
 
+  /// coefficient z^power / power.
+  static Term monomial(double coefficient, int power) {
+    return power == 2 ? Term{coefficient} : Term{0, coefficient, {}, power};
+  }
+
+  /// The higher term's coefficient at z.
+  [[nodiscard]] double higher_at(double z) const { return side * z < 0 ? 0 : higher; }
   [[nodiscard]] double operator()(double z) const {
-    return z * z * (quadratic / 2 + quartic * z * z / 4);
+    return z * z * (quadratic / 2 + higher_at(z) * raised(z, power - 2) / power);
+  }
+  /// The curvature that sets the size of steps near z.
+  [[nodiscard]] double stiffness(double z) const {
+    return quadratic != 0 ? quadratic : (power - 1) * higher * raised(z, power - 2);
+  }
+  /// The most that it is worth for |z| up to `reach`, if its parts do not cancel.
+  [[nodiscard]] double bound(double reach) const {
+    const double rising = power % 2 == 0 ? std::max(higher, 0.0) : std::abs(higher);
+    return Term{std::max(quadratic, 0.0), rising, {}, power}(reach);
   }
 };
 
-/// Maximise, or sum at inverse temperature L, over x in space^N:
-///   noise(x) + N [overlap(M) + mean(v) + field v - b3 S^2 / 4],
-/// where the noise has covariance N xi(x.x' / N). `Scaling` makes the largest |x| 1.
+/// Maximise, or sum at inverse temperature L, over z:
+///   noise(z) + N [overlap(M) + mean(v) + field v + square(R) - b3 S^order / (2 order)],
+/// with the rows' own fields and penalties. The noise has covariance N xi(z.z' / N). `Scaling`
+/// makes the greatest S 1, and leaves the penalty on R to b3 wherever R is a multiple of S.
 struct Problem {
   Rows rows;
   Covariance covariance;
@@ -88,9 +58,16 @@ struct Problem {
   Term mean;
   double field = 0;
   double inverse_temperature = kInfinity;
+  int order = 2;
+  Term square = {};
+  std::optional<double> plain_norm = {};  // a fixed E x^2
   /// Maxima with S outside this range are not looked for.
   double least_norm = 1e-40;
   double greatest_norm = kInfinity;
+
+  [[nodiscard]] bool zero_temperature() const { return inverse_temperature == kInfinity; }
+  /// The term in S, with its sign changed. Each derivative in log S multiplies it by the order.
+  [[nodiscard]] double norm_penalty(double s) const { return b3 * raised(s, order) / (2 * order); }
 };
 
 /// A stretch of time on which m is constant, and in which the field gains this variance.

@@ -55,7 +55,7 @@ FieldLaw field_law(const Process& process, const Law& start, std::size_t cells) 
 std::array<double, 3> witness_bounds(const Process& process, const Law& start,
                                      const Covariance& xi) {
   const Site site(process.space, process.inverse_temperature);
-  const LowerBounds bounds = lower_bounds({site, start, process.cells, process.mu}, xi, 0);
+  const LowerBounds bounds = lower_bounds({{{site, start, process.mu}}, process.cells}, xi, 0);
   return {bounds.maximum, bounds.algorithmic, bounds.norm};
 }
 
@@ -64,7 +64,12 @@ std::vector<double> ending_law(const Process& process, std::span<const double> f
   const Site site(process.space, kInfinity);
   std::vector<double> cuts;
   if (process.space.interval && process.mu < 0) {
-    for (const double edge : edges) cuts.push_back(-2 * process.mu * edge);
+    const auto& values = process.space.values;
+    for (const double edge : edges) {
+      const auto piece =
+          std::lower_bound(values.begin() + 1, values.end() - 1, edge) - values.begin();
+      cuts.push_back(process.space.cost_slope(piece - 1, piece) - 2 * process.mu * edge);
+    }
   }
   Recursion recursion(site);
   recursion.solve(process.cells, process.mu, fields, {.depth = 25, .mirror = false, .cuts = cuts});

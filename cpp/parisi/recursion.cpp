@@ -184,7 +184,7 @@ void Recursion::fill_level(std::size_t index) {
   for (Block& block : level.blocks) step_back(cells_[index], next, block, level);
   for (const Index j : level.settled) {
     const double x = zone_at(level.zones, level.mesh.nodes[j])->slope;
-    level.value[j] = x * (level.mesh.nodes[j] + x * (mu_ + level.future.drift / 2));
+    level.value[j] = x * (level.mesh.nodes[j] + x * (mu_ + level.future.drift / 2)) - site_.cost(x);
     level.slope[j] = x;
     level.curvature[j] = 0;
     level.tangent(0)[j] = x * x;

@@ -27,6 +27,7 @@ class Recursion {
              const Resolution& resolution);
 
   [[nodiscard]] std::span<Level> levels() { return {levels_.data(), cells_.size() + 1}; }
+  [[nodiscard]] const Site& site() const { return site_; }
   /// How many numbers the levels hold.
   [[nodiscard]] Index stored() const { return stored_; }
   /// Whether level 0 holds the moduli of the starting fields.

@@ -30,8 +30,8 @@ double gap_at(const Space& space, double x) {
 /// Per unit of change in one entry, the penalty must beat the signal, the field, the heat and the
 /// noise's far tail.
 bool isolated(const Model& model, double x) {
-  const Rows& rows = model.rows;
-  if (!model.unconstrained() || rows.space.interval) return false;
+  const RowClass& rows = model.rows.classes.front();
+  if (!model.rows.plain() || !model.unconstrained() || rows.space.interval) return false;
   const double gap = gap_at(rows.space, x);
   const double mean = rows.signal_mean();
   const double spread = std::max(mean - rows.signal.atoms.front(), rows.signal.atoms.back() - mean);
@@ -44,35 +44,55 @@ bool isolated(const Model& model, double x) {
 }  // namespace
 
 std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> values) {
-  const Space& space = model.rows.space;
-  const double radius = space.radius();
+  const Rows& rows = model.rows;
+  const double radius = std::sqrt(rows.greatest_norm());
   const auto met = [](const std::optional<double>& wanted, double moment, double unit) {
     return !wanted || std::abs(*wanted - moment) <= kRounding * unit;
   };
   values.erase(std::unique(values.begin(), values.end()), values.end());
   std::vector<Maximum> maxima;
   for (const double x : values) {
-    const double overlap = x * model.rows.signal_mean() + 0.0;
-    if (space.nearest(x) != x || !met(model.norm, x * x, radius * radius) ||
-        !met(model.overlap, overlap, radius * std::sqrt(model.rows.signal_power())) ||
-        !met(model.mean, x, radius))
+    Quantities found(kQuantities);
+    double gain = 0;
+    for (const RowClass& each : rows.classes) {
+      const double z = each.space.nearest(x), entry = z / each.root, truth = each.signal_mean();
+      const std::array moments{z * z,
+                               each.weight * truth * z,
+                               each.weight * z,
+                               each.curvature * z * z,
+                               entry * entry,
+                               truth * entry,
+                               entry};
+      for (int moment = 0; moment < kMoments; ++moment)
+        found[kNormQuantity + moment] += each.share * moments[moment];
+      gain += each.share * each.gain(z);
+    }
+    const double norm = found[kNormQuantity], overlap = found[kOverlapQuantity],
+                 mean = found[kMeanQuantity];
+    if (!met(model.norm, norm, radius * radius) ||
+        !met(model.overlap, overlap, radius * std::sqrt(rows.signal_power())) ||
+        !met(model.mean, mean, radius * rows.greatest(&RowClass::weight)) ||
+        !met(model.plain_norm, found[kPlainNormQuantity], model.plain_norm.value_or(0)))
       continue;
     // One point of an interval has no volume.
-    const double entropy = space.interval && !model.zero_temperature() ? -kInfinity : 0;
+    const double entropy = rows.any_interval() && !model.zero_temperature() ? -kInfinity : 0;
     Maximum& maximum = maxima.emplace_back();
     // A fitted offset absorbs the whole of a constant vector.
-    const std::array terms = model.fitted_offset ? std::array{0.0, 0.0, model.field * x}
-                                                 : std::array{model.explicit_terms(x * x, 0, 0),
-                                                              model.explicit_terms(0, overlap, 0),
-                                                              model.explicit_terms(0, 0, x)};
-    const double value = terms[0] + terms[1] + terms[2] + entropy;
+    const std::array terms = model.fitted_offset && rows.plain()
+                                 ? std::array{0.0, 0.0, model.field * mean, gain}
+                                 : std::array{model.explicit_terms(found[kSquareQuantity], 0, 0),
+                                              model.explicit_terms(0, overlap, 0),
+                                              model.explicit_terms(0, 0, mean), gain};
+    const double value = terms[0] + terms[1] + terms[2] + terms[3] + entropy;
     for (const double term : terms) maximum.scale = std::max(maximum.scale, std::abs(term));
-    maximum.quantities = {value, x * x, overlap, x + 0.0, entropy};
+    found[kValue] = value;
+    found[kEntropyQuantity] = entropy;
+    maximum.quantities = found;
     maximum.errors[kValue] = 2e-15 * maximum.scale;
     maximum.bounds = {value - maximum.error(), value + maximum.error()};
     if (model.zero_temperature()) maximum.algorithmic = maximum.bounds;
-    maximum.cosine = model.cosine(x * x, overlap);
-    maximum.breaks = {0, x * x};
+    maximum.cosine = model.cosine(found[kPlainNormQuantity], found[kPlainOverlapQuantity]);
+    maximum.breaks = {0, norm};
     maximum.heights = {0};
   }
   sort_by_value(maxima);
@@ -80,26 +100,58 @@ std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> val
 }
 
 std::optional<std::vector<Maximum>> reduce_constraints(Model& model) {
-  const Space& space = model.rows.space;
-  const double first = space.values.front();
-  const double last = space.values.back();
-  const double low = space.least_norm();
-  const double high = space.radius() * space.radius();
+  const Rows& rows = model.rows;
+  const RowClass& typical = rows.typical();
+  const double low = rows.least_norm();
+  const double high = rows.greatest_norm();
   const std::vector<Maximum> none;
+  if (model.plain_norm) {
+    const auto end = [&](bool upper) {
+      return rows.mean([upper](const RowClass& each) {
+        return std::pow((upper ? each.space.radius() : each.space.nearest(0)) / each.root, 2);
+      });
+    };
+    const double size = *model.plain_norm;
+    if (size < end(false) * (1 - kRounding) || size > end(true) * (1 + kRounding)) return none;
+    std::optional<double> implied;
+    if (rows.even(&RowClass::root)) implied = size * typical.root * typical.root;
+    if (size <= end(false) * (1 + kRounding)) implied = low;
+    if (size >= end(true) * (1 - kRounding)) implied = high;
+    if (implied) {
+      if (std::abs(model.norm.value_or(*implied) - *implied) > kRounding * high) return none;
+      model.norm = implied;
+      model.plain_norm.reset();
+    }
+  }
   if (model.norm) {
     if (*model.norm < low * (1 - kRounding) || *model.norm > high * (1 + kRounding)) return none;
-    model.norm = std::clamp(*model.norm, low, high);
+    model.norm = std::min(std::max(*model.norm, low), high);
     // The ends of an interval have no volume.
-    if (space.interval && !model.zero_temperature() && model.norm == high) return none;
+    if (rows.any_interval() && !model.zero_temperature() && model.norm == high) return none;
   }
-  if (model.norm == 0) return constant_maxima(model, {0});
-  if (first == last) return constant_maxima(model, {first});
-  if (model.mean && (*model.mean == first || *model.mean == last))
-    return constant_maxima(model, {*model.mean});
-  if (model.mean && !model.norm && !space.interval && space.values.size() == 2)
-    model.norm = std::clamp((first + last) * *model.mean - first * last, low, high);
-  const auto& atoms = model.rows.signal.atoms;
-  if ((first == 0 || last == 0) && model.overlap == 0 && atoms.front() * atoms.back() > 0)
+  if (model.norm == 0 || typical.space.range() == 0) return constant_maxima(model, {0});
+  for (const double side : {-1.0, 1.0}) {
+    if (model.mean == rows.extreme_mean(side) &&
+        rows.all([](const RowClass& each) { return each.weight > 0; }))
+      return constant_maxima(model, {side * kInfinity});
+  }
+  // On two values z^2 = (first + last) z - first last, which can make S follow from v.
+  const auto chord = [](const RowClass& each) {
+    return (each.space.values.front() + each.space.values.back()) / each.weight;
+  };
+  if (model.mean && !model.norm && rows.all([&](const RowClass& each) {
+        return !each.space.interval && each.space.values.size() == 2 &&
+               std::abs(chord(each) - chord(typical)) <=
+                   kRounding * each.space.radius() / each.weight;
+      })) {
+    const double product = rows.mean(
+        [](const RowClass& each) { return each.space.values.front() * each.space.values.back(); });
+    model.norm = std::min(std::max(chord(typical) * *model.mean - product, low), high);
+  }
+  const auto& atoms = typical.signal.atoms;
+  const auto& values = typical.space.values;
+  if (rows.classes.size() == 1 && (values.front() == 0 || values.back() == 0) &&
+      model.overlap == 0 && atoms.front() * atoms.back() * typical.weight > 0)
     return constant_maxima(model, {0});
   if (model.rows.signal_power() == 0) {
     if (model.overlap.value_or(0) != 0) return none;
@@ -109,8 +161,8 @@ std::optional<std::vector<Maximum>> reduce_constraints(Model& model) {
 }
 
 std::optional<Model> narrowed(const Model& model) {
-  const Space& space = model.rows.space;
-  if (!space.interval) return std::nullopt;
+  const Space& space = model.rows.classes.front().space;
+  if (!model.rows.plain() || !space.interval) return std::nullopt;
   const double peak = std::pow(model.rows.signal_peak(), 2);
   double reach = 0;
   if (model.norm) {
@@ -123,13 +175,14 @@ std::optional<Model> narrowed(const Model& model) {
   }
   if (!(0 < reach && reach < space.radius())) return std::nullopt;
   Model narrow = model;
-  for (double& end : narrow.rows.space.values) end = std::clamp(end, -reach, reach);
+  for (double& end : narrow.rows.classes.front().space.values) end = std::clamp(end, -reach, reach);
   return narrow;
 }
 
 NormCap norm_cap(const Model& model) {
-  const Rows& rows = model.rows;
-  if (!model.fitted_offset || !model.unconstrained() || !model.matrix_noise() || !(model.b3 > 0))
+  const RowClass& rows = model.rows.classes.front();
+  if (!model.rows.plain() || !model.fitted_offset || !model.unconstrained() ||
+      !model.matrix_noise() || !(model.b3 > 0))
     return {};
   // x x' - v^2 1 1' has rank 2 and the Frobenius norm Z, which bounds the noise and the signal.
   const double b1 = model.b1 * model.covariance.at(2, 0);
@@ -165,7 +218,7 @@ NormCap norm_cap(const Model& model) {
 }
 
 void add_isolated_constants(const Model& model, double cap, std::vector<Maximum>& maxima) {
-  for (const double x : model.rows.space.values) {
+  for (const double x : model.rows.classes.front().space.values) {
     if (!isolated(model, x)) continue;
     const auto found = std::erase_if(maxima, [x](const Maximum& each) {
       return std::abs(each.mean() - x) < 1e-6 * std::abs(x) &&

@@ -5,7 +5,8 @@
 // What can be known of a model's maxima with no PDE.
 namespace pmle::parisi {
 
-/// Those vectors of the space, with one of these values everywhere, that meet the constraints.
+/// Those vectors that meet the constraints, in which every z is as near as it can be to one of
+/// these values.
 std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> values);
 
 /// The maxima, if the constraints leave only constant vectors or none. Otherwise it makes the

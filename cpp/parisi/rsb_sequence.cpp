@@ -93,14 +93,15 @@ double RsbSequence::unresolved(double remainder) const {
   const Problem& problem = functional_->problem();
   const Expansion& at = top_.at;
   const auto& shares = at.point.path.shares;
-  const auto& values = problem.rows.space.values;
+  const auto& values = problem.rows.typical().space.values;
   const double norm = at.point.norm;
   const double rate = problem.covariance.at(2, norm);
   const double deviation = std::sqrt(rate * norm * shares[shares.size() - (at.warm ? 2 : 1)]);
   const double range = values.back() - values.front();
-  const double gap = problem.rows.space.least_gap();
+  const double gap = problem.rows.typical().space.least_gap();
 
   // Kinks of different heights each have their own range of steps, with bends in the law between.
+  const double mu = problem.rows.typical().mu(at.mu, at.nu, at.tau);
   const bool alike = values.size() == 2 || (values.size() == 3 && range == 2 * gap);
   double share = alike ? 0 : 2;
   if (shares[0] < 1.5 * shares[1]) {  // a weak field ends m just short of t = 0
@@ -112,9 +113,9 @@ double RsbSequence::unresolved(double remainder) const {
     share = std::max(
         share, std::min(std::pow(5 / (problem.inverse_temperature * gap * deviation), 2), 1.0));
   }
-  if ((problem.rows.space.interval || values.size() > 2) &&
-      -2 * at.mu * gap < 6 * deviation) {  // kinks lie close
-    const double final_mu = std::min(at.mu - rate * at.observables.susceptibility / 2, 0.0);
+  if ((problem.rows.typical().space.interval || values.size() > 2) &&
+      -2 * mu * gap < 6 * deviation) {  // kinks lie close
+    const double final_mu = std::min(mu - rate * at.observables.susceptibility / 2, 0.0);
     share = std::max(share, std::min(std::pow(-4 * final_mu * range / deviation, 3), 1.0));
   }
   return share * remainder / (step_count(at) + 1) + hidden_sliver(problem, at);

@@ -24,13 +24,17 @@ struct Saddle {
   std::vector<Index> free = {};  // the inner variables that no bound holds
   double stability = 1;          // of the maximum in M and v: 0 at a continuous threshold
   double stiffness = kInfinity;  // the curvature of the maximum in log S, as M and v follow
-  Eigen::Vector3d drift = Eigen::Vector3d::Zero();  // the same bound for S, M and v
+  Expansion::Moments drift = Expansion::Moments::Zero();  // the same bound for the moments
 
   [[nodiscard]] Point point() const { return at.moved(step); }
   [[nodiscard]] Quantities quantities() const {
-    const Eigen::Vector3d moments = at.moments + at.moment_gradients.transpose().lazyProduct(step);
-    return {value, at.point.norm * std::exp(step[Expansion::kNorm]), moments[1], moments[2],
-            at.observables.entropy};
+    Quantities all(kQuantities);
+    Eigen::Map<Expansion::Moments> moments(&all[kNormQuantity]);
+    moments = at.moments + at.moment_changes(step);
+    all[kValue] = value;
+    all[kNormQuantity] = at.point.norm * std::exp(step[Expansion::kNorm]);
+    all[kEntropyQuantity] = at.observables.entropy;
+    return all;
   }
   /// A bound on the error of the value at this m.
   [[nodiscard]] double error() const { return residual + at.noise + at.imbalance; }

@@ -8,7 +8,8 @@ namespace pmle::parisi {
 /// functional has corners. The `safe` floor is higher, for when the solver stalls on the first.
 double noise_floor(const Model& model, double tolerance, bool safe);
 
-/// A model in units where the largest |x|, E x0^2 and the largest field are about 1.
+/// A model in units where the greatest S, the reach of M, v and R, and the largest field are
+/// about 1.
 class Scaling {
  public:
   /// Raises the noise to `floor`. Maxima beyond `greatest_norm` are not looked for.
@@ -34,11 +35,12 @@ class Scaling {
 
  private:
   [[nodiscard]] double other_terms(const Term& mean, double greatest_norm) const;
+  void scale_rows();
   void bound_norm_below();
 
   const Model& model_;
   Problem problem_;
-  double length_, signal_, energy_ = 1, noise_ = 0, added_noise_ = 0;
+  double length_, signal_, weight_, curvature_, energy_ = 1, noise_ = 0, added_noise_ = 0;
   double b2_, b3_, field_;
   bool may_vanish_ = false;
 };

@@ -12,6 +12,12 @@ struct Response {
   double curvature;  // phi_yy
   double square;     // <x^2>, the derivative in mu
   double stiffness;  // the second derivative in mu
+  double cost;       // the mean penalty
+
+  /// The entropy over L, at the y and mu that were asked for.
+  [[nodiscard]] double entropy(double y, double mu) const {
+    return value - y * slope - mu * square + cost;
+  }
 };
 
 /// What remains of the process after some time.
@@ -41,18 +47,19 @@ struct Kink {
   double middle;  // of the two values of x
 };
 
-/// One entry x in a field y: phi = max_x (y x + mu x^2), or its soft form at finite temperature.
+/// One entry x in a field y: phi = max_x (y x + mu x^2 - cost(x)), or its soft form at finite
+/// temperature.
 class Site {
  public:
   Site(Space space, double inverse_temperature);
 
   [[nodiscard]] double low() const { return space_.values.front(); }
   [[nodiscard]] double high() const { return space_.values.back(); }
+  [[nodiscard]] double cost(double x) const { return space_.cost(x); }
+  [[nodiscard]] bool penalised() const { return !space_.costs.empty(); }
   [[nodiscard]] bool symmetric() const { return symmetric_; }
   [[nodiscard]] bool zero_temperature() const { return inverse_temperature_ == kInfinity; }
   [[nodiscard]] double inverse_temperature() const { return inverse_temperature_; }
-  /// The least x^2.
-  [[nodiscard]] double least_norm() const { return least_norm_; }
   /// The least |x| but 0, which is 0 if an interval reaches it.
   [[nodiscard]] double least_modulus() const { return least_modulus_; }
 
@@ -67,15 +74,19 @@ class Site {
   [[nodiscard]] double strip(double mu) const;
 
  private:
+  [[nodiscard]] double kink_between(std::size_t left, std::size_t right, double mu) const;
+  const std::vector<std::size_t>& envelope(double mu) const;
   [[nodiscard]] double best(double y, double mu) const;
   [[nodiscard]] Response respond_warm(double y, double mu) const;
 
   Space space_;
   double inverse_temperature_;
   double widest_gap_ = 0;
-  double least_norm_;
+  double steepest_cost_ = 0;
   double least_modulus_ = kInfinity;
   bool symmetric_;
+  mutable std::vector<std::size_t> envelope_;
+  mutable double envelope_mu_ = kNotANumber;
 };
 
 }  // namespace pmle::parisi

@@ -52,7 +52,7 @@ Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, 
 Maxima capped_maxima(const Model& model, const Options& options, Monitor& monitor) {
   const NormCap cap = norm_cap(model);
   Maxima maxima;
-  if (cap.norm >= model.rows.space.least_norm())
+  if (cap.norm >= model.rows.least_norm())
     maxima = scaled_maxima(model, cap.norm, options, monitor);
   if (cap.rival > -kInfinity && (maxima.empty() || maxima[0].value() < cap.rival))
     maxima = scaled_maxima(model, kInfinity, options, monitor);
@@ -65,9 +65,10 @@ Maxima maxima_on_atoms(Model model, const Options& options, Monitor& monitor) {
   if (std::optional<Maxima> known = reduce_constraints(model)) return *known;
   if (const std::optional<Model> narrow = narrowed(model)) {
     Maxima maxima = capped_maxima(*narrow, options, monitor);
-    if (maxima.empty() || maxima[0].norm() <= std::pow(narrow->rows.space.radius() / 10, 2)) {
+    if (maxima.empty() || maxima[0].norm() <= narrow->rows.greatest_norm() / 100) {
       // The measure on the whole interval is thinner.
-      const double lost = std::log(narrow->rows.space.range() / model.rows.space.range());
+      const double lost =
+          std::log(narrow->rows.typical().space.range() / model.rows.typical().space.range());
       for (Maximum& maximum : maxima) {
         maximum.transform(1, lost / model.inverse_temperature);
         if (!model.zero_temperature()) maximum.quantities[kEntropyQuantity] += lost;
@@ -81,13 +82,15 @@ Maxima maxima_on_atoms(Model model, const Options& options, Monitor& monitor) {
 /// Refines a continuous signal's quadrature rule until its error is negligible.
 Maxima maxima_of(const Model& model, const Options& options, Monitor& monitor) {
   Maxima maxima = maxima_on_atoms(model, options, monitor);
-  if (maxima.empty() || !model.finer_signal) return maxima;
+  if (maxima.empty() || !model.rows.continuous_signal()) return maxima;
   std::vector<Model> rules{model};
   for (int level = 1; level <= kMostSignalRefinements; ++level) {
     if (!(quadrature_error(rules.back(), maxima[0]) > options.tolerance * maxima[0].scale / 20))
       break;
     rules.push_back(model);
-    rules.back().rows.signal = model.finer_signal(level);
+    for (RowClass& each : rules.back().rows.classes) {
+      if (each.finer_signal) each.signal = each.finer_signal(level);
+    }
   }
   while (rules.size() > 1) {
     try {
@@ -103,14 +106,15 @@ Maxima maxima_of(const Model& model, const Options& options, Monitor& monitor) {
 
 /// Points of the least and the greatest mean that the constraints allow, if they allow any.
 Maxima extreme_means(Model model, Monitor& monitor) {
-  const auto& values = model.rows.space.values;
   Maxima ends;
   if (model.unconstrained()) {
-    ends = constant_maxima(model, {values.front(), values.back()});
+    ends = constant_maxima(model, {-kInfinity, kInfinity});
     std::ranges::sort(ends, {}, &Maximum::mean);
+    if (model.rows.typical().space.range() == 0) ends.resize(1);
     return ends;
   }
   model.b1 = model.b2 = model.b3 = model.b4 = 0;
+  model.rows = model.rows.unpenalised();
   model.inverse_temperature = kInfinity;
   for (const double field : {-1.0, 1.0}) {
     model.field = field;  // which alone pushes the mean as far as it can go
@@ -147,23 +151,29 @@ Solution solve_regime(Model model, const Options& options, Monitor& monitor) {
   }
   const double mean = std::min(std::max(0.0, low), high);
   if (free && !(low < 0 && 0 < high))
-    return {constant_maxima(model, {mean}), Collapse::kConstant, mean};
+    return {constant_maxima(model, {low < 0 ? kInfinity : -kInfinity}), Collapse::kConstant, mean};
   model.mean = std::abs(mean) <= margin ? 0 : mean;
   return {maxima_of(model, options, monitor), Collapse::kForcedMean, *model.mean};
+}
+
+/// Adds what is constant in the penalties, and holds the errors to the tolerance.
+Solution judged(Solution solution, const Model& model, double tolerance) {
+  for (Maximum& maximum : solution.maxima)
+    maximum.transform(1, model.rows.mean(&RowClass::constant));
+  judge(solution, tolerance);
+  return solution;
 }
 
 }  // namespace
 
 Solution solve(const Model& model, const Options& options, Monitor& monitor) {
-  Solution solution = solve_regime(model, options, monitor);
-  judge(solution, options.tolerance);
+  Solution solution = judged(solve_regime(model, options, monitor), model, options.tolerance);
   if (solution.converged || !(solution.error < 3 * options.tolerance * solution.maxima[0].scale))
     return solution;
   // The final checks can add enough error for a near miss, which a finer solve mends.
   Options finer = options;
   finer.tolerance /= 5;
-  Solution second = solve_regime(model, finer, monitor);
-  judge(second, options.tolerance);
+  Solution second = judged(solve_regime(model, finer, monitor), model, options.tolerance);
   return second.error < solution.error ? second : solution;
 }
 

@@ -185,7 +185,7 @@ Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
 Saddle replica_symmetric(Functional& functional, Point point, Accuracy accuracy) {
   const Problem& problem = functional.problem();
   point.path = {{1}, {}};
-  if (!functional.site().zero_temperature()) {
+  if (!problem.zero_temperature()) {
     const double tail =
         1 / (1.5 + problem.inverse_temperature * problem.covariance.energy(point.norm));
     point.path = {{1 - tail, tail}, {problem.inverse_temperature}};

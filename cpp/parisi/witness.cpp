@@ -11,15 +11,15 @@ namespace {
 constexpr int kMostSweeps = 9;
 constexpr std::size_t kMostStretches = 1500;
 
-/// One backward and one forward sweep, which fills in the stretches.
-Witness sweep(Recursion& recursion, const Law& start, std::vector<Stretch> stretches, double mu,
-              const Resolution& resolution) {
+/// One backward and one forward sweep, which adds a part's share to the witness.
+void sweep(Recursion& recursion, const Diffusion::Part& part, const Resolution& resolution,
+           Witness& witness) {
+  const Law& start = part.start;
   std::vector<Cell> cells;
-  cells.reserve(stretches.size());
-  for (const Stretch& stretch : stretches) cells.push_back(stretch.cell);
-  recursion.solve(cells, mu, start.atoms, resolution);
+  cells.reserve(witness.stretches.size());
+  for (const Stretch& stretch : witness.stretches) cells.push_back(stretch.cell);
+  recursion.solve(cells, part.mu, start.atoms, resolution);
   const std::span<Level> levels = recursion.levels();
-  Witness witness;
   levels[0].mass = start.weights;
   for (Index j = 0; j < levels[0].size(); ++j) {
     witness.first_overlap += start.weights[j] * levels[0].slope[j] * levels[0].slope[j];
@@ -42,11 +42,11 @@ Witness sweep(Recursion& recursion, const Law& start, std::vector<Stretch> stret
       square += mass * curvature * curvature;
       cube += mass * curvature * curvature * curvature;
     }
-    Stretch& stretch = stretches[index];
-    stretch.rise = total(rise);
-    stretch.mean_rise = std::clamp(total(mean), 0.0, stretch.rise);
-    stretch.slope = total(square);
-    stretch.skew = total(cube);
+    Stretch& stretch = witness.stretches[index];
+    stretch.rise += total(rise);
+    stretch.mean_rise += std::clamp(total(mean), 0.0, total(rise));
+    stretch.slope += total(square);
+    stretch.skew += total(cube);
     carry_mass(level, levels[index + 1], scratch);
   }
   std::vector<double>& mass = levels.back().mass;
@@ -59,11 +59,8 @@ Witness sweep(Recursion& recursion, const Law& start, std::vector<Stretch> stret
     const Response& site = recursion.terminal()[j];
     witness.susceptibility += mass[j] * site.curvature;
     witness.last_slope += mass[j] * site.curvature * site.curvature;
-    witness.entropy +=
-        mass[j] * (site.value - levels.back().mesh.nodes[j] * site.slope - mu * site.square);
+    witness.entropy += mass[j] * site.entropy(levels.back().mesh.nodes[j], part.mu);
   }
-  witness.stretches = std::move(stretches);
-  return witness;
 }
 
 /// Appends the stretch in pieces, even in the root of the remaining variance.
@@ -131,7 +128,7 @@ double Interpolant::roughness() const {
 
 Witness trace_witness(const Diffusion& diffusion, Resolution resolution, int pieces,
                       double roughness, double negligible) {
-  const auto& [site, start, cells, mu, rarity] = diffusion;
+  const auto& [rows, cells, rarity] = diffusion;
   resolution.rarity = rarity;
   resolution.tangents = false;
   std::vector<double> left(cells.size());
@@ -145,9 +142,13 @@ Witness trace_witness(const Diffusion& diffusion, Resolution resolution, int pie
     append_pieces({cells[cell], cell, left[cell]},
                   pieces * (wide ? 2 + static_cast<int>(2 * share) : 1), stretches);
   }
-  Recursion recursion(site);
+  std::vector<Recursion> recursions;
+  recursions.reserve(rows.size());
+  for (const Diffusion::Part& part : rows) recursions.emplace_back(part.site);
   for (int round = 1;; ++round) {
-    Witness witness = sweep(recursion, start, std::move(stretches), mu, resolution);
+    Witness witness{std::move(stretches)};
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      sweep(recursions[i], rows[i], resolution, witness);
     double chi = witness.susceptibility;
     for (const Stretch& stretch : witness.stretches) chi += stretch.cell.height * stretch.rise;
     stretches = {};

@@ -11,10 +11,14 @@ namespace pmle::parisi {
 
 /// The local field's process, from the law of its start through all of [0, S].
 struct Diffusion {
-  const Site& site;
-  Law start;
+  /// The rows of one site problem. The weights of all parts add up to 1.
+  struct Part {
+    const Site& site;
+    Law start;
+    double mu = 0;
+  };
+  std::vector<Part> parts;
   std::vector<Cell> cells;
-  double mu = 0;
   double rarity = 1;  // probabilities this small still matter
 };
 

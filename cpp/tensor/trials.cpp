@@ -163,9 +163,12 @@ void write_losses(Sampler& sampler, double power, std::optional<Enumerator>& enu
   double found = 0;
   for (const int vertex : likeliest) found += weights.subsets.layer(inclusion, 1)[vertex];
 
-  const std::array<double, kLosses> values = {1 - law.largest, 1 - squared_norm,
-                                              2 - 2 * top.overlap, 1 - top_chance,
-                                              law.largest < 1 ? entropy : 0, found / weights.k};
+  const std::array<double, kLosses> values = {1 - law.largest,
+                                              1 - squared_norm,
+                                              2 - 2 * top.overlap,
+                                              1 - top_chance,
+                                              law.largest < 1 ? entropy : 0,
+                                              found / weights.k};
   // Rounding can leave a loss of 0 just below it.
   std::transform(values.begin(), values.end(), losses.begin(),
                  [](double v) { return std::max(v, 0.0); });

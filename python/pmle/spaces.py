@@ -1,12 +1,13 @@
 """The sets Omega in which each entry of an estimate may lie."""
 
+import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, finite_vector
+from pmle._arguments import FloatArray, finite_number, finite_vector, positive_number
 
 
 @dataclass(frozen=True, init=False)
@@ -69,6 +70,30 @@ class Interval:
 
 Space: TypeAlias = Finite | Interval
 
+
+@dataclass(frozen=True)
+class Sphere:
+    """All vectors whose mean square is `norm`. It is a space for `solve` and for a `Task`."""
+
+    norm: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "norm", positive_number("norm", self.norm))
+
+    def interval(self, peak: float) -> Interval:
+        """Ends that no entry nears, if no true one is over `peak` times their root mean square."""
+        reach = (8 + 4 * peak) * math.sqrt(self.norm)
+        return Interval(-reach, reach)
+
+
+@dataclass(frozen=True)
+class Orthant(Sphere):
+    """The vectors of the sphere with no negative entry, as in non-negative PCA."""
+
+    def interval(self, peak: float) -> Interval:
+        return Interval(0.0, super().interval(peak).high)
+
+
 PLUS_MINUS_ONE = Finite([-1, 1])
 
 
@@ -79,6 +104,8 @@ def one_modulus(space: Space) -> bool:
 
 def as_space(space: object) -> Space:
     """Check a space. An interval of one point becomes a finite set."""
+    if isinstance(space, Sphere):
+        raise TypeError(f"{space!r} is a space for solve and Task; here, give an Interval")
     if not isinstance(space, Finite | Interval):
         raise TypeError(f"space must be pmle.Finite(...) or pmle.Interval(...), not {space!r}")
     return Finite([space.low]) if space.low == space.high else space

@@ -21,6 +21,8 @@ class Maximum:
     mu: float
     lam: float
     rho: float
+    nu: float
+    tau: float
     breaks: list[float]
     heights: list[float]
     atom: float
@@ -39,11 +41,29 @@ class Solution:
     upper_bound: float
     converged: bool
 
+class Space:
+    def __init__(
+        self, values: Sequence[float], interval: bool, costs: Sequence[float], /
+    ) -> None: ...
+
+class RowClass:
+    def __init__(
+        self,
+        share: float,
+        factors: Sequence[float],
+        space: Space,
+        field: float,
+        atoms: FloatArray,
+        weights: FloatArray,
+        symmetric_signal: bool,
+        finer_signal: Callable[[int], tuple[list[float], list[float]]] | None,
+        /,
+    ) -> None: ...
+
 class Process:
     def __init__(
         self,
-        values: Sequence[float],
-        interval: bool,
+        space: Space,
         inverse_temperature: float,
         mu: float,
         cells: Sequence[tuple[float, float]],
@@ -59,13 +79,9 @@ class Process:
     def ending_law(self, fields: FloatArray, edges: FloatArray, /) -> FloatArray: ...
 
 def solve(
-    values: Sequence[float],
-    interval: bool,
-    atoms: FloatArray,
-    weights: FloatArray,
-    symmetric_signal: bool,
-    finer_signal: Callable[[int], tuple[list[float], list[float]]] | None,
+    rows: Sequence[RowClass],
     beta: Sequence[float],
+    order: int,
     covariance: Sequence[tuple[int, float]],
     ridge: float | None,
     fitted_offset: bool,
@@ -74,6 +90,7 @@ def solve(
     norm: float | None,
     overlap: float | None,
     mean: float | None,
+    plain_norm: float | None,
     tolerance: float,
     steps: int | None,
     thorough: bool,

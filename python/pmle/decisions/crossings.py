@@ -86,7 +86,7 @@ def threshold(
         return _accuracy_crossing(
             family,
             _scan(bracket),
-            lambda found: constant_vector(found._problem.signal).cosine + MARGIN,
+            lambda found: found._problem.blind_cosine + MARGIN,
             "informative",
         )
 

@@ -5,6 +5,10 @@ the replica-symmetric potential J q E x0^2 / 2 - I(J q) - J q^2 / 4, whose stati
 the fixed points of state evolution, q <- Q(J q). See Lelarge and Miolane, "Fundamental limits of
 symmetric low-rank matrix estimation".
 
+With `rows`, a class has the factor f = f2^2 / f1 in its information, and q = E f Q(f r). A tensor
+of order d has r = J q^(d-1) / (d-1)!, and the potential
+E [f r x0^2 / 2 - I(f r)] - (d-1) r q / (2 d).
+
 A table of n rows and p = a n columns has the signal u_i v_j / sqrt(n). There state evolution is
 qu <- Qu(a J qv) and qv <- Qv(J qu), and the potential is
 a J (qv E u^2 + qu E v^2 - qu qv) / 2 - Iu(a J qv) - a Iv(J qu).
@@ -12,15 +16,17 @@ a J (qv E u^2 + qu E v^2 - qu qv) / 2 - Iu(a J qv) - a Iv(J qu).
 
 import math
 import numbers
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self, overload
 
 import numpy as np
 
-from pmle._arguments import positive_number
+from pmle._arguments import FloatArray, positive_number, whole_number
 from pmle.beta import as_beta
+from pmle.rows import Family, Row, Rows, as_rows, families
 from pmle.signals import Signal, as_signal
+from pmle.spaces import PLUS_MINUS_ONE
 from pmle.theory.scalar_channel import Posterior, posterior
 
 # Q turns over a factor of about 1.5 in r at the least (at sparsity 1e-12), or, near r = 0, over
@@ -29,6 +35,8 @@ _NARROW = 0.2
 _SMALLEST_R = 1e-7  # in units of 1 / max x^2
 _RESOLUTION = 1e-13
 _NEWTON_STEPS = 60
+_RULE_SIZE = 24  # of the Gauss rule for rows of many scales
+_MAX_ORDER = 20
 
 
 @dataclass(frozen=True)
@@ -37,15 +45,15 @@ class Accuracy:
 
     cosine: float  #: not a number when the signal is 0
     mmse: float  #: the mean squared error of an entry of x0
-    matrix_mmse: float  #: the mean squared error of an entry of x0 x0^T
+    matrix_mmse: float  #: the mean squared error of an entry of x0 x0^T, or of the tensor
 
     @classmethod
-    def from_squared_cosine(cls, squared: float, signal: Signal) -> Self:
-        power = signal.second_moment
+    def from_squared_cosine(cls, squared: float, power: float, order: int = 2) -> Self:
+        """`power` is E x0^2."""
         if power == 0:
             return cls(math.nan, 0.0, 0.0)
         squared = min(max(squared, 0.0), 1.0)
-        return cls(math.sqrt(squared), power * (1 - squared), power * power * (1 - squared**2))
+        return cls(math.sqrt(squared), power * (1 - squared), power**order * (1 - squared**order))
 
 
 @dataclass(frozen=True)
@@ -58,14 +66,18 @@ class TableAccuracy(Accuracy):
     @classmethod
     def from_squared_cosines(cls, squares: Iterable[float], signals: Iterable[Signal]) -> Self:
         u, v = signals
-        rows, columns = map(Accuracy.from_squared_cosine, squares, (u, v))
+        rows, columns = map(
+            Accuracy.from_squared_cosine, squares, (u.second_moment, v.second_moment)
+        )
         explained = (u.second_moment - rows.mmse) * (v.second_moment - columns.mmse)
         error = u.second_moment * v.second_moment - explained
         return cls(rows.cosine, rows.mmse, error, columns.cosine, columns.mmse)
 
 
 @overload
-def bayes(fisher_information: float, signal: Signal) -> Accuracy: ...
+def bayes(
+    fisher_information: float, signal: Signal, *, rows: Rows | None = None, order: int = 2
+) -> Accuracy: ...
 @overload
 def bayes(
     fisher_information: float, signal: Signal, aspect: float, column_signal: Signal | None = None
@@ -75,17 +87,25 @@ def bayes(
     signal: Signal,
     aspect: float | None = None,
     column_signal: Signal | None = None,
+    *,
+    rows: Rows | None = None,
+    order: int = 2,
 ) -> Accuracy:
     """The best that any estimator can do. The information may be infinite.
 
     For a table, `aspect` is its columns over its rows, and `signal` is the law of the rows'
-    factor. That of the columns is `column_signal`, or else the same.
+    factor. That of the columns is `column_signal`, or else the same. `rows` and a tensor's
+    `order` are as for `solve`.
     """
-    return bayes_and_state_evolution(fisher_information, signal, aspect, column_signal)[0]
+    return bayes_and_state_evolution(
+        fisher_information, signal, aspect, column_signal, rows=rows, order=order
+    )[0]
 
 
 @overload
-def state_evolution(fisher_information: float, signal: Signal) -> Accuracy: ...
+def state_evolution(
+    fisher_information: float, signal: Signal, *, rows: Rows | None = None, order: int = 2
+) -> Accuracy: ...
 @overload
 def state_evolution(
     fisher_information: float, signal: Signal, aspect: float, column_signal: Signal | None = None
@@ -95,16 +115,23 @@ def state_evolution(
     signal: Signal,
     aspect: float | None = None,
     column_signal: Signal | None = None,
+    *,
+    rows: Rows | None = None,
+    order: int = 2,
 ) -> Accuracy:
     """What Bayesian message passing reaches from the signal's mean or the top eigenvector.
 
     `aspect` and `column_signal` describe a table, as for `bayes`.
     """
-    return bayes_and_state_evolution(fisher_information, signal, aspect, column_signal)[1]
+    return bayes_and_state_evolution(
+        fisher_information, signal, aspect, column_signal, rows=rows, order=order
+    )[1]
 
 
 @overload
-def top_eigenvector(beta: Iterable[float], signal: Signal) -> Accuracy: ...
+def top_eigenvector(
+    beta: Iterable[float], signal: Signal, *, rows: Rows | None = None
+) -> Accuracy: ...
 @overload
 def top_eigenvector(
     beta: Iterable[float], signal: Signal, aspect: float, column_signal: Signal | None = None
@@ -114,26 +141,74 @@ def top_eigenvector(
     signal: Signal,
     aspect: float | None = None,
     column_signal: Signal | None = None,
+    *,
+    rows: Rows | None = None,
 ) -> Accuracy:
     """The top eigenvector of the score matrix g'(Y) - b4; for least squares, that of Y - E Y.
 
     With `aspect` and `column_signal`, as for `bayes`, it is a table's top pair of singular vectors.
     """
     b1, b2, _, _ = as_beta(beta)
-    if table := _table(signal, aspect, column_signal):
+    if table := _table(signal, aspect, column_signal, rows):
         a, signals = table
         power = b2 * b2 * signals[0].second_moment * signals[1].second_moment
         noise = b1 / power if power else math.inf  # 1 / s
         squares = (a - noise**2) / (a + noise), (a - noise**2) / (a + a * noise)
         return TableAccuracy.from_squared_cosines(squares if a > noise**2 else (0, 0), signals)
-    spike, noise = b2 * as_signal(signal).second_moment, math.sqrt(b1)
-    return Accuracy.from_squared_cosine(1 - (noise / spike) ** 2 if spike > noise else 0.0, signal)
+    kinds = _families(signal, rows)
+    return Accuracy.from_squared_cosine(_eigenvector_overlap(b1, b2, kinds), _power(kinds))
 
 
-def constant_vector(signal: Signal) -> Accuracy:
-    """What ignoring the data achieves. An estimator is informative when it does better."""
-    power = as_signal(signal).second_moment
-    return Accuracy.from_squared_cosine(signal.mean**2 / power if power else 0.0, signal)
+def constant_vector(signal: Signal, rows: Rows | None = None, order: int = 2) -> Accuracy:
+    """What ignoring the data achieves: a constant in each class of rows. An estimator is
+    informative when it does better."""
+    kinds = _families(signal, rows)
+    known, power = sum(each.shares.sum() * each.signal.mean**2 for each in kinds), _power(kinds)
+    return Accuracy.from_squared_cosine(known / power if power else 0.0, power, order)
+
+
+def _families(signal: Signal, rows: Rows | None) -> tuple[Family, ...]:
+    """A class's space and penalty belong to an estimator, and no baseline heeds them."""
+    if isinstance(rows := as_rows(rows), tuple):
+        rows = [replace(each, space=None, penalty=None, field=0.0) for each in rows]
+    return families(rows, signal, PLUS_MINUS_ONE)
+
+
+def _power(kinds: tuple[Family, ...]) -> float:
+    return math.fsum(each.shares.sum() * each.signal.second_moment for each in kinds)
+
+
+def _eigenvector_overlap(b1: float, b2: float, kinds: tuple[Family, ...]) -> float:
+    """The squared cosine, from the noise's resolvent g = 1 / (z (1 - u f1)) at the eigenvalue z.
+
+    There z^2 u = b1 E f1 / (1 - u f1) and b2 E (f2 x0)^2 g = 1. The eigenvector's entries are
+    g (b2 M f2 x0 + noise), and it leaves the bulk while b1 E (f1 g)^2 < 1.
+    """
+    shares = np.concatenate([each.shares for each in kinds])
+    f1, f2, _ = np.concatenate([each.factors for each in kinds]).T
+    powers = np.concatenate([each.shares * each.signal.second_moment for each in kinds])
+    spike = powers * f2**2
+    if b2 <= 0 or not spike.any():
+        return 0.0
+
+    def resolvent(u: float) -> FloatArray:
+        scaled = 1 / (1 - u * f1)
+        return scaled * math.sqrt(u / (shares @ (f1 * scaled)))  # times the root of b1
+
+    low, high = 0.0, 1 / f1.max()
+    signal = b2 / math.sqrt(b1) if b1 else math.inf
+    if signal * spike.sum() > 1e9 * math.sqrt(shares @ f1 * f1.max()):  # the noise is rounding
+        return float((powers @ f2) ** 2 / (spike.sum() * powers.sum()))
+    while high - low > 1e-15 * high:
+        g = resolvent(middle := (low + high) / 2)
+        above = signal * (spike @ g) < 1 and shares @ (f1 * g) ** 2 < 1
+        low, high = (middle, high) if above else (low, middle)
+    g = resolvent(low)
+    if signal * (spike @ g) < 1 - 1e-9:
+        return 0.0
+    noise = (spike * f1) @ g**2 / max(1 - shares @ (f1 * g) ** 2, 1e-300)
+    length = spike @ g**2 + noise * (shares * f1) @ g**2
+    return float((powers @ (f2 * g)) ** 2 / (length * powers.sum()))
 
 
 def bayes_and_state_evolution(
@@ -141,6 +216,9 @@ def bayes_and_state_evolution(
     signal: Signal,
     aspect: float | None = None,
     column_signal: Signal | None = None,
+    *,
+    rows: Rows | None = None,
+    order: int = 2,
 ) -> tuple[Accuracy, Accuracy]:
     """Both at the cost of one: the best fixed point, and the lowest stable one."""
     if not isinstance(fisher_information, numbers.Real):
@@ -148,29 +226,48 @@ def bayes_and_state_evolution(
     information = float(fisher_information)
     if not information >= 0:
         raise ValueError(f"fisher_information must be at least 0, not {information}")
-    if table := _table(signal, aspect, column_signal):
+    order = whole_number("order", order, 2, _MAX_ORDER)
+    if table := _table(signal, aspect, column_signal, rows, order):
         return _table_fixed_points(information, *table)
-    power = as_signal(signal).second_moment
-    strength = information * power * power if power else 0.0
-    if strength == 0 or signal.atoms.size == 1:
-        return constant_vector(signal), constant_vector(signal)
+    kinds = _families(signal, rows)
+    classes = [row for each in kinds for row in each.classes(_RULE_SIZE)]
+    power = math.fsum(row.share * _information(row) * row.signal.second_moment for row in classes)
+    strength = information * power**order / math.factorial(order - 1) if power else 0.0
+    if strength == 0 or all(row.signal.atoms.size == 1 for row in classes):
+        return (constant_vector(signal, rows, order),) * 2
+    evolution = _Evolution(strength, classes, order)
     if strength > 1 / np.finfo(float).eps:  # even a linear estimate is exact to rounding
-        best = lowest = 1.0
+        best, lowest = math.inf, math.inf if order == 2 or evolution.informed else 0.0
     else:
-        evolution = _Evolution(strength, signal)
         stable = list(evolution.stable_fixed_points())
-        best, lowest = max(stable, key=evolution.potential).overlap, stable[0].overlap
-    return Accuracy.from_squared_cosine(best, signal), Accuracy.from_squared_cosine(lowest, signal)
+        best, lowest = max(stable, key=evolution.potential).r, stable[0].r
+    total = _power(kinds)
+    first, second = (
+        Accuracy.from_squared_cosine(evolution.explained(r) / total, total, order)
+        for r in (best, lowest)
+    )
+    return first, second
+
+
+def _information(row: Row) -> float:
+    f1, f2, _ = row.factors
+    return f2 * f2 / f1 if f1 else 0.0
 
 
 def _table(
-    signal: Signal, aspect: float | None, column_signal: Signal | None
+    signal: Signal,
+    aspect: float | None,
+    column_signal: Signal | None,
+    rows: Rows | None,
+    order: int = 2,
 ) -> tuple[float, tuple[Signal, Signal]] | None:
     """The aspect ratio and the two sides' laws, or None for a symmetric matrix."""
     if aspect is None:
         if column_signal is not None:
             raise ValueError("column_signal is for a table; give its aspect, columns over rows")
         return None
+    if rows is not None or order != 2:
+        raise ValueError("rows and order are for symmetric data, and aspect is for a table")
     columns = signal if column_signal is None else column_signal
     return positive_number("aspect", aspect), (as_signal(signal), as_signal(columns))
 
@@ -193,19 +290,39 @@ def _table_fixed_points(
 
 
 class _Evolution:
-    """The map r -> strength Q(r), for the signal scaled to a second moment of 1."""
+    """The map r -> strength q(r)^(order - 1), where q = E f Q(f r) is scaled to end at 1."""
 
-    def __init__(self, strength: float, signal: Signal) -> None:
-        scale = math.sqrt(signal.second_moment)
-        self._strength = strength
-        self._atoms, self._weights = signal.atoms / scale, signal.weights
-        squared_mean = min((signal.mean / scale) ** 2, 1.0)
-        #: The best linear estimate has the overlap (A + B r) / (1 + D r), with these A, B and D.
-        self._linear = squared_mean, 1 - squared_mean, 1 - squared_mean
-        self._unit = 1 / float(np.max(self._atoms**2))
+    def __init__(self, strength: float, classes: Sequence[Row], order: int = 2) -> None:
+        self._strength, self._classes, self._order = strength, classes, order
+        power = math.fsum(
+            row.share * _information(row) * row.signal.second_moment for row in classes
+        )
+        self._factors = [_information(row) / power for row in classes]
+        pairs = list(zip(self._factors, classes, strict=True))
+        known = min(math.fsum(row.share * f * row.signal.mean**2 for f, row in pairs), 1.0)
+        self.informed = known > 0
+        #: A linear estimate reaches the overlap (A + B r) / (1 + D r), with these A, B and D.
+        self._linear = (
+            (known, 1 - known, 1 - known) if order == 2 else (known ** (order - 1), 0.0, 0.0)
+        )
+        self._unit = 1 / max(f * float(np.max(row.signal.atoms**2)) for f, row in pairs)
 
     def potential(self, at: Posterior) -> float:
-        return at.r / 2 - at.information - at.r**2 / (4 * self._strength)
+        q = (at.r / self._strength) ** (1 / (self._order - 1))
+        return at.r / 2 - at.information - at.r * q * (self._order - 1) / (2 * self._order)
+
+    def explained(self, r: float) -> float:
+        """E Q(f r), without the weights that q has."""
+        total = 0.0
+        for f, (share, _, signal, *_) in zip(self._factors, self._classes, strict=True):
+            variance = signal.second_moment - signal.mean**2
+            if f == 0 or r < _SMALLEST_R * self._unit:  # rounding would leave a visible cosine
+                total += share * (signal.mean**2 + (f and f * r * variance**2))
+            elif r == math.inf:
+                total += share * signal.second_moment
+            else:
+                total += share * posterior(f * r, signal.atoms, signal.weights).overlap
+        return total
 
     def stable_fixed_points(self) -> Iterator[Posterior]:
         """All of them, in increasing order."""
@@ -232,7 +349,13 @@ class _Evolution:
         return 2 * pull / (root - growth) if pull else 0.0
 
     def _at(self, r: float) -> Posterior:
-        return posterior(r, self._atoms, self._weights)
+        q = slope = information = 0.0
+        for f, (share, _, signal, *_) in zip(self._factors, self._classes, strict=True):
+            own = posterior(r, math.sqrt(f) * signal.atoms, signal.weights)
+            q, slope = q + share * own.overlap, slope + share * own.slope
+            information += share * own.information
+        power = self._order - 1
+        return Posterior(r, q**power, power * q ** (power - 1) * slope, information)
 
     def _excess(self, at: Posterior) -> float:
         return self._strength * at.overlap / at.r - 1
@@ -284,7 +407,9 @@ class _TableEvolution(_Evolution):
 
     def __init__(self, snr: float, aspect: float, signals: tuple[Signal, Signal]) -> None:
         self._snr, self._aspect, self._strength = snr, aspect, aspect * snr
-        self._rows, self._columns = (_Evolution(snr, signal) for signal in signals)
+        self._rows, self._columns = (
+            _Evolution(snr, _families(signal, None)[0].classes()) for signal in signals
+        )
         self._unit = min(self._rows._unit, self._columns._unit / snr)
         (mu, vu, _), (mv, vv, _) = self._rows._linear, self._columns._linear
         gain = snr * vv

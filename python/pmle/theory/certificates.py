@@ -29,15 +29,21 @@ class Certificate:
     algorithmic_error: float
 
     @classmethod
-    def _from(cls, solution: parisi.Solution) -> Self:
+    def _from(cls, solution: parisi.Solution, allowance: float) -> Self:
+        """`allowance` is the error of a Gauss rule that stood for many classes of rows."""
         if not solution.maxima:
             return cls(-math.inf, -math.inf, None, math.nan, math.nan)
         best = solution.maxima[0]
         lower, reached = best.bounds.lower, best.algorithmic
         short = reached.upper < lower - _ROUNDING * best.scale
         reachable = None if math.isnan(reached.lower) else not short
+        spread = reached.upper - reached.lower + 2 * allowance
         return cls(
-            lower, solution.upper_bound, reachable, reached.lower, reached.upper - reached.lower
+            lower - allowance,
+            solution.upper_bound + allowance,
+            reachable,
+            reached.lower - allowance,
+            spread,
         )
 
     @property

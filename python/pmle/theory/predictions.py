@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from pmle._arguments import FloatArray, finite_number, positive_number, whole_number
 from pmle._native import parisi
+from pmle.rows import RowClass
 from pmle.theory.certificates import Certificate
 from pmle.theory.core import as_maximizer, run_solver
 from pmle.theory.functional import ParisiFunctional
@@ -17,12 +18,18 @@ from pmle.theory.results import (
     FieldDensity,
     JointLaw,
     Maximizer,
+    Moments,
     Multipliers,
     OrderParameter,
     Regime,
+    mixed_law,
 )
 
 _CURE = 'Correct the score: alpha="auto" (--alpha auto) here, and null="mean" in fit.'
+_ONLY_THE_NOISE = (
+    " covariance= changed only the noise, and the spike is still a matrix's; for a spiked tensor,"
+    " use order=."
+)
 _FIELD_BINS, _NEARBY_BINS = 200, 5
 _CERTIFICATE_TOLERANCES = 10  # in a certificate's width, by default
 
@@ -35,7 +42,7 @@ class Prediction:
     norm: float  #: S
     overlap: float  #: M; the positive one where the sign is a tie
     mean: float  #: v
-    cosine: float  #: |M| / sqrt(S E x0^2); not a number when S = 0
+    cosine: float  #: between x and x0, up to sign; not a number when x = 0
     error: float  #: bounds the error of `value`
     cosine_error: float  #: bounds the error of `cosine`, and covers every maximiser
     converged: bool  #: whether `error` is at most `tol` times `scale`
@@ -58,18 +65,23 @@ class Prediction:
     def _from(
         cls, problem: Problem, solution: parisi.Solution, tol: float, steps: int | None
     ) -> Self:
-        maxima = tuple(map(as_maximizer, solution.maxima))
+        maxima = tuple(as_maximizer(each, problem) for each in solution.maxima)
         best = maxima[0] if maxima else _nothing(problem)
         regime, message = _regime(problem, solution)
         if not maxima:
             message += " These constraints lie outside the domain C."
-        elif not any(problem.beta) and problem.frozen:
+        elif not any(problem.beta) and problem.frozen and problem.plain:
             message += " The objective is flat, so any vector maximises it."
-        elif best.norm == 0:
+        elif best.unweighted.norm == 0:
             message += " The estimate is 0, so its cosine is undefined."
-        if not solution.converged:
+        if problem.beta.b2 and problem.order == 2 < problem.covariance[-1][0] and best.scale:
+            message += _ONLY_THE_NOISE
+        error = solution.error + problem.rule_errors[0]
+        cosine_error = solution.cosine_error + problem.rule_errors[1]
+        converged = solution.converged and not error > max(tol * best.scale, solution.error)
+        if not converged:
             message += (
-                f" Not converged: the error bound is {solution.error:.1e}, and"
+                f" Not converged: the error bound is {error:.1e}, and"
                 f" {tol * best.scale:.1e} was asked for."
             )
         return cls(
@@ -78,9 +90,9 @@ class Prediction:
             overlap=best.overlap,
             mean=best.mean,
             cosine=best.cosine,
-            error=solution.error,
-            cosine_error=solution.cosine_error,
-            converged=solution.converged,
+            error=error,
+            cosine_error=cosine_error,
+            converged=converged,
             scale=best.scale,
             leading=problem.beta.b4 * solution.mean**2 / 2 + 0.0,
             regime=regime,
@@ -93,6 +105,29 @@ class Prediction:
             _problem=problem,
             _tol=tol,
             _steps=steps,
+        )
+
+    @property
+    def curvature_norm(self) -> float:
+        """R = E f3 x^2, on which b3 acts."""
+        return self.maximizers[0].curvature_norm if self.maximizers else math.nan
+
+    @property
+    def unweighted(self) -> Moments:
+        """The means of x^2, x0 x and x, without the rows' factors."""
+        return self.maximizers[0].unweighted if self.maximizers else Moments()
+
+    @property
+    def shift(self) -> float:
+        """What the degree null takes from each entry: the mean of x, weighted by f2."""
+        return self._problem.shift
+
+    @property
+    def rows(self) -> tuple[RowClass, ...]:
+        """The classes that were solved: equal ones are merged, and many scales become a few."""
+        return tuple(
+            RowClass(row.share, row.factors, row.signal, row.site.space, row.site, field=row.field)
+            for row in replace(self._problem, shift=0.0).rows
         )
 
     def certificate(self, width: float | None = None) -> Certificate:
@@ -108,9 +143,8 @@ class Prediction:
             if width is None
             else positive_number("width", width)
         )
-        return Certificate._from(
-            run_solver(self._problem, self._tol, self._steps, certificate_width=width)
-        )
+        solution = run_solver(self._problem, self._tol, self._steps, certificate_width=width)
+        return Certificate._from(solution, self._problem.rule_errors[0])
 
     @property
     def replicon(self) -> float:
@@ -123,16 +157,17 @@ class Prediction:
         jumps = gamma.breaks[1:-1] if gamma.heights.size > 1 else gamma.breaks[-1:]
         return min(map(functional.replicon, jumps.tolist()))
 
-    def local_field_density(self, t: float | None = None) -> FieldDensity:
+    def local_field_density(self, t: float | None = None, row: int = 0) -> FieldDensity:
         """The density of the local field at time t, by default S, with an error bar.
 
         The bar is the change from an m with a third as many steps, at its greatest nearby.
+        `row` picks one of `rows`.
         """
         steps = min((self.order_parameter.heights.size - 1) // 3, 8)
-        fields, _, density = self.functional().local_field_law(t)
+        fields, _, density = self.functional().local_field_law(t, row)
         solution = run_solver(self._problem, self._tol, steps)
         rough = self._from(self._problem, solution, self._tol, steps)
-        coarse = rough.functional().local_field_law(None if t is None else min(t, rough.norm))
+        coarse = rough.functional().local_field_law(None if t is None else min(t, rough.norm), row)
         if density is None or coarse.density is None:
             raise ValueError("at t = 0 the local field has atoms, and no density")
         change = np.abs(density - np.interp(fields, coarse.fields, coarse.density, 0, 0))
@@ -153,24 +188,49 @@ class Prediction:
     def _functional(self) -> ParisiFunctional:
         if math.isnan(self.value):
             raise ValueError("with b4 > 0 a slice has no local field; fix its mean too")
+        problem = self._problem
+        mean = 0.0 if problem.shift else self.mean
+        squares = self.curvature_norm, *self.maximizers[0].square_multipliers
         return ParisiFunctional(
-            self._problem, self.order_parameter, self.multipliers, self.overlap, self.mean
+            problem, self.order_parameter, self.multipliers, self.overlap, mean, squares
         )
 
-    def joint_law(self, bins: int = 64, cuts: Iterable[float] = ()) -> JointLaw:
+    def joint_law(
+        self, bins: int = 64, cuts: Iterable[float] = (), row: int | None = None
+    ) -> JointLaw:
         """The joint law of an entry's true value and its estimate, at the first maximiser.
 
         On an interval the estimates are its two ends and the centres of about `bins` bins,
-        none of which straddles 0 or one of the `cuts`.
+        none of which straddles 0 or one of the `cuts`. `row` picks one of `rows`, in place of all.
         """
         problem = self._problem
         if not self.maximizers or not problem.frozen:
             raise ValueError("a joint law needs a maximiser at zero temperature")
+        indices = (
+            range(len(problem.rows))
+            if row is None
+            else [whole_number("row", row, 0, len(problem.rows) - 1)]
+        )
         if math.isnan(self.multipliers.mu):
-            signal = problem.signal
-            return JointLaw(signal.atoms, np.array([self.mean]), signal.weights[:, None])
-        edges = [finite_number("a cut", cut) for cut in cuts]
-        return self._functional().joint_law(whole_number("bins", bins, 1, 4096), edges)
+            laws = [self._constant_law(index) for index in indices]
+        else:
+            edges = [finite_number("a cut", cut) - problem.shift for cut in cuts]
+            laws = self._functional().joint_laws(
+                whole_number("bins", bins, 1, 4096), edges, indices
+            )
+        return mixed_law(laws, [problem.rows[index].share for index in indices])
+
+    def _constant_law(self, index: int) -> JointLaw:
+        """Every row is at one end of its space, or as near to 0 as it can be."""
+        problem = self._problem
+        spaces = [row.site.space for row in problem.rows]
+        choices = (
+            np.array([(space.low, space.project(0.0), space.high) for space in spaces])
+            + problem.shift
+        )
+        means = np.array([row.share for row in problem.rows]) @ choices
+        choice, signal = np.abs(means - self.unweighted.mean).argmin(), problem.rows[index].signal
+        return JointLaw(signal.atoms, choices[index, [choice]], signal.weights[:, None])
 
     def __str__(self) -> str:
         rows = {

@@ -1,22 +1,30 @@
 """A checked variational problem."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Literal, Self, TypeAlias
 
 from pmle._arguments import finite_number, positive_number, whole_number
 from pmle.beta import Alpha, Beta, as_alpha, as_beta
+from pmle.constraints import bounded, mean_square_of
+from pmle.penalties import Penalty, Site
+from pmle.rows import Family, Row, Rows, families
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Space, as_space
+from pmle.spaces import Finite, Interval, Space, Sphere
 
 MAX_VALUES = 1024
 _MAX_RADIUS = 1e75
 _LEAST_GAP = 1e-6
 _MAX_POWER = 100
+_MAX_ORDER = 20
+_MAX_CLASSES = 5000
+_NO_DATA = 1e-20  # times another row's factors: the limit, to rounding, of a row that has none
 MATRIX_COVARIANCE = ((2, 0.5),)
+
+Null: TypeAlias = Literal["degree"] | None
 
 
 @dataclass(frozen=True)
@@ -33,13 +41,20 @@ class Problem:
     norm: float | None = None
     overlap: float | None = None
     mean: float | None = None
+    families: tuple[Family, ...] = ()
+    order: int = 2
+    mean_square: float | None = None  #: a fixed mean of x^2, without the rows' factors
+    degree_null: bool = False  #: whether `shift` is still to be found
+    shift: float = 0.0  #: the solver sees x less this
+    rule_size: int | None = None  #: of the Gauss rule that stands for a family of many scales
+    rule_errors: tuple[float, float] = (0.0, 0.0)  #: of the value and the cosine, under that rule
 
     @classmethod
     def checked(
         cls,
         beta: Iterable[float],
         signal: Signal,
-        space: Space,
+        space: Space | Sphere,
         alpha: Alpha = None,
         inverse_temperature: float | None = None,
         field: float = 0.0,
@@ -47,39 +62,93 @@ class Problem:
         norm: float | None = None,
         overlap: float | None = None,
         mean: float | None = None,
+        *,
+        penalty: Penalty | None = None,
+        rows: Rows | None = None,
+        order: int = 2,
+        null: Null = None,
+        size: float | None = None,
+        mean_square: float | None = None,
     ) -> Self:
-        space = as_space(space)
-        if isinstance(space, Finite) and len(space.values) > MAX_VALUES:
-            raise ValueError(
-                f"the solver takes at most {MAX_VALUES} values, not {len(space.values)}; "
-                "use an Interval"
-            )
-        radius = max(-space.low, space.high)
-        if radius and not 1 / _MAX_RADIUS < radius < _MAX_RADIUS:
-            raise ValueError(f"the fourth powers of the space {space} are out of float64's range")
-        points = space.values if isinstance(space, Finite) else (space.low, space.high)
-        if any(high - low < 0.99 * _LEAST_GAP * radius for low, high in pairwise(points)):
-            raise ValueError(
-                f"the solver cannot tell apart points of the space that differ by less than "
-                f"{_LEAST_GAP:g} of its largest modulus; merge them"
-            )
+        space, mean_square = bounded(space, signal, mean_square)
+        beta, alpha, field = as_beta(beta), as_alpha(alpha), finite_number("field", field)
+        kinds = families(rows, signal, space, penalty)
+        for family in kinds:
+            _check_space(family.site.space)
+        if size is not None:
+            if mean_square is not None:
+                raise ValueError("give a size or a norm, but not both")
+            mean_square = mean_square_of(size, kinds)
+        if field and (null or any((family.factors[:, 1] != 1).any() for family in kinds)):
+            # v is then weighted or shifted, and the field is not.
+            kinds, field = tuple(replace(each, field=each.field + field) for each in kinds), 0.0
+        order = whole_number("order", order, 2, _MAX_ORDER)
+        _check_score(beta, alpha, order, null, kinds)
+        norm, overlap, mean = (
+            None if value is None else finite_number(name, value)
+            for name, value in (("norm", norm), ("overlap", overlap), ("mean", mean))
+        )
+        if covariance is None:
+            covariance = {order: 1 / math.factorial(order)}
         if inverse_temperature is None or inverse_temperature == math.inf:
             inverse_temperature = math.inf
         else:
             inverse_temperature = positive_number("inverse_temperature", inverse_temperature)
         return cls(
-            as_beta(beta),
+            beta._replace(b4=0.0) if null else beta,
             as_signal(signal),
             space,
-            as_alpha(alpha),
+            alpha,
             inverse_temperature,
-            finite_number("field", field),
-            MATRIX_COVARIANCE if covariance is None else _checked_covariance(covariance),
-            *(
-                None if value is None else finite_number(name, value)
-                for name, value in (("norm", norm), ("overlap", overlap), ("mean", mean))
-            ),
+            field,
+            _checked_covariance(covariance),
+            norm,
+            overlap,
+            mean,
+            families=kinds,
+            order=order,
+            mean_square=mean_square,
+            degree_null=null is not None,
         )
+
+    @cached_property
+    def rows(self) -> tuple[Row, ...]:
+        """The classes that the solver sees."""
+        rows = [row for family in self.families for row in family.classes(self.rule_size)]
+        if len(rows) > _MAX_CLASSES:
+            raise ValueError(
+                f"the solver takes at most {_MAX_CLASSES:,} classes of rows whose factors do not "
+                f"follow one scale, not {len(rows):,}; merge those that are nearly alike"
+            )
+        if not all(row.factors[0] for row in rows):
+            f1, f2, f3 = (_NO_DATA * factor for factor in max(row.factors for row in rows))
+            rows = [row if row.factors[0] else row._replace(factors=(f1, f2, f3)) for row in rows]
+        return tuple(_shifted(row, self.shift) for row in rows) if self.shift else tuple(rows)
+
+    def average(self, of: Callable[[Row], Any]) -> float:
+        """Over the rows."""
+        return math.fsum(row.share * of(row) for row in self.rows)
+
+    @property
+    def plain(self) -> bool:
+        """Whether the rows are alike, and have no factors, penalty or field of their own."""
+        first = self.rows[0]
+        own = first.site.penalised or first.field or self.shift
+        return len(self.rows) == 1 and first.factors == (1, 1, 1) and not own
+
+    @property
+    def blind_cosine(self) -> float:
+        """What each row's class tells, without the data."""
+        power = self.average(lambda row: row.signal.second_moment)
+        return (
+            math.sqrt(self.average(lambda row: row.signal.mean**2) / power) if power else math.nan
+        )
+
+    @property
+    def strengths(self) -> tuple[float, float]:
+        """b2 and b3 as the coefficients of M^d / d and -R^d / (2 d)."""
+        ways = math.factorial(self.order - 1)
+        return self.beta.b2 / ways, self.beta.b3 / ways
 
     @property
     def frozen(self) -> bool:
@@ -90,12 +159,6 @@ class Problem:
         """The largest |x|."""
         return max(-self.space.low, self.space.high)
 
-    @property
-    def points(self) -> tuple[float, ...]:
-        """The values of a finite space, or the ends of an interval."""
-        space = self.space
-        return space.values if isinstance(space, Finite) else (space.low, space.high)
-
     @cached_property
     def least_norm(self) -> float:
         return float(self.space.project(0.0)) ** 2
@@ -105,23 +168,66 @@ class Problem:
         """(a, c) of the term a v^2 / 2 + c v^4 / 4 that the score correction leaves."""
         if self.alpha is None:
             return 0.0, 0.0
-        ideal = self.beta.b2 * self.signal.mean**2
+        mass = self.average(lambda row: row.factors[1]) or 1.0
+        mean = self.average(lambda row: row.factors[1] * row.signal.mean) / mass
+        ideal = self.beta.b2 * mean**2
         if self.alpha == "auto":
-            return -ideal, self.beta.b3
+            return -ideal, self.beta.b3 / mass**2
         return (0.0 if math.isclose(self.alpha, ideal, rel_tol=1e-14) else self.alpha - ideal), 0.0
 
     def explicit_terms(self, norm: float, overlap: float, mean: float) -> float:
-        """The part of psi that needs no PDE."""
+        """The part of psi that needs no PDE. With uneven rows, `norm` is R."""
+        (b2, b3), order = self.strengths, self.order
         quadratic, quartic = self.mean_coefficients
-        return (
-            self.beta.b2 * overlap**2 / 2
-            - self.beta.b3 * norm * norm / 4
-            + mean * (self.field + mean * (quadratic / 2 + quartic * mean * mean / 4))
+        return (b2 * overlap**order - b3 * norm**order / 2) / order + mean * (
+            self.field + mean * (quadratic / 2 + quartic * mean * mean / 4)
         )
 
     def cosine(self, norm: float, overlap: float) -> float:
-        size = math.sqrt(max(norm, 0.0)) * math.sqrt(self.signal.second_moment)
+        """From the means of x^2 and of x0 x."""
+        power = self.average(lambda row: row.signal.second_moment)
+        size = math.sqrt(max(norm, 0.0)) * math.sqrt(power)
         return min(abs(overlap) / size, 1.0) if size > 0 else math.nan
+
+
+def _shifted(row: Row, shift: float) -> Row:
+    points = tuple(point - shift for point in row.site.points)
+    space = (
+        Finite(points) if isinstance(row.site.space, Finite) else Interval(points[0], points[-1])
+    )
+    costs = tuple(cost - row.field * shift for cost in row.site.costs)
+    return row._replace(site=Site(space, points, costs))
+
+
+def _check_space(space: Space) -> None:
+    if isinstance(space, Finite) and len(space.values) > MAX_VALUES:
+        raise ValueError(
+            f"the solver takes at most {MAX_VALUES} values, not {len(space.values)}; "
+            "use an Interval"
+        )
+    radius = max(-space.low, space.high)
+    if radius and not 1 / _MAX_RADIUS < radius < _MAX_RADIUS:
+        raise ValueError(f"the fourth powers of the space {space} are out of float64's range")
+    points = space.values if isinstance(space, Finite) else (space.low, space.high)
+    if any(high - low < 0.99 * _LEAST_GAP * radius for low, high in pairwise(points)):
+        raise ValueError(
+            f"the solver cannot tell apart points of the space that differ by less than "
+            f"{_LEAST_GAP:g} of its largest modulus; merge them"
+        )
+
+
+def _check_score(
+    beta: Beta, alpha: Alpha, order: int, null: object, kinds: tuple[Family, ...]
+) -> None:
+    """Refuse the ways of handling b4 that the formula does not cover."""
+    if null not in (None, "degree"):
+        raise ValueError(f'null must be "degree", or None for a null that is known, not {null!r}')
+    if order > 2 and (beta.b4 or alpha is not None or null):
+        raise ValueError("a tensor's loss must be well scored: b4 = 0, with no alpha and no null")
+    if null and alpha is not None:
+        raise ValueError("the degree null takes the place of alpha; leave alpha out")
+    if alpha == "auto" and any((each.factors[:, 1] != each.factors[:, 2]).any() for each in kinds):
+        raise ValueError('alpha="auto" needs f2 = f3 in every class of rows; give a number instead')
 
 
 def _checked_covariance(covariance: Mapping[int, float]) -> tuple[tuple[int, float], ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -55,9 +56,12 @@ def profile(
     inverse_temperature: float | None = None,
     field: float = 0.0,
     covariance: Mapping[int, float] | None = None,
+    **options: Any,
 ) -> Profile:
     """psi at `points` values of M, each to `tol`. The other arguments are those of `solve`."""
-    problem = Problem.checked(beta, signal, space, alpha, inverse_temperature, field, covariance)
+    problem = Problem.checked(
+        beta, signal, space, alpha, inverse_temperature, field, covariance, **options
+    )
     count = whole_number("points", points, 3, _MAX_POINTS)
     return profile_of(predict(Prediction, problem, tol), count, tol)
 
@@ -68,8 +72,13 @@ def profile_of(whole: Prediction, count: int = _POINTS, tol: float = _TOLERANCE)
         raise ValueError(f"there is no profile to draw. {whole.message}")
     if whole.regime == "negative score":
         problem = replace(problem, mean=whole.mean)
-    signal, space = problem.signal, problem.space
-    ends = np.sort(np.outer(signal.atoms, [space.low, space.high])).T @ signal.weights
+    ends = sum(
+        row.share
+        * row.factors[1]
+        * row.signal.weights
+        @ np.sort(np.outer(row.signal.atoms, [row.site.space.low, row.site.space.high]))
+        for row in problem.rows
+    ) + np.zeros(2)
     start = float(np.clip(0, *ends))
     climbs = abs(whole.overlap - start) > 1e-6 * np.ptp(ends)
     far = whole.overlap if climbs else float(max(ends, key=lambda end: (abs(end - start), end)))
@@ -87,7 +96,7 @@ def profile_of(whole: Prediction, count: int = _POINTS, tol: float = _TOLERANCE)
     value, error, norm, lam = np.array(
         [(each.value, each.error, each.norm, each.multipliers.lam) for each in slices]
     ).T
-    slope = problem.beta.b2 * overlap - lam
+    slope = problem.strengths[0] * overlap ** (problem.order - 1) - lam
     barrier = _barrier(overlap, value, error, slope) if climbs else (0.0, np.nan)
     return Profile(overlap, value, error, slope, norm, *barrier)
 

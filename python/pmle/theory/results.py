@@ -20,6 +20,14 @@ class Multipliers(NamedTuple):
     rho: float
 
 
+class Moments(NamedTuple):
+    """The means of x^2, x0 x and x. They are S, M and v unless the rows have factors."""
+
+    norm: float = math.nan
+    overlap: float = math.nan
+    mean: float = math.nan
+
+
 @dataclass(frozen=True, eq=False)
 class OrderParameter:
     """gamma = m(t) dt + atom delta_S, where m is `heights[k]` from `breaks[k]` to `breaks[k+1]`.
@@ -65,7 +73,7 @@ class Maximizer:
     norm: float  #: S
     overlap: float  #: M, with its sign
     mean: float  #: v
-    cosine: float  #: |M| / sqrt(S E x0^2); not a number when S = 0
+    cosine: float  #: between x and x0, up to sign; not a number when x = 0
     multipliers: Multipliers
     order_parameter: OrderParameter
     symmetry_broken: bool
@@ -75,6 +83,10 @@ class Maximizer:
     entropy: float = 0.0  #: per site; 0 at zero temperature
     entropy_error: float = 0.0
     ceiling: float = math.inf  #: the functional at `order_parameter`, an upper bound on `value`
+    curvature_norm: float = math.nan  #: R, on which b3 acts
+    unweighted: Moments = Moments()  # noqa: RUF009
+    #: Those of R and of a fixed mean of x^2.
+    square_multipliers: tuple[float, float] = (0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,3 +105,14 @@ class JointLaw:
     truth: FloatArray
     estimate: FloatArray
     probabilities: FloatArray
+
+
+def mixed_law(laws: list[JointLaw], shares: list[float]) -> JointLaw:
+    """The law of a row from any of several classes."""
+    truth = np.unique(np.concatenate([law.truth for law in laws]))
+    estimate = np.unique(np.concatenate([law.estimate for law in laws]))
+    probabilities = np.zeros((truth.size, estimate.size))
+    for law, share in zip(laws, shares, strict=True):
+        places = np.ix_(np.searchsorted(truth, law.truth), np.searchsorted(estimate, law.estimate))
+        np.add.at(probabilities, places, share / sum(shares) * law.probabilities)
+    return JointLaw(truth, estimate, probabilities)

@@ -1,15 +1,19 @@
 """The Parisi formula's public calls."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from pmle._arguments import positive_number, whole_number
 from pmle.beta import Alpha
+from pmle.penalties import Penalty
+from pmle.rows import Rows
 from pmle.signals import Signal
-from pmle.spaces import Finite, Space
+from pmle.spaces import Finite, Space, Sphere
 from pmle.theory.core import run_solver
 from pmle.theory.predictions import FreeEnergy, Prediction
-from pmle.theory.problem import Problem
+from pmle.theory.problem import Null, Problem
+from pmle.theory.row_laws import RULE_SHARE, settled, shift_error
 
 DEFAULT_TOLERANCE = 1e-7
 _MAX_STEPS = 48
@@ -20,13 +24,19 @@ _Result = TypeVar("_Result", bound=Prediction)
 def solve(
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: Space | Sphere,
     alpha: Alpha = None,
     tol: float = DEFAULT_TOLERANCE,
     *,
     steps: int | None = None,
     field: float = 0.0,
     covariance: Mapping[int, float] | None = None,
+    penalty: Penalty | None = None,
+    rows: Rows | None = None,
+    order: int = 2,
+    null: Null = None,
+    size: float | None = None,
+    mean_square: float | None = None,
 ) -> Prediction:
     """The large-N value and accuracy of the estimator with these information parameters.
 
@@ -36,16 +46,36 @@ def solve(
 
     `steps` limits m to that many steps of replica symmetry breaking, which gives an upper bound.
     `field` adds field * sum(x). `covariance` maps powers p to weights in xi(q) / b1, so that the
-    noise has covariance N xi(x.x' / N); a matrix has {2: 0.5}.
+    noise has covariance N xi(x.x' / N); a matrix has {2: 0.5}. It changes the noise alone: for a
+    spiked tensor, give its `order`.
+
+    `penalty` is subtracted at each entry: `L1(kappa)`, or on a finite space any function of x.
+    `rows` is a list of `RowClass`, or the result of a call such as `uneven_degrees`. With
+    `null="degree"` the null is fitted to the row sums, as in modularity. `size` fixes the share of
+    non-zero entries, and `mean_square` the mean of x^2.
     """
-    problem = Problem.checked(beta, signal, space, alpha, None, field, covariance)
+    problem = Problem.checked(
+        beta,
+        signal,
+        space,
+        alpha,
+        None,
+        field,
+        covariance,
+        penalty=penalty,
+        rows=rows,
+        order=order,
+        null=null,
+        size=size,
+        mean_square=mean_square,
+    )
     return predict(Prediction, problem, tol, steps)
 
 
 def psi(
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: Space | Sphere,
     norm: float | None = None,
     overlap: float | None = None,
     mean: float | None = None,
@@ -55,13 +85,31 @@ def psi(
     steps: int | None = None,
     field: float = 0.0,
     covariance: Mapping[int, float] | None = None,
+    penalty: Penalty | None = None,
+    rows: Rows | None = None,
+    order: int = 2,
+    null: Null = None,
 ) -> Prediction:
     """`solve` over the vectors with S = `norm`, M = `overlap` and v = `mean`.
 
     Any of the three that is None is maximised over. The value is -inf outside the domain C.
+    With `rows`, S is weighted by f1, and M and v by f2.
     """
     problem = Problem.checked(
-        beta, signal, space, alpha, None, field, covariance, norm, overlap, mean
+        beta,
+        signal,
+        space,
+        alpha,
+        None,
+        field,
+        covariance,
+        norm,
+        overlap,
+        mean,
+        penalty=penalty,
+        rows=rows,
+        order=order,
+        null=null,
     )
     return predict(Prediction, problem, tol, steps)
 
@@ -69,7 +117,7 @@ def psi(
 def free_energy(
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: Space | Sphere,
     inverse_temperature: float,
     alpha: Alpha = None,
     tol: float = DEFAULT_TOLERANCE,
@@ -80,6 +128,11 @@ def free_energy(
     steps: int | None = None,
     field: float = 0.0,
     covariance: Mapping[int, float] | None = None,
+    penalty: Penalty | None = None,
+    rows: Rows | None = None,
+    order: int = 2,
+    null: Null = None,
+    size: float | None = None,
 ) -> FreeEnergy:
     """The limit of E log sum_x exp(L H(x)) / (L N) at L = `inverse_temperature`.
 
@@ -88,7 +141,21 @@ def free_energy(
     """
     inverse = positive_number("inverse_temperature", inverse_temperature)
     problem = Problem.checked(
-        beta, signal, space, alpha, inverse, field, covariance, norm, overlap, mean
+        beta,
+        signal,
+        space,
+        alpha,
+        inverse,
+        field,
+        covariance,
+        norm,
+        overlap,
+        mean,
+        penalty=penalty,
+        rows=rows,
+        order=order,
+        null=null,
+        size=size,
     )
     return predict(FreeEnergy, problem, tol, steps)
 
@@ -135,4 +202,10 @@ def predict(
 ) -> _Result:
     tol = positive_number("tol", tol)
     steps = None if steps is None else whole_number("steps", steps, 0, _MAX_STEPS)
-    return kind._from(problem, run_solver(problem, tol, steps, thorough), tol, steps)
+    placed = problem.degree_null and problem.mean is None and steps is None
+    problem = settled(problem, tol, steps)
+    own = tol * (1 - RULE_SHARE) if problem.rule_size else tol
+    found = kind._from(problem, run_solver(problem, own, steps, thorough), tol, steps)
+    if placed and problem.shift:
+        return replace(found, cosine_error=found.cosine_error + shift_error(problem, found.cosine))
+    return found
