@@ -47,6 +47,11 @@ class Bifurcation {
     previous_ = totals_;
   }
 
+  void lean_towards(std::span<const double> x) {
+    for (Oscillators& layer : layers_) apply(layer, layer.lean_towards(x));
+    previous_ = totals_;
+  }
+
   /// False if the step had to be cut so far that annealing would do better.
   bool run(Schedule& schedule) {
     constexpr float kLeastStep = 0.12F;
@@ -176,8 +181,9 @@ class Bifurcation {
 
 std::optional<Configuration> bifurcate(const SiteScales& scales, std::span<const double> values,
                                        const BifurcationParameters& parameters, Schedule& schedule,
-                                       Random& random) {
+                                       Random& random, std::span<const double> start) {
   Bifurcation dynamics(scales, values, parameters, random);
+  if (!start.empty()) dynamics.lean_towards(start);
   return dynamics.run(schedule) ? std::optional(dynamics.configuration()) : std::nullopt;
 }
 

@@ -73,7 +73,9 @@ class SparseRuns {
       const double least = std::min(deadline_, monitor_.elapsed_seconds() + 20 * preparing_time_);
       cores[task] = run(task, std::max(share, least));
       ends[task] = finish(cores[task]);
-      monitor_.set_progress(static_cast<double>(++done) / static_cast<double>(tasks));
+      monitor_.set_progress(
+          std::max(static_cast<double>(++done) / static_cast<double>(tasks),
+                   std::min(monitor_.elapsed_seconds() / options_.time_limit, 1.0)));
     });
     recombine(cores, ends);
     std::erase_if(ends, [](const Candidate& end) { return end.x.empty(); });

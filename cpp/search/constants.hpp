@@ -72,6 +72,13 @@ struct Tuning {
   /// Undamped and noisy: slower, but it does not end in the same valley every time.
   BifurcationParameters undamped = {
       .first_step = 0.65, .last_step = 0.65, .first_spring = 1.7, .levels = 2};
+  /// The same from a good state, with a spring that loosens it and yet leaves most of its valley.
+  BifurcationParameters loosened = {.first_step = 0.75,
+                                    .last_step = 0.75,
+                                    .first_spring = 1.15,
+                                    .last_spring = 0.15,
+                                    .scatter = 0.5,
+                                    .levels = 2};
   /// For a few values, whose particles share a site and push on each other.
   BifurcationParameters multi_level = {.length = 0.7,
                                        .first_step = 0.2,

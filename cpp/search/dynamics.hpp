@@ -49,10 +49,10 @@ struct Configuration {
 
 /// Simulated bifurcation on the sorted `values`, or if there are none on the whole range of the
 /// space, where it ignores a support size.
-/// On a finite space it gives up if the matrix makes it unstable.
+/// On a finite space it gives up if the matrix makes it unstable, and can begin near a `start`.
 std::optional<Configuration> bifurcate(const SiteScales& scales, std::span<const double> values,
                                        const BifurcationParameters& parameters, Schedule& schedule,
-                                       Random& random);
+                                       Random& random, std::span<const double> start = {});
 
 /// Metropolis annealing on the sorted `values`, to which the configuration is first rounded.
 /// `heat` is the first temperature: 1 melts the state, and near 0 only settles it.

@@ -161,13 +161,26 @@ Configuration Heuristics::dynamics_run(int index, Random& random) {
   return melted;
 }
 
+Configuration Heuristics::continued_run(Configuration start, Random& random) {
+  const std::vector<double>& values = hamiltonian_.space.values;
+  std::optional<Configuration> end;
+  follow(1, [&](Schedule& schedule) {
+    end = bifurcate(scales_, values, scales_.tuning.loosened, schedule, random, start.x);
+  });
+  if (end) return *std::move(end);
+  cool(start, values, 0.7, 0.5, random);
+  return start;
+}
+
 Configuration Heuristics::tabu_run(std::span<const double> pilot, int index, Random& random) {
   const bool whole =
       hamiltonian_.few_valued() && (index % 4 < 2 || hamiltonian_.space.values.size() <= 3);
   const std::vector<double> values =
       whole ? hamiltonian_.space.values : coarse_grid(pilot, 1, 0.7 + 1.3 * random.uniform());
   Configuration configuration;
-  follow(kExchanges, [&](Schedule& schedule) {
+  // The best small supports of a dense matrix share few sites, so only more moves find them.
+  const bool scattered = size_.bounded() && !hamiltonian_.couplings->sparse() && budget_.thorough;
+  follow(scattered ? 4 * kExchanges : kExchanges, [&](Schedule& schedule) {
     configuration.x = tabu_search(scales_, values, schedule, random);
   });
   return configuration;

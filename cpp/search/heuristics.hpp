@@ -15,6 +15,8 @@ class Heuristics {
 
   /// Bifurcation is the quick route to a state of full support, and annealing the safer one.
   Configuration dynamics_run(int index, Random& random);
+  /// A run on two values that starts from x, and ends in the same valley or one near it.
+  Configuration continued_run(Configuration start, Random& random);
   /// A search for a small support with entries about as large as those of `pilot`.
   Configuration tabu_run(std::span<const double> pilot, int index, Random& random);
   /// A quick pilot for tabu_run().

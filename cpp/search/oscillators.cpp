@@ -29,6 +29,16 @@ Oscillators::Oscillators(const SiteScales& scales, const BifurcationParameters& 
     position += parameters.scatter * spread * static_cast<float>(random.uniform() - 0.5);
 }
 
+std::span<const Change> Oscillators::lean_towards(std::span<const double> x) {
+  constexpr float kLean = 0.8F;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    position_[i] = clip(position_[i] + (x[i] > anchor_ ? kLean : -kLean) * spread_, low_, high_);
+    jump_[i] = nearest_whole((position_[i] - shown_[i]) / quantum_) * quantum_;
+    moved_[i] = static_cast<std::uint8_t>(jump_[i] != 0);
+  }
+  return collect();
+}
+
 /// Moves by the couplings and the spring. aim(i, position, quadratic field) adds the other terms.
 template <class Aim>
 void Oscillators::move(Fields& fields, float step, double left, const Aim& aim) {

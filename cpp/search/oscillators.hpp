@@ -22,6 +22,10 @@ class Oscillators {
   Oscillators(const SiteScales& scales, const BifurcationParameters& parameters, float low,
               float high, bool curved, float spread, Random& random);
 
+  /// Moves each particle of a straight layer most of the way to the wall on the side of x_i, and
+  /// returns the changes in `shown`.
+  std::span<const Change> lean_towards(std::span<const double> x);
+
   /// Takes one step, with `left` of the run to go, and returns the changes in `shown`.
   /// `squares` holds each site's x^2.
   std::span<const Change> advance(Fields& fields, const AugmentedLagrangian& lagrangian,

@@ -12,6 +12,25 @@
 namespace pmle::search {
 namespace {
 
+/// Whether going on from the best runs gains more than new runs do. It does where a few valleys
+/// stand out, each with many local maxima.
+bool continues(const Hamiltonian& hamiltonian) {
+  return hamiltonian.two_valued() && !hamiltonian.couplings->sparse() &&
+         !hamiltonian.terms.constrained() && hamiltonian.terms.penalty == 0;
+}
+
+/// The `count` best of the runs that were made, by falling value.
+std::vector<Candidate*> leaders_of(std::span<Candidate> runs, std::size_t count) {
+  std::vector<Candidate*> best;
+  for (Candidate& run : runs) {
+    if (!run.x.empty()) best.push_back(&run);
+  }
+  std::ranges::stable_sort(
+      best, {}, [](const Candidate* run) { return std::pair(run->violation, -run->value); });
+  best.resize(std::min(best.size(), count));
+  return best;
+}
+
 /// Shares the runs among threads, finishes each in float64, and tries the states that none finds.
 class Portfolio {
  public:
@@ -20,13 +39,12 @@ class Portfolio {
         options_(options),
         monitor_(monitor),
         scales_(hamiltonian, options.tuning),
-        budget_(options, hamiltonian.n, hamiltonian.couplings->sparse()),
+        budget_(options, hamiltonian.n, hamiltonian.couplings->sparse(), continues(hamiltonian)),
         heuristics_(scales_, budget_, options, monitor) {}
 
   Runs run_all() {
     const std::int64_t starts = std::ssize(options_.starts) / hamiltonian_.n;
     std::vector<Candidate> runs(starts + budget_.runs);
-    std::atomic<int> done = 0;
     const bool small = static_cast<double>(budget_.steps) * budget_.runs * hamiltonian_.n < 1e5;
     const int threads = small ? 1 : options_.threads;
     const auto run = [&](std::int64_t task, int = 0) {
@@ -35,7 +53,7 @@ class Portfolio {
       } else if (task == 0 || heuristics_.has_time()) {
         runs[task] = run_from_random(static_cast<int>(task - starts));
       }
-      monitor_.set_progress(static_cast<double>(++done) / runs.size());
+      count_run();
     };
     // Converging takes one thread as long as a few runs, so a few are kept back for the others.
     const int late =
@@ -48,6 +66,7 @@ class Portfolio {
         task == 0 ? converge(leader) : run(early + task - 1);
       });
     }
+    continue_best(std::span(runs).subspan(starts), threads);
     if (!hamiltonian_.space.interval && budget_.reheats > 0)
       reheat_best(std::span(runs).subspan(starts), threads);
     std::erase_if(runs, [](const Candidate& run) { return run.x.empty(); });
@@ -73,7 +92,7 @@ class Portfolio {
   }
 
   Candidate run_from_random(int index) {
-    constexpr int kSmallSupport = 40;  // up to which annealing never does better
+    constexpr int kSmallSupport = 128;  // up to which annealing never does better
     Random random(options_.seed, index);
     const auto windows = std::ranges::count_if(hamiltonian_.terms.windows, &Range::bounded);
     if (heuristics_.suits_tabu(size_.high) && windows == 1 &&
@@ -128,16 +147,37 @@ class Portfolio {
     if (warmed.beats(best)) best = std::move(warmed);
   }
 
+  /// Successive halving: each round continues the best runs, and their number falls geometrically.
+  void continue_best(std::span<Candidate> runs, int threads) {
+    constexpr double kFewest = 2;  // pairs of runs
+    const double first = std::max(static_cast<double>(runs.size()) / 4, kFewest);
+    for (int done = 0; !runs.empty() && done < budget_.continuations && heuristics_.has_time();) {
+      const double pairs = first * std::pow(kFewest / first, 1.0 * done / budget_.continuations);
+      const std::vector<Candidate*> best = leaders_of(runs, 2 * std::lround(pairs));
+      if (best.empty()) return;
+      parallel_for(std::ssize(best), threads, monitor_, [&](std::int64_t task, int) {
+        if (!heuristics_.has_time()) return;
+        Random random(options_.seed, 2 * budget_.runs + done + task);
+        Candidate& run = *best[task];
+        Candidate found = finish(heuristics_.continued_run({run.x, run.multipliers}, random));
+        if (found.beats(run)) run = std::move(found);
+        count_run();
+      });
+      done += static_cast<int>(best.size());
+    }
+  }
+
+  void count_run() {
+    const auto starts = std::ssize(options_.starts) / hamiltonian_.n;
+    const auto planned = static_cast<double>(starts + budget_.runs + budget_.continuations);
+    const double timed = monitor_.elapsed_seconds() / options_.time_limit;
+    monitor_.set_progress(std::min(std::max(++done_ / planned, timed), 1.0));
+  }
+
   /// A run often ends in the right valley but above its floor. Searching round the best few
   /// reaches it for far less than longer runs would.
   void reheat_best(std::span<Candidate> runs, int threads) {
-    std::vector<Candidate*> best;
-    for (Candidate& run : runs) {
-      if (!run.x.empty()) best.push_back(&run);
-    }
-    std::ranges::stable_sort(
-        best, {}, [](const Candidate* run) { return std::pair(run->violation, -run->value); });
-    best.resize(std::min(best.size(), (best.size() + 12) / 16 * 2));
+    const std::vector<Candidate*> best = leaders_of(runs, (runs.size() + 12) / 16 * 2);
     parallel_for(std::ssize(best), threads, monitor_, [&](std::int64_t task, int) {
       Random random(options_.seed, budget_.runs + task);
       for (int round = 0; round < budget_.reheats && heuristics_.has_time(); ++round) {
@@ -262,6 +302,7 @@ class Portfolio {
   SiteScales scales_;
   Budget budget_;
   Heuristics heuristics_;
+  std::atomic<int> done_ = 0;
   Range size_ = hamiltonian_.terms.windows[kCount];
   // A lone run is known to be the best, so it is finished as such at once.
   bool lone_ = options_.final && budget_.runs == 1 && !hamiltonian_.space.interval;

@@ -41,10 +41,16 @@ Spins Renormalisation::recombine(Population population, Allowance& allowance) co
   for (int i = 0; i < n; ++i) differences[i] ^= 0U - ranking.best[i];
 
   // Fewer and fewer of the best states must agree on an edge, until enough sites have merged.
+  // A frustrated edge joins nothing, so a domain that all of them have wrong can still turn.
   Clusters clusters(n);
   std::vector<std::array<int, 2>> loose(graph.edges.size()), rigid(loose.size());
-  std::ranges::transform(graph.edges, loose.begin(),
-                         [](const Edge& edge) { return std::array{edge.first, edge.second}; });
+  std::size_t satisfied = 0;
+  for (const auto [i, j, weight] : graph.edges) {
+    loose[satisfied] = {i, j};
+    satisfied +=
+        static_cast<int>(weight < 0) ^ static_cast<int>(ranking.best[i] == ranking.best[j]);
+  }
+  loose.resize(satisfied);
   for (int kept = population.count; clusters.count() > tuning_.shrinkage * n; kept = kept * 3 / 4) {
     if (kept < 2) return std::move(ranking.best);
     std::uint32_t mask = 0;

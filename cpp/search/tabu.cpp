@@ -106,11 +106,20 @@ class TabuSearch {
       for (const double value : values_) {
         const auto x = static_cast<float>(value);
         // A score keeps its leading bits and takes the site as its last, so one maximum finds both.
-        int top = std::numeric_limits<int>::min();
-        for (int j = 0; j < count; ++j) {
-          const int bits = std::bit_cast<int>(x * (linear[j] + x * quadratic[j]) + bars[j]);
-          top = std::max(top, ((bits ^ (bits >> 31 & 0x7fffffff)) & ~kSiteMask) | j);
+        // The maxima of a line's lanes are independent, so none waits for another.
+        std::array<int, kLine> tops;
+        tops.fill(std::numeric_limits<int>::min());
+        for (int line = 0; line < count; line += kLine) {
+#pragma omp simd
+          for (int lane = 0; lane < kLine; ++lane) {
+            const std::ptrdiff_t j = std::ptrdiff_t{line} + lane;
+            const int bits = std::bit_cast<int>(x * (linear[j] + x * quadratic[j]) + bars[j]);
+            const int key = ((bits ^ (bits >> 31 & 0x7fffffff)) & ~kSiteMask) | line | lane;
+            tops[lane] = tops[lane] > key ? tops[lane] : key;
+          }
         }
+        int top = tops[0];
+        for (const int key : tops) top = std::max(top, key);
         const int site = first + (top & kSiteMask);
         if (bars_[site] == 0 && gain(site, 0, value) > best.gain)
           best = {{site, value}, gain(site, 0, value)};
@@ -121,10 +130,23 @@ class TabuSearch {
 
   [[nodiscard]] Offer best_removal(bool forced) const {
     Offer best;
-    for (const Entry& entry : support_) {
-      const bool held = entry.free_at > clock_;
-      const double worth = gain(entry.site, entry.value, 0) + (held ? kBarred : 0);
-      if (worth > best.gain && (forced || !held)) best = {entry, worth};
+    // Sites of one value have the same gain from the totals, so their own terms rank them.
+    for (const double value : values_) {
+      const auto x = static_cast<float>(value);
+      float most = 2 * kBarred;
+      const Entry* worst = nullptr;
+      for (const Entry& entry : support_) {
+        const float own = -x * (fields_.linear[entry.site] + x * fields_.quadratic[entry.site]);
+        const float worth = own + kBarred * static_cast<float>(entry.free_at > clock_);
+        if (worth > most && entry.value == value) {
+          most = worth;
+          worst = &entry;
+        }
+      }
+      if (worst == nullptr) continue;
+      const bool held = worst->free_at > clock_;
+      const double worth = gain(worst->site, value, 0) + (held ? kBarred : 0);
+      if (worth > best.gain && (forced || !held)) best = {*worst, worth};
     }
     return best;
   }

@@ -211,3 +211,14 @@ def test_a_constant_matrix_on_an_interval():
     # With k entries of each sign, the value is k - (2 k^2 - k) / N.
     found = ground_state(np.eye(N) - 1, BOX, quartic=1 / N)
     assert found.value == pytest.approx(75 - (2 * 75**2 - 75) / N, rel=1e-5)
+
+
+@pytest.mark.parametrize("space", [Finite([-1, 1]), Finite([0, 1])], ids=str)
+def test_continued_runs_gain_and_do_not_depend_on_the_threads(space):
+    couplings = goe(600)
+    plain, one, three = (
+        ground_state(couplings, space, effort, threads=threads, restarts=4)
+        for effort, threads in ((1, 1), (3, 1), (3, 3))
+    )
+    assert np.array_equal(one.restart_states, three.restart_states)
+    assert one.restart_values[:4].mean() > plain.restart_values[:4].mean()

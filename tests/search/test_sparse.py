@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.sparse.csgraph import maximum_flow
 
 from pmle import Finite, Interval, ground_state
 from pmle.estimation import Objective
@@ -94,6 +95,20 @@ def test_a_large_shuffled_lattice_is_reordered_and_solved():
     couplings = (abs(strip(300, 200, random)) * signs * signs[:, None]).tocsr()[order][:, order]
     best = abs(couplings).sum() / 2
     assert ground_state(couplings, effort=0.03).value > 0.9995 * best
+
+
+@pytest.mark.parametrize("strength", [100, 200])
+def test_a_ferromagnet_in_a_random_field_comes_close_to_the_minimum_cut(strength):
+    random, n = np.random.default_rng(8), 3600
+    couplings = 100 * (strip(60, 60, random) != 0).astype(np.int32)
+    field = np.round(strength * random.standard_normal(n)).astype(np.int32)
+    i, j = couplings.nonzero()
+    sources = np.r_[i, np.where(field > 0, n, np.arange(n))].astype(np.int32)
+    targets = np.r_[j, np.where(field > 0, np.arange(n), n + 1)].astype(np.int32)
+    capacities = np.r_[couplings.data, abs(field)]
+    network = scipy.sparse.csr_array((capacities, (sources, targets)), (n + 2, n + 2))
+    best = couplings.sum() / 2 + abs(field).sum() - 2 * maximum_flow(network, n, n + 1).flow_value
+    assert 0.999 * best <= ground_state(couplings, field=field).value <= best
 
 
 def test_components_are_solved_apart():
