@@ -20,7 +20,7 @@ from theory import laws
 #: What one default solve may take. The memory is that of the whole process.
 MOST_SECONDS, MOST_MEGABYTES = 2, 200
 #: Processor time for one problem and the solves that check it.
-HANG_SECONDS = 30
+HANG_SECONDS = 10
 
 
 def give_up(*_: object) -> None:

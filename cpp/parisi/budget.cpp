@@ -120,7 +120,12 @@ void add_quadrature_error(const Model& model, Maximum& maximum) {
 
 void judge(Solution& solution, double tolerance) {
   if (solution.maxima.empty()) return;
-  const Maximum& best = solution.maxima[0];
+  Maximum& best = solution.maxima[0];
+  // A lower bound on any maximum is one on the best, which may only tie with the certified one.
+  for (const Maximum& each : solution.maxima) {
+    best.bounds.lower = std::fmax(best.bounds.lower, each.bounds.lower);
+    if (std::isnan(best.algorithmic.lower)) best.algorithmic = each.algorithmic;
+  }
   solution.error = best.error();
   solution.upper_bound = best.bounds.upper;
   solution.cosine_error = std::isnan(best.cosine) ? kNotANumber : 0;

@@ -63,14 +63,10 @@ bool surely_symmetric(const Problem& problem, const Expansion& at) {
   // Gamma crosses t only once if its slope, xi'' E phi_yy^2, stays below 1. Where m = 0, E phi_yy^2
   // grows. Where m = L, phi_yy is L times a variance of x, so its mean square is at most L^2 E x^4.
   const double norm = at.point.norm;
+  const double radius =
+      problem.rows.greatest([](const RowClass& each) { return each.space.radius(); });
   const double steepest =
-      at.warm
-          ? std::pow(problem.inverse_temperature * problem.rows.greatest([](const RowClass& each) {
-              return each.space.radius();
-            }),
-                     2) *
-                norm
-          : at.observables.replicon;
+      at.warm ? std::pow(problem.inverse_temperature * radius, 2) * norm : at.observables.replicon;
   return step_count(at) == 0 && problem.covariance.at(2, norm) * steepest <= 1 + 1e-9;
 }
 
@@ -171,13 +167,21 @@ LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double ne
   const double shift = problem.overlap(overlap) + problem.mean(mean) + problem.field * mean +
                        problem.square(at.moments[kSquareMoment]) + at.observables.gain -
                        problem.norm_penalty(norm) - missed - at.noise;
+  // A vector that is drawn without a look at the noise gains nothing from it.
+  const double blind = at.warm ? at.observables.entropy : 0;
   try {
     const LowerBounds noise = lower_bounds(functional.diffusion(at.point, resolution.depth),
                                            problem.covariance, negligible, resolution);
-    return {noise.maximum + shift, noise.algorithmic + shift};
+    return {std::fmax(noise.maximum, blind) + shift, std::fmax(noise.algorithmic, blind) + shift};
   } catch (const TooFine&) {
-    return {-kInfinity, -kInfinity};  // nothing is proved
+    return {blind + shift, blind + shift};
   }
+}
+
+double evaluated_upper_bound(Functional& functional, const Saddle& solved) {
+  const Expansion coarse = functional.expand(solved.point(), kCertified.depth - 4);
+  const Expansion fine = functional.expand(solved.point(), kCertified.depth);
+  return fine.value + std::abs(fine.value - coarse.value) + fine.noise + solved.residual;
 }
 
 Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket value,
@@ -199,7 +203,7 @@ Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket 
       bracket.lower = std::max(bracket.lower, reached);
       bracket.upper =
           std::clamp(mesh.value + mesh.error(), std::min(bracket.lower, value.upper), value.upper);
-      if (reached == -kInfinity) break;
+      if (reached < lower_bound && cells > 12) break;  // the witness is too fine
       point = mesh.point();
     } catch (const TooFine&) {
       break;  // the bracket so far holds

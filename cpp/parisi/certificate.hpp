@@ -41,6 +41,10 @@ LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, doubl
 LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double negligible,
                          const Resolution& resolution = kCertified);
 
+/// The functional where the last Newton step leads, so that no predicted gain is trusted. It adds
+/// the change under a coarser integration, and what a further climb in S, M and v could gain.
+double evaluated_upper_bound(Functional& functional, const Saddle& solved);
+
 /// Brackets the least value of the functional over all m >= 0, monotone or not, at zero
 /// temperature. `value` brackets that over non-decreasing m, at the point that was solved.
 Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket value,

@@ -315,6 +315,7 @@ void RsbSequence::certify(double width, Maximum& maximum) {
   Saddle saddle = best();
   LowerBounds lower = lower_bounds(*functional_, saddle, 1e-4 * allowed);
   Bracket& bounds = maximum.bounds;
+  bounds.upper = evaluated_upper_bound(*functional_, saddle);
   for (int round = 0; round < 4 && !most_steps_ && bounds.upper - lower.maximum > allowed;
        ++round) {
     // A mesh's bound is about twice its true error.
@@ -322,14 +323,14 @@ void RsbSequence::certify(double width, Maximum& maximum) {
         halve_until(*functional_, saddle, accuracy, std::ldexp(1.5 * allowed, -2 * round), false);
     if (!finer) break;
     saddle = std::move(finer->saddle);
-    bounds.upper = std::min(bounds.upper, saddle.value + saddle.error() + integration_error_);
+    bounds.upper = std::min(bounds.upper, evaluated_upper_bound(*functional_, saddle));
     const LowerBounds found = lower_bounds(*functional_, saddle, 1e-4 * allowed);
     lower = {std::max(lower.maximum, found.maximum),
              std::max(lower.algorithmic, found.algorithmic)};
   }
   bounds.lower = lower.maximum;
-  bounds.upper =
-      std::max(bounds.upper, bounds.lower);  // the witness may stand nearer the peak in S
+  // The witness may stand nearer the peak in S.
+  bounds.upper = std::max(bounds.upper, bounds.lower);
   if (!saddle.at.warm)
     maximum.algorithmic = algorithmic_value(*functional_, saddle, bounds, lower.algorithmic);
 }

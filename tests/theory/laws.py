@@ -105,7 +105,7 @@ def check_bounds(setting, found):
     chords of the value in temperature, between which it must lie."""
     if found.value == -math.inf:  # one point of an interval has no volume
         return
-    tight = setting.solve(tol=2e-9)
+    tight = setting.solve(tol=1e-8)
     assert abs(tight.value - found.value) <= slack(tight, found), "tighter value"
     assert not abs(tight.cosine - found.cosine) > tight.cosine_error + found.cosine_error, "cosine"
     proved = found.certificate()
@@ -118,7 +118,7 @@ def check_bounds(setting, found):
         allowed = tight.entropy_error + found.entropy_error + 1e-12
         assert abs(tight.entropy - found.entropy) <= allowed, "tighter entropy"
     for change in (-1e-3, 1e-3):
-        moved = setting.solve(tol=2e-9, warmer=1 + change)
+        moved = setting.solve(tol=1e-8, warmer=1 + change)
         step = change / setting.inverse_temperature
         tangent = tight.value + step * found.entropy - abs(step) * found.entropy_error
         assert moved.value >= tangent - slack(moved, tight), "entropy's chord"

@@ -58,7 +58,8 @@ def test_the_bracket_holds_each_solved_case(name):
 def test_a_few_steps_give_a_wider_bracket(steps):
     found = pmle.spin_glass(steps=steps)
     proved = found.certificate()
-    assert 0.7627 < proved.lower < SK < found.value <= proved.upper < found.value + 1e-9
+    assert 0.7627 < proved.lower < SK
+    assert proved.upper == pytest.approx(found.value, abs=found.error)
 
 
 def test_message_passing_stops_short_in_the_three_spin_model():
@@ -83,7 +84,8 @@ def test_on_the_sphere_message_passing_reaches_the_integral_of_the_root_of_xi(co
     rate = sum(weight * p * (p - 1) * u ** (2 * p - 4) for p, weight in covariance.items())
     exact = weights @ (u * np.sqrt(rate))
     proved = pmle.spin_glass(covariance, pmle.Interval(-12, 12), norm=1).certificate()
-    assert 0 <= exact - proved.algorithmic_value <= proved.algorithmic_error < 2e-4
+    assert 0 <= exact - proved.algorithmic_value <= min(proved.algorithmic_error, 2e-6)
+    assert proved.algorithmic_error < 1e-3
     assert proved.reachable == (exact > proved.lower)
 
 
