@@ -51,7 +51,10 @@ class SparseRuns {
     if (levels_.solved()) return {std::vector(tasks, finish({})), false, true};
     // A long row gives a steadier field, so it needs fewer steps.
     const double degree = 2.0 * static_cast<double>(problem_.edges.size()) / n_;
-    const double work = options_.effort * kDefaultRuns * kSteps * std::min(1.0, 64 / degree);
+    // On a large graph, the last thousandth of the value is far below a fit's statistical error.
+    const double share = options_.final ? 1 : clip(1e4 / n_, 0.2, 1.0);
+    const double work =
+        share * options_.effort * kDefaultRuns * kSteps * std::min(1.0, 64 / degree);
     steps_ = static_cast<std::int64_t>(clip(work / count, 4.0, 1e15));
 
     std::vector<Candidate> ends(tasks);
@@ -67,11 +70,10 @@ class SparseRuns {
       // Under a time limit, the first few runs get all of it.
       constexpr std::int64_t kTimedRuns = 8;
       const std::int64_t timed = std::min(tasks, std::max<std::int64_t>(kTimedRuns, threads));
-      const double share =
-          share_of_time(tasks > 1 ? 0.97 * deadline_ : deadline_,
-                        std::max<std::int64_t>(timed - task, 1), threads, monitor_);
+      const double end = share_of_time(tasks > 1 ? 0.97 * deadline_ : deadline_,
+                                       std::max<std::int64_t>(timed - task, 1), threads, monitor_);
       const double least = std::min(deadline_, monitor_.elapsed_seconds() + 20 * preparing_time_);
-      cores[task] = run(task, std::max(share, least));
+      cores[task] = run(task, std::max(end, least));
       ends[task] = finish(cores[task]);
       monitor_.set_progress(
           std::max(static_cast<double>(++done) / static_cast<double>(tasks),

@@ -12,6 +12,7 @@ constexpr int kUnit = 4096;       // stands for a position of 1, and leaves room
 constexpr int kFraction = 32767;  // stands for a factor of 1
 constexpr int kDraws = 4096;      // random numbers in the table
 constexpr int kCached = 1 << 15;  // so many sites stay in the cache, in any order
+constexpr int kAhead = 64;        // on a larger graph, a sweep fetches so many links ahead
 
 Twin fixed(double value, double unit) {
   const auto scaled = static_cast<float>(value * unit);
@@ -122,7 +123,7 @@ Replicas::Replicas(const SpinGraph& graph, const Tuning& tuning)
     if (slices_.empty() || slices_.back().degree != degree) slices_.emplace_back();
     slices_.back() = {place + 1, degree, links};
   }
-  links_ = large_vector<Link>(links);
+  links_ = large_vector<Link>(links + kAhead);
   for (const auto [i, j, weight] : graph.edges) {
     links_[rows[i].next++] = {rows[j].place, fixed(weight, rows[i].scale)};
     links_[rows[j].next++] = {rows[i].place, fixed(weight, rows[j].scale)};
@@ -154,7 +155,10 @@ template <int Width, class Update>
   const Link* link = links_.data();
   const Twin* field = field_.data();
   int site = 0;
-  const auto term = [&](int k) { return x[link[k].site] * Vector(link[k].weight); };
+  const auto term = [&](int k) {
+    if constexpr (Width < Population::kMost) __builtin_prefetch(x + link[k + kAhead].site);
+    return x[link[k].site] * Vector(link[k].weight);
+  };
   for (const Slice slice : slices_) {
     const auto visit = [&](auto degree) __attribute__((always_inline)) {
       for (; site < slice.end; ++site, link += degree) {
