@@ -232,9 +232,10 @@ class LinearFit:
         response = self.clip.response
         scales = list(self.scales)
 
-        def scores(level: float = 1.0) -> Operator:
-            rows, columns = ((scales[s] / self.scales[s]) ** response for s in SIDES)
-            multipliers = rows / np.sqrt(self.shares[0]), columns / np.sqrt(level * self.shares[1])
+        def scores(variances: Any = (1.0, 1.0)) -> Operator:
+            multipliers = each_side(
+                lambda s: (scales[s] / self.scales[s]) ** response / np.sqrt(variances[s])
+            )
             return Operator.scaled(self.entries.engine, multipliers)
 
         for side in (1, 0, 1):
@@ -246,14 +247,17 @@ class LinearFit:
             )
             scales[side] = scales[side] * np.exp(-steps / 2)
             if side == 0:
-                self.spread = spread
+                # Only the products of the scales matter, so the rows' are kept from drifting.
+                drift = float(np.mean(steps))
+                scales[0] *= math.exp(drift / 2)
+                self.spread = spread._replace(mean=spread.mean - drift, least=spread.least - drift)
         signal = np.linalg.norm(self.signal[0], axis=1) @ np.abs(self.signal[1])
         least = np.maximum(_LEAST_NOISE * signal / math.sqrt(len(scales[0])), self._least_noise)
         columns = np.minimum(scales[1] / math.sqrt(level), 1 / least)
         left = columns * math.sqrt(level) / scales[1]
         self.noiseless = bool(np.quantile(left, 0.9) < 0.5)
         scales[1] *= left ** (1 / response)
-        evened = scores(level)
+        evened = scores((self.shares[0], level * self.shares[1]))
         self.scales = scales[0], columns
         return evened
 
@@ -273,8 +277,9 @@ class LinearFit:
             return lengths[:, None] * shrinkage * self.vectors[side]
 
         nulls = self.centre * self.gains[0] ** 2 / np.sum(self.gains[0] ** 2), 0.0
+        # A row's fit absorbs its noise only as far as the columns' vector is trusted.
         self._leverages = each_side(
-            lambda side: nulls[side] + (1 - spikes.errors[side]) @ self.vectors[side] ** 2
+            lambda side: nulls[side] + (1 - spikes.errors[1 - side]) @ self.vectors[side] ** 2
         )
         return each_side(estimate)
 

@@ -58,9 +58,9 @@ def rescaling(
     seen = counts / scores.shape[1 - side]
     own, others = leverages[side] / seen.mean(), leverages[1 - side].mean() / seen
     free = np.maximum(1 - own, 0.2) * np.maximum(1 - others, 0.2)
-    variances = squares / (scores.shape[1 - side] * free)
-    errors = np.maximum(peaks / squares - 1 / counts, sampling_variance(counts * free))
-    errors /= response**2
+    variances = squares / (counts * free)
+    errors = (peaks / squares - 1 / counts) / response**2
+    errors = np.maximum(errors, sampling_variance(counts * free))
 
     found = np.log(variances)
     found = logs + (found - found.mean()) / response
@@ -71,6 +71,5 @@ def rescaling(
     level = float(np.minimum(variances, _STRAY * np.median(variances)).mean())
     # In a nearly empty column, one entry could otherwise stand out as a factor of its own.
     largest = max(math.sqrt(math.prod(scores.shape)) / 4, 25) * level
-    return Rescaling(
-        np.maximum(steps, np.log(peaks / largest) / response), level, spread, peaks.max() / level
-    )
+    steps = np.maximum(steps, np.log(peaks / seen / largest) / response)
+    return Rescaling(steps, level, spread, peaks.max() / level)
