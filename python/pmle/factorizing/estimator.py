@@ -55,4 +55,5 @@ def factorize(
             )
         else:
             fit.settle(rank)
-        return assemble(fit, estimate(fit), describe_rest(fit))
+        rest = describe_rest(fit)
+        return assemble(fit, estimate(fit), rest)

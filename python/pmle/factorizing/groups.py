@@ -74,8 +74,9 @@ def group_rows(
         clear = int(np.count_nonzero(fit.spikes.cosines(0) > _CLEAR_COSINE))
         if (rank := max(min(fit.rank, (k or fit.rank + 1) - 1), clear, 1)) != fit.rank:
             fit.settle(rank)
+        rest = describe_rest(fit)
         posterior = estimate(fit)
-        factors = assemble(fit, posterior, describe_rest(fit))
+        factors = assemble(fit, posterior, rest)
         precisions = posterior.prior.precision.of(fit.gains[0], fit.shares[0])
         rows = (_all_columns(fit), np.ones(n)) if few else (posterior.observations, precisions)
 

@@ -57,6 +57,12 @@ class Spikes(NamedTuple):
         return np.sqrt(np.maximum(1 - self.errors[side], 0))
 
 
+def above_edge(shape: tuple[int, int], deviations: float) -> float:
+    """A singular value this many Tracy-Widom units beyond the edge of the noise's bulk."""
+    n, p = map(math.sqrt, shape)
+    return n + p + deviations * math.cbrt(1 / n + 1 / p) / 2
+
+
 class LinearFit:
     """Call `settle` with a rank, and again with a higher one if need be.
 
@@ -93,7 +99,8 @@ class LinearFit:
         self._least_noise = np.maximum(_LEAST_NOISE**2 * ranges, steps) / self.sizes[1]
         self.signal = each_side(lambda side: np.empty((0, entries.shape[side])))
         self.vectors, self._earlier, self.values = self.signal, self.signal, np.empty(0)
-        self._leverages = each_side(lambda side: np.full(entries.shape[side], 0.0))
+        self.spikes = Spikes.of(self.values, self.freedom)
+        self._leverages = each_side(lambda side: np.zeros(entries.shape[side]))
         self._start = random.standard_normal(min(n, p))
         self.settled, self._step, self._reports = False, 1.0, 0
         self._round(0)  # so that the first singular vectors see even noise
@@ -123,6 +130,13 @@ class LinearFit:
                 clipped, self.settled, self._step = True, False, 1.0
             elif self.settled:
                 break
+
+    def extend(self, count: int) -> None:
+        """Find further singular vectors of W, which stays as it is."""
+        warm = self.vectors[self.table.short_side].sum(axis=0)
+        start = warm + self._start * (1 if count > self.rank else 1e-4)
+        self.values, self.vectors = self.table.singular_vectors(count, start, 1e-3)
+        self.spikes = Spikes.of(self.values, self.freedom)
 
     def report(self) -> None:
         """Show progress, though the number of steps to come is not known."""
@@ -263,11 +277,9 @@ class LinearFit:
 
     def _estimated_signal(self, rank: int) -> Pair:
         """The best estimate of W's signal from its singular vectors, which it updates."""
-        short = self.table.short_side
         if rank:
-            warm = self.vectors[short].sum(axis=0) + self._start * (1 if rank > self.rank else 1e-4)
-            self.values, self.vectors = self.table.singular_vectors(rank, warm, 1e-3)
-        self.spikes = spikes = Spikes.of(self.values, self.freedom)
+            self.extend(rank)
+        spikes = self.spikes
 
         def estimate(side: int) -> FloatArray:
             # A row with fewer entries is shrunk further.

@@ -8,14 +8,14 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.factorizing.entries import SIDES, Pair, each_side
-from pmle.factorizing.linear import LinearFit
+from pmle.factorizing.linear import LinearFit, Spikes, above_edge
 
 _MOST_ROUNDS = 30
 _LEAST_GAIN = 0.005
-#: A singular vector with a smaller squared cosine gives message passing too little to start from.
-_LEAST_START = 0.01
-#: The fall in a factor's log signal-to-noise ratio at which the singular vectors are kept instead.
-_LOST = 0.1
+_CLEAR, _NOISE = 5.0, 2.0  # Tracy-Widom units; noise passes the second in 1% of tables
+_DOUBTFUL_VECTORS = 3
+_LOST = 0.1  # the fall in merit, for each factor, at which the singular vectors are kept instead
+_CLEAR_GAIN = 0.5  # in merit; further vectors give a smaller one by fitting the noise
 _EVEN = 0.05  # the deviation of log precisions below which they count as equal
 _UNCORRELATED = 0.25
 
@@ -66,14 +66,50 @@ class Posterior:
     prior: RowPrior
     rounds: int = 0
     converged: bool = True
+    order: Any = None  #: the places of the factors to report, the strongest first
+
+    @property
+    def merit(self) -> float:
+        """The sum of the reported factors' squared cosines, over both sides."""
+        return float(np.sum(1 - np.array(self.errors)[:, self.order]))
 
 
 def estimate(fit: LinearFit) -> Posterior:
-    """Message passing on the factors that are clear enough, and the linear estimate of the rest."""
+    """Message passing from the singular vectors, which are kept if they are expected to be better.
+
+    Near the edge of the bulk a factor is spread over several singular vectors. So if the fit has
+    such a factor, further runs start from a few more, among which the priors may pick it out.
+    That extends `fit`.
+    """
+    rank = fit.rank
+    clear = int(np.count_nonzero(fit.values > above_edge(fit.freedom, _CLEAR)))
+    outside = int(np.count_nonzero(fit.spikes.sizes))
+    best = _ordered(_linear(fit), fit, rank)
+    if outside:
+        found = _ordered(_passed(fit, outside), fit, rank)
+        best = found if found.merit > best.merit - _LOST * outside else best
+    most = min(clear + _DOUBTFUL_VECTORS, min(fit.freedom) // 2)
+    if clear < rank and most > outside:
+        fit.extend(max(most, rank))
+        wider = (_ordered(_passed(fit, count), fit, rank) for count in range(outside + 1, most + 1))
+        return next((found for found in wider if found.merit > best.merit + _CLEAR_GAIN), best)
+    return best
+
+
+def _ordered(found: Posterior, fit: LinearFit, rank: int) -> Posterior:
+    """With its strongest factors picked out."""
+    chance = Spikes.of(np.array([above_edge(fit.freedom, _NOISE)]), fit.freedom)
+    # Without an overlap beyond chance, a factor's size is a ratio of two errors.
+    shown = (1 - found.errors[0]) * (1 - found.errors[1]) > np.prod(1 - np.array(chance.errors))
+    lengths = np.prod([np.linalg.norm(side, axis=1) for side in found.factors], axis=0)
+    picked = np.argsort(-lengths, kind="stable")[:rank]
+    sizes = found.sizes * shown
+    return replace(found, sizes=sizes, order=picked[np.argsort(-sizes[picked], kind="stable")])
+
+
+def _passed(fit: LinearFit, count: int) -> Posterior:
+    """The first `count` factors by message passing, and the linear estimate of the rest."""
     linear = _linear(fit)
-    count = int(np.count_nonzero(np.maximum(*fit.spikes.errors) < 1 - _LEAST_START))
-    if count == 0:
-        return linear
     starts = each_side(lambda side: _observations(fit, side)[:count])
     rules = [_precision(fit, side, starts[side]) for side in SIDES]
     precisions = each_side(lambda side: rules[side].of(fit.gains[side], fit.shares[side]))
@@ -91,9 +127,6 @@ def estimate(fit: LinearFit) -> Posterior:
     )
     learned = [Learned(*side) for side in sides]
     moments = each_side(lambda side: learned[side].observations @ learned[side].observations.T)
-    gained = np.linalg.slogdet(moments[0])[1] - np.log(np.sum(starts[0] ** 2, axis=1)).sum()
-    if not gained > -_LOST * count:
-        return linear
     maps = _factor_maps(learned)
     factors = each_side(lambda side: maps[side] @ learned[side].estimates)
 

@@ -28,6 +28,7 @@ class Projection:
     means: FloatArray
     gains: FloatArray  #: of the columns
     loadings: FloatArray  #: the columns' factors in the working table
+    reach: FloatArray  #: a bound on each column's signal there, among the fitted rows
     counts: bool
     clip: Clip
     offset: float
@@ -43,6 +44,7 @@ class Projection:
             fit.means * fit.sizes[1],
             fit.gains[1] / fit.sizes[1],
             found.factors[1],
+            np.abs(found.factors[0] / fit.gains[0]).max(axis=1) @ np.abs(found.factors[1]),
         )
         return cls(
             *columns,
@@ -86,7 +88,7 @@ class Projection:
         errors = sampling_variance(counts - len(basis)) / clip.response**2
         logs, factors = np.full(len(block), self.spread.mean), np.zeros((len(block), len(basis)))
 
-        def scores_of(residuals: FloatArray, bound: float) -> tuple[FloatArray, FloatArray]:
+        def scores_of(residuals: FloatArray, bound: Any) -> tuple[FloatArray, FloatArray]:
             scales = np.sqrt(sizes) * np.exp(-logs / 2)
             return np.clip(residuals * scales[:, None] - self.offset, -bound, bound) * seen, scales
 
@@ -96,7 +98,9 @@ class Projection:
                 squares = np.sum(scores_of(residuals, clip.bound)[0] ** 2, axis=1)
                 variances = squares / np.maximum(counts - len(basis), 1)
                 logs = self.spread.shrunk(logs + np.log(variances + 1e-30) / clip.response, errors)
-            scores, scales = scores_of(residuals, clip.bound if done else np.inf)
+            # The first round must let the signal through, but no entry far beyond it.
+            signal = 0 if done else np.outer(np.sqrt(sizes) * np.exp(-logs / 2), self.reach)
+            scores, scales = scores_of(residuals, clip.bound + signal)
             gains = scales * np.sqrt(shares) * clip.slope
             observed = (factors @ (self.loadings @ basis.T)).T * gains
             observed += basis @ scores.T / np.sqrt(shares) * (1 if done else clip.slope)

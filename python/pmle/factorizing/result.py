@@ -180,10 +180,10 @@ def assemble(fit: LinearFit, posterior: Posterior, rest: Rest) -> Factorization:
         columns = columns / means
     cosines = each_side(lambda side: np.sqrt(1 - posterior.errors[side]))
     peaks = np.abs(posterior.factors[1]).argmax(axis=1)
-    signs = np.copysign(1.0, posterior.factors[1][np.arange(fit.rank), peaks])
+    signs = np.copysign(1.0, posterior.factors[1][np.arange(len(peaks)), peaks])
     spreads = np.maximum(np.sqrt(np.mean(rows**2, axis=1)), 1e-300)
     units = signs * spreads / np.maximum(cosines[0], posterior.FAINTEST)
-    order = np.argsort(-posterior.sizes, kind="stable")
+    order = posterior.order
 
     def whole(side: int, values: FloatArray, fill: Any) -> FloatArray:
         full = np.empty((table.shape[side], *values.shape[1:]))
