@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -188,6 +189,31 @@ MatrixXd seeded_groups(const Sample& sample, int count, Random& random) {
   return shares;
 }
 
+/// Joins the two groups that add least to the sum of squares (Ward), until `count` are left.
+/// Spare centres reach the groups that a draw of exactly `count` would miss.
+MatrixXd joined_groups(const Sample& sample, MatrixXd shares, Index count) {
+  VectorXd masses = shares.colwise().sum().array() + 1e-9;
+  MatrixXd means = masses.cwiseInverse().asDiagonal() * (shares.transpose() * sample.points);
+  for (Index last = shares.cols() - 1; last >= count; --last) {
+    double least = std::numeric_limits<double>::infinity();
+    Index a = 0, b = last;
+    for (Index k = 1; k <= last; ++k) {
+      for (Index l = 0; l < k; ++l) {
+        const double cost =
+            (means.row(k) - means.row(l)).squaredNorm() / (1 / masses[k] + 1 / masses[l]);
+        if (cost < least) std::tie(least, a, b) = std::tuple(cost, l, k);
+      }
+    }
+    masses[a] += masses[b];
+    means.row(a) += masses[b] / masses[a] * (means.row(b) - means.row(a));
+    shares.col(a) += shares.col(b);
+    masses[b] = masses[last];
+    means.row(b) = means.row(last);
+    shares.col(b) = shares.col(last);
+  }
+  return shares.leftCols(count);
+}
+
 }  // namespace
 
 Sample::Sample(const MatrixXd& observed, const VectorXd& factors)
@@ -250,8 +276,9 @@ MixtureFit fit_groups(const Sample& sample, int count, std::uint64_t seed, int t
   std::vector<MixtureFit> fits(count == 1 ? 1 : kStarts);
   parallel_for(std::ssize(fits), threads, monitor, [&](std::int64_t start, int) {
     Random random(seed, start);
+    const MatrixXd seeded = seeded_groups(sample, start % 2 == 0 ? count : 2 * count, random);
     fits[start] =
-        fit_mixture(sample, seeded_groups(sample, count, random), kTrialSteps, Covariances::shared);
+        fit_mixture(sample, joined_groups(sample, seeded, count), kTrialSteps, Covariances::shared);
   });
   const double penalty = sample.penalty();
   const auto rank = [&](const MixtureFit& fit) {

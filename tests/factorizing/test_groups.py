@@ -66,3 +66,35 @@ def test_the_plots_show_the_result():
     assert above.get_ydata().min() > 1.2 and rest.get_ydata() == pytest.approx([0.97] * 8, abs=0.05)
     with pytest.raises(ValueError, match="at most 2"):
         pmle.plots.factors(found, which=(1, 3))
+
+
+SINGLE = {
+    "uniform": lambda r: r.random((400, 2)),
+    "skewed": lambda r: r.exponential(size=(400, 3)),
+    "binary": lambda r: r.random((400, 5)) < 0.3,
+    "a skewed factor": lambda r: (
+        r.exponential(size=(400, 1)) * r.normal(size=60) + r.normal(size=(400, 60))
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SINGLE)
+def test_a_group_need_not_be_gaussian(name):
+    assert group_rows(SINGLE[name](np.random.default_rng(0))).k == 1
+
+
+@pytest.mark.parametrize("columns", [1, 4])
+def test_few_columns_place_every_row_that_has_an_entry(columns):
+    random, truth = np.random.default_rng(0), np.arange(200) % 2
+    X = np.round(8 * truth[:, None] + random.standard_normal((200, columns)))  # some are constant
+    X[random.random(X.shape) < 0.1] = np.nan
+    found, seen = group_rows(X), ~np.isnan(X).all(axis=1)
+    assert found.k == 2 and np.array_equal(~np.isnan(found.probabilities[:, 0]), seen)
+    assert misplaced(found.probabilities[seen], truth[seen]) < 0.01
+
+
+def test_many_groups_in_few_more_columns():
+    random, truth = np.random.default_rng(0), np.arange(300) % 15
+    X = 5 * random.standard_normal((15, 18))[truth] + random.standard_normal((300, 18))
+    labels = group_rows(X, 15).probabilities.argmax(axis=1)
+    assert len(set(labels)) == 15 and np.array_equal(labels, labels[truth])

@@ -70,3 +70,32 @@ def test_the_spectrum_follows_the_law_of_the_noise():
     exact = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)[:20] / (799**0.5 + 20)
     assert values == pytest.approx(exact, rel=0.01)
     assert np.isnan(noise[:2]).all() and values[2:] == pytest.approx(noise[2:], abs=0.015)
+
+
+def test_a_block_of_missing_entries_leaves_the_noise_even():
+    L, _, _, random = signal("normal", "normal", 300, 160, (8, 8))
+    X = L + random.standard_normal(L.shape)
+    X[:150, :80] = np.nan
+    found = pmle.factorize(X)
+    assert found.rank == 2
+    assert np.outer(found.row_noise, found.column_noise) == pytest.approx(1, abs=0.15)
+
+
+def test_a_wide_table_of_independent_noise_gets_no_objection():
+    X, _, _ = planted("normal", "normal", 20, 10_000, (1.4, 1.0))
+    found = pmle.factorize(X, 2)
+    assert not found.objections and found.row_noise == pytest.approx(1, abs=0.04)
+
+
+def test_repeated_rows_do_not_pass_for_a_table_without_noise():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((40, 40)) / np.arange(1, 41) @ random.standard_normal((40, 600))
+    X[:2] = X[2:4]
+    found = pmle.factorize(X)
+    assert found.objections and 0.5 < np.median(found.row_noise) < 2
+
+
+def test_outliers_in_new_rows_are_clipped():
+    L, U, _, random = signal("normal", "normal", 500, 200, (8, 6))
+    X = L + random.standard_cauchy(L.shape)
+    assert cosine(pmle.factorize(X[:300], 2).transform(X[300:]), U[300:]) > 0.85

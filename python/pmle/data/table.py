@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from pmle._arguments import FloatArray, floats
 from pmle.data.convert import as_matrix, is_instance, is_labelled
 from pmle.data.matrix import Absent, DataMatrix, Labels
 from pmle.data.storage import canonical_rows, is_sparse
@@ -43,6 +44,16 @@ class DataTable:
     def labels(self, side: int) -> Labels:
         """Of the rows (side 0) or the columns (side 1): their names, or their numbers from 0."""
         return (self.row_labels, self.column_labels)[side] or range(self.shape[side])
+
+    def dense(self, rows: slice = slice(None)) -> FloatArray:
+        """Some rows as an array, with NaN for the missing entries."""
+        values = self.values[rows]
+        if is_sparse(values):
+            stored = values.tocoo()
+            values = np.full(values.shape, np.nan if self.absent == "missing" else 0.0)
+            values[stored.row, stored.col] = stored.data
+        hidden = False if self.hidden is None else self.hidden[rows]
+        return np.where(hidden, np.nan, floats(values))
 
 
 def as_table(data: Any, absent: Absent | None = None) -> DataTable:

@@ -82,11 +82,7 @@ def usable_entries(table: DataTable, threads: int) -> Entries:
         engine = _engine(table, kept, symmetric, threads)
         found = engine.summary()
         if found["infinite"]:
-            row, column = (table.labels(side)[found["infinite"][side]] for side in SIDES)
-            raise ValueError(
-                f"the entry in row {row!r} and column {column!r} is infinite; replace infinities "
-                "by a finite value, or by NaN to leave them out"
-            )
+            raise infinite_entry(table, found["infinite"])
         margins = Margin(*found["margins"][0]), Margin(*found["margins"][1])
         varies = [margin.least < margin.most for margin in margins]
         if varies[0].all() and varies[1].all():
@@ -96,6 +92,14 @@ def usable_entries(table: DataTable, threads: int) -> Entries:
             constant = margin.least == margin.most
             constants[side][kept[side][constant]] = margin.least[constant]
         kept = kept[0][varies[0]], kept[1][varies[1]]
+
+
+def infinite_entry(table: DataTable, place: Any) -> ValueError:
+    row, column = (table.labels(side)[place[side]] for side in SIDES)
+    return ValueError(
+        f"the entry in row {row!r} and column {column!r} is infinite; replace infinities by a "
+        "finite value, or by NaN to leave them out"
+    )
 
 
 def _is_symmetric(table: DataTable, threads: int) -> bool:

@@ -14,7 +14,8 @@ _MOST_ROUNDS = 30
 _LEAST_GAIN = 0.005
 _CLEAR, _NOISE = 5.0, 2.0  # Tracy-Widom units; noise passes the second in 1% of tables
 _DOUBTFUL_VECTORS = 3
-_LOST = 0.1  # the fall in merit, for each factor, at which the singular vectors are kept instead
+#: The fall in a factor's log signal-to-noise ratio at which the singular vectors are kept instead.
+_LOST = 0.1
 _CLEAR_GAIN = 0.5  # in merit; further vectors give a smaller one by fitting the noise
 _EVEN = 0.05  # the deviation of log precisions below which they count as equal
 _UNCORRELATED = 0.25
@@ -86,8 +87,10 @@ def estimate(fit: LinearFit) -> Posterior:
     outside = int(np.count_nonzero(fit.spikes.sizes))
     best = _ordered(_linear(fit), fit, rank)
     if outside:
-        found = _ordered(_passed(fit, outside), fit, rank)
-        best = found if found.merit > best.merit - _LOST * outside else best
+        found = _passed(fit, outside)
+        before = np.log(np.sum(best.observations[:outside] ** 2, axis=1)).sum()
+        after = np.linalg.slogdet(found.observations @ found.observations.T)[1]
+        best = _ordered(found, fit, rank) if after > before - _LOST * outside else best
     most = min(clear + _DOUBTFUL_VECTORS, min(fit.freedom) // 2)
     if clear < rank and most > outside:
         fit.extend(max(most, rank))

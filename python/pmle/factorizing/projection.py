@@ -6,17 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from pmle._arguments import FloatArray, floats
+from pmle._arguments import FloatArray
 from pmle.data.matrix import Labels, positions
-from pmle.data.storage import is_sparse
-from pmle.data.table import DataTable, as_table
+from pmle.data.table import as_table
 from pmle.factorizing.entries import Places
 from pmle.factorizing.linear import LinearFit
 from pmle.factorizing.losses import Clip
 from pmle.factorizing.posterior import Posterior, RowPrior
 from pmle.factorizing.scales import Spread, sampling_variance
 
-_ROUNDS = 8
+_ROUNDS = 12
 _BLOCK_ENTRIES = 1 << 16
 
 
@@ -69,7 +68,7 @@ class Projection:
             return np.empty((table.shape[0], 0))
         step = max(_BLOCK_ENTRIES // table.shape[1], 1)
         blocks = (
-            _block(table, slice(i, i + step))[:, places] for i in range(0, table.shape[0], step)
+            table.dense(slice(i, i + step))[:, places] for i in range(0, table.shape[0], step)
         )
         return (np.vstack(list(map(self._estimate, blocks))) - self.shifts) @ self.reported
 
@@ -88,6 +87,9 @@ class Projection:
         errors = sampling_variance(counts - len(basis)) / clip.response**2
         logs, factors = np.full(len(block), self.spread.mean), np.zeros((len(block), len(basis)))
 
+        # With few entries a full step overshoots, by up to the top eigenvalue of their Gram matrix.
+        steps = 1 / (1 + np.sqrt(len(basis) * (1 - seen.mean(axis=1)) / counts))[:, None] ** 2
+
         def scores_of(residuals: FloatArray, bound: Any) -> tuple[FloatArray, FloatArray]:
             scales = np.sqrt(sizes) * np.exp(-logs / 2)
             return np.clip(residuals * scales[:, None] - self.offset, -bound, bound) * seen, scales
@@ -104,7 +106,8 @@ class Projection:
             gains = scales * np.sqrt(shares) * clip.slope
             observed = (factors @ (self.loadings @ basis.T)).T * gains
             observed += basis @ scores.T / np.sqrt(shares) * (1 if done else clip.slope)
-            factors = (self._denoised(observed, self.prior.precision.of(gains, shares)) / gains).T
+            new = self._denoised(observed, self.prior.precision.of(gains, shares)) / gains
+            factors += steps * (new.T - factors)
         return factors
 
     def _denoised(self, observed: FloatArray, precisions: FloatArray) -> FloatArray:
@@ -115,12 +118,3 @@ class Projection:
             part = slice(first, first := first + math.isqrt(len(mixture[2]) // len(mixture[0])))
             along[part] = search.posterior_means(mixture, along[part], precisions)
         return self.prior.out @ self.prior.axes.T @ along * np.sqrt(precisions)
-
-
-def _block(table: DataTable, rows: slice) -> FloatArray:
-    values = table.values[rows]
-    if is_sparse(values):
-        stored = values.tocoo()
-        values = np.full(values.shape, np.nan if table.absent == "missing" else 0.0)
-        values[stored.row, stored.col] = stored.data
-    return floats(values) if table.hidden is None else np.where(table.hidden[rows], np.nan, values)
