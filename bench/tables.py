@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA, SparsePCA
 
 import pmle
@@ -87,6 +88,7 @@ def slow_peers() -> None:
 
 
 def false_alarms(trials: int = 1000) -> None:
+    real = load_breast_cancer().data
     shape = (200, 100)
 
     def uneven(random: np.random.Generator) -> FloatArray:
@@ -99,6 +101,7 @@ def false_alarms(trials: int = 1000) -> None:
         "Student, 3": lambda r: r.standard_t(3, shape),
         "Cauchy": lambda r: r.standard_cauchy(shape),
         "counts": lambda r: r.poisson(uneven(r)),
+        "real columns, each permuted": lambda r: r.permuted(real[:200], axis=0),
     }
     print("\n| Noise | False alarms at level 1% |\n|---|--:|")
     for name, draw in nulls.items():
