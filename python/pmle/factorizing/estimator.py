@@ -1,5 +1,6 @@
 """`factorize`: the low-rank factors of a table."""
 
+from dataclasses import replace
 from typing import Any
 
 from pmle._arguments import finite_number, whole_number
@@ -56,4 +57,7 @@ def factorize(
         else:
             fit.settle(rank)
         rest = describe_rest(fit)
-        return assemble(fit, estimate(fit), rest)
+        found = estimate(fit)
+        if rank is None:  # entries missing in blocks can pass the test, and yet give no factor
+            found = replace(found, order=found.order[found.sizes[found.order] > 0])
+        return assemble(fit, found, rest)

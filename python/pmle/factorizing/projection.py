@@ -64,7 +64,7 @@ class Projection:
             places = self.kept
         else:
             raise ValueError(f"the new rows must have {len(labels)} columns, not {table.shape[1]}")
-        if not self.shifts.size:
+        if not self.reported.size:
             return np.empty((table.shape[0], 0))
         step = max(_BLOCK_ENTRIES // table.shape[1], 1)
         blocks = (
