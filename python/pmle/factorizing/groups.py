@@ -100,11 +100,11 @@ def group_rows(
         shares, score, converged = mixture(count)
         evidence = score - mixture(1)[1] if rows.structure else 0.0
     factors = rows.factorization
-    if k is None:
-        shares = merge_modes(shares, *rows[:2], deconvolve=factors is not None)
+    objections = factors.objections if factors else ()
+    if k is None:  # noise can be taken out of the groups' spreads only where it fits the model
+        shares = merge_modes(shares, *rows[:2], deconvolve=bool(factors) and not objections)
         evidence *= len(shares) > 1
 
-    objections = factors.objections if factors else ()
     if (k or 1) > 1 and evidence <= 0:
         objections += (f"The rows show no sign of {k} groups: one group explains them as well.",)
     probabilities = np.full((table.shape[0], k or len(shares)), np.nan)
