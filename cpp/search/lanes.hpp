@@ -28,7 +28,7 @@ class Lanes {
 #elif defined(__AVX2__)
   static constexpr int kBytes = std::min(2 * Width, 32);
 #else
-  static constexpr int kBytes = 16;
+  static constexpr int kBytes = std::min(2 * Width, 16);
 #endif
   // NOLINTBEGIN(modernize-use-using): GCC drops a dependent vector size from an alias
   typedef std::int16_t Vector __attribute__((vector_size(kBytes)));

@@ -114,7 +114,7 @@ std::unique_ptr<Hamiltonian> without_penalty(const Objective& objective, const H
   rest.overlap_target = target;
 
   auto softened = std::make_unique<Hamiltonian>(rest, threads, monitor);
-  softened->owned = vectors;
+  softened->owned = std::move(vectors);
   const double left = energy_of(*softened->couplings) / energy_of(couplings);
   if (left > 1e-22)
     return left < 0.8 && !shows_penalty(*softened->couplings) ? std::move(softened) : nullptr;

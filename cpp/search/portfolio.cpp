@@ -92,7 +92,7 @@ class Portfolio {
   }
 
   Candidate run_from_random(int index) {
-    constexpr int kSmallSupport = 128;  // up to which annealing never does better
+    constexpr int kSmallSupport = 64;  // up to which annealing never does better
     Random random(options_.seed, index);
     const auto windows = std::ranges::count_if(hamiltonian_.terms.windows, &Range::bounded);
     if (heuristics_.suits_tabu(size_.high) && windows == 1 &&

@@ -13,7 +13,7 @@ Renormalisation::Renormalisation(SpinGraph graph, const Tuning& tuning, Monitor&
 Spins Renormalisation::run(Allowance& allowance, const Spins* incumbent, double heat) const {
   // A level costs as much as some 50 steps, and gains less than they do on a random graph.
   constexpr int kWorthLevels = 150;
-  if (solved()) return {};
+  if (!replicas_) return {};
   const int n = reduction_.core().size();
   const bool multilevel = !expander_ || allowance.steps >= kWorthLevels;
   const double now = allowance.monitor.elapsed_seconds();
