@@ -87,7 +87,7 @@ def slow_peers() -> None:
         print()
 
 
-def false_alarms(trials: int = 1000) -> None:
+def false_alarms(trials: int = 300) -> None:
     real = load_breast_cancer().data
     shape = (200, 100)
 
