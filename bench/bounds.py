@@ -1,11 +1,11 @@
 """Holds the solver's error bounds against certificates and tighter solves, on random problems
 with heat, mixtures, fields, far points and rare signals.
 
-Usage: bounds.py [COUNT [FIRST_SEED [PROCESSES]]]
+Usage: bounds.py [COUNT [FIRST_SEED [PROCESSES]]]. It reads the memory from Linux.
 """
 
 import multiprocessing
-import resource
+import re
 import signal
 import sys
 import time
@@ -32,6 +32,7 @@ def trial(seed: int) -> tuple[str, float, float]:
     setting = laws.random_setting(seed)
     signal.signal(signal.SIGVTALRM, give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak of memory
     start = time.process_time()
     try:
         found = setting.solve()
@@ -39,7 +40,7 @@ def trial(seed: int) -> tuple[str, float, float]:
     except (TimeoutError, ValueError, MemoryError) as error:
         found, verdict = None, f"failed with {error!r}"
     seconds = time.process_time() - start
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    megabytes = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
     try:
         if found is not None:
             laws.check_bounds(setting, found)
@@ -52,10 +53,10 @@ def trial(seed: int) -> tuple[str, float, float]:
     return verdict, seconds, megabytes
 
 
-def main(count: int = 5000, first: int = 100_000, processes: int | None = None) -> int:
+def main(count: int = 5000, first: int = 200_000, processes: int | None = None) -> int:
     laws.random_setting(0).solve()  # loads the engine once
-    # A process for each problem, so that its peak of memory is its own.
-    with multiprocessing.get_context("fork").Pool(processes, maxtasksperchild=1) as pool:
+    # Fresh processes keep what the checks' own solves leave on the heap out of the count.
+    with multiprocessing.get_context("fork").Pool(processes, maxtasksperchild=8) as pool:
         trials = pool.map(trial, range(first, first + count), chunksize=1)
     verdicts, seconds, megabytes = zip(*trials, strict=True)
     print(dict(Counter(verdicts)))

@@ -247,7 +247,7 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
   work_ += std::pow(std::ssize(point.path.shares), 2);
   const double norm = point.norm;
   PathTerms path(problem_, point, depth);
-  const std::vector<Cell>& cells = path.cells();
+  std::vector<Cell> cells = path.cells();
   const Index count = std::ssize(cells);
   Expansion result;
   result.point = point;
@@ -262,6 +262,10 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
   result.rho = all[kMeanMoment] - problem_.field;
   result.nu = all[kSquareMoment];
   result.tau = all[kPlainNormMoment];
+  // At a small S, a steep xi can leave less noise than the rounding of the field.
+  const double field =
+      std::abs(result.lam) * problem_.rows.signal_peak() + std::abs(all[kMeanMoment]);
+  cells[0].variance = std::max(cells[0].variance, std::pow(1e-14 * field, 2));
   Jet& phi = mixture_.evaluate(cells, all, resolution);
   result.observables = mixture_.observables();
   const double penalty = problem_.norm_penalty(norm);

@@ -197,7 +197,9 @@ std::vector<Maximum> local_maxima(const Problem& problem, const Options& options
   std::vector<Maximum> maxima;
   for (RsbSequence& sequence : candidates.finish()) {
     Maximum maximum = described(problem, sequence);
-    if (options.certificate_width && maxima.empty())
+    // Whichever of the maxima that tie comes first in the end needs its bounds.
+    if (options.certificate_width &&
+        (maxima.empty() || maximum.bounds.upper >= maxima[0].value() - maxima[0].error()))
       sequence.certify(*options.certificate_width, maximum);
     append_images(functional, sequence, maximum, maxima);
   }

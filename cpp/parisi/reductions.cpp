@@ -104,7 +104,7 @@ std::optional<std::vector<Maximum>> reduce_constraints(Model& model) {
   const RowClass& typical = rows.typical();
   const double low = rows.least_norm();
   const double high = rows.greatest_norm();
-  const std::vector<Maximum> none;
+  std::vector<Maximum> none;
   if (model.plain_norm) {
     const auto end = [&](bool upper) {
       return rows.mean([upper](const RowClass& each) {

@@ -95,6 +95,7 @@ Response Site::respond_warm(double y, double mu) const {
   const double paid = cost(mode);
   const auto& values = space_.values;
   Moments<double> moments;
+  double others = 0;      // the weight of a finite space's other values, which may be tiny
   double extra_cost = 0;  // the sum of weight times the cost, less that at the mode
   if (space_.interval) {
     // On each piece, the exponent is monotone on each side of its vertex: integrate down each
@@ -141,6 +142,7 @@ Response Site::respond_warm(double y, double mu) const {
       if (power <= -2 * kNegligibleExponent) continue;
       const double weight = offset == 0 ? 1 : std::exp(power);
       moments.add(weight, offset);
+      others += offset == 0 ? 0 : weight;
       extra_cost += weight * extra;
     }
   }
@@ -149,7 +151,8 @@ Response Site::respond_warm(double y, double mu) const {
   const double second = sums[2] / sums[0];
   const double excess = 2 * mode * first + second;  // of <x^2> over mode^2
   const double excess_square = 4 * mode * (mode * second + sums[3] / sums[0]) + sums[4] / sums[0];
-  return {mode * (y + mu * mode) - paid + std::log(sums[0]) / inverse,
+  const double log_sum = space_.interval ? std::log(sums[0]) : std::log1p(others);
+  return {mode * (y + mu * mode) - paid + log_sum / inverse,
           mode + first,
           inverse * (second - first * first),
           mode * mode + excess,

@@ -37,7 +37,8 @@ Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, 
     if (!scaling.may_vanish()) return maxima;
     // A maximum that only the added noise makes is dropped, but not one that is merely in doubt.
     std::erase_if(maxima, [&](const Maximum& each) {
-      return std::abs(each.value()) <= 2 * each.error() &&
+      return (scaling.added_noise() > 0 || each.value() <= 1e-12 * each.scale) &&
+             std::abs(each.value()) <= 2 * each.error() &&
              each.error() <= 1e-6 * std::max(each.scale, 1e-6 * scaling.energy());
     });
     if (maxima.empty() || maxima[0].value() <= 0) {

@@ -130,7 +130,10 @@ def test_problems_without_noise_converge(b1):
         assert pmle.solve(*laws.random_problem(seed, 4).with_beta(0, b1)).converged, seed
 
 
-@pytest.mark.parametrize("seed", [*range(5, 30), 287, 339, 548, 641, 798, 1398, 1970])
+@pytest.mark.parametrize(
+    "seed",
+    [*range(5, 30), 287, 339, 548, 641, 798, 1398, 1970, 100163, 100236, 100303, 100355, 100360],
+)
 def test_bounds_hold_on_random_settings(seed):
     setting = laws.random_setting(seed)
     found = setting.solve()
