@@ -1,15 +1,18 @@
 """Holds the solver's error bounds against certificates and tighter solves, on random problems
 with heat, mixtures, fields, far points and rare signals.
 
-Usage: bounds.py [COUNT [FIRST_SEED [PROCESSES]]]. It reads the memory from Linux.
+Usage: bounds.py [COUNT [FIRST_SEED [STRIDE]]]. One problem in STRIDE gets the costly checks, by
+its certificate and by chords in temperature. The memory is read from Linux and glibc.
 """
 
+import ctypes
 import multiprocessing
 import re
 import signal
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,18 +23,19 @@ from theory import laws
 #: What one default solve may take. The memory is that of the whole process.
 MOST_SECONDS, MOST_MEGABYTES = 2, 200
 #: Processor time for one problem and the solves that check it.
-HANG_SECONDS = 10
+HANG_SECONDS = 5
 
 
 def give_up(*_: object) -> None:
     raise TimeoutError
 
 
-def trial(seed: int) -> tuple[str, float, float]:
+def trial(seed: int, stride: int) -> tuple[str, float, float]:
     """The verdict on one problem, and the processor time and memory of its default solve."""
     setting = laws.random_setting(seed)
     signal.signal(signal.SIGVTALRM, give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
+    ctypes.CDLL(None).malloc_trim(0)  # gives back what the last problem's checks used
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak of memory
     start = time.process_time()
     try:
@@ -43,7 +47,7 @@ def trial(seed: int) -> tuple[str, float, float]:
     megabytes = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
     try:
         if found is not None:
-            laws.check_bounds(setting, found)
+            laws.check_bounds(setting, found, thorough=seed % stride == 0)
     except AssertionError as error:
         verdict = f"failed against the {error}"
     except (TimeoutError, ValueError) as error:
@@ -53,11 +57,9 @@ def trial(seed: int) -> tuple[str, float, float]:
     return verdict, seconds, megabytes
 
 
-def main(count: int = 5000, first: int = 200_000, processes: int | None = None) -> int:
-    laws.random_setting(0).solve()  # loads the engine once
-    # Fresh processes keep what the checks' own solves leave on the heap out of the count.
-    with multiprocessing.get_context("fork").Pool(processes, maxtasksperchild=8) as pool:
-        trials = pool.map(trial, range(first, first + count), chunksize=1)
+def main(count: int = 5000, first: int = 200_000, stride: int = 5) -> int:
+    with multiprocessing.Pool() as pool:
+        trials = pool.map(partial(trial, stride=stride), range(first, first + count), chunksize=1)
     verdicts, seconds, megabytes = zip(*trials, strict=True)
     print(dict(Counter(verdicts)))
     print("ms at the median, 90%, 99% and worst:", np.percentile(seconds, [50, 90, 99, 100]) * 1e3)

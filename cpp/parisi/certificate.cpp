@@ -158,6 +158,7 @@ LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double ne
   const double overlap = problem.overlap.fixed.value_or(at.moments[1]);
   const double mean = problem.mean.fixed.value_or(at.moments[2]);
   // The witness misses a fixed S, M or v by Newton's residual, and the multipliers price that.
+  // At a corner of C the miss is large enough for its square to count too.
   const double price =
       std::abs(at.mu) + problem.covariance.at(2, norm) * at.observables.susceptibility;
   const double missed =
@@ -166,7 +167,7 @@ LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double ne
       std::abs(at.tau * (problem.plain_norm.value_or(0) - at.moments[kPlainNormMoment]));
   const double shift = problem.overlap(overlap) + problem.mean(mean) + problem.field * mean +
                        problem.square(at.moments[kSquareMoment]) + at.observables.gain -
-                       problem.norm_penalty(norm) - missed - at.noise;
+                       problem.norm_penalty(norm) - missed * (1 + missed / at.scale) - at.noise;
   // A vector that is drawn without a look at the noise gains nothing from it.
   const double blind = at.warm ? at.observables.entropy : 0;
   try {

@@ -100,24 +100,28 @@ def random_setting(seed):
     return Setting(Problem((b1, b2, b3, min(b4, 0)), signal, space, alpha), cold, options)
 
 
-def check_bounds(setting, found):
-    """The error bounds hold against the certificate, a tighter solve and, for the entropy, the
-    chords of the value in temperature, between which it must lie."""
+def check_bounds(setting, found, thorough=True):
+    """The error bounds hold against a tighter solve. If `thorough`, they also hold against the
+    certificate and, for the entropy, the value's chords in temperature, between which it lies."""
     if found.value == -math.inf:  # one point of an interval has no volume
         return
+    warm = setting.inverse_temperature is not None
     tight = setting.solve(tol=1e-8)
     assert abs(tight.value - found.value) <= slack(tight, found), "tighter value"
     assert not abs(tight.cosine - found.cosine) > tight.cosine_error + found.cosine_error, "cosine"
+    if (
+        warm
+        and len({round(each.entropy, 9) for each in found.maximizers + tight.maximizers[1:]}) == 1
+    ):
+        allowed = tight.entropy_error + found.entropy_error + 1e-12
+        assert abs(tight.entropy - found.entropy) <= allowed, "tighter entropy"
+    if not thorough:
+        return
     proved = found.certificate()
     for each in (found, tight):
         assert proved.lower <= each.value + slack(each), "lower bound"
         assert each.value - slack(each) <= proved.upper, "upper bound"
-    if setting.inverse_temperature is None:
-        return
-    if len({round(each.entropy, 9) for each in found.maximizers + tight.maximizers[1:]}) == 1:
-        allowed = tight.entropy_error + found.entropy_error + 1e-12
-        assert abs(tight.entropy - found.entropy) <= allowed, "tighter entropy"
-    for change in (-1e-3, 1e-3):
+    for change in (-1e-3, 1e-3) if warm else ():
         moved = setting.solve(tol=1e-8, warmer=1 + change)
         step = change / setting.inverse_temperature
         tangent = tight.value + step * found.entropy - abs(step) * found.entropy_error

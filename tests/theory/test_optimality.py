@@ -132,7 +132,22 @@ def test_problems_without_noise_converge(b1):
 
 @pytest.mark.parametrize(
     "seed",
-    [*range(5, 30), 287, 339, 548, 641, 798, 1398, 1970, 100163, 100236, 100303, 100355, 100360],
+    [
+        *range(5, 30),
+        287,
+        339,
+        548,
+        641,
+        798,
+        1398,
+        1970,
+        100163,
+        100236,
+        100303,
+        100355,
+        100360,
+        100582,
+    ],
 )
 def test_bounds_hold_on_random_settings(seed):
     setting = laws.random_setting(seed)
