@@ -122,7 +122,8 @@ Estimate EmpiricalBayes::denoise(const Block& observed, const MatrixXd& noise) {
 
 void EmpiricalBayes::learn(const MatrixXd& observed, const VectorXd& factors) {
   // The observations sharpen fastest at first. Later the prior keeps its shape, and can settle.
-  const bool search = ++calls_ <= 4 && std::has_single_bit(static_cast<unsigned>(calls_));
+  ++calls_;
+  const bool search = calls_ <= 4 && std::has_single_bit(static_cast<unsigned>(calls_));
   const Index r = observed.cols();
   const Sample sample(observed, factors);
   if (search || joint_)
