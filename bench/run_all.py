@@ -25,6 +25,7 @@ SCRIPTS = (
     "tables",
     "files",
     "tasks",
+    "rows",
     "decisions",
     "tensors",
 )

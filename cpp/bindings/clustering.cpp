@@ -80,8 +80,8 @@ py::tuple signal_posterior(const py::object& scores, const Array<double>& atoms,
 
 py::tuple expected_accuracy(const py::object& scores, const std::vector<Spike>& eigenvectors,
                             const Array<double>& x, const std::vector<double>& points,
-                            const std::vector<double>& borders, bool centred, int threads,
-                            const py::object& progress) {
+                            const std::vector<double>& borders, bool centred,
+                            const Array<double>& gains, int threads, const py::object& progress) {
   Arguments arguments;
   const Couplings couplings = arguments.couplings(scores);
   std::vector<clustering::Spike> spikes;
@@ -89,7 +89,7 @@ py::tuple expected_accuracy(const py::object& scores, const std::vector<Spike>& 
   for (const auto& [vector, strength] : eigenvectors) spikes.push_back({view(vector), strength});
   const auto found = run_released(progress, {}, [&](Monitor& monitor) {
     return clustering::expected_accuracy(*make_operator(couplings, "the matrix"), spikes, view(x),
-                                         points, borders, centred, threads, monitor);
+                                         points, borders, centred, view(gains), threads, monitor);
   });
   return py::make_tuple(found.strength, found.cosine, found.variance, found.wandering, found.blur,
                         found.error);

@@ -127,9 +127,11 @@ class Passes {
 
   /// With an `eigenvector`, which may be empty, the scale of least squares is fitted too.
   py::dict maximize(const py::object& space, const py::object& options, const Array<double>& starts,
-                    double tie_breaker, const std::optional<Array<double>>& eigenvector) {
-    const Searcher searcher =
+                    double tie_breaker, const std::optional<Array<double>>& eigenvector,
+                    const std::vector<double>& costs) {
+    Searcher searcher =
         searcher_of(Arguments::space(space, options.attr("size")), options, starts, tie_breaker);
+    searcher.space.costs = costs;
     Vector margins;
     Maximum found = run(
         [&](const PseudoLikelihood& target) {

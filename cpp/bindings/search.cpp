@@ -40,6 +40,8 @@ py::tuple maximize(const py::object& source, const py::object& space, const py::
   objective.ridge = source.attr("ridge").cast<double>();
   objective.pair_square = source.attr("pair_square").cast<double>();
   objective.space = Arguments::space(space, choices.attr("size"));
+  const std::span costs = arguments.numbers(source.attr("costs"));
+  objective.space.costs.assign(costs.begin(), costs.end());
   if (const py::object windows = choices.attr("windows"); !windows.is_none()) {
     const auto range = [&](const char* name) {
       const auto ends = windows.attr(name).cast<std::optional<std::pair<double, double>>>();

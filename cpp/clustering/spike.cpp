@@ -1,5 +1,7 @@
 #include "clustering/spike.hpp"
 
+#include <map>
+
 #include "inference/amp.hpp"
 #include "inference/mixture.hpp"
 
@@ -13,18 +15,26 @@ VectorXd copied(std::span<const double> values) {
   return VectorXd::Map(values.data(), std::ssize(values));
 }
 
-/// The law of xi = scale (truth - origin), seen through fields ~ N(precision xi, precision).
+/// The law of xi = gain scale (truth - origin), seen through fields ~ N(precision xi, precision).
 struct Law {
   VectorXd truths, weights;
   double scale = 1;
   bool centred = false;  // whether the origin is the truth's mean, and not 0
   enum class Learning { nothing, weights, weights_and_scale } learning = Learning::nothing;
+  VectorXd gains = {};  // one for each row, or none if all are 1
+
+  [[nodiscard]] VectorXd gained(const VectorXd& values) const {
+    return gains.size() > 0 ? values.cwiseProduct(gains) : values;
+  }
 
   [[nodiscard]] VectorXd points() const {
     return scale * (truths.array() - (centred ? weights.dot(truths) : 0));
   }
   [[nodiscard]] inference::Posterior posterior(const VectorXd& fields, double precision) const {
-    return inference::posterior({weights, points()}, {fields, MatrixXd::Constant(1, 1, precision)});
+    return inference::posterior(
+        {weights, points()},
+        {gained(fields), MatrixXd::Constant(1, 1, precision), gains.cwiseAbs2()},
+        gains.cwiseAbs2());
   }
   /// A step of EM. Each row of `masses` is a weighted posterior.
   void refit(const VectorXd& fields, double precision, const MatrixXd& masses) {
@@ -33,7 +43,8 @@ struct Law {
     weights = totals / totals.sum();
     if (learning == Learning::weights) return;
     const VectorXd at = points();
-    scale *= fields.dot(masses * at) / (precision * totals.dot(at.cwiseAbs2()) + 1e-300);
+    const double power = gained(gained(masses * at.cwiseAbs2())).sum();
+    scale *= gained(fields).dot(masses * at) / (precision * power + 1e-300);
   }
 };
 
@@ -59,7 +70,7 @@ class LawDenoiser final : public inference::Denoiser {
     precision = noise(0, 0);
     posterior = law.posterior(fields, precision);
     law.refit(fields, precision, posterior.responsibilities);
-    return {posterior.means, posterior.covariance};
+    return {law.gained(posterior.means), posterior.covariance};
   }
 
   inference::AmpStart start(const Fields& from) {
@@ -72,7 +83,8 @@ class LawDenoiser final : public inference::Denoiser {
     const auto product = [&](const inference::Block& x) {
       const VectorXd image =
           copied(matrix.times({x.data(), static_cast<std::size_t>(x.size())}, threads, monitor));
-      return inference::Block(image.array() + (restore ? std::pow(x.mean(), 3) : 0));
+      const double taken = restore ? std::pow(law.gained(x).mean(), 3) : 0;
+      return inference::Block(image + law.gained(VectorXd::Constant(x.size(), taken)));
     };
     options.variance = 1.0 / matrix.size();
     return inference::pass_messages({{product, this}}, std::move(from), options, monitor);
@@ -85,17 +97,28 @@ class LawDenoiser final : public inference::Denoiser {
 };
 
 /// On the given points, unless the fields show that the truth lies elsewhere; then on a grid.
-Law first_law(const Fields& fields, std::span<const double> points, bool centred) {
+Law first_law(const Fields& fields, std::span<const double> points, bool centred,
+              const VectorXd& gains) {
   constexpr int kBins = 400, kGrid = 61, kMostSteps = 200;
   constexpr double kMisfit = 10;  // the log-likelihood by which the grid must win
-  const double low = fields.values.minCoeff(), high = fields.values.maxCoeff();
-  VectorXd counts = VectorXd::Zero(kBins), centres = counts;
-  for (const double field : fields.values) {
-    const int bin =
-        std::min(static_cast<int>(kBins * (field - low) / (high - low + 1e-300)), kBins - 1);
-    centres[bin] += (field - centres[bin]) / ++counts[bin];
+  constexpr double kBinsPerGain = 5;
+  // Rows of nearly one field and gain are pooled. Those of a small gain say little of the ends.
+  const bool even = gains.size() == 0;
+  const VectorXd seen = even ? fields.values : fields.values.cwiseQuotient(gains.cwiseMax(1));
+  const double low = seen.minCoeff(), high = seen.maxCoeff();
+  std::map<std::pair<int, int>, Eigen::Vector3d> bins;  // the sums of 1, the field and the gain
+  for (Eigen::Index i = 0; i < seen.size(); ++i) {
+    const double gain = even ? 1 : gains[i];
+    const double place = (even ? kBins : kBins / 4.0) * (seen[i] - low) / (high - low + 1e-300);
+    const std::pair key{static_cast<int>(place), static_cast<int>(kBinsPerGain * gain)};
+    bins.try_emplace(key, Eigen::Vector3d::Zero()).first->second +=
+        Eigen::Vector3d(1, fields.values[i], gain);
   }
+  Eigen::MatrixX3d sums(bins.size(), 3);
+  for (Eigen::Index row = 0; const auto& bin : bins) sums.row(row++) = bin.second;
+  const VectorXd counts = sums.col(0), centres = sums.col(1).cwiseQuotient(counts);
   const auto fit = [&](Law& law) {
+    if (!even) law.gains = sums.col(2).cwiseQuotient(counts);
     law.weights =
         VectorXd::Constant(law.truths.size(), 1.0 / static_cast<double>(law.truths.size()));
     double total = -1e300;
@@ -106,6 +129,7 @@ Law first_law(const Fields& fields, std::span<const double> points, bool centred
           std::abs(total - before) < 1e-4)
         break;
     }
+    law.gains = gains;
     return total;
   };
   Law free = {VectorXd::LinSpaced(kGrid, low, high) / fields.precision,
@@ -194,13 +218,13 @@ SignalPosterior signal_posterior(const Operator& matrix, std::span<const double>
 
 ExpectedAccuracy expected_accuracy(const Operator& matrix, std::span<const Spike> spikes,
                                    std::span<const double> x, std::span<const double> points,
-                                   std::span<const double> borders, bool centred, int threads,
-                                   Monitor& monitor) {
+                                   std::span<const double> borders, bool centred,
+                                   std::span<const double> gains, int threads, Monitor& monitor) {
   constexpr int kRounds = 40, kAveraged = 20;
   const VectorXd estimate = copied(x);
   for (const Spike& spike : spikes) {
     const Fields fields(spike, copied(spike.vector).dot(estimate));
-    LawDenoiser denoiser(first_law(fields, points, centred));
+    LawDenoiser denoiser(first_law(fields, points, centred, copied(gains)));
     const Law& law = denoiser.law;
     const bool on_grid = law.learning == Law::Learning::weights;
     if (on_grid && &spike != &spikes.back()) continue;

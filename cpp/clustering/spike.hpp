@@ -41,9 +41,11 @@ struct ExpectedAccuracy {
 /// xi is a multiple of the truth, less its mean if the rows are `centred`; J itself has had its
 /// mean taken out. The truth lies on `points`, unless there are none or the spikes, which are tried
 /// in turn, show otherwise. `borders` divide the values of x and of the truth into groups.
+/// If rows differ in their scales, each entry of xi is also multiplied by one of `gains`, whose
+/// mean square is 1.
 ExpectedAccuracy expected_accuracy(const Operator& matrix, std::span<const Spike> spikes,
                                    std::span<const double> x, std::span<const double> points,
-                                   std::span<const double> borders, bool centred, int threads,
-                                   Monitor& monitor);
+                                   std::span<const double> borders, bool centred,
+                                   std::span<const double> gains, int threads, Monitor& monitor);
 
 }  // namespace pmle::clustering

@@ -73,7 +73,8 @@ class Enumeration {
       for (int j = 0; j < i; ++j) added += term(i, level, j, level_[j]);
       level_[i] = level;
       const double x = space_.values[level];
-      expand(i + 1, value + added, sums.moved(0, x, partners), size + (x != 0 ? 1 : 0));
+      expand(i + 1, value + added - space_.cost(i, x), sums.moved(0, x, partners),
+             size + (x != 0 ? 1 : 0));
     }
   }
 

@@ -10,13 +10,16 @@
 namespace pmle::fitting {
 namespace {
 
-/// clip(x + step gradient) - x.
+/// clip(x + step gradient) - x, with soft thresholding for a penalty.
 Vector projected_step(const Vector& x, const Vector& gradient, double step,
                       const search::Space& space) {
   Vector change(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) {
     const bool held = space.size && x[i] == 0;
-    change[i] = held ? 0 : clip(x[i] + step * gradient[i], space.low(), space.high()) - x[i];
+    change[i] = held ? 0
+                     : clip(space.shrunk(static_cast<int>(i), x[i] + step * gradient[i], step),
+                            space.low(), space.high()) -
+                           x[i];
   }
   return change;
 }
@@ -41,7 +44,19 @@ double spectral_ascent(const PseudoLikelihood& target, const search::Space& spac
   constexpr double kTolerance = 1e-12;  // on the relative gain that a unit step still promises
   Monitor& monitor = target.data.monitor();
   Vector here = x;
-  PseudoLikelihood::Slope slope = target.value_and_gradient(here);
+  const auto slope_at = [&](const Vector& point) {
+    PseudoLikelihood::Slope found = target.value_and_gradient(point);
+    found.value -= space.total_cost(point);
+    return found;
+  };
+  PseudoLikelihood::Slope slope = slope_at(here);
+  // To first order in the smooth part.
+  const auto gain_of = [&](const Vector& change) {
+    double gain = dot(slope.gradient, change);
+    for (int i = 0; space.penalised() && i < std::ssize(here); ++i)
+      gain -= space.cost(i, here[i] + change[i]) - space.cost(i, here[i]);
+    return gain;
+  };
   double best = slope.value;
   const double norm =
       dot(x, x) > 0 ? dot(x, x) : x.size() * std::pow(space.high() - space.low(), 2);
@@ -52,20 +67,20 @@ double spectral_ascent(const PseudoLikelihood& target, const search::Space& spac
   std::deque<double> recent = {best}, short_steps;
 
   for (int evaluations = 1; evaluations < kMostEvaluations && !monitor.out_of_time();) {
-    const double left = dot(slope.gradient, projected_step(here, slope.gradient, longest, space));
+    const double left = gain_of(projected_step(here, slope.gradient, longest, space));
     if (!(left > kTolerance * std::abs(slope.value))) break;
     const Vector change = projected_step(here, slope.gradient, step, space);
-    const double promised = dot(slope.gradient, change), floor = std::ranges::min(recent);
+    const double promised = gain_of(change), floor = std::ranges::min(recent);
     double share = 1;
     Vector next = moved_by(here, share, change, space);
-    PseudoLikelihood::Slope trial = target.value_and_gradient(next);
+    PseudoLikelihood::Slope trial = slope_at(next);
     for (++evaluations; trial.value < floor + 1e-4 * share * promised; ++evaluations) {
       // The peak of the parabola through the two values and the first slope.
       const double shortfall = slope.value + share * promised - trial.value;
       share *= clip(share * promised / (2 * shortfall), 0.1, 0.5);
       if (share * promised <= kTolerance * std::abs(best)) return best;
       next = moved_by(here, share, change, space);
-      trial = target.value_and_gradient(next);
+      trial = slope_at(next);
     }
 
     double moved = 0, bend = 0, turned = 0;

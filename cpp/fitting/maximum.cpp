@@ -125,14 +125,15 @@ class Refinement {
     const double low = std::max(space_.low(), -end), high = std::min(space_.high(), end);
     const bool narrower =
         space_.interval && high > low && high - low < (space_.high() - space_.low()) / 2;
-    return narrower ? search::Space{{low, high}, true, space_.size} : space_;
+    return narrower ? search::Space{{low, high}, true, space_.size, space_.costs} : space_;
   }
 
   /// Skips a repeat of an earlier state; and on an interval, one that would climb to its maximum.
   void keep_apart(Vector x, std::vector<Vector>& kept) const {
     const double near = space_.interval && !space_.size ? 0.05 * 0.05 * dot(x, x) : 0;
-    const bool symmetric =
-        std::ranges::all_of(space_.values, [&](double v) { return space_.nearest(-v) == -v; });
+    const bool symmetric = std::ranges::all_of(space_.values, [&](double v) {
+      return space_.nearest(-v) == -v && space_.cost(0, v) == space_.cost(0, -v);
+    });
     for (const Vector& other : kept) {
       const double overlap = symmetric ? std::abs(dot(x, other)) : dot(x, other);
       if (dot(x, x) + dot(other, other) - 2 * overlap <= near) return;
@@ -193,7 +194,9 @@ Maximum scored(const PseudoLikelihood& target, const search::Space& space,
                const search::Result& found) {
   Maximum result = {target, found.x, 0, found.status, rivals(found)};
   if (!space.interval) result.moves = std::make_shared<Moves>(target, space, result.x);
-  result.value = result.moves ? result.moves->value() : target.value_and_gradient(result.x).value;
+  result.value = result.moves
+                     ? result.moves->value()
+                     : target.value_and_gradient(result.x).value - space.total_cost(result.x);
   return result;
 }
 

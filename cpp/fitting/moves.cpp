@@ -66,7 +66,7 @@ Moves::Moves(PseudoLikelihood target, search::Space space, std::span<const doubl
       largest = std::max(largest, std::abs(row_value(i, level)));
   }
   mean_terms_ = target_.mean_terms(sums_);
-  value_ += mean_terms_;
+  value_ += mean_terms_ - space_.total_cost(x_);
   tolerance_ = kNegligible * (largest + std::abs(mean_terms_) / std::min(n_, 1000));
 }
 
@@ -87,7 +87,8 @@ double Moves::partners(int i) const {
 
 double Moves::gain(int i, int level) const {
   const Sums after = sums_.moved(x_[i], space_.values[level], partners(i));
-  return row_value(i, level) - row_value(i, level_[i]) + (target_.mean_terms(after) - mean_terms_);
+  return row_value(i, level) - row_value(i, level_[i]) + (target_.mean_terms(after) - mean_terms_) -
+         (space_.cost(i, space_.values[level]) - space_.cost(i, x_[i]));
 }
 
 Moves::Choice Moves::best_choice(int i, bool resizing) const {
@@ -243,7 +244,8 @@ Vector mirror_margins(const PseudoLikelihood& target, const search::Space& space
   for (int i = 0; i < n; ++i) {
     const double on_mean =
         target.mean_terms(sums) - target.mean_terms(sums.moved(x[i], mirrored[i], partners[i]));
-    margins[i] = (stored[i] - stored[n + i]) + (here[i] - there[i]) + on_mean;
+    margins[i] = (stored[i] - stored[n + i]) + (here[i] - there[i]) + on_mean +
+                 (space.cost(i, mirrored[i]) - space.cost(i, x[i]));
   }
   return margins;
 }

@@ -131,7 +131,8 @@ std::optional<std::vector<Maximum>> reduce_constraints(Model& model) {
   }
   if (model.norm == 0 || typical.space.range() == 0) return constant_maxima(model, {0});
   for (const double side : {-1.0, 1.0}) {
-    if (model.mean == rows.extreme_mean(side) &&
+    const double reach = kRounding * std::sqrt(high) * typical.weight;
+    if (model.mean && std::abs(*model.mean - rows.extreme_mean(side)) <= reach &&
         rows.all([](const RowClass& each) { return each.weight > 0; }))
       return constant_maxima(model, {side * kInfinity});
   }

@@ -41,6 +41,7 @@ class Annealing {
       : scales_(scales),
         hamiltonian_(scales.hamiltonian),
         random_(random),
+        points_(values),
         values_(values.begin(), values.end()),
         gap_((values.back() - values.front()) / (values.size() - 1)),
         quantum_(common_quantum(values)),
@@ -180,6 +181,11 @@ class Annealing {
                    square * (quartic * x[j] * x[j] + half[kNorm] * square) +
                    half[kCount] * entered * entered;
     }
+    const Space& space = hamiltonian_.space;
+    for (int j = 0; space.penalised() && j < std::min(count, hamiltonian_.n - first); ++j) {
+      credit_[j] += to_float(space.cost(first + j, points_[level[j]]) -
+                             space.cost(first + j, points_[next_level_[j]]));
+    }
   }
 
   /// A spring leaves a penalty's total near its target, but seldom on it. So the true value is
@@ -260,6 +266,7 @@ class Annealing {
   const SiteScales& scales_;
   const Hamiltonian& hamiltonian_;
   Random& random_;
+  std::span<const double> points_;
   std::vector<float> values_;
   double gap_;  // the mean distance between neighbouring values
   float quantum_;

@@ -21,7 +21,7 @@ bool is_binary_quadratic(const Objective& objective) {
       std::ranges::all_of(objective.diagonal, [](double d) { return d >= 0; });
   return couplings.null.empty() && !couplings.missing && !couplings.matrix.absent_is_missing &&
          !objective.quartics && objective.quartic == 0 && objective.ridge == 0 &&
-         objective.pair_square == 0 && !space.size && open(objective.norm) &&
+         objective.pair_square == 0 && !space.size && !space.penalised() && open(objective.norm) &&
          open(objective.overlap) && open(objective.mean) && ends_suffice &&
          space.low() < space.high() && moderate(space.radius());
 }

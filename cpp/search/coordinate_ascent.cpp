@@ -150,7 +150,8 @@ class CoordinateAscent {
     for (int i = 0; i < hamiltonian_.n; ++i) {
       const double x = state.x()[i];
       if (fixed_support && x == 0) continue;
-      const double to = next_entry(x, state.linear(i), state.quadratic(i), hamiltonian_.truth[i]);
+      const double to =
+          next_entry(i, x, state.linear(i), state.quadratic(i), hamiltonian_.truth[i]);
       if (to == x) continue;
       travelled += (to - x) * (to - x);
       state.move(i, to);
@@ -165,17 +166,23 @@ class CoordinateAscent {
              drift <= kTolerance * scales_.large_norm);
   }
 
-  [[nodiscard]] double next_entry(double x, double linear, double quadratic, double truth) const {
+  [[nodiscard]] double next_entry(int i, double x, double linear, double quadratic,
+                                  double truth) const {
     const double weight = quadratic + lagrangian_.slope[kNorm] + lagrangian_.site_quartic() * x * x;
     const double slope =
         linear + lagrangian_.slope[kSum] + lagrangian_.slope[kOverlap] * truth + 2 * weight * x;
     const double curvature = 2 * weight + lagrangian_.curvature[kSum] +
                              lagrangian_.curvature[kOverlap] * truth * truth +
                              lagrangian_.curvature[kNorm] * 4 * x * x;
-    if (curvature < 0)
-      return clip(x - kOverRelaxation * slope / curvature, hamiltonian_.space.low(),
-                  hamiltonian_.space.high());
-    return slope > 0 ? hamiltonian_.space.high() : slope < 0 ? hamiltonian_.space.low() : x;
+    const Space& space = hamiltonian_.space;
+    if (curvature < 0) {
+      const double step = -kOverRelaxation / curvature;
+      return clip(space.shrunk(i, x + step * slope, step), space.low(), space.high());
+    }
+    if (!space.penalised()) return slope > 0 ? space.high() : slope < 0 ? space.low() : x;
+    return std::ranges::max({x, space.low(), space.nearest(0), space.high()}, {}, [&](double to) {
+      return (to - x) * (slope + curvature * (to - x) / 2) - space.cost(i, to);
+    });
   }
 
   const SiteScales& scales_;

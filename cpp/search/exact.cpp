@@ -36,6 +36,7 @@ class alignas(128) Tree {  // so that threads share no cache line
         whole_(whole),
         collective_(whole && (coefficients.on_sum != 0 || !hamiltonian.terms.trivial())),
         curved_(hamiltonian.quartics || hamiltonian.terms.quartic != 0),
+        penalised_(whole && hamiltonian.space.penalised()),
         most_nonzero_(hamiltonian.terms.windows[kCount].high),
         x_(n_),
         linear_((n_ + 1) * n_),
@@ -44,7 +45,7 @@ class alignas(128) Tree {  // so that threads share no cache line
     const auto mirrored = [&](double value) { return hamiltonian.space.nearest(-value) == -value; };
     const auto centred = [](const Range& range) { return range.low == -range.high; };
     const auto& windows = hamiltonian.terms.windows;
-    symmetric_ = std::ranges::all_of(hamiltonian.space.values, mirrored) &&
+    symmetric_ = !penalised_ && std::ranges::all_of(hamiltonian.space.values, mirrored) &&
                  (!whole || (std::ranges::count(hamiltonian.field, 0.0) == n_ &&
                              centred(windows[kSum]) && centred(windows[kOverlap])));
     if (whole) {
@@ -80,7 +81,7 @@ class alignas(128) Tree {  // so that threads share no cache line
       if (symmetric_ && x < 0 && totals[kCount] == 0) return;
       const Totals next = totals + site_totals(x, coefficients_.truth[depth]);
       if (next[kCount] > most_nonzero_) return;
-      const double fixed = value + x * (slope + weight * x);
+      const double fixed = value + x * (slope + weight * x) - cost(depth, x);
       const double collective = collective_ ? collective_bound(depth + 1, next) : 0;
       if (collective == -kInfinity) return;
       const double bound = fixed + collective + assign(depth, x, most_nonzero_ - next[kCount]);
@@ -100,6 +101,10 @@ class alignas(128) Tree {  // so that threads share no cache line
     } else {
       std::ranges::for_each(hamiltonian_.space.values, try_value);
     }
+  }
+
+  [[nodiscard]] double cost(int depth, double x) const {
+    return penalised_ ? hamiltonian_.space.cost(coefficients_.order[depth], x) : 0;
   }
 
   /// Sets the fields of the next depth, and bounds what the free sites can add.
@@ -130,6 +135,12 @@ class alignas(128) Tree {  // so that threads share no cache line
         const double response = value * (linear[j] + quadratic[j] * value);
         responses[j] = response > responses[j] ? response : responses[j];
       }
+    }
+    for (int j = 0; penalised_ && j < count; ++j) {
+      responses[j] = -kInfinity;
+      for (const double value : hamiltonian_.space.values)
+        responses[j] = std::max(
+            responses[j], value * (linear[j] + quadratic[j] * value) - cost(begin + j, value));
     }
     int kept = count;
     if (nonzero_left < count) {
@@ -170,7 +181,7 @@ class alignas(128) Tree {  // so that threads share no cache line
   std::span<const double> tails_;
   Monitor& monitor_;
   int n_, first_;
-  bool whole_, collective_, curved_;
+  bool whole_, collective_, curved_, penalised_;
   bool symmetric_ = false;
   double most_nonzero_;
   std::vector<double> x_;

@@ -57,6 +57,7 @@ Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monit
       if (weight != 0) largest = std::max(largest.value_or(exponent), exponent);
     };
     include(peak(objective.field), 1);
+    include(peak(space.costs), space.interval ? 1 : 0);
     for (const double weight : {pair, objective.ridge, peak(objective.diagonal)})
       include(weight, 2);
     for (const double weight : {quartic, objective.pair_square}) include(weight, 4);
@@ -91,13 +92,24 @@ Hamiltonian::Hamiltonian(const Objective& objective, int threads, Monitor& monit
   terms.windows[kOverlap] = total_window(objective.overlap, n, length_exponent + truth_exponent);
   if (space.size) terms.windows[kCount] = {space.interval ? 0.0 : *space.size, 1.0 * *space.size};
 
+  // On a finite space the point nearest to 0 costs nothing, as the methods for a support assume.
+  const int levels = static_cast<int>(space.costs_per_site());
+  for (int i = 0; !space.interval && i * levels < std::ssize(space.costs); ++i) {
+    const double level = space.cost(i, space.nearest(0));
+    for (double& cost : std::span(space.costs).subspan(std::size_t{1} * i * levels, levels))
+      cost -= level;
+    constant -= std::ssize(space.costs) > levels ? level : n * level;
+  }
+  for (double& cost : space.costs) cost = in_units(cost, space.interval ? 1 : 0);
+
   space.values = shifted(space.values, -length_exponent, space.values.size());
-  const bool convex = !quartics && terms.quartic <= 0 && terms.ridge >= 0 &&
+  const bool convex = !quartics && !space.penalised() && terms.quartic <= 0 && terms.ridge >= 0 &&
                       terms.pair_square >= 0 && terms.penalty == 0 && !terms.constrained() &&
                       std::ranges::all_of(diagonal, [](double weight) { return weight >= 0; });
   if (convex && space.values.size() > 1) space = {{space.low(), space.high()}};
   if (two_valued() && !objective.diagonal.empty()) {
-    constant = std::ldexp(fold_squares(diagonal, space.low(), space.high(), field), value_exponent);
+    constant +=
+        std::ldexp(fold_squares(diagonal, space.low(), space.high(), field), value_exponent);
     std::ranges::fill(diagonal, 0.0);
   }
   has_diagonal = peak(diagonal) > 0;

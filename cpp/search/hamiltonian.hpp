@@ -9,7 +9,7 @@ namespace pmle::search {
 
 /// An objective in the units that every method works in:
 ///   sum_{i<j} (R_ij x_i x_j - quartic_weight K_ij x_i^2 x_j^2) + field . x + diagonal . x^2
-///     + terms in the totals,
+///     + terms in the totals - sum_i cost_i(x_i),
 /// with |x_i| <= 1 and R of order 1. The units are powers of two, so nothing is rounded.
 struct Hamiltonian {
   /// Up to this many values, each gap between two can have particles of its own.
@@ -22,7 +22,9 @@ struct Hamiltonian {
     return !space.interval && space.values.size() <= kFewValues;
   }
   /// Whether the couplings and the field are all there is.
-  [[nodiscard]] bool plain() const { return !quartics && !has_diagonal && terms.trivial(); }
+  [[nodiscard]] bool plain() const {
+    return !quartics && !has_diagonal && !space.penalised() && terms.trivial();
+  }
   [[nodiscard]] Totals totals(std::span<const double> x) const;
 
   int n;

@@ -146,7 +146,7 @@ Configuration Heuristics::dynamics_run(int index, Random& random) {
     // More layers make a step dearer, but the landscape smoother.
     const double fraction = std::min(1.0, 2.5 / (choices - 1));
     if (!anneals && !lopsided) configuration = bifurcated(values, fraction, index, random);
-  } else if (!size_.bounded()) {
+  } else if (!size_.bounded() && !hamiltonian_.space.penalised()) {
     configuration = bifurcated({}, 0.6, index, random);
     // A short anneal mends the rounding.
     if (configuration)

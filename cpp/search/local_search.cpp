@@ -44,7 +44,9 @@ class LocalSearch : Neighbourhood {
   [[gnu::flatten]] bool sweep() {
     bool moved = false;
     for (int i = 0; i < hamiltonian_.n; ++i) {
-      if (std::ssize(hamiltonian_.space.values) > kFewValues && settled(i)) continue;
+      if (std::ssize(hamiltonian_.space.values) > kFewValues && !hamiltonian_.space.penalised() &&
+          settled(i))
+        continue;
       double best_gain = 0;
       double best = 0;
       for_each_move(i, [&](const Move& move) {
@@ -96,10 +98,14 @@ class LocalSearch : Neighbourhood {
     return moved;
   }
 
-  /// A field or a window can tell x from -x, which no path of small moves need join.
+  /// A field, a penalty or a window can tell x from -x, which no path of small moves need join.
   bool reflect() {
     const std::vector<double>& x = state_.x();
-    if (dot(x, hamiltonian_.field) >= 0) return false;
+    const Space& space = hamiltonian_.space;
+    double gain = -2 * dot(x, hamiltonian_.field);
+    for (int i = 0; space.penalised() && i < hamiltonian_.n; ++i)
+      gain += space.cost(i, x[i]) - space.cost(i, -x[i]);
+    if (gain <= 0) return false;
     Totals totals = state_.totals();
     totals[kSum] = -totals[kSum];
     totals[kOverlap] = -totals[kOverlap];

@@ -74,7 +74,8 @@ class Neighbourhood {
       if (to != x) use(state_.consider(i, to));
     };
     const std::vector<double>& values = hamiltonian_.space.values;
-    if (!hamiltonian_.space.interval && std::ssize(values) <= kFewValues) {
+    if (!hamiltonian_.space.interval &&
+        (std::ssize(values) <= kFewValues || hamiltonian_.space.penalised())) {
       for (const double value : values) offer(value);
       return;
     }
@@ -89,11 +90,18 @@ class Neighbourhood {
     if (const auto shift = shift_to_peak(i)) offer(hamiltonian_.space.nearest(x + *shift));
   }
 
-  /// The objective is quadratic in one x_i, so two gains locate its peak, if it has one.
+  /// But for a penalty the objective is quadratic in one x_i, so two gains locate its peak, if it
+  /// has one.
   [[nodiscard]] std::optional<double> shift_to_peak(int i) const {
-    const double up = state_.consider(i, state_.x()[i] + 1).gain;
-    const double down = state_.consider(i, state_.x()[i] - 1).gain;
-    return up + down < 0 ? std::optional((down - up) / (2 * (up + down))) : std::nullopt;
+    const Space& space = hamiltonian_.space;
+    const double x = state_.x()[i];
+    const auto gain = [&](double to) {
+      return state_.consider(i, to).gain + (space.cost(i, to) - space.cost(i, x));
+    };
+    const double up = gain(x + 1), down = gain(x - 1);
+    if (!(up + down < 0)) return std::nullopt;
+    const double shift = (down - up) / (2 * (up + down));
+    return space.penalised() ? space.shrunk(i, x + shift, -1 / (up + down)) - x : shift;
   }
 
   State& state_;

@@ -23,10 +23,17 @@ Oscillators::Oscillators(const SiteScales& scales, const BifurcationParameters& 
       velocity_(position_.size()),
       push_(position_.size()),
       jump_(position_.size()),
+      toll_(position_.size()),
       moved_(position_.size()),
       changes_(position_.size()) {
   for (float& position : position_)
     position += parameters.scatter * spread * static_cast<float>(random.uniform() - 0.5);
+  const Space& space = scales.hamiltonian.space;
+  for (int i = 0; space.penalised() && (space.interval || !curved) && i < scales.hamiltonian.n;
+       ++i) {
+    const double rise = space.cost(i, space.nearest(high)) - space.cost(i, space.nearest(low));
+    toll_[i] = to_float(curved ? *space.costs_of(i) : rise / (high - low));
+  }
 }
 
 std::span<const Change> Oscillators::lean_towards(std::span<const double> x) {
@@ -86,6 +93,7 @@ std::span<const Change> Oscillators::advance(Fields& fields, const AugmentedLagr
                                              const float* squares, float step, double left) {
   const float* mobility = scales_.mobility.data();
   const float* truth = scales_.truth.data();
+  const float* toll = toll_.data();
   const float chord = low_ + high_;
   const float on_sum = to_float(lagrangian.slope[kSum] + lagrangian.slope[kCount] * entering_);
   const float on_overlap = to_float(lagrangian.slope[kOverlap]);
@@ -100,17 +108,21 @@ std::span<const Change> Oscillators::advance(Fields& fields, const AugmentedLagr
   };
   if (curved_) {
     refine_quantum(left);
+    // The penalty sets in slowly, or it would hold the small first positions at 0.
+    const auto onset = static_cast<float>(step * (1 - left) * (1 - left));
     move(fields, step, left, [=](std::ptrdiff_t i, float position, float quadratic) {
       // A convex x^2 term acts through the chord. A concave one is stepped implicitly.
       const float whole = weight(i, quadratic);
       const float concave = (whole - std::abs(whole)) / 2;
-      return (position + shift(i, whole - concave)) / (1 - 2 * step * mobility[i] * concave);
+      const float moved = position + shift(i, whole - concave);
+      const float shrunk = moved - limit_size(moved, onset * mobility[i] * toll[i]);
+      return shrunk / (1 - 2 * step * mobility[i] * concave);
     });
   } else if (scales_.hamiltonian.plain()) {
     move(fields, step, left, [](std::ptrdiff_t, float position, float) { return position; });
   } else {
     move(fields, step, left, [=](std::ptrdiff_t i, float position, float quadratic) {
-      return position + shift(i, weight(i, quadratic));
+      return position + shift(i, weight(i, quadratic)) - step * mobility[i] * toll[i];
     });
   }
   return collect();

@@ -59,6 +59,7 @@ class Oscillators {
   float quantum_;
   float spread_;
   Aligned<float> position_, shown_, velocity_, push_, jump_;
+  Aligned<float> toll_;  // the penalty's slope along a straight layer, or in |x| on a curved one
   Aligned<std::uint8_t> moved_;
   std::vector<Change> changes_;
 };

@@ -226,7 +226,8 @@ class Portfolio {
   /// A convex term in the totals can hide the best state at a corner that no dynamics drifts to.
   void try_constants(std::vector<Candidate>& runs) {
     const Operator& couplings = *hamiltonian_.couplings;
-    if (budget_.runs == 0 || hamiltonian_.terms.trivial()) return;
+    if (budget_.runs == 0 || (hamiltonian_.terms.trivial() && !hamiltonian_.space.penalised()))
+      return;
     // A sparse matrix keeps a moderate mean, which a dense one has given to the terms in the
     // totals.
     double sum = 0;
@@ -241,7 +242,7 @@ class Portfolio {
       const Totals totals = hamiltonian_.totals(x);
       const double worth =
           hamiltonian_.terms.gain({}, totals, hamiltonian_.n * std::pow(value, 4)) +
-          value * value * sum / 2;
+          value * value * sum / 2 - hamiltonian_.space.total_cost(x);
       const Candidate& best = best_of(runs);
       const bool promising = best.violation > 0 || worth >= std::min(best.value, best.value / 4);
       const bool mendable = budget_.thorough && worth > 0 && !size_.bounded();

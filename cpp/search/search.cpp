@@ -79,6 +79,26 @@ Result result_of(Runs runs) {
 }  // namespace
 
 Result maximize(const Objective& objective, const Options& options, Monitor& monitor) {
+  if (const Space& space = objective.space;
+      space.penalised() && !space.interval && space.values.size() == 2) {
+    // On two values a penalty is a field, which every method takes.
+    std::vector<double> field(objective.couplings.matrix.n);
+    std::ranges::copy(objective.field, field.begin());
+    double constant = 0;
+    for (int i = 0; i < std::ssize(field); ++i) {
+      const double* costs = space.costs_of(i);
+      const double slope = (costs[1] - costs[0]) / (space.high() - space.low());
+      field[i] -= slope;
+      constant += slope * space.low() - costs[0];
+    }
+    Objective folded = objective;
+    folded.space.costs.clear();
+    folded.field = field;
+    Result result = maximize(folded, options, monitor);
+    result.value += constant;
+    for (double& value : result.restart_values) value += constant;
+    return result;
+  }
   const std::optional<BinaryQuadratic> binary =
       wants_proof(objective, options) ? std::nullopt
                                       : BinaryQuadratic::of(objective, options.threads, monitor);

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -25,6 +26,9 @@ struct Space {
   std::vector<double> values = {-1, 1};  // sorted; the two ends of an interval
   bool interval = false;
   std::optional<int> size = {};  // non-zero entries; an upper limit on an interval
+  /// A penalty: the cost of each value, or on an interval that of a unit of |x|. One row serves all
+  /// sites, or each has its own. It is empty for none.
+  std::vector<double> costs = {};
 
   [[nodiscard]] double low() const { return values.front(); }
   [[nodiscard]] double high() const { return values.back(); }
@@ -40,11 +44,34 @@ struct Space {
     const auto above = std::ranges::lower_bound(values, x);
     return *above - x <= x - above[-1] ? *above : above[-1];
   }
+
+  [[nodiscard]] bool penalised() const { return !costs.empty(); }
+  [[nodiscard]] std::size_t costs_per_site() const { return interval ? 1 : values.size(); }
+  /// Site i's row of a penalty.
+  [[nodiscard]] const double* costs_of(int i) const {
+    return costs.data() + (costs.size() > costs_per_site() ? i * costs_per_site() : 0);
+  }
+  /// Of a point of the space, at site i.
+  [[nodiscard]] double cost(int i, double x) const {
+    if (costs.empty()) return 0;
+    if (interval) return *costs_of(i) * std::abs(x);
+    return costs_of(i)[std::lower_bound(values.begin(), values.end() - 1, x) - values.begin()];
+  }
+  [[nodiscard]] double total_cost(std::span<const double> x) const {
+    double sum = 0;
+    for (std::size_t i = 0; penalised() && i < x.size(); ++i)
+      sum += cost(static_cast<int>(i), x[i]);
+    return sum;
+  }
+  /// The u that maximises -(u - x)^2 / 2 - step cost(u) on the line: soft thresholding.
+  [[nodiscard]] double shrunk(int i, double x, double step) const {
+    return costs.empty() ? x : x - std::clamp(x, -step * *costs_of(i), step * *costs_of(i));
+  }
 };
 
 /// Maximise, over x in the space,
 ///   sum_{i<j} (J_ij x_i x_j - (quartic + K_ij) x_i^2 x_j^2) + field . x + diagonal . x^2
-///     + ridge n mean(x)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2.
+///     + ridge n mean(x)^2 / 2 + pair_square (sum_{i<j} x_i x_j)^2 - sum_i cost_i(x_i).
 struct Objective {
   Couplings couplings;                // J
   std::optional<Couplings> quartics;  // K

@@ -56,7 +56,8 @@ Candidate State::score() {
   for (int i = 0; i < hamiltonian_.n; ++i) {
     const double square = x_[i] * x_[i];
     const double term = x_[i] * (product_[i] / 2 + hamiltonian_.field[i]) +
-                        square * (quadratic(i) + hamiltonian_.diagonal[i]) / 2;
+                        square * (quadratic(i) + hamiltonian_.diagonal[i]) / 2 -
+                        hamiltonian_.space.cost(i, x_[i]);
     (std::abs(term) < kDominated ? bulk : outlying) += term;
     // Running sums, since sum^2 - norm would cancel when one entry dominates.
     pairs += x_[i] * std::exchange(sum, sum + x_[i]);

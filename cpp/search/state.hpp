@@ -53,7 +53,9 @@ class State {
     const double from = x_[i];
     const Totals step = totals_change(from, to, hamiltonian_.truth[i]);
     const double fourth = step[kNorm] * (to * to + from * from);
-    const double local = step[kSum] * linear(i) + step[kNorm] * quadratic(i);
+    double local = step[kSum] * linear(i) + step[kNorm] * quadratic(i);
+    if (const Space& space = hamiltonian_.space; space.penalised())
+      local -= space.cost(i, to) - space.cost(i, from);
     return {i, to, step, fourth, local, local + hamiltonian_.terms.gain(totals_, step, fourth)};
   }
   /// The gain from making two moves of different sites together.

@@ -92,6 +92,7 @@ class TabuSearch {
   [[nodiscard]] double gain(int i, double from, double to) const {
     const Totals step = totals_change(from, to, 0);
     return step[kSum] * fields_.linear[i] + step[kNorm] * fields_.quadratic[i] +
+           (hamiltonian_.space.cost(i, from) - hamiltonian_.space.cost(i, to)) +
            hamiltonian_.terms.gain(totals_, step, step[kNorm] * (to * to + from * from));
   }
 

@@ -19,6 +19,8 @@ from .decisions import rank_losses as rank_losses
 from .decisions import required_snr as required_snr
 from .decisions import threshold as threshold
 from .decisions import tune as tune
+from .decisions.graphs import GraphAccuracy as GraphAccuracy
+from .decisions.graphs import GraphDesign as GraphDesign
 from .estimation import SearchResult as SearchResult
 from .estimation import Windows as Windows
 from .estimation import ground_state as ground_state

@@ -24,7 +24,7 @@ def bounded(
     return space.interval(np.abs(signal.atoms).max() / math.sqrt(power or 1)), space.norm
 
 
-def checked_size(size: float) -> float:
+def checked_share(size: float) -> float:
     if not 0 < finite_number("size", size) <= 1:
         raise ValueError(f"size is the share of non-zero entries, so it cannot be {size}")
     return float(size)
@@ -41,4 +41,4 @@ def mean_square_of(size: float, families: tuple[Family, ...]) -> float:
         )
     if all(space.project(0.0) != 0 for space in spaces):
         raise ValueError("size counts the non-zero entries, so it needs 0 in the space")
-    return checked_size(size) * moduli.pop() ** 2
+    return checked_share(size) * moduli.pop() ** 2

@@ -71,7 +71,17 @@ class Site:
         return self.space.symmetric and self.costs == self.costs[::-1]
 
     def __call__(self, x: ArrayLike) -> FloatArray:
-        return np.interp(floats(x), self.points, self.costs)
+        inside = self.space.project(x) == x
+        return np.where(inside, np.interp(floats(x), self.points, self.costs), math.inf)
+
+    @property
+    def search_costs(self) -> FloatArray:
+        """As the search takes them: one for each value, or on an interval that of a unit of |x|."""
+        if not self.penalised:
+            return np.empty(0)
+        if isinstance(self.space, Finite):
+            return np.array(self.costs)
+        return np.array([max(self.costs) / max(-self.space.low, self.space.high)])
 
 
 def as_site(space: Space, penalty: Penalty | None = None) -> Site:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from pmle._arguments import FloatArray, finite_number, finite_vector
+from pmle._arguments import FloatArray, finite_number, finite_vector, floats
 from pmle._gauss import GaussRules
 from pmle.penalties import LogPrior, Penalty, Site, as_site
 from pmle.signals import Signal, as_signal
@@ -71,6 +71,16 @@ class UnevenRows:
     kind: Unevenness
     scales: Signal
 
+    @property
+    def sequence(self) -> FloatArray | None:
+        """The scales in the order in which they were given, unless they came as a law."""
+        return vars(self).get("_sequence")
+
+    def _in_order(self, given: Any, unit: float = 1.0) -> Self:
+        if not (isinstance(given, Signal) or hasattr(given, "support")):
+            object.__setattr__(self, "_sequence", floats(given) / unit)
+        return self
+
     def factors(self, scales: FloatArray) -> FloatArray:
         """A row (f1, f2, f3) for each scale."""
         with np.errstate(over="ignore"):
@@ -89,7 +99,7 @@ def uneven_noise(scales: Any, weighted: bool = True) -> UnevenRows:
     law = _law("a noise scale", scales)
     if law.atoms[0] == 0:
         raise ValueError("a noise scale must be positive, but one is 0")
-    return UnevenRows("noise" if weighted else "unweighted noise", law)
+    return UnevenRows("noise" if weighted else "unweighted noise", law)._in_order(scales)
 
 
 def uneven_missingness(observed: Any) -> UnevenRows:
@@ -100,7 +110,7 @@ def uneven_missingness(observed: Any) -> UnevenRows:
     law = _law("a chance of being observed", observed)
     if law.atoms[-1] > 1:
         raise ValueError(f"a chance of being observed cannot be {law.atoms[-1]:g}")
-    return UnevenRows("missingness", law)
+    return UnevenRows("missingness", law)._in_order(observed)
 
 
 def uneven_degrees(degrees: Any) -> UnevenRows:
@@ -110,7 +120,9 @@ def uneven_degrees(degrees: Any) -> UnevenRows:
     SciPy law or a `Signal`.
     """
     law = _law("a degree", degrees)
-    return UnevenRows("degrees", Signal(law.atoms / law.mean, law.weights))
+    return UnevenRows("degrees", Signal(law.atoms / law.mean, law.weights))._in_order(
+        degrees, law.mean
+    )
 
 
 def side_information(

@@ -101,12 +101,15 @@ def verify(
     notes = [] if prediction.converged else [f"The solver did not converge. {prediction.message}"]
     if math.isfinite(prediction.value):
         rows.append(_certified(prediction))
-    if _has_minimiser(prediction):
+    if task.extras:
+        notes.append(f"No cascade and no Gamma-limit: they take no {', '.join(task.extras)}.")
+    elif _has_minimiser(prediction):
         rows += _cascades(task, prediction, samples, seed, threads)
     else:
         notes.append("No cascade: the functional has no finite minimiser at this maximum.")
-    rows += _gamma_limit(task, prediction)
-    if n is not None:
+    if not task.extras:
+        rows += _gamma_limit(task, prediction)
+    if n is not None and task.order == 2:
         small, large = (
             task.simulate(
                 size,

@@ -73,7 +73,7 @@ def test_data_without_noise_are_expected_to_be_exact():
 @pytest.mark.parametrize(
     ("Y", "options", "objection"),
     [
-        (spiked(X0, 4) * np.outer(ACTIVITY, ACTIVITY), {}, "uneven"),
+        (spiked(X0, 4) * np.outer(1 + X0 / 5, 1 + X0 / 5), {}, "uneven"),
         (spiked(X0, 4, noise="standard_cauchy"), {"loss": "squares"}, "tails too heavy"),
         (nx.planted_partition_graph(2, 200, 0.03, 0.003, seed=0), {}, "too sparse"),
         (spiked(X0, 4) + spiked(np.resize([1, -1], 500), 3, seed=1), {}, "more than two groups"),
@@ -88,6 +88,26 @@ def test_each_failed_assumption_is_named_and_withholds_the_accuracy(Y, options, 
     check = pmle.fit(Y, **options).check(level=0.1)
     assert objection in " ".join(check.objections)
     assert not check.assumptions_hold and check.cosine is None and check.interval is None
+
+
+@pytest.mark.parametrize(
+    ("model", "rows"),
+    [
+        (pmle.Gaussian(2), pmle.uneven_noise([0.6, 1, 1.4])),
+        (pmle.Gaussian(2.5), pmle.uneven_missingness([0.3, 0.7, 1])),
+        (pmle.Poisson(7, 20), pmle.uneven_degrees([1, 2, 4])),
+    ],
+    ids=["noise", "missingness", "degrees"],
+)
+def test_the_expected_cosine_allows_for_row_scales(model, rows):
+    task, misses = pmle.Task(model, model, pmle.Signal.rademacher(), SIGNS, rows=rows), []
+    for seed in range(4):
+        Y, truth = task.sample(600, seed)
+        found = pmle.fit(Y, effort=0.3)
+        check = found.check(level=0.1)
+        assert check.assumptions_hold
+        misses.append(check.cosine - found.cosine(truth))
+    assert abs(np.mean(misses)) < 0.035  # one draw misses by about 0.025
 
 
 def test_structure_is_found_in_a_sparse_graph_of_uneven_degrees():

@@ -107,6 +107,8 @@ CALLS = {
     "uneven_missingness": lambda: pmle.uneven_missingness([0.5, 1]),
     "uneven_degrees": lambda: pmle.solve(*TERNARY, rows=pmle.uneven_degrees(range(30)), tol=1e-4),
     "side_information": lambda: pmle.side_information(TERNARY[1], 0.8, 0.1),
+    "GraphDesign": lambda: pmle.GraphDesign(100, 0.3, 0.1),
+    "GraphAccuracy": lambda: pmle.GraphDesign(100, 0.3, 0.1).predict(),
     "assess": lambda: pmle.assess(TASK),
     "bayes": lambda: pmle.bayes(9, TERNARY[1]),
     "state_evolution": lambda: pmle.state_evolution(9, TERNARY[1]),

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from pmle.cli.main import main
+from pmle.reproduce.critical import jump_at
 
 
 def test_each_ascent_ends_at_its_predicted_line(capsys, tmp_path):
@@ -21,3 +22,8 @@ def test_each_ascent_ends_at_its_predicted_line(capsys, tmp_path):
         ("figure1", "corrected least squares"),
         ("figure2", "maximum likelihood"),
     ]
+
+
+def test_the_threshold_at_linear_sparsity_approaches_the_critical_power():
+    jumps = [jump_at(rho, 3) for rho in (0.1, 0.01, 1e-4)]
+    assert jumps == pytest.approx([0.8905, 0.9822, 0.9985], abs=1e-4)

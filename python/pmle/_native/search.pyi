@@ -38,6 +38,7 @@ class Passes:
         starts: FloatArray,
         tie_breaker: float,
         eigenvector: FloatArray | None,
+        costs: FloatArray,
         /,
     ) -> dict[str, Any]: ...
     def fit_blocks(
@@ -140,6 +141,7 @@ def expected_accuracy(
     points: tuple[float, ...],
     borders: FloatArray,
     centred: bool,
+    gains: FloatArray,
     threads: int,
     progress: _Progress,
     /,

@@ -14,6 +14,7 @@ from pmle.cli.reading_options import (
     read_second_file,
 )
 from pmle.cli.report import Report
+from pmle.cli.row_options import parse_penalty
 from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.data import MAX_NODES, MAX_ROWS
 from pmle.data.matrix import Absent
@@ -67,6 +68,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a ridge on the mean, or auto (default) to fit the null with the estimate",
     )
     add("--size", type=int, help="the number of non-zero entries")
+    add(
+        "--penalty",
+        help="at each entry: l1:KAPPA, prior:LAW such as prior:0@0.9,1@0.1, or FILE.py:NAME",
+    )
     add("--groups", choices=get_args(Groups), default="auto", help="(default: auto)")
     add(
         "--absent",
@@ -86,6 +91,7 @@ def run(arguments: argparse.Namespace) -> Report:
     check_output("--out", arguments.out, [arguments.file, Path(arguments.null)])
     space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
+    penalty = None if arguments.penalty is None else parse_penalty(arguments.penalty, None, {})
     shared = (
         "groups",
         "absent",
@@ -103,6 +109,7 @@ def run(arguments: argparse.Namespace) -> Report:
         loss,
         space,
         null,
+        penalty=penalty,
         **{name: getattr(arguments, name) for name in shared},
     )
     if arguments.out is not None:

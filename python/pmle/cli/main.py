@@ -14,6 +14,7 @@ COMMANDS = {
     "cluster": "find the groups in a graph, a matrix or a table",
     "factorize": "find the factors of a table of items by features",
     "search": "find the largest cut of a graph, or the ground state of an Ising model or QUBO",
+    "plan": "the error to expect in a graph of two groups, and the size that a target needs",
     "sweep": "predict or simulate over a grid of parameters",
     "verify": "compute one task by every route and compare the answers",
     "tensor": "sparse tensor PCA: fit a tensor, or compute error curves",

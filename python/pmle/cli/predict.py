@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> Report:
         trials = task.simulate(arguments.simulate, **simulation_arguments(arguments))
     notes = [found.prediction.message, "" if trials is None else trials.message]
     sections = [
-        _heading(found),
+        _heading(found, _extras(arguments)),
         _table(_accuracy_rows(found, rates, trials)),
         _table(_baseline_rows(found)),
         textwrap.fill(_reach(found), 88),
@@ -52,7 +52,8 @@ def run(arguments: argparse.Namespace) -> Report:
     ]
     data = {
         "task": {name: str(getattr(task, name)) for name in ("model", "loss", "signal", "space")}
-        | {"alpha": task.alpha},
+        | {"alpha": task.alpha}
+        | _extras(arguments),
         **found.to_dict(),
         **rates,
         "reachable": found.reachable,
@@ -71,12 +72,21 @@ def _rates(found: Assessment) -> dict[str, float]:
     names = ["sign_error" if signal.continuous else "misclassification"]
     # On an interval that goes past 0 on both sides, no entry is exactly 0.
     reaches_zero = 0 in getattr(space, "values", (space.low, space.high))
+    reaches_zero |= found.task.penalty is not None and space.low < 0 < space.high
     if 0 in signal.atoms and reaches_zero:
         names += ["false_discovery", "power"]
     return {name: asdict(rates)[name] for name in names}
 
 
-def _heading(found: Assessment) -> str:
+def _extras(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As they were typed."""
+    names = ("size", "norm", "penalty", "rows", "null") + ("order",) * (arguments.order != 2)
+    return {
+        name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None
+    }
+
+
+def _heading(found: Assessment, extras: dict[str, Any]) -> str:
     task, prediction = found.task, found.prediction
     phase = "broken" if prediction.symmetry_broken else "unbroken"
     beta = ", ".join(f"{b:.6g}" for b in task.beta)
@@ -86,6 +96,7 @@ def _heading(found: Assessment) -> str:
         ["signal", str(task.signal)],
         ["space", str(task.space)],
         *([] if task.alpha is None else [["alpha", str(task.alpha)]]),
+        *([name, str(value)] for name, value in ({"norm": task.norm} | extras).items() if value),
         ["beta", f"({beta}): {prediction.regime}, replica symmetry {phase}"],
     ]
     return _table(rows)
@@ -99,8 +110,8 @@ def _accuracy_rows(
         ["", "predicted" if limit.converged else "predicted (NOT CONVERGED)"],
         ["cosine", _number(limit.cosine, limit.cosine_error)],
         ["value", _value(found)],
-        ["norm S", _number(limit.norm)],
-        ["overlap |M|", _number(abs(limit.overlap))],
+        ["norm S", _number(limit.unweighted.norm)],
+        ["overlap |M|", _number(abs(limit.unweighted.overlap))],
     ]
     if trials is not None:
         rows[0].append(

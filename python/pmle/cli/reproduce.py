@@ -12,10 +12,11 @@ _TARGETS = {
     "figure1": "its Figure 1: least squares under noise with a mean, plain and corrected",
     "figure2": "its Figure 2: least squares and likelihood on a sparse Rademacher matrix",
     "transition": "the all-or-nothing transition of sparse tensor PCA, sharpening as p grows",
+    "critical": "the threshold at linear sparsity, approaching the critical power",
     "experiments": "theory against simulation, in every regime and on every kind of space",
     "ground-state": "the Sherrington-Kirkpatrick ground state, extrapolated from searches",
 }
-_PICTURES = ("figure1", "figure2", "transition")
+_PICTURES = ("figure1", "figure2", "transition", "critical")
 _DEFAULT = ("table", *_PICTURES)
 
 
@@ -80,6 +81,10 @@ def _reproduce(
         from pmle.reproduce.transition import draw_transition
 
         path, data = draw_transition(folder, seed)
+    elif target == "critical":
+        from pmle.reproduce.critical import draw_critical
+
+        path, data = draw_critical(folder)
     else:
         from pmle.reproduce.figures import draw_figure
 

@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 _EXAMPLES = """\
 Predict, and optionally simulate, a task at every point of a grid.
 
-Each --vary adds an axis. Its NAME is snr, alpha, or an argument such as loss.delta,
-signal.rho or beta.b2. Its VALUES are a list (1,2,5), a range with both ends (LOW:HIGH:COUNT),
-or a geometric range (LOW:HIGH:COUNT:log). To compare whole models, losses, signals or spaces,
-repeat the option, as in --vary loss=gaussian --vary loss=huber:1.
+Each --vary adds an axis. Its NAME is snr, alpha, size, norm, order, or an argument such as
+loss.delta, signal.rho, penalty.kappa or beta.b2. Its VALUES are a list (1,2,5), a range with both
+ends (LOW:HIGH:COUNT), or a geometric range (LOW:HIGH:COUNT:log). To compare whole models, losses,
+signals, spaces, penalties or rows, repeat the option: --vary loss=gaussian --vary loss=huber:1.
 
 examples:
   pmle sweep --vary snr=0.5:3:26 --simulate 1000 --plot accuracy.png
@@ -156,6 +156,7 @@ def _check_outputs(arguments: argparse.Namespace, grid: dict[str, list[Any]]) ->
         *(getattr(arguments, part) or "" for part in PARTS),
         *grid.get("model", ()),
         *grid.get("loss", ()),
+        *grid.get("penalty", ()),
     ]
     sources = {Path(found.path).resolve() for found in map(reference_in, parts) if found}
     for path in paths:

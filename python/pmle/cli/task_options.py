@@ -19,12 +19,13 @@ from pmle.cli.notation import (
     parse_number,
     scipy_law,
 )
+from pmle.cli.row_options import parse_law, parse_penalty, parse_rows
 from pmle.cli.user_files import reference_in
 from pmle.signals import Signal
-from pmle.spaces import Finite, Interval, Space
+from pmle.spaces import Finite, Interval, Orthant, Space, Sphere
 from pmle.tasks import Task, universal_task
 
-PARTS = ("model", "loss", "signal", "space")
+PARTS = ("model", "loss", "signal", "space", "penalty", "rows")
 
 _MODELS: dict[str, Callable[..., models.Model]] = {
     "gaussian": models.Gaussian,
@@ -34,12 +35,7 @@ _MODELS: dict[str, Callable[..., models.Model]] = {
     "poisson": models.Poisson,
     "huber": models.Huber,
 }
-_SIGNALS: dict[str, Callable[..., Signal]] = {
-    "rademacher": Signal.rademacher,
-    "bernoulli": Signal.bernoulli,
-    "sparse-rademacher": Signal.sparse_rademacher,
-    "uniform": Signal.uniform,
-}
+_SPHERES: dict[str, Callable[..., Sphere]] = {"sphere": Sphere, "orthant": Orthant}
 _MOST_IMPLIED_VALUES = 64
 
 CATALOGUE = """\
@@ -66,6 +62,20 @@ signals:
 spaces:
   -1,0,1                     a finite set
   interval:low=-1,high=1
+  sphere:norm=1, orthant     all vectors of that mean square, or the non-negative ones
+
+penalties:
+  l1:kappa=K
+  prior, prior:LAW           minus the log of the signal's law, or of another
+  FILE.py:NAME               a function of one entry, on a finite space
+
+rows (SCALES is written like a signal, or is a file with one number for each row):
+  noise:SCALES               the noise of a pair is multiplied by both rows' scales
+  unweighted-noise:SCALES    the same, but the loss does not allow for it
+  observed:SCALES            a pair is seen with the product of both rows' chances
+  degrees:SCALES             a Poisson mean is multiplied by both rows' relative degrees
+  hints:accuracy=A,revealed=R
+  classes:F1/F2/F3@SHARE,... the factors of b1, b2 and b3, for each class
 
 The names of arguments may be left out: huber:1.5, t:3, interval:-1,1.
 """
@@ -92,6 +102,12 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
         help="centre the score, with this ridge on the mean, or 'auto' to fit the offset "
         "(default: no centring)",
     )
+    task.add_argument("--size", type=float, help="the share of non-zero entries in the estimate")
+    task.add_argument("--norm", type=float, help="its mean square")
+    task.add_argument("--penalty", help="subtracted at each entry")
+    task.add_argument("--rows", help="how the rows differ (default: they are alike)")
+    task.add_argument("--null", choices=["degree"], help="fit the null to the degrees: modularity")
+    task.add_argument("--order", type=int, default=2, help="of a spiked tensor (default: 2)")
 
 
 def task_from_arguments(arguments: argparse.Namespace) -> Task:
@@ -113,6 +129,12 @@ class TaskOptions:
     signal: str
     space: str | None
     alpha: Alpha
+    size: float | None = None
+    norm: float | None = None
+    penalty: str | None = None
+    rows: str | None = None
+    null: str | None = None
+    order: float = 2
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> Self:
@@ -143,12 +165,16 @@ class TaskOptions:
             part, _, argument = name.partition(".")
             if part not in of or not argument:
                 raise ValueError(
-                    f"cannot vary {name!r}: use snr, alpha, or an argument of the model, loss, "
-                    "signal, space or beta, such as loss.delta or signal.rho"
+                    f"cannot vary {name!r}: use snr, alpha, size, norm, order, or an argument of "
+                    "the model, loss, signal, space, penalty, rows or beta, such as loss.delta"
                 )
             of[part][argument] = value
         signal, own_space = _signal(self.signal, of["signal"])
-        if self.space is not None:
+        space: Any
+        if self.space is not None and name_of(self.space) in _SPHERES:
+            kind = _SPHERES[name_of(self.space)]
+            space = kind(**arguments_of("--space", self.space, defaults_of(kind), of["space"]))
+        elif self.space is not None:
             space = parse_space(self.space, of["space"])
         elif of["space"]:
             ends = {} if own_space is None else {"low": own_space.low, "high": own_space.high}
@@ -157,13 +183,28 @@ class TaskOptions:
             space = own_space
         else:
             raise ValueError(f"--signal {self.signal} needs a --space, such as interval:-3,3")
+        if (of["penalty"] and self.penalty is None) or (of["rows"] and self.rows is None):
+            raise ValueError("to vary an argument of the penalty or the rows, give that option too")
+        extras: dict[str, Any] = {
+            "size": self.size,
+            "norm": self.norm,
+            "penalty": None
+            if self.penalty is None
+            else parse_penalty(self.penalty, signal, of["penalty"]),
+            "rows": None if self.rows is None else parse_rows(self.rows, signal, of["rows"]),
+            "null": self.null,
+            "order": int(self.order) if self.order == int(self.order) else self.order,
+        }
         if self.beta is None and not of["beta"]:
-            return Task(*self._model_and_loss(of["model"], of["loss"]), signal, space, self.alpha)
+            return Task(
+                *self._model_and_loss(of["model"], of["loss"]), signal, space, self.alpha, **extras
+            )
         if self.snr is not None or self.model or self.loss or of["model"] or of["loss"]:
             raise ValueError("--beta takes the place of --snr, --model and --loss; leave those out")
         wanted = dict.fromkeys(Beta._fields) | {"b4": 0.0}
         beta = arguments_of("--beta", f"beta:{self.beta or ''}", wanted, of["beta"])
-        return universal_task(beta.values(), signal, space, self.alpha)
+        plain = universal_task(beta.values())
+        return Task(plain.model, plain.loss, signal, space, self.alpha, **extras)
 
     def _model_and_loss(
         self, of_model: dict[str, float], of_loss: dict[str, float]
@@ -235,22 +276,7 @@ def _entrywise(option: str, text: str) -> Callable[[Any], Any]:
 
 def _signal(text: str, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:
     """The signal, and the space of its own values if that is bounded and not too large."""
-    if not text[:1].isalpha():
-        if changes:
-            raise ValueError(f"--signal {text} has no argument {next(iter(changes))!r} to vary")
-        pairs = [word.partition("@") for word in text.split(",")]
-        atoms = [parse_number("--signal", atom) for atom, _, _ in pairs]
-        weights = [parse_number("--signal", weight) for _, at, weight in pairs if at]
-        signal, ends = Signal(atoms, weights or None), (min(atoms), max(atoms))
-    elif name_of(text) in _SIGNALS:
-        build = _SIGNALS[name_of(text)]
-        given = arguments_of("--signal", text, defaults_of(build), changes)
-        signal = build(**given)
-        ends = (given.get("a", signal.atoms[0]), given.get("b", signal.atoms[-1]))
-    else:
-        law, wanted = scipy_law("--signal", text, _SIGNALS)
-        frozen = frozen_law("--signal", text, law, arguments_of("--signal", text, wanted, changes))
-        signal, ends = Signal.from_scipy(frozen), frozen.support()
+    signal, ends = parse_law("--signal", text, changes)
     if ends[1] - ends[0] == float("inf"):
         return signal, None
     if signal.continuous:

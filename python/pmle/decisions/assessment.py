@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from pmle.decisions.families import as_task
-from pmle.signals import Signal
 from pmle.tasks import Task
 from pmle.theory.baselines import (
     Accuracy,
@@ -62,13 +61,13 @@ class Assessment:
     fisher_information: float
     bayes: Accuracy  #: the best of all estimators
     message_passing: Accuracy  #: the best known in polynomial time
-    eigenvector: Accuracy  #: of the loss's centred score matrix
+    eigenvector: Accuracy  #: of the loss's centred score matrix; not a number for a tensor
     constant: Accuracy  #: ignoring the data
 
     @property
     def informative(self) -> bool:
         """Whether the estimator beats a constant vector."""
-        return is_informative(self.prediction, self.task.signal)
+        return is_informative(self.prediction)
 
     @cached_property
     def certificate(self) -> "Certificate | None":
@@ -127,9 +126,11 @@ def assess(task: Task, **options: Any) -> Assessment:
         task,
         prediction,
         information,
-        *bayes_and_state_evolution(information, task.signal),
-        top_eigenvector(task.beta, task.signal),
-        constant_vector(task.signal),
+        *bayes_and_state_evolution(information, task.signal, rows=task.rows, order=task.order),
+        top_eigenvector(task.beta, task.signal, rows=task.rows)
+        if task.order == 2
+        else Accuracy(math.nan, math.nan, math.nan),
+        constant_vector(task.signal, task.rows, task.order),
     )
 
 
@@ -138,5 +139,5 @@ def earned_cosine(prediction: "Prediction") -> float:
     return 0.0 if math.isnan(prediction.cosine) else prediction.cosine
 
 
-def is_informative(prediction: "Prediction", signal: Signal) -> bool:
-    return bool(prediction.cosine > constant_vector(signal).cosine + MARGIN)
+def is_informative(prediction: "Prediction") -> bool:
+    return bool(prediction.cosine > prediction._problem.blind_cosine + MARGIN)

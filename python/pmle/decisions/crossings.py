@@ -98,9 +98,14 @@ def threshold(
     def baseline(parameter: float) -> _Point:
         task = as_task(family(parameter))
         method = bayes if of == "bayes" else state_evolution
-        cosine = method(task.model.fisher_information, task.signal).cosine
+        cosine = method(
+            task.model.fisher_information, task.signal, rows=task.rows, order=task.order
+        ).cosine
         return _Point(
-            parameter, task, cosine, cosine > constant_vector(task.signal).cosine + MARGIN
+            parameter,
+            task,
+            cosine,
+            cosine > constant_vector(task.signal, task.rows).cosine + MARGIN,
         )
 
     if of == "symmetry breaking":

@@ -21,7 +21,6 @@ from pmle.decisions.families import (
     point_in_range,
 )
 from pmle.tasks import Task
-from pmle.theory.baselines import constant_vector
 
 if TYPE_CHECKING:
     from pmle.theory import Prediction
@@ -80,7 +79,7 @@ def tune(
     return Tuning(
         search.parameters(best.shares),
         cosine=best.prediction.cosine,
-        informative=is_informative(best.prediction, best.task.signal),
+        informative=is_informative(best.prediction),
         at_bound=tuple(
             name
             for name, share in zip(bounds, best.shares, strict=True)
@@ -117,7 +116,7 @@ class _Search:
         merit = earned_cosine(prediction)
         if not prediction.converged:  # noise must not pass for a better cosine
             merit -= float(np.fmin(prediction.cosine_error, merit))
-        for plateau in (0.0, constant_vector(task.signal).cosine):
+        for plateau in (0.0, prediction._problem.blind_cosine):
             if abs(merit - plateau) <= MARGIN:
                 # The spike's strength points to the way off a plateau. It only breaks ties.
                 spike = task.beta.b2 * task.signal.second_moment

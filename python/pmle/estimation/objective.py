@@ -60,6 +60,7 @@ class Terms(NamedTuple):
     diagonal: FloatArray | None = None  #: the weights of x_i^2
     labels: Labels | None = None
     truth: FloatArray | None = None  #: for a window on the overlap
+    costs: FloatArray = np.empty(0)  #: a penalty, as `Space` there holds it
 
 
 def checked_terms(objective: Objective) -> Terms:

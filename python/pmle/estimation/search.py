@@ -8,10 +8,13 @@ from numpy.typing import ArrayLike
 from pmle._arguments import finite_number, thread_count
 from pmle._progress import Progress
 from pmle.estimation.bound import upper_bound
-from pmle.estimation.objective import Objective, checked_terms, checked_vector
+from pmle.estimation.objective import Objective, Terms, checked_terms, checked_vector
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
+from pmle.penalties import Penalty, as_site
 from pmle.spaces import PLUS_MINUS_ONE, Space, as_space, one_modulus
+
+NO_BOUND = 'bound=True takes no penalty; for a proof on a small problem, use method="exact"'
 
 
 def ground_state(
@@ -31,11 +34,12 @@ def ground_state(
     starts: ArrayLike | None = None,
     restarts: int | None = None,
     bound: bool = False,
+    penalty: Penalty | None = None,
 ) -> SearchResult:
     """Maximise, over x with every entry in `space`,
 
         sum_{i<j} (J_ij x_i x_j - quartic_ij x_i^2 x_j^2) + sum_i J_ii x_i^2 / 2
-          + field . x + ridge N mean(x)^2 / 2.
+          + field . x + ridge N mean(x)^2 / 2 - sum_i penalty(x_i).
 
     So the QUBO of minimising x'Qx, for a symmetric Q, is `ground_state(-2 * Q, Finite([0, 1]))`.
 
@@ -59,8 +63,9 @@ def ground_state(
             adds a run that searches near it, and the result is no worse than a feasible start.
         restarts: The number of runs from random states. None lets `effort` decide.
         bound: Also compute a certified upper bound on the maximum, in O(N^3) time.
+        penalty: `L1(kappa)`, or on a finite space any function of one entry.
     """
-    weighted = np.ndim(quartic) > 0
+    weighted, site = np.ndim(quartic) > 0, as_site(space, penalty)
     objective = Objective(
         J,
         field=field,
@@ -72,18 +77,25 @@ def ground_state(
     options = SearchOptions(
         effort, seed, threads, time_limit, method, size, windows, starts, restarts, bound
     )
-    return maximize(objective, space, options)
+    return search_terms(
+        checked_terms(objective)._replace(costs=site.search_costs), site.space, options
+    )
 
 
 def maximize(
     objective: Objective, space: Space = PLUS_MINUS_ONE, options: SearchOptions | None = None
 ) -> SearchResult:
     """Maximise any `Objective`."""
+    options, space = options or SearchOptions(), as_space(space)
+    return search_terms(checked_terms(objective), space, options)
+
+
+def search_terms(terms: Terms, space: Space, options: SearchOptions) -> SearchResult:
     from pmle._native import search
 
-    options, space = options or SearchOptions(), as_space(space)
-    terms, threads = checked_terms(objective), thread_count(options.threads)
-    n = len(terms.field)
+    n, threads = len(terms.field), thread_count(options.threads)
+    if options.bound and terms.costs.size:
+        raise ValueError(NO_BOUND)
     starts = options.checked_starts(space, n, terms.labels)
     if options.windows and options.windows.overlap:
         terms = terms._replace(

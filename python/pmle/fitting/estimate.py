@@ -29,12 +29,14 @@ def as_fit(found: Maximum, matrix: DataMatrix, gap: float | None) -> Fit:
     components = _components(matrix, counts, settings)
     if components is not None:
         undetermined |= components != 0
-    x = _with_standard_sign(found.x, undetermined, settings.space)
+    penalty, x = settings.penalty, found.x + 0.0
+    if penalty is None or np.array_equal(penalty(x), penalty(-x)):
+        x = _with_standard_sign(x, undetermined, settings.space)
     affinities = None
     if found.affinities is not None:
         plus, across, minus = found.affinities[:: 1 if x @ found.x > 0 else -1]
         affinities = np.array([[plus, across], [across, minus]])
-    if settings.size is None and not target.ridge:
+    if settings.size is None and not target.ridge and penalty is None:
         x[counts == 0] = settings.space.project(0.0)
     return Fit(
         x=x,
@@ -73,7 +75,7 @@ def _components(
     """Each row's connected component, numbered by size, if several have a sign of their own."""
     # With no null, a 0 couples two rows no more than a missing pair does.
     through_zeros = settings.null is not None or settings.scaled is None or not matrix.zeros
-    if not settings.space.symmetric or (
+    if not (settings.penalty or settings.space).symmetric or (
         through_zeros and np.min(counts[counts > 0]) >= np.count_nonzero(counts) / 2
     ):
         return None

@@ -1,6 +1,7 @@
 """The public fit."""
 
 import time
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -12,6 +13,7 @@ from pmle.data import as_matrix
 from pmle.data.convert import aligned_rows
 from pmle.data.matrix import Absent
 from pmle.estimation import Method, SearchOptions
+from pmle.estimation.search import NO_BOUND
 from pmle.fitting.estimate import as_fit
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import dense_if_needed, given_loss
@@ -19,7 +21,8 @@ from pmle.fitting.result import SCALED_LOSSES, Fit
 from pmle.fitting.search import Maximum, Search, Settings
 from pmle.fitting.selection import fit_chosen
 from pmle.models import Model, as_model
-from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
+from pmle.penalties import Penalty, as_site
+from pmle.spaces import PLUS_MINUS_ONE, Space
 
 Groups: TypeAlias = Literal["auto", "attract", "repel", "either"]
 
@@ -42,6 +45,7 @@ def fit(
     effort: float = 1.0,
     threads: int | None = None,
     time_limit: float | None = None,
+    penalty: Penalty | None = None,
 ) -> Fit:
     """Find the x in `space` that maximises sum_{i<j} g(Y_ij, x_i x_j / sqrt N), less a null.
 
@@ -72,10 +76,18 @@ def fit(
         effort: Scales the search's work in proportion, from about 0.01 upwards.
         threads: None uses the cores that the process may use.
         time_limit: Seconds. The passes that read the matrix and score x are always finished.
+        penalty: Subtracted at each entry: `L1(kappa)`, or on a finite space any function of x. A
+            loss that fits its own scale does so first, without it; None is then "squares".
     """
     began = time.monotonic()
-    space, alpha = as_space(space), as_alpha(alpha)
-    loss = _checked_loss(loss, groups)
+    site, alpha = as_site(space, penalty), as_alpha(alpha)
+    space, loss = site.space, _checked_loss(loss, groups)
+    if site.penalised:
+        loss = "squares" if loss is None else loss
+        if bound or loss == "blocks":
+            raise ValueError(
+                NO_BOUND if bound else 'the block model takes no penalty; use loss="squares"'
+            )
     if isinstance(loss, Model) and isinstance(null, str) and null == "auto":
         null = "mean"
     if bound and (loss is None or isinstance(loss, str)):
@@ -95,10 +107,17 @@ def fit(
     search = Search(settings, options, options.checked_starts(space, matrix.n), began)
 
     def maximize(data: PseudoLikelihood) -> Maximum:
+        own = site if site.penalised else None
         if not isinstance(loss, Model):
-            return fit_chosen(data, matrix, search)
+            first = fit_chosen(data, matrix, search)
+            if own is None:
+                return first
+            again = replace(search, settings=first.settings._replace(penalty=own)).maximize(
+                first.target
+            )
+            return again._replace(loss=first.loss, centre=first.centre, kurtosis=first.kurtosis)
         target = given_loss(data, loss, space, null_name, alpha)
-        return search.using(groups="attract").maximize(target)._replace(loss=loss)
+        return search.using(groups="attract", penalty=own).maximize(target)._replace(loss=loss)
 
     found = dense_if_needed(maximize, matrix, null, loss, thread_count(threads))
     gap = search.gap(found) if bound else None

@@ -45,7 +45,7 @@ class Fit:
     """The best estimate found. It is proven to be the maximum only if `status` is "optimal"."""
 
     x: FloatArray  #: in the order of the matrix's rows; it has no meaning where `undetermined`
-    value: float  #: (objective at x - objective at 0) / N
+    value: float  #: (objective at x - objective at 0) / N, less any penalty at x
     status: Status
     bound: float | None  #: no x has a larger value; None unless asked for or proven
     margins: FloatArray  #: what the objective loses if this row alone takes its next best value
@@ -141,7 +141,7 @@ class Fit:
             ("Data", f"{matrix.n} rows; {matrix.missing} missing pairs; {matrix.duplicates} "
              f"duplicate edges added up; {matrix.loops} loops (diagonal) ignored"),
             ("Fit", f"{loss}; space {settings.space}; null {settings.null or 'none'}"
-             + ("; the groups repel" if repels else "")),
+             + ("; the groups repel" if repels else "") + ("; penalised" * bool(settings.penalty))),
             ("Value", f"{self.value:.6g} per row ({_STATUS[self.status]})"),
         ]  # fmt: skip
         if settings.kind:

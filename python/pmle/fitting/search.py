@@ -12,6 +12,7 @@ from pmle.estimation.bound import upper_bound
 from pmle.estimation.objective import Terms
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.models import Model
+from pmle.penalties import Site, as_site
 from pmle.spaces import Space
 
 GROUP_SIGNS = {"attract": (1.0,), "repel": (-1.0,), "either": (1.0, -1.0)}
@@ -29,6 +30,7 @@ class Settings(NamedTuple):
     groups: str
     scaled: str | None  #: the name of a loss that chose its own scale
     kind: str | None = None  #: what the data were taken for, if the model was chosen from them
+    penalty: Site | None = None
 
 
 class Maximum(NamedTuple):
@@ -80,8 +82,11 @@ class Search:
         """
         space, options = self.settings.space, self.options_now()
         tie_breaker = _TIE_BREAKER * unit / (max(-space.low, space.high) or 1.0)
+        costs = (self.settings.penalty or as_site(space)).search_costs
         found = target.run(
-            lambda passes: passes.maximize(space, options, self.starts, tie_breaker, eigenvector),
+            lambda passes: passes.maximize(
+                space, options, self.starts, tie_breaker, eigenvector, costs
+            ),
             "Searching",
         )
         target = replace(

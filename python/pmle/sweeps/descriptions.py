@@ -69,6 +69,8 @@ class _Describer:
             return self._signal(value)
         if is_law(value):
             return self._law(Law(name, value))
+        if name == "rows" and isinstance(value, tuple):
+            return {str(place): self._fields(each) for place, each in enumerate(value)}
         return self._fields(value) if is_dataclass(value) else listed(value)
 
     def _signal(self, signal: Signal) -> Description:

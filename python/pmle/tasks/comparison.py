@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,7 +49,8 @@ def universal_task(
     """
     if isinstance(beta, Task):
         alpha = beta.alpha if alpha is None else alpha
-        return universal_task(beta.beta, signal or beta.signal, space or beta.space, alpha)
+        plain = universal_task(beta.beta, signal or beta.signal, space or beta.space, alpha)
+        return replace(plain, **beta.extras)
     b1, b2, b3, b4 = as_beta(beta)
     model = Gaussian(b2, b4, math.sqrt(b1)) if b1 else Noiseless(b2, b4)
     return Task(model, Quadratic(b3), signal or Signal.rademacher(), space or PLUS_MINUS_ONE, alpha)
@@ -62,12 +63,16 @@ def equivalence(first: Task, second: Task) -> Equivalence:
             raise TypeError(f"equivalence compares two pmle.Task objects, not {task!r}")
     if (first.signal, first.space) != (second.signal, second.space):
         return _from_maximizers(first, second, "their signals or spaces differ")
+    if first.extras != second.extras:
+        return _from_maximizers(first, second, "their constraints, penalties or rows differ")
     errors = _slack(first), _slack(second)
     betas = np.array([first.beta, second.beta])
     same = np.abs(betas[0] - betas[1]) <= errors[0] + errors[1]
     if same.all() and _score_sign(first) == _score_sign(second) and _same_ridge(first, second):
         listed = ", ".join(f"{value:.6g}" for value in first.beta)
         return Equivalence(True, True, f"both have the information parameters ({listed})")
+    if first.extras:  # a penalty, for one, does not scale with the parameters
+        return _from_maximizers(first, second, "their information parameters differ")
     if _score_sign(first) != _score_sign(second):
         return _from_maximizers(first, second, "their scores put them in different regimes")
     if _score_sign(first) > 0:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, thread_count, whole_number
 from pmle._parallel import keeping_threads, run_all
 from pmle._progress import Progress
-from pmle.data import MAX_NODES, MAX_ROWS
+from pmle.data import MAX_ROWS
 from pmle.data.edges import matrix_from_edges
 from pmle.models.base import MOST_LEVELS, Model
 from pmle.models.outcomes import Shifted
@@ -25,11 +25,8 @@ _SMALLEST_THREADED = 1000
 _PROPOSALS_AT_ONCE, _MOST_PROPOSALS = 1 << 20, 1e9
 
 
-def sample_matrix(
-    model: Model, signal: Signal, n: int, seed: int, stratified: bool, threads: int | None
-) -> tuple[FloatArray, FloatArray]:
-    n, seed, threads = checked_size(n), checked_seed(seed), thread_count(threads)
-    planted = _planted(signal, n, np.random.default_rng(_stream(seed, 0)), stratified)
+def draw_matrix(model: Model, planted: FloatArray, seed: int, threads: int | None) -> FloatArray:
+    n, threads = planted.size, thread_count(threads)
     scaled = planted / math.sqrt(n)
     levels = _levels(planted, scaled)
     draw = model.sampler(levels)
@@ -38,7 +35,7 @@ def sample_matrix(
 
     def fill(band: int) -> None:
         # Each band has its own stream, so the threads' order does not matter.
-        generator = np.random.Generator(np.random.SFC64(_stream(seed, 1 + band)))
+        generator = np.random.Generator(np.random.SFC64(stream(seed, 1 + band)))
         top = band * _BAND_ROWS
         rows = slice(top, min(top + _BAND_ROWS, n))
         height = rows.stop - top
@@ -59,16 +56,12 @@ def sample_matrix(
         if matrix.size >= _PAGE * _PAGES_AT_ONCE:
             _map_pages(matrix, workers)
         run_all(fill, math.ceil(n / _BAND_ROWS), workers, "Sampling")
-    return matrix, planted
+    return matrix
 
 
-def sample_sparse(
-    model: Model, signal: Signal, n: int, seed: int, stratified: bool
-) -> tuple[Any, FloatArray]:
+def draw_sparse(model: Model, planted: FloatArray, seed: int) -> Any:
     """By thinning: pairs are proposed at the highest chance of a non-zero entry, and then drawn."""
-    n, seed = whole_number("n", n, 2, MAX_NODES), checked_seed(seed)
-    generator = np.random.default_rng(_stream(seed, 1))
-    planted = _planted(signal, n, np.random.default_rng(_stream(seed, 0)), stratified)
+    n, generator = planted.size, np.random.default_rng(stream(seed, 1))
     levels = _levels(planted, planted / math.sqrt(n))
     model.sample(levels, generator)  # it refuses a w at which the model is undefined
     outcomes = model.outcomes
@@ -118,7 +111,7 @@ def sample_sparse(
             )
             progress(last / pairs)
     sources, targets, weights = map(np.concatenate, zip(*edges, strict=True))
-    return matrix_from_edges(n, sources, targets, weights, directed=False).values, planted
+    return matrix_from_edges(n, sources, targets, weights, directed=False).values
 
 
 def _spans(start: int, stop: int) -> Iterator[tuple[slice, int]]:
@@ -144,14 +137,14 @@ def checked_size(n: object, name: str = "n") -> int:
 
 def derived_seed(seed: int, *labels: int) -> int:
     """A seed for one part of a job, unrelated to those of other parts and other jobs."""
-    return int(_stream(seed, *labels).generate_state(1, np.uint64)[0])
+    return int(stream(seed, *labels).generate_state(1, np.uint64)[0])
 
 
-def _stream(seed: int, *labels: int) -> np.random.SeedSequence:
+def stream(seed: int, *labels: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(seed, spawn_key=labels)
 
 
-def _planted(
+def planted_vector(
     signal: Signal, n: int, generator: np.random.Generator, stratified: bool
 ) -> FloatArray:
     if not stratified:

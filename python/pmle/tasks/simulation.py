@@ -17,6 +17,7 @@ from pmle.tasks.sampling import checked_size, derived_seed
 
 if TYPE_CHECKING:
     from pmle.fitting import Fit
+    from pmle.tasks.quadratic import Estimate
     from pmle.theory import Prediction
 
 Start: TypeAlias = Literal["random", "truth"]
@@ -47,7 +48,7 @@ class Simulable(Protocol):
     def sample(
         self, n: int, seed: int, *, stratified: bool, threads: int
     ) -> tuple[FloatArray, FloatArray]: ...
-    def fit(self, Y: Any, seed: int, **options: Any) -> "Fit": ...
+    def fit(self, Y: Any, seed: int, **options: Any) -> "Fit | Estimate": ...
     def simulate(self, n: int, trials: int, seed: int, **options: Any) -> "Simulation": ...
 
 

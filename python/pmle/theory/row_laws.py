@@ -38,7 +38,7 @@ def settled(problem: Problem, tol: float, steps: int | None) -> Problem:
     steps = _SHIFT_STEPS if steps is None else min(steps, _SHIFT_STEPS)
     peaks = _rough_shifts(rough, low, high, min(steps, 1))
     problem = _with_rule(_shifted(problem, peaks[0]), tol)
-    value = cache(partial(_value_at, problem, steps, high - low))
+    value = cache(partial(_value_at, problem, steps, low, high))
     shifts = [_climb(value, shift, (high - low) / 400) for shift in peaks]
     return _shifted(problem, max(shifts, key=value) if len(shifts) > 1 else shifts[0])
 
@@ -84,7 +84,7 @@ def _rough_shifts(problem: Problem, low: float, high: float, steps: int) -> list
     mirrored = problem.overlap is None and all(
         row.site.symmetric and not row.field for row in problem.rows
     )
-    value = cache(partial(_value_at, problem, steps, high - low))
+    value = cache(partial(_value_at, problem, steps, low, high))
     shifts, gap = np.linspace(low, high, _SCAN_GAPS + 1, retstep=True)
     if mirrored:
         shifts = gap * np.arange(_SCAN_GAPS // 2 + 1)
@@ -99,9 +99,11 @@ def _rough_shifts(problem: Problem, low: float, high: float, steps: int) -> list
     return [-shift for shift in peaks] if mirrored and found and found.overlap < 0 else peaks
 
 
-def _value_at(problem: Problem, steps: int, width: float, shift: float) -> float:
+def _value_at(problem: Problem, steps: int, low: float, high: float, shift: float) -> float:
     """Of shifts that tie, as they do inside a wide interval, the least is preferred."""
-    found = _best(_shifted(problem, shift), steps)
+    width = high - low
+    inside = low - _TIE * width <= shift <= high + _TIE * width
+    found = _best(_shifted(problem, shift), steps) if inside else None
     return -np.inf if found is None else found.value - _TIE * found.scale * abs(shift) / width
 
 

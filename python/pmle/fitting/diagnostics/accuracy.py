@@ -15,7 +15,7 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle._progress import Progress
 from pmle.fitting.diagnostics.constants import WIDENING
-from pmle.fitting.diagnostics.spike import Spike, rows_are_centred, spike_strength
+from pmle.fitting.diagnostics.spike import Spike, spike_strength
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.spaces import Finite, Space
 
@@ -34,15 +34,21 @@ def theory_accuracy(
     x: FloatArray,
     space: Space,
     coverage: float,
+    centred: bool,
+    gains: FloatArray | None,
 ) -> dict[str, Any]:
-    """The fields of a `Check`. The noise's spectrum ends at 2 `noise`."""
+    """The fields of a `Check`. The noise's spectrum ends at 2 `noise`.
+
+    Uneven rows have been divided by their scales, which leaves `gains` on the spike.
+    """
     from pmle._native import search
 
     starts = [(spike.vector, spike_strength(spike.eigenvalue / noise)) for spike in spikes]
     law = (
         space.values if isinstance(space, Finite) else (),
         group_borders(space),
-        rows_are_centred(scores),
+        centred,
+        np.empty(0) if gains is None else gains,
     )
     with Progress("Passing messages") as progress:
         snr, cosine, variance, wandering, blur, error = search.expected_accuracy(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,12 @@ from pmle._text import two_columns
 from pmle.data import DataMatrix
 from pmle.fitting.diagnostics.accuracy import group_borders, theory_accuracy
 from pmle.fitting.diagnostics.gram import gram_skewness
-from pmle.fitting.diagnostics.objections import about_estimator, about_gram, about_noise
-from pmle.fitting.diagnostics.spike import Spike, find_spikes
+from pmle.fitting.diagnostics.objections import about_estimator, about_gram, about_noise, is_uneven
+from pmle.fitting.diagnostics.scales import evened
+from pmle.fitting.diagnostics.spike import Spike, find_spikes, rows_are_centred
 from pmle.fitting.diagnostics.structure import noise_p_value
 from pmle.fitting.groups import graph_model, matrix_model
-from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.likelihood import Moments, PseudoLikelihood
 from pmle.fitting.nulls import with_null
 from pmle.fitting.scale import NoInformation
 from pmle.fitting.scores import centred_scores
@@ -25,6 +27,8 @@ from pmle.inference.resampling import describe_error, expected_error
 
 _LEAST_NOISE = 1e-4
 _GROUPING_EFFORT = 0.3
+
+_Split: TypeAlias = tuple[tuple[Spike, ...], PseudoLikelihood, Moments, float]
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,25 +118,45 @@ def run_checks(
         scores, moments, (skewness, error), settings.groups == "either", level, generator
     )
     structure = p_value <= level
-    spikes = find_spikes(scores, x, generator) if structure else (Spike(0.0, 0 * x, 0.0),)
-    spike = spikes[-1]
-    rest = spike.taken_from(scores) if structure else scores
-    moments = rest.moments() if structure else moments
-    # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
-    noise = math.sqrt(moments.squares.sum() / max(len(x) - 3, 1))
-    noise = max(noise, 3 * spike.eigenvalue / len(x), _LEAST_NOISE)
+    centred = rows_are_centred(scores)
+    rows: tuple[FloatArray, FloatArray] | None = None
+
+    def split(scores: PseudoLikelihood, moments: Moments | None) -> _Split:
+        """Into the spikes and the rest, with the rest's moments and the size of its noise."""
+        gains = np.ones(len(x)) if rows is None else rows[0]
+        spikes = (
+            find_spikes(scores, x, centred, gains, generator)
+            if structure
+            else (Spike(0.0, 0 * x, 0.0),)
+        )
+        rest = spikes[-1].taken_from(scores, rows) if structure else scores
+        moments = rest.moments() if structure or moments is None else moments
+        # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
+        noise = math.sqrt(moments.squares.sum() / max(len(x) - 3, 1))
+        return spikes, rest, moments, max(noise, 3 * spikes[-1].eigenvalue / len(x), _LEAST_NOISE)
+
+    spikes, rest, moments, noise = split(scores, moments)
+    of_estimator = about_estimator(spikes[-1], offset, noise, x, settings)
+    uneven = not skewness and is_uneven(moments.scaled(1 / noise))
+    if uneven and (even := evened(scores, moments.squares, x, generator)):
+        scores, rows = even.scores, (even.gains, even.observed)
+        spikes, rest, moments, noise = split(scores, None)
     if skewness:
         objections = [about_gram(len(x), skewness)]
     else:
         objections = about_noise(
             rest.scaled(1 / noise), moments.scaled(1 / noise), matrix.mostly_zero, generator
         )
-    objections += about_estimator(spike, offset, noise, x, settings)
+    objections += of_estimator
     check = replace(check, structure=structure, p_value=p_value, objections=tuple(objections))
     if not structure:
         return check
     if not objections:
-        return replace(check, **theory_accuracy(scores, spikes, noise, x, settings.space, coverage))
+        gains = None if rows is None else rows[0]
+        return replace(
+            check,
+            **theory_accuracy(scores, spikes, noise, x, settings.space, coverage, centred, gains),
+        )
     del scores, rest  # they may be large
     groups = np.searchsorted(group_borders(settings.space), x)
     labels = np.where(undetermined, -1, np.unique(groups, return_inverse=True)[1])

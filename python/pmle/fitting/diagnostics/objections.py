@@ -28,6 +28,11 @@ def about_gram(n: int, skewness: float) -> str:
     )
 
 
+def is_uneven(moments: Moments) -> bool:
+    """For scores whose row variances average 1."""
+    return bool(moments.squares.var() - moments.fourths.mean() > _MOST_UNEVENNESS**2)
+
+
 def about_noise(
     rest: PseudoLikelihood, moments: Moments, graph: bool, generator: np.random.Generator
 ) -> list[str]:
@@ -39,11 +44,12 @@ def about_noise(
     variances, fourth = moments.squares, moments.fourths.mean()
     if n < _FEWEST_ROWS:
         objections.append(f"The theory is for large matrices, and this one has only {n} rows.")
-    if math.sqrt(max(variances.var() - fourth, 0.0)) > _MOST_UNEVENNESS:
+    if is_uneven(moments):
         low, high = np.percentile(variances, [5, 95])
         objections.append(
-            f"The noise is uneven: the middle 90% of row variances run from {low:.2g} to "
-            f"{high:.2g} times their mean, as when rows differ in their degrees, scales or gaps."
+            f"The noise is uneven, and no scale for each row explains it: the middle 90% of row "
+            f"variances run from {low:.2g} to {high:.2g} times their mean. They may follow "
+            "the groups."
         )
     if n >= _FEWEST_ROWS and (fourth > _MOST_KURTOSIS + 6 / n or moments.largest > _LARGEST_ENTRY):
         fault = f"A few entries carry much of the variance (kurtosis {n * fourth:.3g})"

@@ -20,8 +20,15 @@ class Spike(NamedTuple):
     vector: FloatArray  #: of unit length
     offset: float  #: N times what centring took from each entry of the spike
 
-    def taken_from(self, scores: PseudoLikelihood) -> PseudoLikelihood:
+    def taken_from(
+        self, scores: PseudoLikelihood, rows: tuple[FloatArray, FloatArray] | None = None
+    ) -> PseudoLikelihood:
+        """For uneven rows, `rows` holds their gains and the shares in which they are observed."""
         n = scores.n
+        if rows is not None:
+            gains, observed = rows
+            null = scores.null.plus(0.0, gains / observed, -self.offset / n)
+            return replace(scores, null=null.plus(0.0, self.vector / observed, self.eigenvalue))
         per_share = n * (n - 1) / (2 * scores.pairs)
         null = scores.null.plus(
             -per_share * self.offset / n, self.vector, per_share * self.eigenvalue
@@ -36,28 +43,33 @@ def spike_strength(eigenvalue: float) -> float:
 
 
 def find_spikes(
-    scores: PseudoLikelihood, x: FloatArray, generator: np.random.Generator
+    scores: PseudoLikelihood,
+    x: FloatArray,
+    centred: bool,
+    gains: FloatArray,
+    generator: np.random.Generator,
 ) -> tuple[Spike, Spike]:
     """The spike near the estimate x, with what centring took from it put back.
 
     That multiple of 1 1' is first the one that the mean of x implies, and then the one that agrees
     with the eigenvector's own mean. The first is the more precise, if x is of the right kind.
+    With uneven rows, the `gains` take the place of 1.
     """
     n, times = len(x), scores.product()
-    vector = x / (np.abs(x).max() or 1.0)
+    vector = gains * x / (np.abs(x).max() or 1.0)
     vector /= np.linalg.norm(vector) or 1.0
-    balance = 0.0 if rows_are_centred(scores) else min(vector.sum() ** 2 / n, 0.95)
+    balance = 0.0 if centred else min(float(gains @ vector) ** 2 / n, 0.95)
     offset = max(float(vector @ times(vector)), 0.0) * balance / (1 - balance**2)
     vector += 0.1 * generator.standard_normal(n) / math.sqrt(n)
 
     def restored(v: FloatArray) -> FloatArray:
-        return times(v) + offset * v.mean()
+        return times(v) + offset * np.mean(gains * v) * gains
 
     spikes: list[Spike] = []
     for _ in range(_MAX_ITERATIONS):
         eigenvalue, vector = top_eigenpair(restored, vector, 1e-5)
         spikes[1:] = [Spike(eigenvalue, vector, offset)]
-        previous, offset = offset, float(eigenvalue * vector.sum() ** 2 / n)
+        previous, offset = offset, float(eigenvalue * (gains @ vector) ** 2 / n)
         if abs(offset - previous) <= 1e-3 * eigenvalue:
             break
     return spikes[0], spikes[-1]

@@ -1,0 +1,115 @@
+"""The notation for laws, uneven rows and penalties."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pmle.cli.notation import (
+    arguments_of,
+    defaults_of,
+    frozen_law,
+    name_of,
+    parse_number,
+    scipy_law,
+)
+from pmle.cli.user_files import reference_in
+from pmle.penalties import L1, LogPrior, Penalty
+from pmle.rows import (
+    RowClass,
+    Rows,
+    side_information,
+    uneven_degrees,
+    uneven_missingness,
+    uneven_noise,
+)
+from pmle.signals import Signal
+
+_SIGNALS: dict[str, Callable[..., Signal]] = {
+    "rademacher": Signal.rademacher,
+    "bernoulli": Signal.bernoulli,
+    "sparse-rademacher": Signal.sparse_rademacher,
+    "uniform": Signal.uniform,
+}
+_SCALED: dict[str, Callable[[Any], Rows]] = {
+    "noise": uneven_noise,
+    "unweighted-noise": lambda scales: uneven_noise(scales, weighted=False),
+    "observed": uneven_missingness,
+    "degrees": uneven_degrees,
+}
+
+
+def parse_law(
+    option: str, text: str, changes: Mapping[str, float]
+) -> tuple[Signal, tuple[float, float]]:
+    """A law, and the ends of its support."""
+    if not text[:1].isalpha():
+        if changes:
+            raise ValueError(f"{option} {text} has no argument {next(iter(changes))!r} to vary")
+        pairs = [word.partition("@") for word in text.split(",")]
+        atoms = [parse_number(option, atom) for atom, _, _ in pairs]
+        weights = [parse_number(option, weight) for _, at, weight in pairs if at]
+        return Signal(atoms, weights or None), (min(atoms), max(atoms))
+    if name_of(text) in _SIGNALS:
+        build = _SIGNALS[name_of(text)]
+        given = arguments_of(option, text, defaults_of(build), changes)
+        signal = build(**given)
+        return signal, (given.get("a", signal.atoms[0]), given.get("b", signal.atoms[-1]))
+    law, wanted = scipy_law(option, text, _SIGNALS)
+    frozen = frozen_law(option, text, law, arguments_of(option, text, wanted, changes))
+    return Signal.from_scipy(frozen), frozen.support()
+
+
+def parse_scales(option: str, text: str, changes: Mapping[str, float]) -> Any:
+    """A law, or a file that holds one number for each row."""
+    if changes or len(text) > 250 or not Path(text).is_file():
+        if re.search(r"\.[a-z]{3,}$", text):
+            raise FileNotFoundError(f"{option}: there is no file {text}")
+        return parse_law(option, text, changes)[0]
+    from pmle.data import read_table
+
+    try:
+        return np.array(Path(text).read_text("utf-8-sig").split(), dtype=float)
+    except ValueError:  # a header, names or another encoding
+        table = read_table(text)
+    if 1 not in table.shape:
+        raise ValueError(f"{option} {text} must hold one column of numbers, not {table.shape[1]}")
+    return table.to_numpy().ravel()
+
+
+def parse_rows(text: str, signal: Signal, changes: Mapping[str, float]) -> Rows:
+    kind, rest = name_of(text), text.partition(":")[2]
+    if kind in _SCALED and rest:
+        return _SCALED[kind](parse_scales("--rows", rest, changes))
+    if kind == "hints":
+        wanted = {"accuracy": 1 / signal.atoms.size, "revealed": 0.0}
+        return side_information(signal, **arguments_of("--rows", text, wanted, changes))
+    if kind == "classes" and rest and not changes:
+        return [_row_class(word) for word in rest.split(",")]
+    raise ValueError(
+        f"--rows {text}: expected {', '.join(f'{name}:SCALES' for name in _SCALED)}, "
+        "hints:ACCURACY,REVEALED or classes:F1/F2/F3@SHARE,..."
+    )
+
+
+def _row_class(word: str) -> RowClass:
+    listed, _, share = word.partition("@")
+    factors: Any = [parse_number("--rows", factor) for factor in listed.split("/")]
+    return RowClass(parse_number("--rows", share), factors)
+
+
+def parse_penalty(text: str, signal: Signal | None, changes: Mapping[str, float]) -> Penalty:
+    if name_of(text) == "l1":
+        return L1(**arguments_of("--penalty", text, defaults_of(L1), changes))
+    if name_of(text) == "prior":
+        if law := text.partition(":")[2]:
+            return LogPrior(parse_law("--penalty", law, changes)[0])
+        if signal is None or changes:
+            raise ValueError("--penalty prior needs its law here, as in prior:0@0.9,1@0.1")
+        return LogPrior(signal)
+    if reference := reference_in(text):
+        arguments_of("--penalty", reference.call, {}, changes)
+        return reference.load()
+    raise ValueError(f"--penalty {text}: expected l1:KAPPA, prior, prior:LAW or FILE.py:NAME")
