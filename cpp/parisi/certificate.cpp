@@ -190,6 +190,7 @@ Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket 
   const double scale = solved.at.scale;
   const double enough = kAlgorithmicPrecision * scale;
   const Accuracy accuracy{22, 1e-8, 60};
+  const Accuracy climb{22, 1e-8, 8};  // S, M and v start close, and each step is a descent
   Bracket bracket{lower_bound, value.upper};
   Point point = solved.point();
   for (int cells = 12; cells <= 96 && bracket.lower < value.lower - enough &&
@@ -197,7 +198,11 @@ Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket 
        cells *= 2) {
     try {
       const Point start = graded(functional.problem().covariance, point, cells);
-      const Saddle mesh = ascend(functional, minimise(functional, start, accuracy), accuracy);
+      std::optional<Expansion> first = functional.try_expand(start, accuracy.depth);
+      // Many expansions may follow, so each must be cheaper than the witness.
+      if (!first || 4 * functional.mixture().stored() > kAlgorithmicResolution.most_numbers) break;
+      const Saddle mesh =
+          ascend(functional, descend(functional, std::move(*first), accuracy), climb);
       if (!std::isfinite(mesh.value)) break;
       const double reached =
           lower_bounds(functional, mesh, 0.02 * enough, kAlgorithmicResolution).algorithmic;

@@ -316,8 +316,12 @@ void RsbSequence::certify(double width, Maximum& maximum) {
   LowerBounds lower = lower_bounds(*functional_, saddle, 1e-4 * allowed);
   Bracket& bounds = maximum.bounds;
   bounds.upper = evaluated_upper_bound(*functional_, saddle);
-  for (int round = 0; round < 4 && !most_steps_ && bounds.upper - lower.maximum > allowed;
-       ++round) {
+  // Where the solve could not meet its own tolerance, a finer mesh only stalls for longer.
+  const bool refinable = !most_steps_ && limit_.error[kValue] <= 2 * tolerance_ * best().at.scale;
+  double last_width = kInfinity;
+  for (int round = 0; round < 4 && refinable; ++round) {
+    const double gap = bounds.upper - lower.maximum;
+    if (gap <= allowed || gap > std::exchange(last_width, gap) / 1.5) break;
     // A mesh's bound is about twice its true error.
     std::optional<Halving> finer =
         halve_until(*functional_, saddle, accuracy, std::ldexp(1.5 * allowed, -2 * round), false);

@@ -169,9 +169,9 @@ Solution judged(Solution solution, const Model& model, double tolerance) {
 
 Solution solve(const Model& model, const Options& options, Monitor& monitor) {
   Solution solution = judged(solve_regime(model, options, monitor), model, options.tolerance);
-  if (solution.converged || !(solution.error < 3 * options.tolerance * solution.maxima[0].scale))
+  if (solution.converged || !(solution.error < 100 * options.tolerance * solution.maxima[0].scale))
     return solution;
-  // The final checks can add enough error for a near miss, which a finer solve mends.
+  // The final checks, or a mesh that stopped early, can leave a near miss. A finer solve mends it.
   Options finer = options;
   finer.tolerance /= 5;
   Solution second = judged(solve_regime(model, finer, monitor), model, options.tolerance);

@@ -60,6 +60,7 @@ def test_a_few_steps_give_a_wider_bracket(steps):
     proved = found.certificate()
     assert 0.7627 < proved.lower < SK
     assert proved.upper == pytest.approx(found.value, abs=found.error)
+    assert proved.reachable is not False
 
 
 def test_message_passing_stops_short_in_the_three_spin_model():

@@ -140,7 +140,9 @@ def _baseline_rows(found: Assessment) -> list[list[str]]:
 
 def _reach(found: Assessment) -> str:
     text = "Message passing can reach this value."
-    if not found.reachable:
+    if found.reachable is None:
+        text = f"Message passing reaches at least {found.algorithmic_value:.7g}."
+    elif not found.reachable:
         text = f"Message passing stops short of this value, at {found.algorithmic_value:.7g}."
     if found.trapped and found.profile is not None:
         return (

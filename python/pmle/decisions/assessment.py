@@ -83,9 +83,10 @@ class Assessment:
         return None if collapsed else profile_of(self.prediction)
 
     @property
-    def reachable(self) -> bool:
-        """Whether message passing can reach the maximum, once it has found the right M."""
-        return self.certificate is None or bool(self.certificate.reachable)
+    def reachable(self) -> bool | None:
+        """Whether message passing can reach the maximum, once it has found the right M; None if
+        the bounds cannot tell."""
+        return True if self.certificate is None else self.certificate.reachable
 
     @property
     def algorithmic_value(self) -> float:

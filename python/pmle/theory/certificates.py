@@ -8,6 +8,8 @@ from pmle._native import parisi
 
 #: Message passing falls short once that is proved by this share of the value's scale.
 _ROUNDING = 1e-9
+#: It reaches the maximum if no shortfall shows, and none above this share could hide.
+_UNDECIDED = 1e-4
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Certificate:
     `lower`, `upper`: the value lies between them. `upper` is the Parisi functional at the best m,
     and `lower` comes from that m's martingale. The search for the best S and M is not proved.
     `reachable`: whether incremental message passing reaches the maximum. False is proved; True
-    means that it falls short by no more than `algorithmic_error` and the bracket's width.
+    means that any shortfall is below `algorithmic_error`; None, that the bounds cannot tell.
     `algorithmic_value`, `algorithmic_error`: it reaches the first, and no more than their sum.
     At finite temperature `reachable` is None, and those two are not numbers.
     """
@@ -36,7 +38,8 @@ class Certificate:
         best = solution.maxima[0]
         lower, reached = best.bounds.lower, best.algorithmic
         short = reached.upper < lower - _ROUNDING * best.scale
-        reachable = None if math.isnan(reached.lower) else not short
+        decided = short or reached.upper - reached.lower <= _UNDECIDED * best.scale
+        reachable = not short if decided else None
         spread = reached.upper - reached.lower + 2 * allowance
         return cls(
             lower - allowance,
@@ -52,8 +55,10 @@ class Certificate:
 
     def __str__(self) -> str:
         text = f"The value lies in [{self.lower:.11g}, {self.upper:.11g}]."
-        if self.reachable is None:
+        if math.isnan(self.algorithmic_value):
             return text
+        if self.reachable is None:
+            return f"{text} Message passing reaches at least {self.algorithmic_value:.7g}."
         if self.reachable:
             return f"{text} Message passing can reach it."
         reached = f"{self.algorithmic_value:.7g} (+{self.algorithmic_error:.0e})"
