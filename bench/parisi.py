@@ -36,6 +36,12 @@ def cases() -> Iterator[Case]:
         baseline = partial(numpy_solver.solve, *case[:3]) if name in WITH_BASELINE else None
         yield Case(f"solve {name}", partial(pmle.psi, *case[:3], **case.options), baseline)
     yield Case("solve sk, tol 1e-10", partial(pmle.solve, NOISE, SIGNS, SPINS, tol=1e-10))
+    yield Case("certificate sk, width 1e-8", lambda: pmle.spin_glass().certificate(1e-8))
+    yield Case("certificate 3-spin", lambda: pmle.spin_glass({3: 0.5}).certificate())
+    yield Case("profile", partial(pmle.profile, *CASES["sparse_above_jump"][:3]))
+    for values in ([-1, 0, 1], [-100, -1, 0, 1, 30]):
+        run = partial(pmle.solve, likelihood(2), Signal.bernoulli(0.5), Finite(values), "auto")
+        yield Case(f"solve fitted offset on {values}", run)
     for snr in (0.01, 0.7, 1.001, 3, 30):
         yield Case(f"solve +-1, snr {snr}", partial(pmle.solve, likelihood(snr), SIGNS, SPINS))
     for count in (5, 9, 33):
