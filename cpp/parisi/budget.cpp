@@ -51,7 +51,11 @@ double quadrature_error(const Model& model, const RowClass& rows, const Maximum&
     const double spacing =
         lam * (atoms[after] - atoms[before]) / static_cast<double>(after - before);
     if (!(blur < 3 * spacing)) continue;  // which leaves e^-45 of a kink's error
-    const double cost = weights[i] * spacing * std::exp(-5 * std::pow(blur / spacing, 2)) / 8;
+    // Heat rounds a kink too: phi is analytic in a strip, in which a Gauss rule converges fast.
+    const double strip = M_PI / (model.inverse_temperature * space.range());
+    const double left = std::min(std::exp(-5 * std::pow(blur / spacing, 2)),
+                                 std::pow(1 + strip / (4 * spacing), -8));
+    const double cost = weights[i] * spacing * left / 8;
     if (kinks.empty()) worst[0] = std::max(worst[0], cost * space.range());
     const double field =
         rows.weight * (maximum.lam * atoms[i] + maximum.rho + model.field) + rows.field;

@@ -154,3 +154,13 @@ def test_bounds_hold_on_random_settings(seed):
     found = setting.solve()
     assert found.converged
     laws.check_bounds(setting, found)
+
+
+@pytest.mark.parametrize("cold", [1.5, 30, 600])
+def test_heat_smooths_a_continuous_signal_without_noise(cold):
+    found = pmle.free_energy((0, 7, 0, 0), Signal.uniform(), SPINS, cold)
+    atoms = (np.arange(200_000) + 0.5) / 200_000
+    fields = 7 * found.overlap * atoms * cold
+    exact = np.logaddexp(fields, -fields).mean() / cold - 3.5 * found.overlap**2
+    assert found.converged
+    assert abs(found.value - exact) <= found.error + 1e-11
