@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "parisi/constants.hpp"
+#include "parisi/grid.hpp"
 #include "parisi/halving.hpp"
 
 namespace pmle::parisi {
@@ -166,6 +167,8 @@ void RsbSequence::bound_place() {
       functional_->norm_varies() && symmetry_broken() && noise < 0.1 * saddle.at.scale) {
     limit_.error[kNormQuantity] += 0.02 * norm * std::sqrt(limit_.error[kValue] / noise);
   }
+  // A soft maximum may belong at 0, unless a reflection makes 0 a stationary point of its own.
+  const double most = reflections(*functional_).size() > 1 ? 1.0 / 3 : 1;
   for (Index i = 0; i < 3; ++i) {
     const double unit = i == 0 ? norm : std::sqrt(norm);
     // A soft maximum moves far under a small error in the slope.
@@ -173,7 +176,7 @@ void RsbSequence::bound_place() {
     const double shift =
         10 * limit_.error[kValue] / saddle.at.scale / std::abs(saddle.stability * size);
     limit_.error[kNormQuantity + i] +=
-        saddle.drift[i] + unit * (relative + (shift < size / 3 ? shift : size / 3));
+        saddle.drift[i] + unit * (relative + (shift < most * size ? shift : most * size));
   }
 }
 

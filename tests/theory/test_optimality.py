@@ -164,3 +164,9 @@ def test_heat_smooths_a_continuous_signal_without_noise(cold):
     exact = np.logaddexp(fields, -fields).mean() / cold - 3.5 * found.overlap**2
     assert found.converged
     assert abs(found.value - exact) <= found.error + 1e-11
+
+
+@pytest.mark.parametrize("seed", [200439, 202635, 204360, 204523])
+def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
+    setting = laws.random_setting(seed)
+    laws.check_bounds(setting, setting.solve(), thorough=False)
