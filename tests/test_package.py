@@ -35,7 +35,7 @@ LAYERS = [
     {"estimation", "inference", "tensor", "theory"},
     {"dimod", "factorizing", "fitting"},
     {"clustering", "tasks"},
-    {"decisions", "verification"},
+    {"decisions", "sklearn", "verification"},
     {"sweeps"},
     {"plots"},
     {"reproduce"},

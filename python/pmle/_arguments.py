@@ -14,6 +14,7 @@ from pmle._cgroups import cpu_quota
 from pmle._native import REQUESTED_THREADS, cpu
 
 FloatArray: TypeAlias = NDArray[np.float64]
+Seed: TypeAlias = int | np.random.Generator
 
 _MAX_THREADS = 1024
 
@@ -72,6 +73,9 @@ def finite_vector(name: str, values: ArrayLike, *, ordered: bool = True) -> Floa
 
 
 def checked_seed(seed: Any) -> int:
+    """The seed itself, or one drawn from a NumPy generator, which therefore moves on."""
+    if isinstance(seed, np.random.Generator):
+        return int(seed.integers(2**63))
     return whole_number("seed", seed, 0, 2**64 - 1)
 
 

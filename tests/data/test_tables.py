@@ -215,3 +215,11 @@ def test_a_sparse_rectangle_stays_sparse(tmp_path):
 def test_a_graph_is_not_a_table(tmp_path):
     with pytest.raises(ValueError, match="read_matrix"):
         read_table(save(tmp_path, "p edge 3 2\ne 1 2\ne 2 3\n"))
+
+
+@pytest.mark.parametrize("top", ["", "height\n", "A survey\nheight\n"])
+def test_a_table_of_one_column(top, tmp_path):
+    (path := tmp_path / "column.csv").write_text(top + "1.5\nNA\n-2\n4\n")
+    table = read_table(path)
+    np.testing.assert_equal(table.to_numpy(), [[1.5], [np.nan], [-2], [4]])
+    assert list(table.columns) == ["height" if top else 0]

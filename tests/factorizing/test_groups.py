@@ -98,3 +98,30 @@ def test_many_groups_in_few_more_columns():
     X = 5 * random.standard_normal((15, 18))[truth] + random.standard_normal((300, 18))
     labels = group_rows(X, 15).probabilities.argmax(axis=1)
     assert len(set(labels)) == 15 and np.array_equal(labels, labels[truth])
+
+
+@pytest.mark.parametrize(("count", "k"), [(3, None), (3, 3), (5, None)])
+def test_groups_that_differ_in_one_column_each(count, k):
+    random, truth = np.random.default_rng(count), np.arange(900) % count
+    X = (3 if count == 3 else 4) * np.eye(count, 200)[truth] + random.standard_normal((900, 200))
+    found = pmle.cluster(X[:600], k)
+    assert found.k == count and found.errors(truth[:600]) < 40
+    assert misplaced(found.classify(X[600:]), truth[600:]) < 0.07
+
+
+def test_columns_that_are_only_noisier_make_no_groups():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((900, 100))
+    X[:, :3] = np.c_[10 * X[:, 0], 5 * random.exponential(size=900), 50 * (X[:, 2] > 0)]
+    assert group_rows(X).k == 1
+    X[:, 3:] += 0.5 * random.standard_normal((3, 97))[CLASSES]
+    assert misplaced(group_rows(X, 3).probabilities, CLASSES) < 0.02
+
+
+@pytest.mark.parametrize("k", [None, 2])
+def test_one_column(k):
+    truth = np.arange(60) % 2
+    X = (8 * truth + np.random.default_rng(0).standard_normal(60))[:, None]
+    found = pmle.cluster(X, k)
+    assert found.k == 2 and found.errors(truth) == 0 and found.check().structure
+    assert list(found.classify([[0], [8]]).argmax(axis=1)) == list(found.labels[:2])

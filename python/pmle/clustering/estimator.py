@@ -1,10 +1,12 @@
 """The public clustering."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from pmle._arguments import checked_seed, positive_number, thread_count, whole_number
+from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
 from pmle.clustering.known import given_groups
 from pmle.clustering.result import Clustering
 from pmle.clustering.sources import as_source
@@ -80,6 +82,7 @@ def cluster(
         model.kind,
         source,
         request,
+        found.classifier,
     )
 
 
@@ -92,4 +95,9 @@ def _in_order(found: Groups, request: Request) -> Groups:
     probabilities = found.probabilities.take(order, axis=1)
     probabilities[given] = np.eye(found.k)[request.known[given]]  # some may have no edge
     affinities = None if found.affinities is None else found.affinities[np.ix_(order, order)]
-    return found._replace(probabilities=probabilities, affinities=affinities)
+    classifier = found.classifier and partial(_reordered, found.classifier, order)
+    return found._replace(probabilities=probabilities, affinities=affinities, classifier=classifier)
+
+
+def _reordered(classifier: Callable[[Any], FloatArray], order: Any, rows: Any) -> FloatArray:
+    return classifier(rows)[:, order]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -79,6 +79,7 @@ class Clustering:
     kind: str
     _source: Source
     _request: Request
+    _classifier: Callable[[Any], FloatArray] | None
 
     @property
     def names(self) -> Labels:
@@ -102,6 +103,15 @@ class Clustering:
             members[group].append(name)
         del members[-1]
         return members
+
+    def classify(self, new_rows: Any) -> FloatArray:
+        """The (m, k) probabilities of further rows of a table; NaN for a row with no entry.
+
+        A frame's columns are matched by name. For the fitted rows, `probabilities` is better.
+        """
+        if self._classifier is None or isinstance(self._source, Pairs):
+            raise ValueError(f"classify is for a table, but the data were taken for {self.kind}")
+        return self._classifier(new_rows)
 
     def to_frame(self) -> "pd.DataFrame":
         """Each row's group, and its probability of each under the fitted model."""

@@ -106,13 +106,18 @@ class Rows:
         found = group_rows(table, request.k, seed=request.seed, threads=request.threads)
         probabilities = np.full((self.n, found.k), np.nan)
         probabilities[parts[0]] = found.probabilities
-        return Groups(probabilities, None, found.evidence, 0, found.converged)
+        return Groups(probabilities, None, found.evidence, 0, found.converged, found.classifier)
 
 
 Source: TypeAlias = Pairs | Rows
 
 
 def as_source(data: Any, absent: Absent | None, threads: int) -> Source:
+    if getattr(data, "ndim", None) == 1:
+        raise ValueError(
+            "a vector is no table; to group its values, pass it as one column, as in "
+            "x.reshape(-1, 1) or series.to_frame()"
+        )
     return (
         Rows(as_table(data, absent)) if is_table(data) else Pairs(as_matrix(data, absent, threads))
     )

@@ -60,6 +60,19 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     return table
 
 
+def read_column(sheet: Sheet, options: Options) -> Table:
+    """One number a line, below any titles. The last of those is the column's name."""
+    rows = sheet.rows
+    start = next(place for place, row in enumerate(rows) if not any(map(is_text, row.cells)))
+    start = max(start, int(bool(options.header) and len(rows) > 1))
+    header = rows[start - 1] if start and options.header is not False else None
+    layout = Layout(rows[: start - bool(header)], header, rows[start:], 1)
+    table = Table(as_numbers(sheet.frame(rows[start].line, 1, (), 1), sheet.decimal))
+    table.columns = as_labels([" ".join(header.cells)]) if header else None
+    table.notes = ["a table of one column", *layout.notes, "empty lines skipped"]
+    return table
+
+
 def _are_identifiers(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(cell.lstrip("-").isdecimal() for cell in cells)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pmle.data.cells import is_text
 from pmle.data.contents import Graph, Table
 from pmle.data.edge_file import read_edges
 from pmle.data.formats.gset import certain_counts
@@ -9,7 +10,7 @@ from pmle.data.layout import find_layout, holds_edges
 from pmle.data.options import Options
 from pmle.data.sheet import Sheet
 from pmle.data.streams import Text
-from pmle.data.table_file import read_cells
+from pmle.data.table_file import read_cells, read_column
 
 
 def read_text(text: Text, options: Options) -> Graph | Table:
@@ -19,6 +20,13 @@ def read_text(text: Text, options: Options) -> Graph | Table:
 def read_sheet(sheet: Sheet, options: Options) -> Graph | Table:
     by_name = any(not str(column).isdecimal() for column in options.columns or ())
     layout = find_layout(sheet.rows, True if by_name else options.header)
+    if layout.width == 1 and not (
+        options.square
+        or options.describe_edges
+        or options.row_names
+        or is_text(sheet.rows[-1].cells[0])
+    ):
+        return read_column(sheet, options)
     if len(layout.used) < 2 or layout.width < layout.used[0] + 2:
         raise ValueError(f"line {layout.body[0].line} is not in columns; name the --separator")
     if options.format == "table" or not (

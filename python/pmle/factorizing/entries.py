@@ -67,6 +67,12 @@ class Entries:
             values[rows == columns] = np.nan
         return values
 
+    def columns(self, places: Places) -> FloatArray:
+        """The kept rows of the table's columns at `places`, with NaN for missing entries."""
+        table = self.table
+        hidden = None if table.hidden is None else table.hidden[:, places]
+        return DataTable(table.values[:, places], hidden, absent=table.absent).dense()[self.kept[0]]
+
 
 def usable_entries(table: DataTable, threads: int) -> Entries:
     """Leaving out a column can leave a row constant, so this repeats until none is."""

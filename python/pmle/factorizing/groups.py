@@ -1,7 +1,7 @@
 """Groups among the rows of a table, for `cluster`."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,12 @@ from pmle.data.matrix import Labels
 from pmle.data.table import DataTable, as_table
 from pmle.factorizing.entries import Places, infinite_entry
 from pmle.factorizing.linear import LinearFit
-from pmle.factorizing.modes import merge_modes
+from pmle.factorizing.modes import Components, merge_modes
 from pmle.factorizing.noise import MOST_CHOSEN_RANK, choose_rank, describe_rest
 from pmle.factorizing.posterior import estimate
+from pmle.factorizing.projection import matched_blocks
 from pmle.factorizing.result import Factorization, assemble
+from pmle.factorizing.views import ColumnView, FactorView, JointView, Points, View, wide_columns
 
 MOST_GROUPS = 200
 
@@ -26,7 +28,24 @@ _MOST_CHOSEN_GROUPS = 30
 _PATIENCE = 2
 #: With no more columns than this, factors cannot part signal from noise, and all columns are used.
 _FEW_COLUMNS = 12
-_RESOLUTION = 30.0  # a column's deviation, over the least that a group is given
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Called with further rows, it gives their (n, k) probabilities; NaN for an empty row."""
+
+    column_labels: Labels
+    view: View
+    components: Components
+    groups: FloatArray  #: (components, k)
+
+    def __call__(self, rows: Any) -> FloatArray:
+        blocks = matched_blocks(rows, self.column_labels, self.view.places)
+        return np.vstack(list(map(self._probabilities, blocks)))
+
+    def _probabilities(self, block: FloatArray) -> FloatArray:
+        found = self.components.shares(self.view.points(block)).T @ self.groups
+        return np.where(np.isnan(block).all(axis=1, keepdims=True), np.nan, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +62,7 @@ class RowGroups:
         objections: Why the probabilities cannot be trusted.
         factorization: The factors on which the groups rest; None if there are so few columns
             that the groups rest on those.
+        classifier: Gives the probabilities of further rows.
     """
 
     probabilities: FloatArray
@@ -52,6 +72,7 @@ class RowGroups:
     expected_error: float | None
     objections: tuple[str, ...]
     factorization: Factorization | None
+    classifier: Classifier
 
     @property
     def k(self) -> int:
@@ -59,13 +80,27 @@ class RowGroups:
 
 
 class _Rows(NamedTuple):
-    """Observations sqrt(precision) x + white noise, of the rows that can be placed."""
+    """The rows that can be placed."""
 
-    observations: FloatArray
-    precisions: FloatArray
+    view: View
+    points: Points
     kept: Places
-    factorization: Factorization | None = None  #: None if the observations are the columns
+    factorization: Factorization | None = None  #: None if the view is of the columns
     structure: bool = True  #: False if the table passes for noise
+
+
+class _Mixture(NamedTuple):
+    shares: FloatArray  #: (components, n)
+    components: Components
+    groups: FloatArray  #: (components, k), with the largest group first
+    evidence: float
+    converged: bool
+
+
+class _Search(NamedTuple):
+    seed: int
+    threads: int
+    progress: Progress
 
 
 def group_rows(
@@ -76,49 +111,62 @@ def group_rows(
     By default the information criterion chooses the number of components, and those with no
     valley in the density between them make one group.
     """
-    from pmle._native import search
-
     k = None if k is None else whole_number("k", k, 1, MOST_GROUPS)
-    table, seed = as_table(X), checked_seed(seed)
+    table = as_table(X)
     with Progress("Grouping the rows") as progress:
+        search = _Search(checked_seed(seed), thread_count(threads), progress)
         few = table.shape[1] <= max(_FEW_COLUMNS, k or 0)
-        rows = _columns(table) if few else _factors(table, k, seed, threads, progress)
-        n = len(rows.kept)
-        if k is not None and k > n:
+        rows = _columns(table) if few else _factors(table, k, search)
+        if k is not None and k > (n := len(rows.kept)):
             raise ValueError(f"k must be at most {n}, the number of usable rows, not {k}")
-
-        @functools.cache
-        def mixture(count: int) -> tuple[FloatArray, float, bool]:
-            progress(0.9)
-            return search.find_groups(*rows[:2], count, seed, thread_count(threads))
-
-        most = min(_MOST_CHOSEN_GROUPS, n) if rows.structure else 1
-        count, tried = k or 1, 1
-        while k is None and tried < min(count + _PATIENCE, most):
-            tried += 1
-            count = max(count, tried, key=lambda number: mixture(number)[1])
-        shares, score, converged = mixture(count)
-        evidence = score - mixture(1)[1] if rows.structure else 0.0
+        found = _mixture(rows, k, search)
     factors = rows.factorization
     objections = factors.objections if factors else ()
-    if k is None:  # noise can be taken out of the groups' spreads only where it fits the model
-        shares = merge_modes(shares, *rows[:2], deconvolve=bool(factors) and not objections)
-        evidence *= len(shares) > 1
-
-    if (k or 1) > 1 and evidence <= 0:
+    if (k or 1) > 1 and found.evidence <= 0:
         objections += (f"The rows show no sign of {k} groups: one group explains them as well.",)
-    probabilities = np.full((table.shape[0], k or len(shares)), np.nan)
-    probabilities[rows.kept] = 0.0
-    probabilities[rows.kept, : len(shares)] = shares[np.argsort(-shares.sum(axis=1))].T
-    error = None if objections else max(float(1 - shares.max(axis=0).mean()), 0.0)
-    settled = converged and (factors is None or factors.converged)
-    return RowGroups(probabilities, table.labels(0), evidence, settled, error, objections, factors)
+    shares = found.shares.T @ found.groups
+    probabilities = np.full((table.shape[0], shares.shape[1]), np.nan)
+    probabilities[rows.kept] = shares
+    return RowGroups(
+        probabilities,
+        table.labels(0),
+        found.evidence,
+        found.converged and (factors is None or factors.converged),
+        None if objections else max(float(1 - shares.max(axis=1).mean()), 0.0),
+        objections,
+        factors,
+        Classifier(table.labels(1), rows.view, found.components, found.groups),
+    )
 
 
-def _factors(
-    table: DataTable, k: int | None, seed: int, threads: int | None, progress: Progress
-) -> _Rows:
-    fit = LinearFit(table, seed, threads, "auto", True, progress)
+def _mixture(rows: _Rows, k: int | None, search: _Search) -> _Mixture:
+    from pmle._native import search as engine
+
+    @functools.cache
+    def fitted(count: int) -> tuple[FloatArray, float, bool]:
+        search.progress(0.9)
+        return engine.find_groups(*rows.points.for_engine(), count, search.seed, search.threads)
+
+    most = min(_MOST_CHOSEN_GROUPS, len(rows.kept)) if rows.structure else 1
+    count, tried = k or 1, 1
+    while k is None and tried < min(count + _PATIENCE, most):
+        tried += 1
+        count = max(count, tried, key=lambda number: fitted(number)[1])
+    shares, score, converged = fitted(count)
+    shares = shares[shares.sum(axis=1) > 0]
+    components = Components.of(shares, rows.points)
+    if k is None:  # noise can be taken out of the groups' spreads only where it fits the model
+        factors = rows.factorization
+        groups = merge_modes(components, deconvolve=bool(factors and not factors.objections))
+    else:
+        groups = np.eye(len(shares), k)
+    groups = groups[:, np.argsort(-components.masses @ groups, kind="stable")]
+    evidence = score - fitted(1)[1] if rows.structure and groups.shape[1] > 1 else 0.0
+    return _Mixture(shares, components, groups, evidence, converged)
+
+
+def _factors(table: DataTable, k: int | None, search: _Search) -> _Rows:
+    fit = LinearFit(table, search.seed, search.threads, "auto", True, search.progress)
     # The means of k groups span k - 1 dimensions, but other factors may be stronger.
     choose_rank(fit, _LEVEL, min(_RANK_FOR_ANY_K if k is None else k + 1, MOST_CHOSEN_RANK))
     structure = fit.rank > 0
@@ -130,35 +178,38 @@ def _factors(
     rest = describe_rest(fit)
     posterior = estimate(fit)
     precisions = posterior.prior.precision.of(fit.gains[0], fit.shares[0])
-    factors = assemble(fit, posterior, rest)
-    return _Rows(posterior.observations, precisions, fit.entries.kept[0], factors, structure)
+    points, factors = (
+        Points.whitened(posterior.observations, precisions),
+        assemble(fit, posterior, rest),
+    )
+    view = FactorView(factors._projection, len(posterior.observations))
+    rows = _Rows(view, points, fit.entries.kept[0], factors, structure)
+
+    places, noise = wide_columns(factors, _MOST_CHOSEN_GROUPS)
+    if not places.size or fit.loss == "poisson":  # the noise of counts follows their means
+        return rows
+    values = fit.entries.columns(places)
+    columns = ColumnView.of(values, places, noise)
+    wide = columns.points(values)
+    joint = JointView.of(view if structure else replace(view, count=0), points, columns, wide)
+    if len(joint.mixing) == joint.factors.count:
+        return rows
+    # They may just be noisier, so they must show clearer groups than the factors do.
+    if structure or not k:
+        evidence = _mixture(_columns(as_table(values)), None, search).evidence
+        if evidence <= 0 or evidence <= _mixture(rows, k, search).evidence:
+            return rows
+    return rows._replace(view=joint, points=joint.joined(points, wide), structure=True)
 
 
 def _columns(table: DataTable) -> _Rows:
-    """The columns themselves, in units of the least spread that a group is given.
-
-    A missing entry gets its conditional mean under a Gaussian, and its row counts as less precise.
-    """
     values = table.dense()
     if np.isinf(values).any():
         raise infinite_entry(table, np.argwhere(np.isinf(values))[0])
-    values = values[:, np.fmin.reduce(values) < np.fmax.reduce(values)]
-    if not values.size:
+    places = np.flatnonzero(np.fmin.reduce(values) < np.fmax.reduce(values))
+    if not places.size:
         raise ValueError("the table needs a column that varies, but all are constant or empty")
-    kept = np.flatnonzero(~np.isnan(values).all(axis=1))
-    values = values[kept] / np.nanmax(np.abs(values), axis=0)
-    # A column with few values must not fall into one group for each.
-    steps = np.array([np.diff(np.unique(x[~np.isnan(x)])).min() for x in values.T])
-    units = np.maximum(np.nanstd(values, axis=0) / _RESOLUTION, steps / 2)
-    missing = np.isnan(values)
-    values = np.where(missing, 0.0, (values - np.nanmean(values, axis=0)) / units)
-
-    seen = 1.0 - missing
-    spectrum, axes = np.linalg.eigh(values.T @ values / np.maximum(seen.T @ seen, 1))
-    inverse = axes / np.maximum(spectrum, max(1, 0.01 * spectrum.mean())) @ axes.T
-    precisions = np.ones(len(kept))
-    for i in np.flatnonzero(missing.any(axis=1)):
-        covariance = np.linalg.inv(inverse[np.ix_(missing[i], missing[i])])
-        values[i, missing[i]] = -covariance @ inverse[missing[i]] @ values[i]
-        precisions[i] = 1 / (1 + np.trace(covariance) / len(inverse))
-    return _Rows(values.T * np.sqrt(precisions), precisions, kept)
+    kept = np.flatnonzero(~np.isnan(values[:, places]).all(axis=1))
+    values = values[np.ix_(kept, places)]
+    view = ColumnView.of(values, places)
+    return _Rows(view, view.points(values), kept)

@@ -121,7 +121,7 @@ class LinearFit:
         for _ in range(_MOST_ROUNDS):
             self.report()
             if clipped:
-                self.clip = best_clip(self._sampled_residuals())
+                self.clip = self._best_clip()
             before, scales = self.rank, self.scales
             self.settled = self._round(rank) and before == rank
             quieter = sum(np.mean(np.log(self.scales[side] / scales[side])) for side in SIDES)
@@ -172,15 +172,15 @@ class LinearFit:
     def _has_heavy_tails(self) -> bool:
         if self.loss != "huber" or self.noiseless:
             return False
-        return self._peak > _STRAY_SQUARE or best_clip(self._sampled_residuals()).slope < 1
+        return self._peak > _STRAY_SQUARE or self._best_clip().slope < 1
 
-    def _sampled_residuals(self) -> FloatArray:
+    def _best_clip(self) -> Clip:
         rows, columns, values, _ = self._sample
         fitted = self.means[columns] + np.einsum(
             "ki,ki->i", self.signal[0][:, rows], self.signal[1][:, columns]
         )
         residuals: FloatArray = (values - fitted) * self.scales[0][rows] * self.scales[1][columns]
-        return residuals - self.offset
+        return best_clip(residuals - self.offset, self.entries.observed)
 
     def _round(self, rank: int) -> bool:
         """Returns whether nothing changed much."""

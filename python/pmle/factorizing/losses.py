@@ -12,7 +12,7 @@ Loss: TypeAlias = Literal["auto", "squares", "huber", "poisson"]
 
 _SAMPLE = 1 << 14
 _SHARES_INSIDE = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
-_LEAST_GAIN = 1.03  # in efficacy over least squares; a smaller one may be the sample's chance
+_CHANCE_GAIN = 3.84  # in efficacy over least squares, times the root of the number of entries
 _FAR = 30.0  # times the bound; a mean clipped there exists whatever the tails
 _WIDEST_CLIP = 8.0  # in deviations: Gaussian noise never gets there, and a stray entry does
 
@@ -73,8 +73,8 @@ def checked_loss(loss: Loss, centre: bool, entries: Entries, sample: Sample) -> 
     return "squares" if sparse or discrete else "huber"
 
 
-def best_clip(residuals: FloatArray) -> Clip:
-    """The bound with the largest efficacy (E psi')^2 / E psi^2 on a sample of the noise."""
+def best_clip(residuals: FloatArray, entries: float) -> Clip:
+    """The bound with the largest efficacy (E psi')^2 / E psi^2 on a sample from `entries`."""
     squares = np.sort(residuals**2)
     if not len(squares) or not squares[len(squares) // 2 - 1] > 0:
         return Clip()
@@ -84,7 +84,7 @@ def best_clip(residuals: FloatArray) -> Clip:
     efficacies = _SHARES_INSIDE**2 / variances
     # Near its best the efficacy is flat, and a wider bound lets the scales settle sooner.
     best = np.flatnonzero(efficacies >= 0.99 * efficacies.max())[-1]
-    if efficacies[best] * squares.mean() < _LEAST_GAIN:
+    if efficacies[best] * squares.mean() < 1 + _CHANCE_GAIN / np.sqrt(min(entries, _SAMPLE)):
         return Clip(_WIDEST_CLIP * float(np.sqrt(squares.mean())))
     bound, slope = float(np.sqrt(squares[places[best]])), _SHARES_INSIDE[best]
     response = max(inside[best] / variances[best], 0.4)  # a smaller one would overshoot

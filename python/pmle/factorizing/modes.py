@@ -1,12 +1,15 @@
 """Which components of a Gaussian mixture belong to one group."""
 
 import itertools
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from pmle._arguments import FloatArray
+from pmle.factorizing.views import Points
 
 #: The density in a valley, over that at the lower of its two peaks. Two equal Gaussians have this
 #: at 3.6 deviations apart, and the ripples of a mixture on a flat density stay above it.
@@ -15,40 +18,65 @@ _FEWEST_ROWS = 5  # of a group, if that is under a tenth of all; fewer are stray
 _PATH = np.linspace(0, 1, 41)[:, None]
 
 
-def merge_modes(
-    shares: FloatArray, observations: FloatArray, precisions: FloatArray, deconvolve: bool
-) -> FloatArray:
-    """Add up the (components, n) responsibilities of components that no valley parts.
+@dataclass(frozen=True, eq=False)
+class Components:
+    """Gaussians with the moments of the rows that each is responsible for, noise included."""
+
+    masses: FloatArray
+    means: FloatArray
+    axes: FloatArray
+    variances: FloatArray  #: along the axes
+    noise: FloatArray  #: the part of each component's variances that is the rows' noise
+
+    @classmethod
+    def of(cls, shares: FloatArray, points: Points) -> Self:
+        """`shares` are the (components, n) responsibilities."""
+        masses, weights = shares.sum(axis=1), shares * points.precisions
+        totals = weights.sum(axis=1)
+        weights /= totals[:, None]
+        means = weights @ points.coordinates.T
+        centred = (points.coordinates - mean[:, None] for mean in means)
+        variances, axes = np.linalg.eigh(
+            [x * w @ x.T for x, w in zip(centred, weights, strict=True)]
+        )
+        return cls(masses, means, axes, variances, (masses / totals)[:, None])
+
+    def shares(self, points: Points) -> FloatArray:
+        """The responsibilities for other rows."""
+        logs, signal = [], np.maximum(self.variances - self.noise, 0)
+        for mean, axes, own in zip(self.means, self.axes, signal, strict=True):
+            variances = own + 1 / points.precisions[:, None]
+            squares = ((points.coordinates.T - mean) @ axes) ** 2
+            logs.append(-np.sum(squares / variances + np.log(variances), axis=1) / 2)
+        return softmax(np.log(self.masses)[:, None] + logs, axis=0)
+
+
+def merge_modes(parts: Components, deconvolve: bool) -> FloatArray:
+    """A (components, groups) matrix of 0 and 1, which joins the components that no valley parts.
 
     A skewed or heavy-tailed group takes several components. The best path between two of them is
     x(t) = ((1 - t) P + t Q)^-1 ((1 - t) P a + t Q b), for means a, b and precisions P, Q.
     With `deconvolve` the density is that of the signal, so groups that only noise blurs stay apart.
     """
-    shares = shares[shares.sum(axis=1) > 0]
-    points, masses = (observations / np.sqrt(precisions)).T, shares.sum(axis=1)
-    means, roots = [], []
-    for weights, mass in zip(shares * precisions, masses, strict=True):
-        means.append(weights @ points / weights.sum())
-        centred, noise = points - means[-1], mass / weights.sum()
-        variances, axes = np.linalg.eigh(centred.T * weights @ centred / weights.sum())
-        least = noise / np.sqrt(mass) if deconvolve else noise
-        roots.append(axes / np.sqrt(np.maximum(variances - noise * deconvolve, least)))
+    masses, means, noise = parts.masses, parts.means, parts.noise
+    least = noise / np.sqrt(masses)[:, None] if deconvolve else noise
+    roots = parts.axes / np.sqrt(np.maximum(parts.variances - noise * deconvolve, least))[:, None]
     heights = np.log(masses) + np.linalg.slogdet(roots)[1]
 
-    depths = np.full((len(shares), len(shares)), np.inf)
-    for a, b in itertools.combinations(range(len(shares)), 2):
+    depths = np.full((len(masses), len(masses)), np.inf)
+    for a, b in itertools.combinations(range(len(masses)), 2):
         P, Q = roots[a] @ roots[a].T, roots[b] @ roots[b].T
         pulls = (1 - _PATH) * (P @ means[a]) + _PATH * (Q @ means[b])
         path = np.linalg.solve(P + _PATH[..., None] * (Q - P), pulls[..., None])[..., 0]
-        distances = np.sum(((path - np.array(means)[:, None]) @ roots) ** 2, axis=2)
+        distances = np.sum(((path - means[:, None]) @ roots) ** 2, axis=2)
         logs = logsumexp(heights[:, None] - distances / 2, axis=0)
         peaks = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1])
         depths[a, b] = depths[b, a] = np.max(peaks - logs)
 
     joined = depths < -np.log(_SHALLOW)
-    stray = masses < min(_FEWEST_ROWS, len(points) / 10)
+    stray = masses < min(_FEWEST_ROWS, masses.sum() / 10)
     if not stray.all():  # each joins one group, and links no two
         joined[stray] = joined[:, stray] = False
         joined[stray, np.where(stray, np.inf, depths[stray]).argmin(axis=1)] = True
     count, groups = connected_components(joined, directed=False)
-    return np.eye(count)[groups].T @ shares
+    return np.eye(count)[groups]

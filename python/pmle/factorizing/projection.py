@@ -1,6 +1,7 @@
 """The factors of new rows, from a fitted table's columns and its rows' prior."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -57,24 +58,15 @@ class Projection:
         )
 
     def factors(self, rows: Any, labels: Labels) -> FloatArray:
-        table = as_table(rows)
-        if table.column_labels and not isinstance(labels, range) and table.column_labels != labels:
-            places = positions([labels[j] for j in self.kept], table.column_labels, "the new rows")
-        elif table.shape[1] == len(labels):
-            places = self.kept
-        else:
-            raise ValueError(f"the new rows must have {len(labels)} columns, not {table.shape[1]}")
+        blocks = matched_blocks(rows, labels, self.kept)
         if not self.reported.size:
-            return np.empty((table.shape[0], 0))
-        step = max(_BLOCK_ENTRIES // table.shape[1], 1)
-        blocks = (
-            table.dense(slice(i, i + step))[:, places] for i in range(0, table.shape[0], step)
-        )
-        return (np.vstack(list(map(self._estimate, blocks))) - self.shifts) @ self.reported
+            return np.empty((sum(map(len, blocks)), 0))
+        return (
+            np.vstack([self.estimate(each)[0] for each in blocks]) - self.shifts
+        ) @ self.reported
 
-    def _estimate(self, block: FloatArray) -> FloatArray:
-        if np.isinf(block).any():
-            raise ValueError("a new row holds an infinity; replace it by a finite value or NaN")
+    def estimate(self, block: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The rows' factors in the working table, their observations and their precisions."""
         seen, basis, clip = ~np.isnan(block), self.prior.basis, self.clip
         counts = np.maximum(seen.sum(axis=1), 1)
         shares = np.maximum(seen @ np.mean(basis**2, axis=0), 1e-6)
@@ -106,9 +98,10 @@ class Projection:
             gains = scales * np.sqrt(shares) * clip.slope
             observed = (factors @ (self.loadings @ basis.T)).T * gains
             observed += basis @ scores.T / np.sqrt(shares) * (1 if done else clip.slope)
-            new = self._denoised(observed, self.prior.precision.of(gains, shares)) / gains
+            precisions = self.prior.precision.of(gains, shares)
+            new = self._denoised(observed, precisions) / gains
             factors += steps * (new.T - factors)
-        return factors
+        return factors, observed, precisions
 
     def _denoised(self, observed: FloatArray, precisions: FloatArray) -> FloatArray:
         from pmle._native import search
@@ -118,3 +111,20 @@ class Projection:
             part = slice(first, first := first + math.isqrt(len(mixture[2]) // len(mixture[0])))
             along[part] = search.posterior_means(mixture, along[part], precisions)
         return self.prior.out @ self.prior.axes.T @ along * np.sqrt(precisions)
+
+
+def matched_blocks(rows: Any, labels: Labels, kept: Places) -> Iterator[FloatArray]:
+    """New rows, a few at a time, in the columns at `kept` of a table with these column labels."""
+    table = as_table(rows)
+    if table.column_labels and not isinstance(labels, range) and table.column_labels != labels:
+        places = positions([labels[j] for j in kept], table.column_labels, "the new rows")
+    elif table.shape[1] == len(labels):
+        places = kept
+    else:
+        raise ValueError(f"the new rows must have {len(labels)} columns, not {table.shape[1]}")
+    step = max(_BLOCK_ENTRIES // table.shape[1], 1)
+    for i in range(0, table.shape[0], step):
+        block = table.dense(slice(i, i + step))[:, places]
+        if np.isinf(block).any():
+            raise ValueError("a new row holds an infinity; replace it by a finite value or NaN")
+        yield block

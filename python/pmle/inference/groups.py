@@ -43,6 +43,7 @@ class Groups(NamedTuple):
     evidence: float
     rounds: int
     converged: bool
+    classifier: Callable[[Any], FloatArray] | None = None  #: the probabilities of further rows
 
     @property
     def k(self) -> int:
