@@ -15,6 +15,7 @@ LAYERS = [
     {
         "_arguments",
         "_cgroups",
+        "_display",
         "_eigen",
         "_files",
         "_gauss",

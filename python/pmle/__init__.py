@@ -1,4 +1,15 @@
-"""Predict the accuracy of a rank-one matrix estimator, then find the estimate."""
+"""Predict the accuracy of a rank-one matrix estimator, then find the estimate.
+
+    cluster(graph)           the groups in a graph, a matrix or a table
+    factorize(table)         the factors of a table of items by features
+    fit(matrix)              the rank-one estimate under a loss of your choice
+    ground_state(couplings)  the best state of an Ising model or a QUBO
+    predict(snr=1.5)         how accurate an estimator is on large matrices
+    solve(beta, ...)         the Parisi formula behind that prediction
+
+`help` on a call lists its arguments, and on the class of its result each field. The data are an
+N x N matrix Y, the planted vector is x0, and its estimate is x. "Per site" means divided by N.
+"""
 
 import lazy_loader
 

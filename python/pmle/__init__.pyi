@@ -1,6 +1,8 @@
 from . import plots as plots
 from . import tensor as tensor
 from .beta import Beta as Beta
+from .cli.forecast import Forecast as Forecast
+from .cli.forecast import predict as predict
 from .clustering import ClusterCheck as ClusterCheck
 from .clustering import Clustering as Clustering
 from .clustering import cluster as cluster

@@ -10,12 +10,19 @@ Alpha: TypeAlias = float | Literal["auto"] | None
 
 
 class Beta(NamedTuple):
-    """Information parameters; ' is the derivative in w at 0, and E is under the null model."""
+    """Information parameters; ' is the derivative in w at 0, and E is under the null model.
 
-    b1: float  #: Var g', the noise
-    b2: float  #: E[g' g0'], the signal
-    b3: float  #: -E g'', the penalty on the norm
-    b4: float  #: E g', the score; the loss is well scored when it is 0
+    Attributes:
+        b1: Var g', the noise.
+        b2: E[g' g0'], the signal.
+        b3: -E g'', the penalty on the norm.
+        b4: E g', the score; the loss is well scored when it is 0.
+    """
+
+    b1: float
+    b2: float
+    b3: float
+    b4: float
 
 
 def as_beta(beta: Iterable[float]) -> Beta:

@@ -7,11 +7,11 @@ import numpy as np
 from pmle._arguments import finite_number, positive_number
 from pmle.rows import Family
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Space, Sphere, as_space
+from pmle.spaces import Finite, Space, SpaceLike, Sphere, as_space
 
 
 def bounded(
-    space: Space | Sphere, signal: Signal, mean_square: float | None
+    space: SpaceLike | Sphere, signal: Signal, mean_square: float | None
 ) -> tuple[Space, float | None]:
     """The space of one entry, and the mean of x^2 if that is fixed."""
     if not isinstance(space, Sphere):

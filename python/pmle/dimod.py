@@ -1,11 +1,13 @@
 """The search as a sampler for D-Wave's dimod. It needs the extra [dimod]."""
 
+from __future__ import annotations
+
 import secrets
 from typing import Any
 
 import numpy as np
 
-from pmle._arguments import checked_seed, checked_time_limit, whole_number
+from pmle._arguments import Seed, checked_seed, checked_time_limit, whole_number
 from pmle.data.binary_model import BinaryModel
 from pmle.estimation import ground_state
 from pmle.estimation.options import MAX_RESTARTS
@@ -38,7 +40,7 @@ class GroundStateSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc
         bqm: dimod.BinaryQuadraticModel,
         *,
         num_reads: int | None = None,
-        seed: int | None = None,
+        seed: Seed | None = None,
         initial_states: Any = None,
         initial_states_generator: str = "random",
         effort: float = 1.0,

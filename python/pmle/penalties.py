@@ -1,5 +1,7 @@
 """Penalties, which an estimator subtracts from its objective at each entry."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, floats
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Space, as_space
+from pmle.spaces import Finite, Space, SpaceLike, as_space
 
 #: `L1`; or on a finite space a function of one value, or a mapping from the values.
 Penalty: TypeAlias = Callable[[Any], Any] | Mapping[float, float]
@@ -18,7 +20,11 @@ Penalty: TypeAlias = Callable[[Any], Any] | Mapping[float, float]
 
 @dataclass(frozen=True)
 class L1:
-    """The penalty kappa |x|, as in the LASSO. It suits any space."""
+    """The penalty kappa |x|, as in the LASSO. It suits any space.
+
+    Attributes:
+        kappa: The cost of an entry of size 1, in the units of the objective.
+    """
 
     kappa: float
 
@@ -36,7 +42,11 @@ class L1:
 
 @dataclass(frozen=True)
 class LogPrior:
-    """The penalty -log P(x) under a discrete `prior`, which makes the estimate the MAP one."""
+    """The penalty -log P(x) under a discrete `prior`, which makes the estimate the MAP one.
+
+    Attributes:
+        prior: The law that each entry is believed to follow.
+    """
 
     prior: Signal
 
@@ -84,7 +94,7 @@ class Site:
         return np.array([max(self.costs) / max(-self.space.low, self.space.high)])
 
 
-def as_site(space: Space, penalty: Penalty | None = None) -> Site:
+def as_site(space: SpaceLike, penalty: Penalty | None = None) -> Site:
     """Check a penalty on a space. A value whose penalty is infinite leaves the space."""
     space = as_space(space)
     points = space.values if isinstance(space, Finite) else (space.low, space.high)

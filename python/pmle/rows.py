@@ -1,5 +1,7 @@
 """Rows that differ: in their noise, their share of the data, or what is known of them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -29,10 +31,15 @@ _WHOLE, _NO_FACTORS = np.ones(1), np.ones((1, 3))
 
 @dataclass(frozen=True)
 class RowClass:
-    """A `share` of the rows. The pair (i, j) has the parameters bk fk(i) fk(j), for k = 1, 2, 3.
+    """Some of the rows. The pair (i, j) has the parameters bk fk(i) fk(j), for k = 1, 2, 3.
 
-    `factors` is (f1, f2, f3), and b4 goes with f2. A `signal`, `space` or `penalty` of None is the
-    call's own. `field` adds field * x at each of these rows.
+    Attributes:
+        share: Their share of all rows.
+        factors: (f1, f2, f3); b4 goes with f2.
+        signal: The law of their true entries; None for the call's own.
+        space: Where their estimates may lie; None for the call's own.
+        penalty: Subtracted at each of them; None for the call's own.
+        field: Adds field * x at each of them.
     """
 
     share: float
@@ -66,6 +73,10 @@ class UnevenRows:
     """Rows whose scales follow the law `scales`, independently of the signal.
 
     `uneven_noise`, `uneven_missingness` and `uneven_degrees` make one, and say what a scale is.
+
+    Attributes:
+        kind: What differs between the rows.
+        scales: The law of a row's scale.
     """
 
     kind: Unevenness

@@ -1,5 +1,7 @@
 """The law Q of the entries of the planted vector."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -7,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, finite_vector, whole_number
+from pmle._arguments import FloatArray, Seed, finite_number, finite_vector, whole_number
 from pmle._laws import Law
 
 _NODES_PER_PANEL = 8
@@ -24,10 +26,12 @@ _Source: TypeAlias = Law | tuple[float, float]  # a SciPy law, or the ends of a 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Signal:
-    """A law with the given `atoms` and probabilities (equal, by default).
+    """The law of a true entry. `sample` draws from a continuous law itself, not from its atoms.
 
-    Atoms are kept sorted and distinct. For a continuous law they are the nodes of a
-    quadrature rule, and `sample` still draws from the law itself.
+    Attributes:
+        atoms: Its values, sorted and distinct. For a continuous law they are the nodes of a
+            quadrature rule.
+        weights: Their probabilities; equal by default.
     """
 
     atoms: FloatArray
@@ -138,10 +142,12 @@ class Signal:
 
     @cached_property
     def mean(self) -> float:
+        """E x0."""
         return 0.0 if self.symmetric else float(self.weights @ self.atoms)
 
     @cached_property
     def second_moment(self) -> float:
+        """E x0^2."""
         return float(self.weights @ self.atoms**2)
 
     @cached_property
@@ -153,7 +159,7 @@ class Signal:
             and (np.abs(weights - weights[::-1]) <= 1e-13 * weights).all()
         )
 
-    def sample(self, n: int, seed: int | np.random.Generator = 0) -> FloatArray:
+    def sample(self, n: int, seed: Seed = 0) -> FloatArray:
         """`n` independent entries."""
         n = whole_number("n", n, 1)
         generator = np.random.default_rng(seed)

@@ -1,5 +1,7 @@
 """`cluster` and `factorize` as scikit-learn estimators. They need the extra [sklearn]."""
 
+from __future__ import annotations
+
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -59,7 +61,7 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return checked_seed(seed), jobs if jobs >= 0 else max(cores + 1 + jobs, 1)
 
 
-def _takes_features(estimator: "BlockClustering") -> bool:
+def _takes_features(estimator: BlockClustering) -> bool:
     return estimator.affinity != "precomputed"
 
 

@@ -1,18 +1,25 @@
 """The sets Omega in which each entry of an estimate may lie."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pmle._arguments import FloatArray, finite_number, finite_vector, positive_number
 
 
 @dataclass(frozen=True, init=False)
 class Finite:
-    """A finite set of values, kept sorted and without repeats."""
+    """A finite set of values, kept sorted and without repeats.
+
+    Attributes:
+        values: What an entry may be.
+    """
 
     values: tuple[float, ...]
 
@@ -22,10 +29,12 @@ class Finite:
 
     @property
     def low(self) -> float:
+        """The least value."""
         return self.values[0]
 
     @property
     def high(self) -> float:
+        """The greatest value."""
         return self.values[-1]
 
     @property
@@ -44,7 +53,12 @@ class Finite:
 
 @dataclass(frozen=True)
 class Interval:
-    """The closed interval from `low` to `high`."""
+    """The closed interval from `low` to `high`.
+
+    Attributes:
+        low: The least value of an entry.
+        high: The greatest.
+    """
 
     low: float
     high: float
@@ -69,11 +83,17 @@ class Interval:
 
 
 Space: TypeAlias = Finite | Interval
+#: A collection of values stands for their `Finite` set.
+SpaceLike: TypeAlias = Space | Sequence[float] | Set[float] | NDArray[Any]
 
 
 @dataclass(frozen=True)
 class Sphere:
-    """All vectors whose mean square is `norm`. It is a space for `solve` and for a `Task`."""
+    """All vectors whose mean square is `norm`. It is a space for `solve` and for a `Task`.
+
+    Attributes:
+        norm: The mean of x_i^2.
+    """
 
     norm: float = 1.0
 
@@ -88,7 +108,11 @@ class Sphere:
 
 @dataclass(frozen=True)
 class Orthant(Sphere):
-    """The vectors of the sphere with no negative entry, as in non-negative PCA."""
+    """The vectors of the sphere with no negative entry, as in non-negative PCA.
+
+    Attributes:
+        norm: The mean of x_i^2.
+    """
 
     def interval(self, peak: float) -> Interval:
         return Interval(0.0, super().interval(peak).high)
@@ -103,9 +127,18 @@ def one_modulus(space: Space) -> bool:
 
 
 def as_space(space: object) -> Space:
-    """Check a space. An interval of one point becomes a finite set."""
+    """Check a space. A list of values, or an interval of one point, becomes a finite set."""
+    if isinstance(space, tuple) and len(space) == 2:  # elsewhere such a pair is a range
+        raise TypeError(
+            f"the space {space} is ambiguous: write {list(space)} for the two values, or "
+            f"pmle.Interval{space} for all between them"
+        )
+    if isinstance(space, list | tuple | range | Set | np.ndarray):
+        return Finite(space)  # type: ignore[arg-type]
     if isinstance(space, Sphere):
         raise TypeError(f"{space!r} is a space for solve and Task; here, give an Interval")
     if not isinstance(space, Finite | Interval):
-        raise TypeError(f"space must be pmle.Finite(...) or pmle.Interval(...), not {space!r}")
+        raise TypeError(
+            f"space must be a list of values, pmle.Finite(...) or pmle.Interval(...), not {space!r}"
+        )
     return Finite([space.low]) if space.low == space.high else space

@@ -1,5 +1,7 @@
 """One task by every route, with the differences beside their error bars."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
+from pmle._display import Displayed
 from pmle._tables import plain_table
 from pmle.tasks import Task
 from pmle.tasks.sampling import checked_size, derived_seed
@@ -26,34 +29,54 @@ _SHRINK = 4  # the ratio of the two sizes simulated
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """One quantity by the PDE solver and by another route."""
+class Comparison(Displayed):
+    """One quantity by the PDE solver and by another route.
+
+    Attributes:
+        route: The name of the other route.
+        quantity: What is compared, such as the value per site.
+        expected: By the PDE solver.
+        found: By the other route.
+        error: The two routes' error bars together.
+        converged: Whether both routes trust their error bars.
+    """
 
     route: str
     quantity: str
-    expected: float  #: by the PDE solver
+    expected: float
     found: float
-    error: float  #: the two routes' error bars together
-    converged: bool = True  #: whether both routes trust their error bars
+    error: float
+    converged: bool = True
 
     @property
     def difference(self) -> float:
+        """`found` less `expected`."""
         return self.found - self.expected
 
     @property
     def agrees(self) -> bool:
+        """Whether both routes converged, and differ by at most `error`."""
         return self.converged and abs(self.difference) <= self.error
 
     @property
     def verdict(self) -> str:
+        """ "agrees", "DIFFERS" or "UNCONVERGED"."""
         return "agrees" if self.agrees else "DIFFERS" if self.converged else "UNCONVERGED"
 
 
 @dataclass(frozen=True, eq=False)
-class Verification:
+class Verification(Displayed):
+    """One task by every route. `summary` gives the comparisons as a table.
+
+    Attributes:
+        prediction: The PDE solver's answer.
+        comparisons: One for each quantity and other route.
+        notes: Why a route does not apply, or what may explain a difference.
+    """
+
     prediction: Prediction
     comparisons: tuple[Comparison, ...]
-    notes: tuple[str, ...]  #: why a route does not apply, or what may explain a difference
+    notes: tuple[str, ...]
 
     @property
     def passed(self) -> bool:
@@ -64,6 +87,7 @@ class Verification:
         return self.passed
 
     def summary(self) -> str:
+        """The comparisons as a table, with the notes and a verdict."""
         table = [("route", "quantity", "PDE", "this route", "difference", "error bar", "")]
         for row in self.comparisons:
             values = f"{row.expected:.10g}", f"{row.found:.10g}"
@@ -81,7 +105,7 @@ def verify(
     trials: int = 24,
     *,
     samples: int = 4000,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> Verification:
     """Compare the PDE solver with its certificate, a cascade, the Gamma-limit and the estimator.

@@ -109,6 +109,7 @@ CALLS = {
     "side_information": lambda: pmle.side_information(TERNARY[1], 0.8, 0.1),
     "GraphDesign": lambda: pmle.GraphDesign(100, 0.3, 0.1),
     "GraphAccuracy": lambda: pmle.GraphDesign(100, 0.3, 0.1).predict(),
+    "predict": lambda: pmle.predict(3, simulate=20, trials=2),
     "assess": lambda: pmle.assess(TASK),
     "bayes": lambda: pmle.bayes(9, TERNARY[1]),
     "state_evolution": lambda: pmle.state_evolution(9, TERNARY[1]),

@@ -2,8 +2,9 @@
 
 import argparse
 import inspect
+import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,8 +22,10 @@ from pmle.cli.notation import (
 )
 from pmle.cli.row_options import parse_law, parse_penalty, parse_rows
 from pmle.cli.user_files import reference_in
-from pmle.signals import Signal
-from pmle.spaces import Finite, Interval, Orthant, Space, Sphere
+from pmle.penalties import Penalty
+from pmle.rows import Rows
+from pmle.signals import Signal, as_signal
+from pmle.spaces import Finite, Interval, Orthant, Space, SpaceLike, Sphere
 from pmle.tasks import Task, universal_task
 
 PARTS = ("model", "loss", "signal", "space", "penalty", "rows")
@@ -111,28 +114,27 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def task_from_arguments(arguments: argparse.Namespace) -> Task:
-    options = TaskOptions.from_arguments(arguments)
-    task = options()
-    if options.snr not in (None, getattr(task.model, "snr", None)):
-        options.check_snr_matters([{}])
-    return task
+    return TaskOptions.from_arguments(arguments).checked_task()
 
 
 @dataclass(frozen=True)
 class TaskOptions:
-    """A task as it was typed. Calling it builds the task, so it serves as a sweep's family."""
+    """A task as it was typed. Calling it builds the task, so it serves as a sweep's family.
+
+    A part that is not text is taken as it is.
+    """
 
     snr: float | None
-    model: str | None
-    loss: str | None
-    beta: str | None
-    signal: str
-    space: str | None
+    model: str | models.Model | None
+    loss: str | models.Model | None
+    beta: str | Sequence[float] | None
+    signal: str | Signal
+    space: str | SpaceLike | Sphere | None
     alpha: Alpha
     size: float | None = None
     norm: float | None = None
-    penalty: str | None = None
-    rows: str | None = None
+    penalty: str | Penalty | None = None
+    rows: str | Rows | None = None
     null: str | None = None
     order: float = 2
 
@@ -144,6 +146,12 @@ class TaskOptions:
         """The task, after `changes` to whole options or to PART.ARGUMENT, such as loss.delta."""
         whole = {name: changes.pop(name) for name in vars(self) if name in changes}
         return replace(self, **whole)._task(changes)
+
+    def checked_task(self) -> Task:
+        task = self()
+        if self.snr not in (None, getattr(task.model, "snr", None)):
+            self.check_snr_matters([{}])
+        return task
 
     def check_snr_matters(self, points: Iterable[Mapping[str, Any]]) -> None:
         """Refuse an snr that would be ignored at all of `points`, which are sets of changes."""
@@ -171,7 +179,9 @@ class TaskOptions:
             of[part][argument] = value
         signal, own_space = _signal(self.signal, of["signal"])
         space: Any
-        if self.space is not None and name_of(self.space) in _SPHERES:
+        if not isinstance(self.space, str | None):
+            space = self.space
+        elif self.space is not None and name_of(self.space) in _SPHERES:
             kind = _SPHERES[name_of(self.space)]
             space = kind(**arguments_of("--space", self.space, defaults_of(kind), of["space"]))
         elif self.space is not None:
@@ -188,10 +198,12 @@ class TaskOptions:
         extras: dict[str, Any] = {
             "size": self.size,
             "norm": self.norm,
-            "penalty": None
-            if self.penalty is None
-            else parse_penalty(self.penalty, signal, of["penalty"]),
-            "rows": None if self.rows is None else parse_rows(self.rows, signal, of["rows"]),
+            "penalty": parse_penalty(self.penalty, signal, of["penalty"])
+            if isinstance(self.penalty, str)
+            else self.penalty,
+            "rows": parse_rows(self.rows, signal, of["rows"])
+            if isinstance(self.rows, str)
+            else self.rows,
             "null": self.null,
             "order": int(self.order) if self.order == int(self.order) else self.order,
         }
@@ -202,7 +214,8 @@ class TaskOptions:
         if self.snr is not None or self.model or self.loss or of["model"] or of["loss"]:
             raise ValueError("--beta takes the place of --snr, --model and --loss; leave those out")
         wanted = dict.fromkeys(Beta._fields) | {"b4": 0.0}
-        beta = arguments_of("--beta", f"beta:{self.beta or ''}", wanted, of["beta"])
+        text = self.beta if isinstance(self.beta, str | None) else ",".join(map(str, self.beta))
+        beta = arguments_of("--beta", f"beta:{text or ''}", wanted, of["beta"])
         plain = universal_task(beta.values())
         return Task(plain.model, plain.loss, signal, space, self.alpha, **extras)
 
@@ -236,8 +249,10 @@ def parse_alpha(word: str) -> Alpha:
 
 
 def parse_model(
-    option: str, text: str, snr: float | None, changes: Mapping[str, float]
+    option: str, text: str | models.Model, snr: float | None, changes: Mapping[str, float]
 ) -> models.Model:
+    if not isinstance(text, str):
+        return text
     if name_of(text) == "transformed":
         strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
         return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)
@@ -274,10 +289,14 @@ def _entrywise(option: str, text: str) -> Callable[[Any], Any]:
     return function
 
 
-def _signal(text: str, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:
+def _signal(text: str | Signal, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:
     """The signal, and the space of its own values if that is bounded and not too large."""
-    signal, ends = parse_law("--signal", text, changes)
-    if ends[1] - ends[0] == float("inf"):
+    if isinstance(text, str):
+        signal, ends = parse_law("--signal", text, changes)
+    else:
+        signal = as_signal(text)
+        ends = (-math.inf, math.inf) if signal.continuous else (signal.atoms[0], signal.atoms[-1])
+    if ends[1] - ends[0] == math.inf:
         return signal, None
     if signal.continuous:
         return signal, Interval(*ends)

@@ -1,12 +1,21 @@
 """The public clustering."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    checked_seed,
+    positive_number,
+    thread_count,
+    whole_number,
+)
 from pmle.clustering.known import given_groups
 from pmle.clustering.result import Clustering
 from pmle.clustering.sources import as_source
@@ -19,7 +28,7 @@ Pattern: TypeAlias = Literal["auto", "attract", "repel"]
 def cluster(
     data: Any,
     k: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
     *,
     known: Any = None,

@@ -1,5 +1,7 @@
 """What `cluster` returns, and its check."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Callable, Hashable
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, checked_seed, thread_count
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count
 from pmle._text import counted, two_columns
 from pmle.clustering.known import group_codes
 from pmle.clustering.sources import Pairs, Source
@@ -113,7 +115,7 @@ class Clustering:
             raise ValueError(f"classify is for a table, but the data were taken for {self.kind}")
         return self._classifier(new_rows)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Each row's group, and its probability of each under the fitted model."""
         import pandas as pd
 
@@ -136,7 +138,7 @@ class Clustering:
         return int(np.count_nonzero(classes >= 0) - right)
 
     def check(
-        self, *, level: float = 0.01, seed: int = 0, threads: int | None = None
+        self, *, level: float = 0.01, seed: Seed = 0, threads: int | None = None
     ) -> ClusterCheck:
         """Whether there is structure, and if so the share of rows that may be misplaced.
 

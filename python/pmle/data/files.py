@@ -1,5 +1,7 @@
 """Reading a matrix or a table from a file of any supported kind."""
 
+from __future__ import annotations
+
 import io
 import lzma
 import os
@@ -110,7 +112,7 @@ def read_table(
     header: bool | None = None,
     key: str | None = None,
     row_names: bool | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Read a table of numbers of any shape, such as items by features, with its names.
 
     The arguments are those of `read_matrix`, and `row_names` says whether the first column names

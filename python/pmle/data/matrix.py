@@ -1,5 +1,7 @@
 """A square symmetric matrix with names and missing entries, checked in one pass."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, floats, thread_count
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.data.storage import Storage, canonical_rows, is_sparse, store
 
@@ -23,24 +26,40 @@ _BLOCK_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
-class DataMatrix:
-    """Made by `read_matrix`, and accepted wherever a matrix is. The diagonal means nothing."""
+class DataMatrix(Displayed):
+    """Made by `read_matrix`, and accepted wherever a matrix is. The diagonal means nothing.
 
-    values: Any  #: an array or SciPy's compressed rows; often the caller's, so never written to
-    hidden: NDArray[np.bool_] | None = None  #: a masked array's mask; NaN is missing as well
+    Attributes:
+        values: An array or SciPy's compressed rows; often the caller's, so never written to.
+        hidden: A masked array's mask; NaN is missing as well.
+        labels: The rows' names, if they have any.
+        missing: Pairs i < j with no value.
+        duplicates: Edges that repeated a pair, and were added to it.
+        loops: Non-zero diagonal entries, all ignored.
+        absent: What a pair is that a sparse matrix does not store.
+        zeros: Observed pairs i < j that are 0.
+        least: The lowest entry off the diagonal, or 0.
+        peak: The largest size of an entry off the diagonal.
+        weights: Where in an edge list's file they were found, in words.
+        reading: How its file was read, in words.
+    """
+
+    values: Any
+    hidden: NDArray[np.bool_] | None = None
     labels: Labels | None = None
-    missing: int = 0  #: pairs i < j with no value
-    duplicates: int = 0  #: edges that repeated a pair, and were added to it
-    loops: int = 0  #: non-zero diagonal entries, all ignored
-    absent: Absent = "zero"  #: what a pair is that a sparse matrix does not store
-    zeros: int = 0  #: observed pairs i < j that are 0
-    least: float = 0.0  #: the lowest entry off the diagonal, or 0
-    peak: float = 0.0  #: the largest size of an entry off the diagonal
-    weights: str | None = None  #: where in an edge list's file they were found, in words
-    reading: str | None = None  #: how its file was read, in words
+    missing: int = 0
+    duplicates: int = 0
+    loops: int = 0
+    absent: Absent = "zero"
+    zeros: int = 0
+    least: float = 0.0
+    peak: float = 0.0
+    weights: str | None = None
+    reading: str | None = None
 
     @property
     def n(self) -> int:
+        """The number of rows."""
         return self.values.shape[0]
 
     @property
@@ -55,9 +74,10 @@ class DataMatrix:
 
     @cached_property
     def storage(self) -> Storage:
+        """The entries as the engines read them."""
         return store(self.values, self.hidden, self.absent == "missing")
 
-    def dense(self, reason: str) -> "DataMatrix":
+    def dense(self, reason: str) -> DataMatrix:
         """The same matrix as an array, for work that `reason` says needs every pair."""
         if not is_sparse(self.values):
             return self
@@ -94,6 +114,7 @@ class DataMatrix:
             yield rows + top, others + top, entries
 
     def name(self, row: int) -> Hashable:
+        """A row's name, or its number."""
         return int(row) if self.labels is None else self.labels[row]
 
 

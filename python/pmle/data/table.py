@@ -1,5 +1,7 @@
 """A table of items by features, with its names, and the objects in which people hold one."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Hashable
@@ -10,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, floats
+from pmle._display import Displayed
 from pmle.data.convert import as_matrix, is_instance, is_labelled
 from pmle.data.matrix import Absent, DataMatrix, Labels
 from pmle.data.storage import canonical_rows, is_sparse
@@ -18,7 +21,7 @@ MAX_SIDE = 50_000_000  #: rows or columns of a table
 
 
 @dataclass(frozen=True, eq=False)
-class DataTable:
+class DataTable(Displayed):
     """Items by features. Made by `as_table`, and accepted wherever a table is.
 
     Attributes:
@@ -38,6 +41,7 @@ class DataTable:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         rows, columns = self.values.shape
         return rows, columns
 

@@ -1,11 +1,14 @@
 """A prediction with its baselines beside it."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from pmle._display import Displayed
 from pmle.decisions.families import as_task
 from pmle.tasks import Task
 from pmle.theory.baselines import (
@@ -49,20 +52,29 @@ COLUMNS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Displayed):
     """How a task's estimator will do, and how others would on the same data.
 
     Beside the fields below, `reachable`, `algorithmic_value` and `trapped` say whether an algorithm
     can find the estimate. They take tens of solves, so they are worked out when first read.
+
+    Attributes:
+        task: What was assessed.
+        prediction: The limit of the task's own estimator.
+        fisher_information: Of one entry under the model; snr^2 for standard Gaussian noise.
+        bayes: The best of all estimators.
+        message_passing: The best known in polynomial time.
+        eigenvector: Of the loss's centred score matrix; not a number for a tensor.
+        constant: Ignoring the data.
     """
 
     task: Task
-    prediction: "Prediction"
+    prediction: Prediction
     fisher_information: float
-    bayes: Accuracy  #: the best of all estimators
-    message_passing: Accuracy  #: the best known in polynomial time
-    eigenvector: Accuracy  #: of the loss's centred score matrix; not a number for a tensor
-    constant: Accuracy  #: ignoring the data
+    bayes: Accuracy
+    message_passing: Accuracy
+    eigenvector: Accuracy
+    constant: Accuracy
 
     @property
     def informative(self) -> bool:
@@ -70,12 +82,12 @@ class Assessment:
         return is_informative(self.prediction)
 
     @cached_property
-    def certificate(self) -> "Certificate | None":
+    def certificate(self) -> Certificate | None:
         """Proved bounds on the value; None where b4 > 0 leaves no finite one."""
         return None if math.isnan(self.prediction.value) else self.prediction.certificate()
 
     @cached_property
-    def profile(self) -> "Profile | None":
+    def profile(self) -> Profile | None:
         """psi from M = 0 to the maximum; None where b4 collapses the estimate to a constant."""
         from pmle.theory.profiles import profile_of
 
@@ -111,6 +123,7 @@ class Assessment:
         }
 
     def to_dict(self) -> dict[str, Any]:
+        """The numbers, under the names that a sweep gives its columns."""
         return {name: attrgetter(source)(self) for name, source in COLUMNS.items()}
 
     def __repr__(self) -> str:
@@ -135,10 +148,10 @@ def assess(task: Task, **options: Any) -> Assessment:
     )
 
 
-def earned_cosine(prediction: "Prediction") -> float:
+def earned_cosine(prediction: Prediction) -> float:
     """The cosine, counted as 0 where it is undefined because the estimate is 0."""
     return 0.0 if math.isnan(prediction.cosine) else prediction.cosine
 
 
-def is_informative(prediction: "Prediction") -> bool:
+def is_informative(prediction: Prediction) -> bool:
     return bool(prediction.cosine > prediction._problem.blind_cosine + MARGIN)

@@ -1,5 +1,7 @@
 """Where, along a family of tasks, the accuracy passes a level or the phase changes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from pmle._arguments import finite_number
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.decisions.assessment import MARGIN, earned_cosine
 from pmle.decisions.families import Family, as_task, check_family, checked_range, point_in_range
@@ -36,13 +39,17 @@ _SMALLEST_JUMP = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Threshold:
+class Threshold(Displayed):
     """A crossing, which bisection has narrowed to one part in a million.
 
-    `location`: the parameter there. `jump`, `jump_size`: whether the cosine is discontinuous, and
-    by how much. `rising`: whether the better side, or the symmetric one, has the larger parameter.
-    `converged`: whether the solves on both sides met their tolerance. `below`, `above`: the
-    estimator's predictions at parameters just under and just over `location`.
+    Attributes:
+        location: The parameter there.
+        jump: Whether the cosine is discontinuous.
+        jump_size: By how much.
+        rising: Whether the better side, or the symmetric one, has the larger parameter.
+        converged: Whether the solves on both sides met their tolerance.
+        below: The estimator's prediction just under `location`.
+        above: That just over it.
     """
 
     location: float

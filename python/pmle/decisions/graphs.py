@@ -7,6 +7,8 @@ factor theta (1 + eps c x0) / k, the signal is theta (x0 - c), b1 gains k and b2
 edge's variance is p (1 - p), which is no product, so f1 is set to match its row sums.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +17,15 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, finite_number, finite_vector, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    checked_seed,
+    finite_number,
+    finite_vector,
+    whole_number,
+)
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle._text import two_columns
 from pmle.data import MAX_NODES
@@ -35,7 +45,7 @@ _MOST_EDGES = 2e8
 
 
 @dataclass(frozen=True, repr=False)
-class GraphAccuracy:
+class GraphAccuracy(Displayed):
     """What the split of greatest modularity is expected to achieve.
 
     Attributes:
@@ -76,12 +86,16 @@ class GraphAccuracy:
 
 @dataclass(frozen=True, eq=False)
 class GraphDesign:
-    """A graph of `n` nodes in two groups, whose pairs are linked with the probability `within` a
-    group or `between` the groups.
+    """A random graph with two groups.
 
-    `shares` are the groups' shares of the nodes. `degrees` makes some nodes more active than
-    others: a pair's probability is multiplied by the two nodes' expected degrees, each over the
-    mean one. It is a sequence of any length, or a SciPy law.
+    Attributes:
+        n: The number of nodes.
+        within: The probability that a pair within a group is linked.
+        between: That for a pair between the groups.
+        shares: The groups' shares of the nodes.
+        degrees: Makes some nodes more active than others: a pair's probability is multiplied by the
+            two nodes' expected degrees, each over the mean one. It is a sequence of any length, or
+            a SciPy law.
     """
 
     n: int
@@ -125,7 +139,7 @@ class GraphDesign:
         growth = self._growth(error, 1 / max(self.within, self.between), lambda by: (self.n, by))
         return math.ceil(growth * self._mean_degree(self.n) * self.n / 2)
 
-    def sample(self, seed: int = 0) -> tuple[Any, FloatArray]:
+    def sample(self, seed: Seed = 0) -> tuple[Any, FloatArray]:
         """A SciPy `csr_array` of 0 and 1, and each node's group: 1 for the first, and -1."""
         n, generator = (
             whole_number("n", self.n, 2, MAX_NODES),

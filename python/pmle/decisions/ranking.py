@@ -1,8 +1,10 @@
 """Several losses for one model, best first."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from pmle._arguments import thread_count
 from pmle._parallel import run_all
@@ -11,7 +13,7 @@ from pmle.decisions.assessment import assess
 from pmle.decisions.families import failure_text
 from pmle.models import Model, as_model
 from pmle.signals import Signal
-from pmle.spaces import Space
+from pmle.spaces import Space, SpaceLike
 from pmle.tasks import Task
 
 if TYPE_CHECKING:
@@ -32,11 +34,11 @@ def rank_losses(
     model: Model,
     losses: Mapping[str, Model] | Iterable[Model],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     alpha: Alpha = None,
     *,
     threads: int | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row for each loss, by falling cosine. A loss with no prediction comes last, with the cause.
 
     `efficiency` is b2^2 / b1 over the Fisher information: the share that the loss's score keeps.
@@ -46,7 +48,7 @@ def rank_losses(
     if not isinstance(losses, Iterable):
         raise TypeError(f"losses must be a list of losses, or a dict of them, not {losses!r}")
     pairs = losses.items() if isinstance(losses, Mapping) else [(None, loss) for loss in losses]
-    tasks = [Task(model, loss, signal, space, alpha) for _, loss in pairs]
+    tasks = [Task(model, loss, signal, cast(Space, space), alpha) for _, loss in pairs]
     if not tasks:
         raise ValueError("losses is empty")
     names = [repr(as_model("loss", loss)) if name is None else name for name, loss in pairs]

@@ -1,5 +1,7 @@
 """Entry-wise errors, from the predicted joint law of an estimated entry and its true value."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pmle._arguments import FloatArray, finite_number
+from pmle._display import Displayed
 from pmle.theory.results import JointLaw
 
 if TYPE_CHECKING:
@@ -16,16 +19,24 @@ _MOST_CLASSES = 256  # beyond this, the signal is as good as continuous
 
 
 @dataclass(frozen=True)
-class ErrorRates:
-    """A rate is not a number when the entries that it counts among do not occur."""
+class ErrorRates(Displayed):
+    """Shares of entries, from 0 to 1. One is not a number when the entries that it counts among do
+    not occur.
 
-    misclassification: float  #: the true value is not the one nearest to the estimated entry
-    sign_error: float  #: among entries where both are non-zero, their signs differ
-    false_discovery: float  #: among discoveries, the true entry is 0
-    power: float  #: among true entries that are not 0, the discoveries
+    Attributes:
+        misclassification: The true value is not the one nearest to the estimated entry.
+        sign_error: Among entries where both are non-zero, their signs differ.
+        false_discovery: Among discoveries, the true entry is 0.
+        power: Among true entries that are not 0, the discoveries.
+    """
+
+    misclassification: float
+    sign_error: float
+    false_discovery: float
+    power: float
 
 
-def error_rates(prediction: "Prediction | JointLaw", cutoff: float = 0.0) -> ErrorRates:
+def error_rates(prediction: Prediction | JointLaw, cutoff: float = 0.0) -> ErrorRates:
     """The limiting rates, where a discovery is an estimated entry above `cutoff` in size.
 
     An entry half way between two true values is given to each half of the time.
@@ -51,7 +62,7 @@ def error_rates(prediction: "Prediction | JointLaw", cutoff: float = 0.0) -> Err
     )
 
 
-def _cut_law(prediction: "Prediction", cutoff: float) -> JointLaw:
+def _cut_law(prediction: Prediction, cutoff: float) -> JointLaw:
     """On an interval the law is binned, and no bin may straddle a value that decides a rate."""
     coarse = prediction.joint_law(1)
     if coarse.truth.size > _MOST_CLASSES:

@@ -1,5 +1,7 @@
 """Choosing hyper-parameters by the predicted cosine."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Mapping
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray, thread_count
+from pmle._display import Displayed
 from pmle._parallel import run_all
 from pmle._progress import Progress
 from pmle.decisions.assessment import MARGIN, earned_cosine, is_informative
@@ -32,26 +35,39 @@ _REFUSED = -2.0  # below the merit of every task
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
-    """The best parameters found: a local maximum, reached from the best point of a coarse grid."""
+class Tuning(Displayed):
+    """The best parameters found: a local maximum, reached from the best point of a coarse grid.
+
+    Attributes:
+        parameters: Their values, by name.
+        cosine: Between x and x0 with those.
+        informative: If False, nothing that was tried beats a constant vector.
+        at_bound: The parameters at an end of their range, which may be too narrow.
+        converged: Whether the search settled, and its last solve met its tolerance.
+        evaluations: The number of points that were solved.
+        refused: How many more points were left out.
+        refusals: Why, each cause once.
+        task: The task with those parameters.
+        prediction: Its limit.
+    """
 
     parameters: dict[str, float]
     cosine: float
-    informative: bool  #: if False, nothing that was tried beats a constant vector
-    at_bound: tuple[str, ...]  #: the parameters at an end of their range, which may be too narrow
-    converged: bool  #: whether the search settled, and its last solve met its tolerance
+    informative: bool
+    at_bound: tuple[str, ...]
+    converged: bool
     evaluations: int
-    refused: int  #: how many more points were left out
-    refusals: tuple[str, ...] = field(repr=False)  #: why, each cause once
+    refused: int
+    refusals: tuple[str, ...] = field(repr=False)
     task: Task = field(repr=False)
-    prediction: "Prediction" = field(repr=False)
+    prediction: Prediction = field(repr=False)
 
 
 class _Candidate(NamedTuple):
     merit: float
     shares: tuple[float, ...]
     task: Task
-    prediction: "Prediction"
+    prediction: Prediction
 
 
 def tune(

@@ -1,5 +1,7 @@
 """How hard a search works, and the constraints that it keeps."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
@@ -29,15 +31,19 @@ _MAX_BOUND_SITES = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Closed ranges (low, high) for S = |x|^2 / N, M = x . truth / N and v = mean(x).
+    """Closed ranges (low, high) for the estimate's moments. An infinite end leaves that side open.
 
-    An infinite end leaves that side open.
+    Attributes:
+        norm: For S = |x|^2 / N.
+        overlap: For M = x . truth / N.
+        mean: For v = mean(x).
+        truth: (N,); needed with `overlap`.
     """
 
     norm: tuple[float, float] | None = None
     overlap: tuple[float, float] | None = None
     mean: tuple[float, float] | None = None
-    truth: ArrayLike | None = None  # (N,); needed with `overlap`
+    truth: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         for name in ("norm", "overlap", "mean"):
@@ -69,7 +75,7 @@ class SearchOptions:
 
     def __post_init__(self) -> None:
         positive_number("effort", self.effort)
-        checked_seed(self.seed)
+        object.__setattr__(self, "seed", checked_seed(self.seed))
         thread_count(self.threads)
         checked_time_limit(self.time_limit)
         if self.method not in get_args(Method):

@@ -1,27 +1,29 @@
 """The public calls: `ground_state`, and `maximize` beneath it."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import finite_number, thread_count
+from pmle._arguments import Seed, checked_seed, finite_number, thread_count
 from pmle._progress import Progress
 from pmle.estimation.bound import upper_bound
 from pmle.estimation.objective import Objective, Terms, checked_terms, checked_vector
 from pmle.estimation.options import Method, SearchOptions, Windows
 from pmle.estimation.result import SearchResult
 from pmle.penalties import Penalty, as_site
-from pmle.spaces import PLUS_MINUS_ONE, Space, as_space, one_modulus
+from pmle.spaces import PLUS_MINUS_ONE, Space, SpaceLike, as_space, one_modulus
 
 NO_BOUND = 'bound=True takes no penalty; for a proof on a small problem, use method="exact"'
 
 
 def ground_state(
     J: Any,
-    space: Space = PLUS_MINUS_ONE,
+    space: SpaceLike = PLUS_MINUS_ONE,
     effort: float = 1.0,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
     time_limit: float | None = None,
     *,
@@ -75,7 +77,16 @@ def ground_state(
         diagonal=not one_modulus(as_space(space)),
     )
     options = SearchOptions(
-        effort, seed, threads, time_limit, method, size, windows, starts, restarts, bound
+        effort,
+        checked_seed(seed),
+        threads,
+        time_limit,
+        method,
+        size,
+        windows,
+        starts,
+        restarts,
+        bound,
     )
     return search_terms(
         checked_terms(objective)._replace(costs=site.search_costs), site.space, options

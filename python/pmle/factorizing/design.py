@@ -1,5 +1,7 @@
 """How large a table must be for a given accuracy, predicted and simulated."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Callable
@@ -8,7 +10,15 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, finite_number, positive_number, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    checked_seed,
+    finite_number,
+    positive_number,
+    whole_number,
+)
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.factorizing.estimator import factorize
 from pmle.signals import Signal, as_signal
@@ -22,7 +32,7 @@ _MOST_ENTRIES = 500_000_000  # of a simulated table
 
 
 @dataclass(frozen=True, eq=False)
-class TableSimulation:
+class TableSimulation(Displayed):
     """What `factorize` achieved on tables drawn from a design.
 
     Attributes:
@@ -83,7 +93,7 @@ class TableDesign:
         return _fewest("columns", cosine, of, lambda columns: self.predict(rows, columns, method))
 
     def sample(
-        self, rows: int, columns: int, seed: int | np.random.Generator = 0
+        self, rows: int, columns: int, seed: Seed = 0
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """A table, with its u and v."""
         shape = whole_number("rows", rows, 1), whole_number("columns", columns, 1)
@@ -101,7 +111,7 @@ class TableDesign:
         return table, u, v
 
     def simulate(
-        self, rows: int, columns: int, trials: int = 8, seed: int = 0, threads: int | None = None
+        self, rows: int, columns: int, trials: int = 8, seed: Seed = 0, threads: int | None = None
     ) -> TableSimulation:
         """Run `factorize` at rank 1, without centring, on tables drawn from the design."""
         cosines = np.empty((whole_number("trials", trials, 1), 2))

@@ -1,9 +1,11 @@
 """`factorize`: the low-rank factors of a table."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
-from pmle._arguments import finite_number, whole_number
+from pmle._arguments import Seed, finite_number, whole_number
 from pmle._progress import Progress
 from pmle.factorizing.linear import LinearFit
 from pmle.factorizing.losses import Loss
@@ -17,7 +19,7 @@ MOST_RANK = 200
 def factorize(
     X: Any,
     rank: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
     *,
     loss: Loss = "auto",

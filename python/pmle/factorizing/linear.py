@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, thread_count
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count
 from pmle._progress import Progress
 from pmle.data.table import as_table
 from pmle.factorizing.entries import SIDES, Operator, Pair, each_side, usable_entries
@@ -80,7 +80,7 @@ class LinearFit:
     """
 
     def __init__(
-        self, X: Any, seed: int, threads: int | None, loss: Loss, centre: bool, progress: Progress
+        self, X: Any, seed: Seed, threads: int | None, loss: Loss, centre: bool, progress: Progress
     ) -> None:
         self.seed, self.progress = checked_seed(seed), progress
         self.random = random = np.random.default_rng(self.seed)

@@ -1,5 +1,7 @@
 """What `factorize` returns."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Hashable
@@ -82,6 +84,7 @@ class Factorization:
 
     @property
     def rank(self) -> int:
+        """The number of factors."""
         return len(self.strengths)
 
     def reconstruct(self) -> FloatArray:
@@ -116,7 +119,7 @@ class Factorization:
             fit.settle(self.rank)
             return spectrum(fit, whole_number("count", count, 1))
 
-    def to_frame(self, side: Literal["rows", "columns"] = "rows") -> "pd.DataFrame":
+    def to_frame(self, side: Literal["rows", "columns"] = "rows") -> pd.DataFrame:
         """`rows` or `columns`, by label."""
         import pandas as pd
 

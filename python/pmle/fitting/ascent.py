@@ -1,12 +1,22 @@
 """Projected gradient ascent on the pseudo-likelihood, as in the paper's experiments."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    checked_seed,
+    positive_number,
+    thread_count,
+    whole_number,
+)
+from pmle._display import Displayed
 from pmle.beta import Alpha, as_alpha
 from pmle.data import as_matrix
 from pmle.data.convert import aligned_vector
@@ -15,19 +25,28 @@ from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.nulls import dense_if_needed, given_loss
 from pmle.fitting.result import cosines
 from pmle.models import as_model
-from pmle.spaces import PLUS_MINUS_ONE, Space, as_space
+from pmle.spaces import PLUS_MINUS_ONE, SpaceLike, as_space
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ascent:
-    """A path to a local maximum. `fit` usually finds a higher one."""
+class Ascent(Displayed):
+    """A path to a local maximum. `fit` usually finds a higher one.
 
-    x: FloatArray  #: the last iterate, moved to the nearest point of the space
-    value: float  #: (objective at x - objective at 0) / N, as in `fit`
-    trajectory: FloatArray  #: (steps taken + 1, N) iterates in the space's convex hull
-    values: FloatArray  #: the value at each of them
-    converged: bool  #: whether it stopped moving before the steps ran out
-    labels: Labels | None = None  #: the rows' names, if they have any
+    Attributes:
+        x: The last iterate, moved to the nearest point of the space.
+        value: (objective at x - objective at 0) / N, as in `fit`.
+        trajectory: (steps taken + 1, N) iterates in the space's convex hull.
+        values: The value at each of them.
+        converged: Whether it stopped moving before the steps ran out.
+        labels: The rows' names, if they have any.
+    """
+
+    x: FloatArray
+    value: float
+    trajectory: FloatArray
+    values: FloatArray
+    converged: bool
+    labels: Labels | None = None
 
     def cosines(self, truth: ArrayLike) -> FloatArray:
         """|cosine| between each iterate and `truth`."""
@@ -43,7 +62,7 @@ class Ascent:
 def gradient_ascent(
     Y: Any,
     loss: Any,
-    space: Space = PLUS_MINUS_ONE,
+    space: SpaceLike = PLUS_MINUS_ONE,
     null: Any = "mean",
     alpha: Alpha = "auto",
     *,
@@ -51,7 +70,7 @@ def gradient_ascent(
     steps: int = 100,
     step_size: float | None = None,
     start: ArrayLike | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> Ascent:
     """Repeat x <- clip(x + step_size * gradient) on the objective of `fit`.

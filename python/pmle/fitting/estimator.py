@@ -1,5 +1,7 @@
 """The public fit."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias, get_args
@@ -7,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import thread_count
+from pmle._arguments import Seed, checked_seed, thread_count
 from pmle.beta import Alpha, as_alpha
 from pmle.data import as_matrix
 from pmle.data.convert import aligned_rows
@@ -22,7 +24,7 @@ from pmle.fitting.search import Maximum, Search, Settings
 from pmle.fitting.selection import fit_chosen
 from pmle.models import Model, as_model
 from pmle.penalties import Penalty, as_site
-from pmle.spaces import PLUS_MINUS_ONE, Space
+from pmle.spaces import PLUS_MINUS_ONE, SpaceLike
 
 Groups: TypeAlias = Literal["auto", "attract", "repel", "either"]
 
@@ -30,11 +32,11 @@ Groups: TypeAlias = Literal["auto", "attract", "repel", "either"]
 def fit(
     Y: Any,
     loss: Any = None,
-    space: Space = PLUS_MINUS_ONE,
+    space: SpaceLike = PLUS_MINUS_ONE,
     null: Any = "auto",
     alpha: Alpha = "auto",
     size: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     *,
     groups: Groups = "auto",
     absent: Absent | None = None,
@@ -98,7 +100,7 @@ def fit(
         if not np.isfinite(starts).all():
             raise ValueError("starts must be finite; fill any undetermined entries first")
     options = SearchOptions(
-        effort, seed, threads, time_limit, method, size, None, starts, restarts, bound
+        effort, checked_seed(seed), threads, time_limit, method, size, None, starts, restarts, bound
     )
     null_name = null if null is None or isinstance(null, str) else "matrix"
     settings = Settings(

@@ -1,5 +1,7 @@
 """What `fit` returns."""
 
+from __future__ import annotations
+
 import math
 import numbers
 import os
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, thread_count
+from pmle._arguments import FloatArray, Seed, thread_count
 from pmle._text import counted, listed, look_alikes, two_columns
 from pmle.data import DataMatrix
 from pmle.data.convert import aligned_vector, in_row_order
@@ -42,25 +44,43 @@ _ROWS = {"mean": "even rows", "degree": "uneven degrees", "rows": "row effects"}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """The best estimate found. It is proven to be the maximum only if `status` is "optimal"."""
+    """The best estimate found. It is proven to be the maximum only if `status` is "optimal".
 
-    x: FloatArray  #: in the order of the matrix's rows; it has no meaning where `undetermined`
-    value: float  #: (objective at x - objective at 0) / N, less any penalty at x
+    Attributes:
+        x: The estimate, in the order of the matrix's rows; it has no meaning where `undetermined`.
+        value: (objective at x - objective at 0) / N, less any penalty at x.
+        status: "optimal" if proven, "heuristic" if the search spent its effort, or "time_limit".
+        bound: No x has a larger value; None unless asked for or proven.
+        margins: For each row, what the objective loses if it alone takes its next best value.
+        undetermined: True for the rows of which the data say nothing.
+        agreement: The mean |cosine| between x and the ends of the random restarts.
+        restarts: The number of those restarts.
+        settings: The estimator as it was fitted: its `space`, `null`, `alpha`, `size`, `groups`,
+            `penalty`, and the `kind` of data that it was chosen for.
+        loss: What was maximised, with any scale that was chosen; None for blocks.
+        centre: What a robust fit took off Y before it applied `loss`.
+        affinities: Of a block model: edges over those expected, for +1 and -1.
+        components: Each row's component of the observed pairs, where 0 is the largest; None if
+            there is only one.
+        outliers: For a robust loss, the farthest few entries, each with its two rows.
+        matrix: The data, with the counts of `missing` pairs, `duplicates` and `loops`.
+    """
+
+    x: FloatArray
+    value: float
     status: Status
-    bound: float | None  #: no x has a larger value; None unless asked for or proven
-    margins: FloatArray  #: what the objective loses if this row alone takes its next best value
-    undetermined: NDArray[np.bool_]  #: rows of which the data say nothing
-    agreement: float  #: the mean |cosine| between x and the ends of the random restarts
+    bound: float | None
+    margins: FloatArray
+    undetermined: NDArray[np.bool_]
+    agreement: float
     restarts: int
     settings: Settings
-    loss: Model | None  #: what was maximised, with any scale that was chosen; None for blocks
-    centre: float  #: what a robust fit took off Y before it applied `loss`
-    affinities: FloatArray | None  #: of a block model: edges over those expected, for +1 and -1
-    components: (
-        NDArray[np.intp] | None
-    )  #: of the observed pairs, if there are several; 0 is largest
-    outliers: tuple[tuple[Hashable, Hashable, float], ...]  #: the farthest few, for a robust loss
-    matrix: DataMatrix  #: the data, with the counts of `missing` pairs, `duplicates` and `loops`
+    loss: Model | None
+    centre: float
+    affinities: FloatArray | None
+    components: NDArray[np.intp] | None
+    outliers: tuple[tuple[Hashable, Hashable, float], ...]
+    matrix: DataMatrix
     _target: PseudoLikelihood
 
     @property
@@ -76,11 +96,11 @@ class Fit:
                 groups.setdefault(value, []).append(label)
         return dict(sorted(groups.items(), reverse=True))
 
-    def to_series(self) -> "pd.Series[float]":
+    def to_series(self) -> pd.Series[float]:
         """x by label, with NaN at undetermined rows."""
         return self.to_frame()["estimate"]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Each row's estimate and margin, and whether it is undetermined."""
         import pandas as pd
 
@@ -115,7 +135,7 @@ class Fit:
         *,
         level: float = 0.01,
         coverage: float = 0.95,
-        seed: int = 0,
+        seed: Seed = 0,
         threads: int | None = None,
     ) -> Check:
         """Whether there is structure, how many rows may be misplaced, and what the theory expects.

@@ -1,5 +1,7 @@
 """What every model and loss offers."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property

@@ -1,5 +1,7 @@
 """The catalogue's models with discrete outcomes. As losses, their formulas take any real y."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -14,7 +16,12 @@ from pmle.models.sums import Atoms, lattice
 
 @dataclass(frozen=True)
 class Bernoulli(Model):
-    """The block model: y is 1 with probability p + snr w, and otherwise 0."""
+    """The block model: y is 1 with probability p + snr w, and otherwise 0.
+
+    Attributes:
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+        p: The probability of an edge without the signal.
+    """
 
     snr: float
     p: float = 0.5
@@ -62,7 +69,12 @@ class Bernoulli(Model):
 
 @dataclass(frozen=True)
 class SparseRademacher(Model):
-    """y is +1 and -1 with probability p/2 + snr w each, and otherwise 0."""
+    """y is +1 and -1 with probability p/2 + snr w each, and otherwise 0.
+
+    Attributes:
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+        p: The probability that y is not 0, without the signal.
+    """
 
     snr: float
     p: float
@@ -109,7 +121,11 @@ class SparseRademacher(Model):
 
 @dataclass(frozen=True)
 class Signs(Model):
-    """The sign of a spiked matrix: y = sign(snr w + z), with z standard normal."""
+    """The sign of a spiked matrix: y = sign(snr w + z), with z standard normal.
+
+    Attributes:
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+    """
 
     snr: float
 
@@ -159,7 +175,12 @@ class Signs(Model):
 
 @dataclass(frozen=True)
 class Poisson(Model):
-    """Counts: y is Poisson with mean rate + snr w."""
+    """Counts: y is Poisson with mean rate + snr w.
+
+    Attributes:
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+        rate: The mean count without the signal.
+    """
 
     snr: float
     rate: float

@@ -1,5 +1,7 @@
 """The information parameters that a data matrix reveals: b1, b3 and b4, but not b2."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pmle._arguments import FloatArray, finite_number, floats
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.data import DataMatrix, as_matrix
 from pmle.models.base import Model
@@ -16,8 +19,21 @@ from pmle.models.steps import loss_step
 
 
 @dataclass(frozen=True)
-class InformationEstimate:
-    """Means over the observed pairs, with their standard errors."""
+class InformationEstimate(Displayed):
+    """Means over the observed pairs, with their standard errors.
+
+    Attributes:
+        b1: Var g', the noise.
+        b3: -E g'', the penalty on the norm.
+        b4: E g', the score.
+        b1_error: The standard error of b1.
+        b3_error: The standard error of b3.
+        b4_error: The standard error of b4.
+        allowance: How much of b4 a signal with a non-zero mean could account for.
+        p_value: Of the hypothesis that the loss is well scored.
+        ill_scored: Whether that hypothesis is rejected at the chosen level.
+        pairs: The number of observed pairs.
+    """
 
     b1: float
     b3: float
@@ -25,9 +41,9 @@ class InformationEstimate:
     b1_error: float
     b3_error: float
     b4_error: float
-    allowance: float  #: how much of b4 a signal with a non-zero mean could account for
-    p_value: float  #: of the hypothesis that the loss is well scored
-    ill_scored: bool  #: whether that hypothesis is rejected at the chosen level
+    allowance: float
+    p_value: float
+    ill_scored: bool
     pairs: int
 
     def __str__(self) -> str:

@@ -1,5 +1,7 @@
 """A user's own g(y, w), as a model or as a loss."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Callable
@@ -36,6 +38,10 @@ class Likelihood(UserModel):
 
     As a model it must be a normalised log-density or log-probability on `support`: a list of
     values, a (low, high) tuple, or None for the real line. A loss needs no support.
+
+    Attributes:
+        function: g(y, w), in nats.
+        support: The values that y can take.
     """
 
     function: Callable[[Any, Any], Any]

@@ -1,5 +1,7 @@
 """The catalogue's functions of the residual y - snr w."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +20,13 @@ from pmle.models.quadrature import normal
 
 @dataclass(frozen=True)
 class Gaussian(Model):
-    """g = -(y - mean - snr w)^2 / (2 sigma^2): a spiked Wigner matrix, or least squares."""
+    """g = -(y - mean - snr w)^2 / (2 sigma^2): a spiked Wigner matrix, or least squares.
+
+    Attributes:
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+        mean: Of the noise, in the units of y.
+        sigma: Its standard deviation.
+    """
 
     snr: float
     mean: float = 0.0
@@ -71,7 +79,12 @@ class Gaussian(Model):
 
 @dataclass(frozen=True)
 class Huber(LossOnly):
-    """The loss -huber(y - snr w): r^2 / 2 up to |r| = delta, and linear beyond."""
+    """The loss -huber(y - snr w): r^2 / 2 up to |r| = delta, and linear beyond.
+
+    Attributes:
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+        delta: Where the loss turns linear, in the units of y.
+    """
 
     snr: float
     delta: float
@@ -100,7 +113,12 @@ class Huber(LossOnly):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Additive(Model):
-    """y = snr w + noise, for any SciPy law, continuous or discrete."""
+    """y = snr w + noise, for any SciPy law, continuous or discrete.
+
+    Attributes:
+        noise: A frozen SciPy law, in the units of y.
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
+    """
 
     noise: Any
     snr: float

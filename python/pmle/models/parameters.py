@@ -1,8 +1,11 @@
 """The information parameters of a model and a loss."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
+from pmle._display import Displayed
 from pmle.beta import Beta
 from pmle.models.base import Model
 from pmle.models.differences import EPSILON
@@ -14,16 +17,24 @@ _OUT_OF_RANGE = Beta(*[math.inf] * 4)
 
 
 @dataclass(frozen=True)
-class InformationReport:
-    """The information parameters with their evidence."""
+class InformationReport(Displayed):
+    """The information parameters with their evidence.
 
-    beta: Beta  #: b4 is exactly 0 when the loss counts as well scored
-    error: Beta  #: a bound on the error of each
-    computed_b4: float  #: b4 before that decision
-    closed_form: bool  #: whether formulas gave them, so that the error is rounding alone
+    Attributes:
+        beta: The four parameters. b4 is exactly 0 when the loss counts as well scored.
+        error: A bound on the error of each.
+        computed_b4: b4 before that decision.
+        closed_form: Whether formulas gave them, so that the error is rounding alone.
+    """
+
+    beta: Beta
+    error: Beta
+    computed_b4: float
+    closed_form: bool
 
     @property
     def well_scored(self) -> bool:
+        """Whether b4 counts as 0."""
         return self.beta.b4 == 0
 
 

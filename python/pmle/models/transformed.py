@@ -1,5 +1,7 @@
 """An entry-wise transformation of a spiked Gaussian matrix."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -27,6 +29,10 @@ class Transformed(UserModel):
 
     The function may have level stretches, jumps and turning points. As a loss this is the exact
     log-likelihood: a log-probability at a level's value, and a log-density elsewhere.
+
+    Attributes:
+        function: Applied to each entry.
+        snr: The signal-to-noise ratio, which multiplies w = x_i x_j / sqrt N.
     """
 
     function: Callable[[Any], Any]

@@ -1,5 +1,7 @@
 """The two halves of the universal task that the catalogue lacks."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -14,7 +16,11 @@ from pmle.models.sums import Atoms
 
 @dataclass(frozen=True)
 class Quadratic(LossOnly):
-    """The loss -(y - w)^2 / 2 - (b3 - 1) w^2 / 2: least squares with a b3 of either sign."""
+    """The loss -(y - w)^2 / 2 - (b3 - 1) w^2 / 2: least squares with a b3 of either sign.
+
+    Attributes:
+        b3: The penalty on the norm.
+    """
 
     b3: float
 

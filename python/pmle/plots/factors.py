@@ -1,5 +1,7 @@
 """A table's singular values against the noise, and its rows in two factors."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +19,7 @@ _MOST_GROUPS = 20
 _MARKERS = "o^"  # the colours repeat after ten
 
 
-def singular_values(result: Factorization, *, count: int = 30, ax: "Axes | None" = None) -> "Axes":
+def singular_values(result: Factorization, *, count: int = 30, ax: Axes | None = None) -> Axes:
     """The largest singular values of the evened table, with the bulk that noise alone would give.
 
     Values above the shaded bulk are factors. Where the rest follow the line, the noise fits.
@@ -43,8 +45,8 @@ def factors(
     groups: Any = None,
     *,
     which: tuple[int, int] = (1, 2),
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The rows in two factors, numbered from 1. Rows that were left out are not shown.
 
     `groups` colours them: a class for each row, or a Series or mapping by label.

@@ -1,5 +1,7 @@
 """A data matrix in the order of its estimate, and the affinities of its groups."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +22,7 @@ _MOST_NAMED_ROWS = 40
 _MOST_GROUPS = 8
 
 
-def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = None) -> "Axes":
+def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: Axes | None = None) -> Axes:
     """Y sorted by a fit, a clustering or a vector, with lines between the groups.
 
     A larger matrix is averaged down to `pixels` a side, which lifts a weak signal out of the
@@ -66,7 +68,7 @@ def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: "Axes | None" = No
     return ax
 
 
-def affinities(clustering: Clustering, *, ax: "Axes | None" = None) -> "Axes":
+def affinities(clustering: Clustering, *, ax: Axes | None = None) -> Axes:
     """How strongly each two groups are tied. Red is more than by chance, and blue is less."""
     if not isinstance(clustering, Clustering):
         raise TypeError(f"expected the result of pmle.cluster, not {type(clustering).__name__}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import checked_seed, positive_number, whole_number
+from pmle._arguments import Seed, checked_seed, positive_number, whole_number
 from pmle.decisions.families import Family, as_task, check_family
 from pmle.sweeps.grids import Point, check_count
 from pmle.sweeps.jobs import PREDICTED, SIMULATED, Job
@@ -29,7 +29,7 @@ class Plan:
         solving: dict[str, Any],
         simulate: int | Sequence[int] | None,
         trials: int,
-        seed: int,
+        seed: Seed,
         effort: float,
         start: Start,
     ) -> None:

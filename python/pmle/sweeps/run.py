@@ -1,5 +1,7 @@
 """The public call: plan the rows, take what a file already holds, and compute the rest."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterator, Sequence
@@ -8,7 +10,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pmle._arguments import positive_number, thread_count
+from pmle._arguments import Seed, positive_number, thread_count
 from pmle._progress import Progress
 from pmle.decisions.families import Family
 from pmle.sweeps.blas import single_threaded_blas
@@ -34,13 +36,13 @@ def sweep(
     tol: float = DEFAULT_TOLERANCE,
     simulate: int | Sequence[int] | None = None,
     trials: int = 1,
-    seed: int = 0,
+    seed: Seed = 0,
     effort: float = 1.0,
     start: Start = "random",
     executor: Any = None,
     threads: int | None = None,
     file: str | os.PathLike[str] | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Predict the task `family(**point)` at each point of `grid`, with its baselines.
 
     `grid` is a dict of axes, a data frame of points or a list of dicts. `simulate` is a size N,
@@ -136,7 +138,7 @@ def _warn_of_trouble(plan: Plan, results: dict[int, Result]) -> None:
         )
 
 
-def _frame(plan: Plan, results: dict[int, Result]) -> "pd.DataFrame":
+def _frame(plan: Plan, results: dict[int, Result]) -> pd.DataFrame:
     import pandas as pd
 
     rows = range(len(plan))

@@ -1,24 +1,35 @@
 """Least squares, the best rank-one approximation, under any model."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
+from typing import cast
 
 from pmle._arguments import finite_number
+from pmle._display import Displayed
 from pmle.beta import Beta
 from pmle.models import Gaussian, Model, ModelLike, as_model, information
 from pmle.signals import Signal
-from pmle.spaces import Space
+from pmle.spaces import Space, SpaceLike
 from pmle.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class LeastSquares:
-    """The loss -(y - scale w)^2 / (2 sigma^2) on data from `model`."""
+class LeastSquares(Displayed):
+    """The loss -(y - scale w)^2 / (2 sigma^2) on data from `model`.
+
+    Attributes:
+        model: The law of the data.
+        mean: E Y under the null; plain least squares is well scored only when it is 0.
+        sigma: The standard deviation of Y under the null.
+        b_ls: E[Y g0'] / sigma; its square is at most the Fisher information.
+    """
 
     model: Model
-    mean: float  #: E Y under the null; plain least squares is well scored only when it is 0
-    sigma: float  #: the standard deviation of Y under the null
-    b_ls: float  #: E[Y g0'] / sigma; its square is at most the Fisher information
+    mean: float
+    sigma: float
+    b_ls: float
 
     @property
     def rao_scale(self) -> float:
@@ -42,19 +53,28 @@ class LeastSquares:
         return Gaussian(finite_number("scale", scale), 0.0, self.sigma)
 
     def beta(self, scale: float | None = None) -> Beta:
+        """The information parameters of the loss with this scale."""
         return information(self.model, self.loss(scale))
 
     def task(
-        self, signal: Signal, space: Space, scale: float | None = None, *, corrected: bool = True
+        self,
+        signal: Signal,
+        space: SpaceLike,
+        scale: float | None = None,
+        *,
+        corrected: bool = True,
     ) -> Task:
         """The corrected estimator centres Y and adds the ideal ridge b2 (E x0)^2."""
-        plain = Task(self.model, self.loss(scale), signal, space)
+        plain = Task(self.model, self.loss(scale), signal, cast(Space, space))
         return (
-            Task(self.model, plain.loss, signal, space, plain.ideal_alpha) if corrected else plain
+            Task(self.model, plain.loss, signal, plain.space, plain.ideal_alpha)
+            if corrected
+            else plain
         )
 
     @property
     def verdict(self) -> str:
+        """How least squares fares on this model, in words."""
         if self.uninformative:
             return (
                 "Least squares is uninformative: the mean of Y does not move with w (b_LS = 0), so "

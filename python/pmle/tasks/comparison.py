@@ -1,17 +1,20 @@
 """Whether two tasks are the same problem, and the Gaussian task that any task is."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from pmle._arguments import FloatArray
+from pmle._display import Displayed
 from pmle.beta import Alpha, as_beta
 from pmle.models import Gaussian, Noiseless, Quadratic, information_report
 from pmle.signals import Signal
-from pmle.spaces import PLUS_MINUS_ONE, Space, one_modulus
+from pmle.spaces import PLUS_MINUS_ONE, Space, SpaceLike, one_modulus
 from pmle.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -22,9 +25,18 @@ _SAME_MAXIMIZER = 1e-4  # relative to S, sqrt(S E x0^2) and sqrt(S)
 
 
 @dataclass(frozen=True)
-class Equivalence:
-    strong: bool  #: the same information parameters, signal, space and correction
-    coarse: bool | None  #: the same maximisers, hence accuracy; None if a solve did not converge
+class Equivalence(Displayed):
+    """Whether two tasks behave alike as N grows.
+
+    Attributes:
+        strong: Whether they have the same information parameters, signal, space and correction.
+        coarse: Whether they have the same maximisers, hence accuracy; None if a solve did not
+            converge.
+        reason: Why, in words.
+    """
+
+    strong: bool
+    coarse: bool | None
     reason: str
 
     def __str__(self) -> str:
@@ -39,7 +51,7 @@ class Equivalence:
 def universal_task(
     beta: Iterable[float] | Task,
     signal: Signal | None = None,
-    space: Space | None = None,
+    space: SpaceLike | None = None,
     alpha: Alpha = None,
 ) -> Task:
     """The Gaussian task with these information parameters, or the one equivalent to a task.
@@ -49,11 +61,19 @@ def universal_task(
     """
     if isinstance(beta, Task):
         alpha = beta.alpha if alpha is None else alpha
-        plain = universal_task(beta.beta, signal or beta.signal, space or beta.space, alpha)
+        plain = universal_task(
+            beta.beta, signal or beta.signal, beta.space if space is None else space, alpha
+        )
         return replace(plain, **beta.extras)
     b1, b2, b3, b4 = as_beta(beta)
     model = Gaussian(b2, b4, math.sqrt(b1)) if b1 else Noiseless(b2, b4)
-    return Task(model, Quadratic(b3), signal or Signal.rademacher(), space or PLUS_MINUS_ONE, alpha)
+    return Task(
+        model,
+        Quadratic(b3),
+        signal or Signal.rademacher(),
+        PLUS_MINUS_ONE if space is None else cast(Space, space),
+        alpha,
+    )
 
 
 def equivalence(first: Task, second: Task) -> Equivalence:
@@ -154,5 +174,5 @@ def _from_maximizers(first: Task, second: Task, why: str) -> Equivalence:
     return Equivalence(False, False, reason)
 
 
-def _points(prediction: "Prediction") -> FloatArray:
+def _points(prediction: Prediction) -> FloatArray:
     return np.array([(top.norm, top.overlap, top.mean) for top in prediction.maximizers])

@@ -1,5 +1,7 @@
 """The limit of a task's value and cosine, from simulations at several sizes alone."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, finite_vector, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, finite_vector, whole_number
+from pmle._display import Displayed
 from pmle.tasks.sampling import checked_size, derived_seed
 from pmle.tasks.simulation import MAX_TRIALS, Average, Simulable, Simulation
 
@@ -17,14 +20,23 @@ _POWERS, _ILL_SCORED_POWERS = (2 / 3, 1.0), (1 / 2, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Extrapolation:
-    """Limits with their standard errors, which are widened when the curve fits badly."""
+class Extrapolation(Displayed):
+    """Limits with their standard errors, which are widened when the curve fits badly.
 
-    value: float  #: after the term in sqrt(N) of an ill-scored task is taken off
+    Attributes:
+        value: Per site, after the term in sqrt(N) of an ill-scored task is taken off.
+        error: The standard error of `value`.
+        cosine: Between x and x0, up to sign.
+        cosine_error: Its standard error.
+        misfit: The value's chi-square for each degree of freedom; near 1 for a good fit.
+        simulations: One for each size.
+    """
+
+    value: float
     error: float
     cosine: float
     cosine_error: float
-    misfit: float  #: the value's chi-square for each degree of freedom; near 1 for a good fit
+    misfit: float
     simulations: tuple[Simulation, ...]
 
     def __repr__(self) -> str:
@@ -38,7 +50,7 @@ def extrapolate(
     task: Simulable,
     sizes: Sequence[int],
     trials: int | Sequence[int],
-    seed: int,
+    seed: Seed,
     powers: Sequence[float] | None,
     options: dict[str, Any],
 ) -> Extrapolation:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, checked_seed, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, whole_number
 from pmle.data import MAX_NODES
 from pmle.data.edges import matrix_from_edges
 from pmle.models import Model, Poisson
@@ -74,7 +74,7 @@ def layout_of(
 
 
 def sample_rows(
-    model: Model, layout: Layout, seed: int, stratified: bool, sparse: bool, threads: int | None
+    model: Model, layout: Layout, seed: Seed, stratified: bool, sparse: bool, threads: int | None
 ) -> tuple[Any, FloatArray]:
     """A matrix, and the vector planted in it."""
     n, scales, seed = layout.index.size, layout.scales, checked_seed(seed)

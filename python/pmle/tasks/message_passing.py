@@ -1,5 +1,7 @@
 """The Bayes estimate of a task: message passing with its own model and signal."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
+from pmle._display import Displayed
 from pmle._eigen import top_eigenpair
 from pmle._progress import Progress
 from pmle.data import as_matrix
@@ -24,7 +27,7 @@ from pmle.spaces import Interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PosteriorMean:
+class PosteriorMean(Displayed):
     """What approximate message passing reached. For large N, no known fast method does better.
 
     Attributes:
@@ -56,7 +59,7 @@ def posterior_mean(
     Y: Any,
     model: Model,
     signal: Signal,
-    seed: int,
+    seed: Seed,
     *,
     absent: Absent | None = None,
     starts: ArrayLike | None = None,

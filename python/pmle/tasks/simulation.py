@@ -1,5 +1,7 @@
 """Repeated trials of a task at one size, beside its prediction."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias,
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, positive_number, thread_count, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    checked_seed,
+    positive_number,
+    thread_count,
+    whole_number,
+)
+from pmle._display import Displayed
 from pmle._parallel import run_all
 from pmle.beta import Alpha, Beta
 from pmle.models import Model
@@ -44,12 +54,12 @@ class Simulable(Protocol):
     def alpha(self) -> Alpha: ...
     @property
     def beta(self) -> Beta: ...
-    def predict(self) -> "Prediction": ...
+    def predict(self) -> Prediction: ...
     def sample(
         self, n: int, seed: int, *, stratified: bool, threads: int
     ) -> tuple[FloatArray, FloatArray]: ...
-    def fit(self, Y: Any, seed: int, **options: Any) -> "Fit | Estimate": ...
-    def simulate(self, n: int, trials: int, seed: int, **options: Any) -> "Simulation": ...
+    def fit(self, Y: Any, seed: int, **options: Any) -> Fit | Estimate: ...
+    def simulate(self, n: int, trials: int, seed: int, **options: Any) -> Simulation: ...
 
 
 class Average(NamedTuple):
@@ -74,34 +84,51 @@ def average(samples: FloatArray) -> Average:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
-    """Each array has one entry a trial."""
+class Simulation(Displayed):
+    """Estimates from sampled matrices. Each array has one entry a trial.
+
+    Attributes:
+        task: What was simulated.
+        n: The size N of each matrix.
+        start: "truth" when the search also started at the planted vector.
+        value: (objective at x - objective at 0) / N.
+        cosine: |x . x0| / (|x| |x0|); not a number where either vector is 0.
+        norm: S, the mean of x_i^2.
+        overlap: M, the mean of x_i x0_i, with its sign.
+        mean: v, the mean of x_i.
+        blind: With start="truth", the same trials without that start.
+        message_passing: Whether x is the posterior mean, and `value` its free energy.
+    """
 
     task: Simulable
     n: int
-    start: Start  #: "truth" when the search also started at the planted vector
-    value: FloatArray  #: (objective at x - objective at 0) / N
-    cosine: FloatArray  #: |x . x0| / (|x| |x0|); not a number where either vector is 0
-    norm: FloatArray  #: S
-    overlap: FloatArray  #: M, with its sign
-    mean: FloatArray  #: v
-    blind: "Simulation | None" = None  #: with start="truth", the same trials without that start
-    message_passing: bool = False  #: whether x is the posterior mean, and `value` its free energy
+    start: Start
+    value: FloatArray
+    cosine: FloatArray
+    norm: FloatArray
+    overlap: FloatArray
+    mean: FloatArray
+    blind: Simulation | None = None
+    message_passing: bool = False
 
     @property
     def trials(self) -> int:
+        """The number of sampled matrices."""
         return self.value.size
 
     @property
     def average_value(self) -> Average:
+        """The mean of `value`, with its standard error."""
         return average(self.value)
 
     @property
     def average_cosine(self) -> Average:
+        """The mean of `cosine`, with its standard error."""
         return average(self.cosine)
 
     @cached_property
-    def prediction(self) -> "Prediction":
+    def prediction(self) -> Prediction:
+        """The task's limit as N grows."""
         return self.task.predict()
 
     @property
@@ -185,7 +212,7 @@ def simulate(
     task: Simulable,
     n: int,
     trials: int,
-    seed: int,
+    seed: Seed,
     start: Start,
     stratified: bool,
     threads: int | None,

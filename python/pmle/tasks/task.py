@@ -1,11 +1,13 @@
 """A model, a loss, a signal and a space: one estimation problem, in theory and in practice."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from pmle._arguments import FloatArray, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, whole_number
 from pmle.beta import Alpha, Beta, as_alpha
 from pmle.constraints import bounded, checked_share
 from pmle.data import as_matrix
@@ -34,13 +36,21 @@ _KEPT = (L1, LogPrior, type(None))
 class Task:
     """Data drawn from `model` around a `signal`, and the x in `space` that maximises `loss`.
 
-    `alpha=None` is the plain estimator. A number centres the score and adds that ridge on the
-    mean of x, and "auto" fits the score's offset jointly with x. `well_scored` overrides the
-    decision whether b4 is zero, as in `information`.
-
-    `size` fixes the share of non-zero entries, and `norm` the mean of x^2, as a `Sphere` or an
-    `Orthant` does. `penalty`, `rows`, `null` and `order` are those of `solve`. The degree null is
-    modularity, which keeps only the loss's score. A tensor can be predicted, but not sampled.
+    Attributes:
+        model: The law of an entry of the data.
+        loss: What is summed over the pairs and maximised.
+        signal: The law of the true entries.
+        space: Where each entry of x may lie: a list of values, an `Interval`, a `Sphere` or an
+            `Orthant`.
+        alpha: None is the plain estimator. A number centres the score and adds that ridge on the
+            mean of x, and "auto" fits the score's offset jointly with x.
+        well_scored: Overrides the decision whether b4 is zero, as in `information`.
+        size: Fixes the share of non-zero entries.
+        norm: Fixes the mean of x^2, as a `Sphere` or an `Orthant` does.
+        penalty: Subtracted at each entry, as in `solve`.
+        rows: How the rows differ, as in `solve`.
+        null: "degree" is modularity, which keeps only the loss's score.
+        order: Of a spiked tensor, which can be predicted but not sampled.
     """
 
     model: Model
@@ -100,6 +110,7 @@ class Task:
 
     @cached_property
     def beta(self) -> Beta:
+        """The information parameters of the loss under the model."""
         return information(self.model, self.loss, well_scored=self.well_scored)
 
     @property
@@ -107,7 +118,7 @@ class Task:
         """The ridge b2 (E x0)^2, with which the corrected estimator acts as a well-scored one."""
         return self.beta.b2 * self.signal.mean**2
 
-    def predict(self, **options: Any) -> "Prediction":
+    def predict(self, **options: Any) -> Prediction:
         """The limit of the estimator's value and accuracy. `options` are those of `solve`."""
         from pmle.theory import solve
 
@@ -121,7 +132,7 @@ class Task:
     def sample(
         self,
         n: int,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         stratified: bool = False,
         sparse: bool = False,
@@ -140,11 +151,11 @@ class Task:
 
     @overload
     def fit(
-        self, Y: Any, seed: int = 0, *, method: Literal["message_passing"], **options: Any
-    ) -> "PosteriorMean": ...
+        self, Y: Any, seed: Seed = 0, *, method: Literal["message_passing"], **options: Any
+    ) -> PosteriorMean: ...
     @overload
-    def fit(self, Y: Any, seed: int = 0, **options: Any) -> "Fit | Estimate": ...
-    def fit(self, Y: Any, seed: int = 0, **options: Any) -> "Fit | Estimate | PosteriorMean":
+    def fit(self, Y: Any, seed: Seed = 0, **options: Any) -> Fit | Estimate: ...
+    def fit(self, Y: Any, seed: Seed = 0, **options: Any) -> Fit | Estimate | PosteriorMean:
         """The estimate that `predict` describes. `options` are those of `fit`'s search.
 
         `method="message_passing"` gives the posterior mean under the task's model and signal
@@ -180,13 +191,13 @@ class Task:
         from pmle.tasks.quadratic import maximize_quadratic
 
         windows = None if self.norm is None else _norm_window(self.norm, self.space, matrix.n)
-        search = SearchOptions(seed=seed, size=size, windows=windows, **options)
+        search = SearchOptions(seed=checked_seed(seed), size=size, windows=windows, **options)
         b3 = 0.0 if self.null else self.beta.b3
         return maximize_quadratic(
             matrix, self.loss, b3, self.layout(matrix.n), self.alpha, bool(self.null), search
         )
 
-    def ascend(self, Y: Any, seed: int = 0, **options: Any) -> "Ascent":
+    def ascend(self, Y: Any, seed: Seed = 0, **options: Any) -> Ascent:
         """Projected gradient ascent on the same objective. See `gradient_ascent`."""
         from pmle.fitting import gradient_ascent
 
@@ -198,7 +209,7 @@ class Task:
         self,
         n: int,
         trials: int = 1,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         start: Start = "random",
         stratified: bool = False,
@@ -216,7 +227,7 @@ class Task:
         self,
         sizes: Sequence[int],
         trials: int | Sequence[int],
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         powers: Sequence[float] | None = None,
         **options: Any,

@@ -1,5 +1,7 @@
 """The errors of the sparse tensor model against the relative power."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Iterator
@@ -8,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
 from pmle._native import tensor as core
 from pmle._parallel import run_all
 from pmle._progress import Progress
@@ -34,7 +36,7 @@ def curves(
     d: int,
     relative_powers: ArrayLike,
     trials: int = 1000,
-    seed: int = 0,
+    seed: Seed = 0,
     *,
     method: Literal["auto", "posterior", "mle"] = "auto",
     threads: int | None = None,

@@ -1,5 +1,7 @@
 """The maximum-likelihood support of a tensor."""
 
+from __future__ import annotations
+
 import math
 import time
 from dataclasses import dataclass
@@ -10,12 +12,14 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import (
     FloatArray,
+    Seed,
     checked_seed,
     checked_time_limit,
     positive_number,
     thread_count,
     whole_number,
 )
+from pmle._display import Displayed
 from pmle._native import tensor as core
 from pmle._progress import Progress
 from pmle.tensor.limits import MAX_SECONDS, count_text, duration_text
@@ -26,17 +30,26 @@ _RUNS_PER_EFFORT = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
-    """The best support found. It is the MLE only if `proven`."""
+class Estimate(Displayed):
+    """The best support found. It is the MLE only if `proven`.
 
-    support: IndexArray  # (k,), sorted
-    value: float  # the inner product of Y with x^(x)d
-    bound: float  # no support has a larger value; equal to `value` if proven
+    Attributes:
+        support: (k,): the indices that were chosen, sorted.
+        value: The inner product of Y with x^(x)d.
+        bound: No support has a larger value; equal to `value` if proven.
+        status: "optimal" if proven, "heuristic" if the search spent its effort, or "time_limit".
+        p: The number of indices.
+    """
+
+    support: IndexArray
+    value: float
+    bound: float
     status: Literal["optimal", "time_limit", "heuristic"]
     p: int
 
     @property
     def proven(self) -> bool:
+        """Whether the support is certainly the MLE."""
         return self.status == "optimal"
 
     @property
@@ -54,7 +67,7 @@ def mle(
     method: Literal["exact", "heuristic"] = "exact",
     time_limit: float | None = None,
     effort: float = 1.0,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> Estimate:
     """The support of k indices whose x maximises <Y, x^(x)d>. Y need not be symmetric.

@@ -1,5 +1,7 @@
 """The Gaussian additive model Y = sqrt(power) X + Z, for any uniform prior on the sphere."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
 from pmle._progress import Progress
 from pmle.tensor.limits import MAX_SECONDS, duration_text
 from pmle.tensor.losses import LOSSES, Curves, average, checked_relative_powers, to_curves
@@ -78,7 +80,7 @@ class FinitePrior:
         self,
         relative_powers: ArrayLike,
         trials: int = 1000,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         threads: int | None = None,
     ) -> Curves:

@@ -1,5 +1,7 @@
 """Error curves as a result, and the averaging of trials that leads to them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_vector
+from pmle._display import Displayed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,40 +24,61 @@ _MAX_RELATIVE_POWER = 1e12
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
-    """Errors at each relative power. Each `*_error` is the standard error of the array it names.
+class Curves(Displayed):
+    """Errors at each relative power.
 
     With the method "mle" only `mep` is known, and the other curves are NaN. With "integral" all
     are exact, and the standard errors are 0.
+
+    Attributes:
+        relative_powers: The powers of the signal, over the critical one.
+        critical_power: Twice the logarithm of the number of possible signals.
+        trials: The number of samples of the noise.
+        method: How the curves were computed.
+        mep: The chance that the MLE is not the signal.
+        mep_error: Its standard error.
+        mmse: The squared error of the posterior mean.
+        mmse_error: Its standard error.
+        constrained_mmse: The squared error of Top_s.
+        constrained_mmse_error: Its standard error.
+        top_s_error_rate: The chance that Top_s is not the signal.
+        top_s_error_rate_error: Its standard error.
+        kl: The divergence of the law of Y from pure noise, in nats.
+        kl_error: Its standard error.
+        support_overlap: The share of the signal's support that the MLE finds.
+        support_overlap_error: Its standard error.
     """
 
     relative_powers: FloatArray
     critical_power: float
     trials: int
     method: Method
-    mep: FloatArray  # the chance that the MLE is not the signal
+    mep: FloatArray
     mep_error: FloatArray
-    mmse: FloatArray  # the squared error of the posterior mean
+    mmse: FloatArray
     mmse_error: FloatArray
-    constrained_mmse: FloatArray  # the squared error of Top_s
+    constrained_mmse: FloatArray
     constrained_mmse_error: FloatArray
-    top_s_error_rate: FloatArray  # the chance that Top_s is not the signal
+    top_s_error_rate: FloatArray
     top_s_error_rate_error: FloatArray
-    kl: FloatArray  # the divergence of the law of Y from pure noise, in nats
+    kl: FloatArray
     kl_error: FloatArray
-    support_overlap: FloatArray  # the share of the signal's support that the MLE finds
+    support_overlap: FloatArray
     support_overlap_error: FloatArray
 
     @property
     def powers(self) -> FloatArray:
+        """The powers of the signal themselves."""
         return self.relative_powers * self.critical_power
 
     @property
     def kl_over_critical_power(self) -> FloatArray:
+        """`kl` in units of the critical power."""
         return self.kl / self.critical_power
 
     @property
     def kl_over_critical_power_error(self) -> FloatArray:
+        """Its standard error."""
         return self.kl_error / self.critical_power
 
     def to_dict(self) -> dict[str, FloatArray]:
@@ -62,7 +86,8 @@ class Curves:
         names = [name + suffix for name in LOSSES for suffix in ("", "_error")]
         return {"relative_powers": self.relative_powers} | {n: getattr(self, n) for n in names}
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each power."""
         import pandas as pd
 
         return pd.DataFrame(self.to_dict())

@@ -1,12 +1,14 @@
 """The model: its sizes, its critical power, and samples from it."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pmle._arguments import FloatArray, checked_seed, finite_number, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, finite_number, whole_number
 from pmle.tensor.limits import check_entries
 
 IndexArray: TypeAlias = NDArray[np.intp]
@@ -74,7 +76,7 @@ def sample(
     k: int,
     d: int,
     relative_power: float | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     *,
     power: float | None = None,
 ) -> tuple[FloatArray, IndexArray]:

@@ -1,5 +1,7 @@
 """The overlap rate function, and the conditions of the paper's three theorems."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -7,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray
+from pmle._display import Displayed
 from pmle.tensor.model import checked_sizes
 
 _MAX_LEVELS = 10**7
@@ -14,17 +17,22 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class OverlapCondition:
+class OverlapCondition(Displayed):
     """Theorem 1 asks for r(t) >= 2t / (1 + t) - o(tau) as the problem grows.
 
     `slack` is the least number that can stand for o(tau) at this size. There is an all-or-nothing
     transition along any family of priors in which it tends to 0, and above it the MMSE is o(tau)
     for every tau that is much larger than both `slack` and `recovery_floor`.
+
+    Attributes:
+        slack: The maximum of 2t / (1 + t) - r(t), which is never negative.
+        worst_overlap: The t at which it is reached.
+        recovery_floor: critical_power^(-1/2).
     """
 
-    slack: float  # the maximum of 2t / (1 + t) - r(t), which is never negative
-    worst_overlap: float  # the t at which it is reached
-    recovery_floor: float  # critical_power^(-1/2)
+    slack: float
+    worst_overlap: float
+    recovery_floor: float
 
     @property
     def holds(self) -> bool:
@@ -33,12 +41,19 @@ class OverlapCondition:
 
 
 @dataclass(frozen=True)
-class SparsityConditions:
-    """Theorems 2 and 3 need k = o(log(p)^e). Each ratio is k / log(p)^e, and should be small."""
+class SparsityConditions(Displayed):
+    """Theorems 2 and 3 need k = o(log(p)^e). Each ratio is k / log(p)^e, and should be small.
 
-    mep_exponent: float  # Theorem 2: e = 1 / (4d - 1)
+    Attributes:
+        mep_exponent: Theorem 2: e = 1 / (4d - 1).
+        mep_ratio: k / log(p)^e for that exponent.
+        constrained_mmse_exponent: Theorem 3: e = 1 / (2d - 1).
+        constrained_mmse_ratio: k / log(p)^e for that exponent.
+    """
+
+    mep_exponent: float
     mep_ratio: float
-    constrained_mmse_exponent: float  # Theorem 3: e = 1 / (2d - 1)
+    constrained_mmse_exponent: float
     constrained_mmse_ratio: float
 
 

@@ -1,5 +1,7 @@
 """The exact posterior of the support."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, thread_count, whole_number
+from pmle._display import Displayed
 from pmle._native import tensor as core
 from pmle._progress import Progress
 from pmle.tensor.limits import MAX_SECONDS, count_text, duration_text, enumeration_seconds
@@ -16,12 +19,21 @@ from pmle.tensor.observation import checked_tensor
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """The law of the support given Y. The mean and Top_s are built on first use."""
+class Posterior(Displayed):
+    """The law of the support given Y. The mean and Top_s are built on first use.
 
-    marginals: FloatArray  # (p,), the chance that each index is in the support
-    log_evidence: float  # log of the density of Y over its density under pure noise
-    mle_probability: float  # the chance of the likeliest support
+    Attributes:
+        marginals: (p,), the chance that each index is in the support.
+        log_evidence: The log of the density of Y over its density under pure noise, in nats.
+        mle_probability: The chance of the likeliest support.
+        power: The signal's power, which is its squared amplitude.
+        k: The size of the support.
+        d: The order of the tensor.
+    """
+
+    marginals: FloatArray
+    log_evidence: float
+    mle_probability: float
     power: float
     k: int
     d: int

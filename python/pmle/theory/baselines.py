@@ -14,6 +14,8 @@ qu <- Qu(a J qv) and qv <- Qv(J qu), and the potential is
 a J (qv E u^2 + qu E v^2 - qu qv) / 2 - Iu(a J qv) - a Iv(J qu).
 """
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +25,7 @@ from typing import Self, overload
 import numpy as np
 
 from pmle._arguments import FloatArray, positive_number, whole_number
+from pmle._display import Displayed
 from pmle.beta import as_beta
 from pmle.rows import Family, Row, Rows, as_rows, families
 from pmle.signals import Signal, as_signal
@@ -40,12 +43,18 @@ _MAX_ORDER = 20
 
 
 @dataclass(frozen=True)
-class Accuracy:
-    """The limiting accuracy of an estimate at its best scale, and up to sign where that is lost."""
+class Accuracy(Displayed):
+    """The limiting accuracy of an estimate at its best scale, and up to sign where that is lost.
 
-    cosine: float  #: not a number when the signal is 0
-    mmse: float  #: the mean squared error of an entry of x0
-    matrix_mmse: float  #: the mean squared error of an entry of x0 x0^T, or of the tensor
+    Attributes:
+        cosine: Between the estimate and x0, from 0 to 1; not a number when the signal is 0.
+        mmse: The mean squared error of an entry of x0.
+        matrix_mmse: The mean squared error of an entry of x0 x0^T, or of the tensor.
+    """
+
+    cosine: float
+    mmse: float
+    matrix_mmse: float
 
     @classmethod
     def from_squared_cosine(cls, squared: float, power: float, order: int = 2) -> Self:
@@ -58,13 +67,22 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class TableAccuracy(Accuracy):
-    """For a table. `cosine` and `mmse` are of the rows' factor u, and `matrix_mmse` is of u v^T."""
+    """The limiting accuracy of the factors u and v of a table.
+
+    Attributes:
+        cosine: Between the rows' factor and its estimate.
+        mmse: The mean squared error of an entry of u.
+        matrix_mmse: That of an entry of u v^T.
+        column_cosine: Between the columns' factor and its estimate.
+        column_mmse: The mean squared error of an entry of v.
+    """
 
     column_cosine: float
     column_mmse: float
 
     @classmethod
     def from_squared_cosines(cls, squares: Iterable[float], signals: Iterable[Signal]) -> Self:
+        """From those of the rows' and the columns' estimates."""
         u, v = signals
         rows, columns = map(
             Accuracy.from_squared_cosine, squares, (u.second_moment, v.second_moment)

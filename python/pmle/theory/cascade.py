@@ -4,6 +4,8 @@ A step function m at inverse temperature L defines a tree with one level for eac
 exponent zeta = m / L. At zero temperature only the states' energies log(weight) / L remain.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,16 +15,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from pmle._arguments import (
     FloatArray,
+    Seed,
     checked_seed,
     finite_vector,
     thread_count,
     whole_number,
 )
+from pmle._display import Displayed
 from pmle._native import cascade as engine
 from pmle._progress import Progress
 from pmle.beta import Alpha
 from pmle.signals import Signal
-from pmle.spaces import Space
+from pmle.spaces import SpaceLike
 from pmle.theory.cascade_problem import functional_of, shape_of
 from pmle.theory.results import OrderParameter
 
@@ -33,8 +37,14 @@ _AUTOMATIC_STATES = (64, 256, 1024, 4096)
 
 
 @dataclass(frozen=True)
-class CascadeValue:
-    """The Parisi functional by quadrature. `error` estimates the error of both numbers."""
+class CascadeValue(Displayed):
+    """The Parisi functional by quadrature.
+
+    Attributes:
+        value: The functional, per site.
+        expected_phi: Its term E phi, per site.
+        error: An estimate of the error of both.
+    """
 
     value: float
     expected_phi: float
@@ -42,36 +52,60 @@ class CascadeValue:
 
 
 @dataclass(frozen=True)
-class CascadeEstimate:
-    """The Parisi functional by sampling."""
+class CascadeEstimate(Displayed):
+    """The Parisi functional by sampling.
+
+    Attributes:
+        value: The functional, per site.
+        expected_phi: Its term E phi, per site.
+        error: The standard error, with room for events too rare to have been drawn.
+        bias: What a quarter of the states would change, plus its standard error.
+        states: How many were kept of each cascade.
+        converged: Whether `bias` is at most half of `error`.
+    """
 
     value: float
     expected_phi: float
-    error: float  #: the standard error, with room for events too rare to have been drawn
-    bias: float  #: what a quarter of the states would change, plus its standard error
+    error: float
+    bias: float
     states: int
-    converged: bool  #: whether `bias` is at most half of `error`
+    converged: bool
 
 
 @dataclass(frozen=True, eq=False)
-class OverlapLaw:
-    """The sampled and the exact probability of each overlap."""
+class OverlapLaw(Displayed):
+    """The sampled and the exact probability of each overlap.
+
+    Attributes:
+        overlaps: The values that the overlap of two states can take.
+        probabilities: The sampled probability of each.
+        errors: Their standard errors.
+        expected: The exact probability of each.
+    """
 
     overlaps: FloatArray
     probabilities: FloatArray
-    errors: FloatArray  #: standard errors
+    errors: FloatArray
     expected: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
-class Cascade:
-    """The heaviest states of one cascade, best first."""
+class Cascade(Displayed):
+    """The heaviest states of one cascade, best first.
 
-    energies: FloatArray  #: log(weight) / L; at zero temperature, the energy less the best
-    weights: FloatArray  #: exact, so their sum falls short of 1 by `missing`
-    fields: FloatArray  #: (sites, states), independent from site to site
-    ancestors: NDArray[np.int64]  #: (levels, states): the node reached after each level
-    breaks: FloatArray  #: the overlap of two states that share 0, 1, ... levels
+    Attributes:
+        energies: log(weight) / L; at zero temperature, the energy less the best.
+        weights: Exact, so their sum falls short of 1 by `missing`.
+        fields: (sites, states), independent from site to site.
+        ancestors: (levels, states): the node reached after each level.
+        breaks: The overlap of two states that share 0, 1, ... levels.
+    """
+
+    energies: FloatArray
+    weights: FloatArray
+    fields: FloatArray
+    ancestors: NDArray[np.int64]
+    breaks: FloatArray
 
     @property
     def missing(self) -> float:
@@ -88,7 +122,7 @@ def cascade_functional(
     gamma: OrderParameter,
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     *,
     multipliers: Iterable[float] = (0.0, 0.0, 0.0),
     overlap: float = 0.0,
@@ -115,7 +149,7 @@ def sample_functional(
     gamma: OrderParameter,
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     *,
     multipliers: Iterable[float] = (0.0, 0.0, 0.0),
     overlap: float = 0.0,
@@ -124,7 +158,7 @@ def sample_functional(
     inverse_temperature: float | None = None,
     samples: int = 4000,
     states: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> CascadeEstimate:
     """`parisi_functional`, as a mean over `samples` random cascades with their Gaussian fields.
@@ -155,7 +189,7 @@ def sample_overlaps(
     *,
     samples: int = 4000,
     states: int = 256,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> OverlapLaw:
     """The overlap of two states drawn from a cascade's weights: P(overlap <= t) = m(t) / L.
@@ -181,7 +215,7 @@ def sample_cascade(
     states: int = 256,
     sites: int = 1,
     covariance: Callable[[FloatArray], ArrayLike] | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> Cascade:
     """One cascade, with about `states` states for each level, and `sites` Gaussian fields on it.
 
@@ -221,7 +255,7 @@ def _checked_states(states: int, depth: int, sites: int = 0) -> int:
 
 
 def _sampling(
-    depth: int, samples: int, states: int, seed: int, threads: int | None
+    depth: int, samples: int, states: int, seed: Seed, threads: int | None
 ) -> engine.Sampling:
     samples = whole_number("samples", samples, 2, _MAX_SAMPLES)
     states = _checked_states(states, depth)

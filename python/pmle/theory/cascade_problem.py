@@ -11,7 +11,7 @@ from pmle._arguments import FloatArray, positive_number
 from pmle._native import cascade as engine
 from pmle.beta import Alpha, as_alpha, as_beta
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Space, as_space
+from pmle.spaces import Finite, SpaceLike, as_space
 from pmle.theory.functional import parisi_functional
 from pmle.theory.results import OrderParameter
 
@@ -65,7 +65,7 @@ def functional_of(
     gamma: OrderParameter,
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     multipliers: Iterable[float],
     overlap: float,
     mean: float,

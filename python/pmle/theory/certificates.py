@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from pmle._display import Displayed
 from pmle._native import parisi
 
 #: Message passing falls short once that is proved by this share of the value's scale.
@@ -13,15 +14,20 @@ _UNDECIDED = 1e-4
 
 
 @dataclass(frozen=True)
-class Certificate:
+class Certificate(Displayed):
     """Bounds that rest on no fitted constant and no extrapolation.
 
-    `lower`, `upper`: the value lies between them. `upper` is the Parisi functional at the best m,
-    and `lower` comes from that m's martingale. The search for the best S and M is not proved.
-    `reachable`: whether incremental message passing reaches the maximum. False is proved; True
-    means that any shortfall is below `algorithmic_error`; None, that the bounds cannot tell.
-    `algorithmic_value`, `algorithmic_error`: it reaches the first, and no more than their sum.
-    At finite temperature `reachable` is None, and those two are not numbers.
+    The value per site lies between `lower` and `upper`. The search for the best S and M is not
+    proved.
+
+    Attributes:
+        lower: From the martingale of the best m.
+        upper: The Parisi functional at the best m.
+        reachable: Whether incremental message passing reaches the maximum. False is proved; True
+            means that it falls short by no more than `algorithmic_error` and the bracket's width.
+            None at finite temperature.
+        algorithmic_value: The value per site that it reaches; not a number at finite temperature.
+        algorithmic_error: It reaches no more than this above that value.
     """
 
     lower: float
@@ -51,6 +57,7 @@ class Certificate:
 
     @property
     def width(self) -> float:
+        """`upper` less `lower`."""
         return 0.0 if self.upper == self.lower else self.upper - self.lower
 
     def __str__(self) -> str:

@@ -1,5 +1,7 @@
 """The Parisi functional, phi(t, y) and the local-field law for a given gamma."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, finite_number, finite_vector, whole_number
+from pmle._display import Displayed
 from pmle._native import parisi
 from pmle.beta import Alpha
 from pmle.rows import Row
 from pmle.signals import Signal
-from pmle.spaces import Interval, Space
+from pmle.spaces import Interval, SpaceLike
 from pmle.theory.core import engine_space
 from pmle.theory.problem import Problem
 from pmle.theory.results import JointLaw, Multipliers, OrderParameter, mixed_law
@@ -46,8 +49,15 @@ class Witness(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ParisiFunctional:
-    """The bracket of the Parisi formula at one gamma and one set of multipliers."""
+class ParisiFunctional(Displayed):
+    """The bracket of the Parisi formula at one gamma and one set of multipliers.
+
+    Attributes:
+        gamma: The order parameter.
+        multipliers: Those of S, M and v.
+        overlap: M, the mean of x_i x0_i, with its sign.
+        mean: v, the mean of x_i.
+    """
 
     _problem: Problem = field(repr=False)
     gamma: OrderParameter
@@ -59,6 +69,7 @@ class ParisiFunctional:
 
     @property
     def norm(self) -> float:
+        """S, the mean of x_i^2."""
         return float(self.gamma.breaks[-1])
 
     @cached_property
@@ -231,7 +242,7 @@ def parisi_functional(
     gamma: OrderParameter,
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     *,
     multipliers: Iterable[float] = (0.0, 0.0, 0.0),
     overlap: float = 0.0,

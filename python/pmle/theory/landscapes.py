@@ -1,5 +1,7 @@
 """The domain C of psi, and psi over all of it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -7,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pmle._arguments import FloatArray, finite_number, thread_count, whole_number
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.beta import Alpha
 from pmle.signals import Signal
-from pmle.spaces import Space
+from pmle.spaces import Space, SpaceLike
 from pmle.theory.predictions import Prediction
 from pmle.theory.problem import Problem
 from pmle.theory.results import Maximizer
@@ -22,8 +25,14 @@ _REACH, _GAP = 400.0, 1e-14  # of asinh(multiplier): its range, and its resoluti
 
 
 @dataclass(frozen=True, eq=False)
-class Domain:
-    """The convex set C of the pairs (S, M) that some vector of the space attains."""
+class Domain(Displayed):
+    """The convex set C of the pairs (S, M) that some vector of the space attains.
+
+    Attributes:
+        signal: The law of the true entries.
+        space: Where each entry of x may lie.
+        norm_range: The least and the greatest S, the mean of x_i^2.
+    """
 
     signal: Signal
     space: Space
@@ -38,6 +47,7 @@ class Domain:
         return -self._greatest(-atoms, norm) + 0.0, self._greatest(atoms, norm)
 
     def contains(self, norm: float, overlap: float) -> bool:
+        """Whether some vector of the space has this S and M."""
         slack = 1e-12 * np.sqrt(self.norm_range[1] * self.signal.second_moment)
         if not self.norm_range[0] * (1 - 1e-12) <= norm <= self.norm_range[1] * (1 + 1e-12):
             return False
@@ -78,18 +88,27 @@ class Domain:
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape:
-    """psi on a mesh that covers C. A row has one S; there is one row when the space fixes S."""
+class Landscape(Displayed):
+    """psi on a mesh that covers C. A row has one S; there is one row when the space fixes S.
+
+    Attributes:
+        norm: S, the mean of x_i^2, at each point of the mesh.
+        overlap: M, the mean of x_i x0_i, at each.
+        value: psi at each: the greatest objective per site with that S and M.
+        error: A bound on the error of each value.
+        domain: The set C.
+        local_maxima: Those of psi, the highest first.
+    """
 
     norm: FloatArray
     overlap: FloatArray
     value: FloatArray
-    error: FloatArray  #: a bound for each value
+    error: FloatArray
     domain: Domain
-    local_maxima: tuple[Maximizer, ...]  #: the highest first
+    local_maxima: tuple[Maximizer, ...]
 
 
-def domain(signal: Signal, space: Space) -> Domain:
+def domain(signal: Signal, space: SpaceLike) -> Domain:
     """The pairs (S, M) on which psi is finite."""
     problem = Problem.checked((0, 0, 0, 0), signal, space)
     return Domain(problem.signal, problem.space, (problem.least_norm, problem.radius**2))
@@ -98,7 +117,7 @@ def domain(signal: Signal, space: Space) -> Domain:
 def landscape(
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     alpha: Alpha = None,
     resolution: int = 41,
     tol: float = 1e-4,

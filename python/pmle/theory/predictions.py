@@ -1,5 +1,7 @@
 """What `solve`, `psi` and `free_energy` return."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -8,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from pmle._arguments import FloatArray, finite_number, positive_number, whole_number
+from pmle._display import Displayed
 from pmle._native import parisi
 from pmle.rows import RowClass
 from pmle.theory.certificates import Certificate
@@ -35,27 +38,50 @@ _CERTIFICATE_TOLERANCES = 10  # in a certificate's width, by default
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
-    """The large-N limit of an estimator. Single numbers describe the first of `maximizers`."""
+class Prediction(Displayed):
+    """The large-N limit of an estimator. Single numbers describe the first of `maximizers`.
 
-    value: float  #: per site, once `leading` sqrt N is taken off; -inf outside C
-    norm: float  #: S
-    overlap: float  #: M; the positive one where the sign is a tie
-    mean: float  #: v
-    cosine: float  #: between x and x0, up to sign; not a number when x = 0
-    error: float  #: bounds the error of `value`
-    cosine_error: float  #: bounds the error of `cosine`, and covers every maximiser
-    converged: bool  #: whether `error` is at most `tol` times `scale`
-    scale: float  #: the largest term of `value`
-    leading: float  #: the coefficient of sqrt N in an ill-scored maximum
+    Attributes:
+        value: The maximum per site, once `leading` sqrt N is taken off; -inf if no vector meets the
+            constraints.
+        norm: S, the mean of x_i^2.
+        overlap: M, the mean of x_i x0_i; the positive one where the sign is a tie.
+        mean: v, the mean of x_i.
+        cosine: Between x and x0, up to sign: 1 is perfect and 0 is useless. Not a number when
+            x = 0.
+        error: Bounds the error of `value`.
+        cosine_error: Bounds the error of `cosine`, and covers every maximiser.
+        converged: Whether `error` is at most `tol` times `scale`.
+        scale: The largest term of `value`.
+        leading: The coefficient of sqrt N in an ill-scored maximum.
+        regime: "well-scored", "positive score", "negative score" or "corrected", by the loss's mean
+            score b4 and its correction.
+        symmetry_broken: Whether replica symmetry is broken, so that many distant vectors are nearly
+            best.
+        message: What else a reader should know of this answer, in words; often empty.
+        multipliers: Those of S, M and v.
+        order_parameter: The Parisi measure at the maximum.
+        maximizers: Every point whose value cannot be told from the greatest.
+        local_maxima: Those, then losing maxima met on the way, with larger errors; `landscape`
+            looks for all.
+    """
+
+    value: float
+    norm: float
+    overlap: float
+    mean: float
+    cosine: float
+    error: float
+    cosine_error: float
+    converged: bool
+    scale: float
+    leading: float
     regime: Regime
     symmetry_broken: bool
     message: str
     multipliers: Multipliers = field(repr=False)
     order_parameter: OrderParameter = field(repr=False)
-    #: Every point whose value cannot be told from the greatest.
     maximizers: tuple[Maximizer, ...] = field(repr=False)
-    #: Those, then losing maxima met on the way, with larger errors; `landscape` looks for all.
     local_maxima: tuple[Maximizer, ...] = field(repr=False)
     _problem: Problem = field(repr=False)
     _tol: float = field(repr=False)
@@ -248,10 +274,14 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class FreeEnergy(Prediction):
-    """The limit of E log sum_x exp(L H) / (L N), and the Gibbs measure behind it."""
+    """The limit of E log sum_x exp(L H) / (L N), and the Gibbs measure behind it.
+
+    Its fields are those of `Prediction`, with the free energy per site as `value`.
+    """
 
     @property
     def inverse_temperature(self) -> float:
+        """L."""
         return self._problem.inverse_temperature
 
     @property
@@ -261,6 +291,7 @@ class FreeEnergy(Prediction):
 
     @property
     def entropy_error(self) -> float:
+        """Bounds the error of `entropy`."""
         return self.maximizers[0].entropy_error if self.maximizers else 0.0
 
     @property
@@ -270,6 +301,7 @@ class FreeEnergy(Prediction):
 
     @property
     def energy_error(self) -> float:
+        """Bounds the error of `energy`."""
         return self.error + self.entropy_error / self.inverse_temperature
 
     @property

@@ -13,7 +13,7 @@ from pmle.constraints import bounded, mean_square_of
 from pmle.penalties import Penalty, Site
 from pmle.rows import Family, Row, Rows, families
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Interval, Space, Sphere
+from pmle.spaces import Finite, Interval, Space, SpaceLike, Sphere
 
 MAX_VALUES = 1024
 _MAX_RADIUS = 1e75
@@ -54,7 +54,7 @@ class Problem:
         cls,
         beta: Iterable[float],
         signal: Signal,
-        space: Space | Sphere,
+        space: SpaceLike | Sphere,
         alpha: Alpha = None,
         inverse_temperature: float | None = None,
         field: float = 0.0,

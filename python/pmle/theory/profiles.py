@@ -1,5 +1,7 @@
 """psi along the overlap M, and the barrier on the way from M = 0 to the maximum."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from pmle._arguments import FloatArray, whole_number
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.beta import Alpha
 from pmle.signals import Signal
-from pmle.spaces import Space
+from pmle.spaces import SpaceLike
 from pmle.theory.predictions import Prediction
 from pmle.theory.problem import Problem
 from pmle.theory.solver import predict
@@ -21,14 +24,19 @@ _BETWEEN = 64  # values of the interpolant in each gap between points
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
-    """psi at each `overlap` M, maximised over S and v.
+class Profile(Displayed):
+    """psi at each overlap M, maximised over S and v.
 
-    `overlap`: from 0, or the nearest M that the space allows, to the M of the greatest value or,
-    if that is 0, as far as the space allows.
-    `value`, `error`, `slope`, `norm`: psi, a bound on its error, d psi / dM, and the best S.
-    `barrier`: the most that psi falls on the way from the start to the maximum; 0 if it only rises.
-    `barrier_overlap`: the M at the bottom of that fall, and otherwise not a number.
+    Attributes:
+        overlap: M, from 0, or the nearest that the space allows, to the M of the greatest value or,
+            if that is 0, as far as the space allows.
+        value: psi at each, per site.
+        error: A bound on its error.
+        slope: d psi / dM.
+        norm: The best S.
+        barrier: The most that psi falls on the way from the start to the maximum; 0 if it only
+            rises.
+        barrier_overlap: The M at the bottom of that fall, and otherwise not a number.
     """
 
     overlap: FloatArray
@@ -48,7 +56,7 @@ class Profile:
 def profile(
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     alpha: Alpha = None,
     points: int = _POINTS,
     tol: float = _TOLERANCE,

@@ -1,5 +1,7 @@
 """The Parisi formula's public calls."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -9,7 +11,7 @@ from pmle.beta import Alpha
 from pmle.penalties import Penalty
 from pmle.rows import Rows
 from pmle.signals import Signal
-from pmle.spaces import Finite, Space, Sphere
+from pmle.spaces import Finite, SpaceLike, Sphere
 from pmle.theory.core import run_solver
 from pmle.theory.predictions import FreeEnergy, Prediction
 from pmle.theory.problem import Null, Problem
@@ -24,7 +26,7 @@ _Result = TypeVar("_Result", bound=Prediction)
 def solve(
     beta: Iterable[float],
     signal: Signal,
-    space: Space | Sphere,
+    space: SpaceLike | Sphere,
     alpha: Alpha = None,
     tol: float = DEFAULT_TOLERANCE,
     *,
@@ -75,7 +77,7 @@ def solve(
 def psi(
     beta: Iterable[float],
     signal: Signal,
-    space: Space | Sphere,
+    space: SpaceLike | Sphere,
     norm: float | None = None,
     overlap: float | None = None,
     mean: float | None = None,
@@ -117,7 +119,7 @@ def psi(
 def free_energy(
     beta: Iterable[float],
     signal: Signal,
-    space: Space | Sphere,
+    space: SpaceLike | Sphere,
     inverse_temperature: float,
     alpha: Alpha = None,
     tol: float = DEFAULT_TOLERANCE,
@@ -162,7 +164,7 @@ def free_energy(
 
 def spin_glass(
     covariance: Mapping[int, float] | None = None,
-    space: Space | None = None,
+    space: SpaceLike | None = None,
     *,
     inverse_temperature: float | None = None,
     field: float = 0.0,

@@ -5,6 +5,8 @@ T^2 where it is not, and T where the ground state is degenerate. On an interval 
 T (a log T + b) + c T^(3/2) and smaller terms. S, M and v follow the same laws.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,10 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, positive_number
+from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.beta import Alpha
 from pmle.signals import Signal
-from pmle.spaces import Finite, Space
+from pmle.spaces import Finite, SpaceLike
 from pmle.theory.predictions import FreeEnergy
 from pmle.theory.problem import Problem
 from pmle.theory.results import OrderParameter
@@ -30,23 +33,42 @@ _FIRST = 32.0  # L times the energy of one site
 
 
 @dataclass(frozen=True, eq=False)
-class GammaLimit:
-    """The limits as L grows, each with its error bar, and the solves behind them."""
+class GammaLimit(Displayed):
+    """The limits as L grows, each with its error bar, and the solves behind them.
+
+    Attributes:
+        value: The maximum, per site.
+        error: The error bar of `value`.
+        norm: S, the mean of x_i^2.
+        norm_error: Its error bar.
+        overlap: M, the mean of x_i x0_i, with its sign.
+        overlap_error: Its error bar.
+        mean: v, the mean of x_i.
+        mean_error: Its error bar.
+        cosine: Between x and x0, up to sign.
+        cosine_error: Its error bar.
+        order_parameter: m at the last L, with the limit of its mass at m = L as atom.
+        atom_error: That atom's error bar.
+        leading: The coefficient of sqrt N, as in `solve`.
+        converged: Whether `error`, which includes the solves' own, met the tolerance.
+        inverse_temperatures: The values of L.
+        solves: The free energy at each.
+    """
 
     value: float
     error: float
-    norm: float  #: S
+    norm: float
     norm_error: float
-    overlap: float  #: M
+    overlap: float
     overlap_error: float
-    mean: float  #: v
+    mean: float
     mean_error: float
     cosine: float
     cosine_error: float
-    order_parameter: OrderParameter  #: m at the last L, with the limit of its mass at m = L as atom
+    order_parameter: OrderParameter
     atom_error: float
-    leading: float  #: the coefficient of sqrt N, as in `solve`
-    converged: bool  #: whether `error`, which includes the solves' own, met the tolerance
+    leading: float
+    converged: bool
     inverse_temperatures: FloatArray
     solves: tuple[FreeEnergy, ...]
 
@@ -64,7 +86,7 @@ class _Row(NamedTuple):
 def gamma_limit(
     beta: Iterable[float],
     signal: Signal,
-    space: Space,
+    space: SpaceLike,
     alpha: Alpha = None,
     tol: float | None = None,
     *,

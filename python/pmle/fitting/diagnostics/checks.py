@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, checked_seed, finite_number
+from pmle._arguments import FloatArray, Seed, checked_seed, finite_number
 from pmle._text import two_columns
 from pmle.data import DataMatrix
 from pmle.fitting.diagnostics.accuracy import group_borders, theory_accuracy
@@ -63,6 +63,7 @@ class Check:
 
     @property
     def assumptions_hold(self) -> bool:
+        """Whether there is no objection."""
         return not self.objections
 
     def __repr__(self) -> str:
@@ -101,12 +102,13 @@ def run_checks(
     settings: Settings,
     level: float,
     coverage: float,
-    seed: int,
+    seed: Seed,
 ) -> Check:
     check = Check(
         False, 1.0, checked_share("level", level), (), coverage=checked_share("coverage", coverage)
     )
-    generator = np.random.default_rng(checked_seed(seed))
+    seed = checked_seed(seed)
+    generator = np.random.default_rng(seed)
     if settings.scaled == "blocks":  # its scores are those of least squares around the mean
         target = with_null(replace(target, centre=0.0), settings.null)
     try:
