@@ -50,7 +50,7 @@ TASKS = {
     ),
     "MAP on five values": matched(1.5, FIVE, Finite(FIVE.atoms), penalty=pmle.LogPrior(FIVE)),
     "fixed size": matched(7, Signal.bernoulli(0.2), Finite([0, 1]), size=0.2),
-    "fixed size, degrees": matched(
+    "fixed size, uneven noise": matched(
         4, SPARSE, TERNARY, size=0.4, rows=pmle.uneven_noise([0.8, 1.2])
     ),
     "sphere": matched(2, SIGNS, pmle.Sphere()),
@@ -98,16 +98,16 @@ def cost() -> None:
         print(f"a million degrees, {name}: {known:.2f} s, or {fitted:.2f} s with the degree null")
 
 
-def tasks(n: int = 1000, trials: int = 16) -> None:
-    for name, task in TASKS.items():
-        run = task.simulate(n, trials, stratified=True)
+def tasks(n: int = 1000, trials: int = 48) -> None:
+    for seed, (name, task) in enumerate(TASKS.items()):
+        run = task.simulate(n, trials, seed, stratified=True)
         found = run.prediction
         show(
             name, f"{found.value:.4f}", run.average_value, f"{found.cosine:.4f}", run.average_cosine
         )
 
 
-def graphs(n: int = 10_000, trials: int = 6) -> None:
+def graphs(n: int = 10_000, trials: int = 20) -> None:
     for b, share in ((1.44, 0.5), (2.56, 0.5), (4, 0.75)):
         for degree in (50, 10, 5, 3):
             eps, p = math.sqrt(b / degree), degree / n

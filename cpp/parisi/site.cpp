@@ -205,8 +205,11 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
       add(border(values[i - 1], values[i - 1], slope, -1), border(values[i], values[i], slope, 1),
           0, false);
     }
-    // Heat leaves phi far from linear where the penalty bends.
-    if (exact || i == 0 || i + 1 == values.size()) add(edge(i, -1), edge(i, 1), values[i], exact);
+    // Heat leaves phi far from linear where the penalty bends. Among many values, the neighbours
+    // mostly leave no room, which saves a look at the rest.
+    const bool end = i == 0 || i + 1 == values.size();
+    if (end || (exact && neighbour(i, -1) < neighbour(i, 1)))
+      add(edge(i, -1), edge(i, 1), values[i], exact);
   }
 }
 
