@@ -98,7 +98,7 @@ def cost() -> None:
         print(f"a million degrees, {name}: {known:.2f} s, or {fitted:.2f} s with the degree null")
 
 
-def tasks(n: int = 1000, trials: int = 48) -> None:
+def tasks(n: int = 2000, trials: int = 24) -> None:
     for seed, (name, task) in enumerate(TASKS.items()):
         run = task.simulate(n, trials, seed, stratified=True)
         found = run.prediction

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, floats
+from pmle._arguments import FloatArray, floats, thread_count
 from pmle.beta import Alpha
 from pmle.data import MAX_ROWS, DataMatrix
 from pmle.data.convert import aligned_vector
@@ -20,6 +20,8 @@ from pmle.data.matrix import Labels
 from pmle.estimation import Objective, SearchOptions, Status
 from pmle.estimation.objective import checked_terms
 from pmle.estimation.search import search_terms
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.nulls import with_null
 from pmle.fitting.result import cosines
 from pmle.models import Model
 from pmle.spaces import Finite, Space, one_modulus
@@ -61,7 +63,7 @@ def maximize_quadratic(
     options: SearchOptions,
 ) -> Estimate:
     n, f3 = matrix.n, layout.factors[:, 2]
-    objective = _couplings(matrix, loss, layout, degree_null)
+    objective = _couplings(matrix, loss, layout, degree_null, thread_count(options.threads))
     if alpha is not None:
         objective = replace(
             objective,
@@ -86,9 +88,11 @@ def maximize_quadratic(
     return Estimate(found.x, (found.value + constant) / n, found.status, matrix.labels)
 
 
-def _couplings(matrix: DataMatrix, loss: Model, layout: Layout, degree_null: bool) -> Objective:
+def _couplings(
+    matrix: DataMatrix, loss: Model, layout: Layout, degree_null: bool, threads: int
+) -> Objective:
     """The scores over sqrt(N), less their null."""
-    n, scales, values = matrix.n, layout.scales, matrix.values
+    n, scales = matrix.n, layout.scales
     if scales is not None and layout.kind == "degrees":
         if loss.linear_score is None or matrix.missing:
             raise ValueError(
@@ -98,8 +102,10 @@ def _couplings(matrix: DataMatrix, loss: Model, layout: Layout, degree_null: boo
         slope, centre = loss.linear_score[0] / math.sqrt(n), loss.linear_score[1]
         if not degree_null:
             return Objective(matrix, slope, 0.0, scales, [slope * centre])
-        degrees = np.asarray(values.sum(axis=1), float).ravel() - values.diagonal()
-        return Objective(matrix, slope, 0.0, degrees, [slope / (degrees.sum() or 1.0)])
+        null = with_null(
+            PseudoLikelihood(matrix.storage, matrix.pairs, threads), "degree"
+        ).null.scaled(slope)
+        return Objective(matrix, slope, null.offset, null.vectors, null.weights)
     whole = matrix.dense("this task weighs each pair")
     data = np.where(False if whole.hidden is None else whole.hidden, np.nan, floats(whole.values))
     if scales is not None and layout.kind != "missingness":
