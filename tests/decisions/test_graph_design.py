@@ -76,3 +76,11 @@ def test_the_command(capsys):
     )
     assert answer["expected_error"] == plan.predict().expected_error
     assert answer["required_nodes"] == plan.required_nodes(0.1)
+
+
+@pytest.mark.parametrize("text", ["0 1\n1 1\n2 4\n", "1\nNA\n4\n"])
+def test_a_file_of_degrees_holds_one_number_for_each_node(text, capsys, tmp_path):
+    (file := tmp_path / "degrees.txt").write_text(text)
+    words = "plan --nodes 2000 --within 0.012 --between 0.004 --degrees"
+    assert main([*words.split(), str(file)]) != 0
+    assert "must hold one" in capsys.readouterr().err

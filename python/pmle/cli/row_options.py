@@ -71,12 +71,16 @@ def parse_scales(option: str, text: str, changes: Mapping[str, float]) -> Any:
     from pmle.data import read_table
 
     try:
-        return np.array(Path(text).read_text("utf-8-sig").split(), dtype=float)
+        lines = Path(text).read_text("utf-8-sig").splitlines()
+        table = np.array([line.split() for line in lines if line.strip()], dtype=float, ndmin=2)
     except ValueError:  # a header, names or another encoding
-        table = read_table(text)
+        try:
+            table = read_table(text).to_numpy()
+        except ValueError as error:
+            raise ValueError(f"{option} {text} must hold one number for each row") from error
     if 1 not in table.shape:
         raise ValueError(f"{option} {text} must hold one column of numbers, not {table.shape[1]}")
-    return table.to_numpy().ravel()
+    return table.ravel()
 
 
 def parse_rows(text: str, signal: Signal, changes: Mapping[str, float]) -> Rows:
@@ -96,6 +100,8 @@ def parse_rows(text: str, signal: Signal, changes: Mapping[str, float]) -> Rows:
 
 def _row_class(word: str) -> RowClass:
     listed, _, share = word.partition("@")
+    if not share:
+        raise ValueError(f"--rows: the class {word} needs its share, as in {listed}@0.5")
     factors: Any = [parse_number("--rows", factor) for factor in listed.split("/")]
     return RowClass(parse_number("--rows", share), factors)
 
