@@ -1,4 +1,4 @@
-"""Errors of the default fit on pairs of classes in real networks, against spectral methods.
+"""Errors of `fit` and `cluster` on real networks and pairs of their classes, against spectral ones.
 
 python bench/real_graphs.py FOLDER
 
@@ -9,6 +9,7 @@ FOLDER holds cora.npz, amherst41.npz, eucore.npz, football.npz and facebook.npz,
 import itertools
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,27 +27,62 @@ NETWORKS = {
 }
 
 
-def pairs(path: Path, classes: int) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
+def network(path: Path) -> tuple[sparse.csr_array, np.ndarray]:
     with np.load(path) as arrays:
         y, edges = arrays["y"], arrays["edges"]
-    graph = (adjacency(len(y), *edges[edges[:, 0] != edges[:, 1]].T) > 0).astype(float)
+    return (adjacency(len(y), *edges[edges[:, 0] != edges[:, 1]].T) > 0).astype(float), y
+
+
+def largest_component(
+    graph: sparse.csr_array, y: np.ndarray, nodes: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    labels = connected_components(graph[nodes][:, nodes])[1]
+    nodes = nodes[labels == np.bincount(labels).argmax()]
+    return graph[nodes][:, nodes], y[nodes]
+
+
+def pairs(path: Path, classes: int) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
+    graph, y = network(path)
     names, counts = np.unique(y, return_counts=True)
     for first, second in itertools.combinations(names[np.argsort(-counts)[:classes]], 2):
         nodes = np.flatnonzero((y == first) | (y == second))
-        labels = connected_components(graph[nodes][:, nodes])[1]
-        nodes = nodes[labels == np.bincount(labels).argmax()]
-        yield graph[nodes][:, nodes], np.where(y[nodes] == first, 1.0, -1.0)
+        yield largest_component(graph, np.where(y == first, 1.0, -1.0), nodes)
+
+
+def on_pairs(folder: Path) -> None:
+    print("| Pairs | Count | Method | Mean error | Median | Stated within 0.05 |")
+    print("|---|--:|---|--:|--:|--:|")
+    for title, networks in NETWORKS.items():
+        cases = [
+            pair for name, top in networks.items() for pair in pairs(folder / f"{name}.npz", top)
+        ]
+        for name, method in {"fit": pmle.fit, "cluster": partial(pmle.cluster, k=2)}.items():
+            found = [method(graph) for graph, _ in cases]
+            errors = np.array(
+                [f.errors(y) / len(y) for f, (_, y) in zip(found, cases, strict=True)]
+            )
+            stated = np.array([f.check().expected_error for f in found], float)
+            near = np.mean(np.abs(stated - errors) <= 0.05)
+            cells = f"{errors.mean():.1%} | {np.median(errors):.1%} | {near:.0%}"
+            print(f"| {title} | {len(cases)} | {name} | {cells} |", flush=True)
+        errors = [1 - accuracy(spectral(graph), y) for graph, y in cases]
+        print(f"| {title} | | spectral | {np.mean(errors):.1%} | {np.median(errors):.1%} | |")
+
+
+def on_whole_networks(folder: Path) -> None:
+    print("| Network | Nodes | k | cluster | Its range, 5 seeds | Spectral | Chosen k |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in itertools.chain(*NETWORKS.values()):
+        graph, y = network(folder / f"{name}.npz")
+        graph, y = largest_component(graph, y, np.arange(len(y)))
+        k = len(set(y))
+        ours = [accuracy(pmle.cluster(graph, k, seed).labels, y) for seed in range(5)]
+        cells = f"{ours[0]:.1%} | {min(ours):.1%} to {max(ours):.1%}"
+        cells += f" | {accuracy(spectral(graph, k), y):.1%} | {pmle.cluster(graph).k}"
+        print(f"| {name} | {len(y):,} | {k} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
-    print("| Pairs | Count | Default: mean, median | Spectral: mean, median |\n|---|--:|--:|--:|")
-    for title, networks in NETWORKS.items():
-        errors = 1 - np.array(
-            [
-                [accuracy(x, truth) for x in (pmle.fit(graph).x, spectral(graph))]
-                for name, classes in networks.items()
-                for graph, truth in pairs(Path(sys.argv[1]) / f"{name}.npz", classes)
-            ]
-        )
-        cells = (f"{column.mean():.1%}, {np.median(column):.1%}" for column in errors.T)
-        print(f"| {title} | {len(errors)} | {' | '.join(cells)} |", flush=True)
+    on_whole_networks(Path(sys.argv[1]))
+    print()
+    on_pairs(Path(sys.argv[1]))

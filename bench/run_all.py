@@ -22,6 +22,7 @@ SCRIPTS = (
     "models",
     "fitting",
     "graphs",
+    "clustering",
     "tables",
     "files",
     "tasks",

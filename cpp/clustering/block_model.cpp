@@ -15,9 +15,10 @@ struct Shrunk {
 };
 
 /// Empirical Bayes for Poisson counts of mean expected * ratio, with gamma ratios of mean 1. The
-/// gamma's variance is what Pearson's statistic shows beyond two of its standard deviations.
+/// gamma's variance is what Pearson's statistic shows beyond two of its standard deviations, and at
+/// most 1 / least_shape.
 Shrunk shrunk_ratios(const ArrayXd& counts, const ArrayXd& expected, double freedom,
-                     double least_shape = 1) {
+                     double least_shape) {
   const double pearson = ((counts - expected).square() / (expected + 0.5)).sum();
   const double excess = pearson - freedom - 2 * std::sqrt(2 * std::max(freedom, 0.0));
   if (freedom < 1 || excess <= 0) return {ArrayXd::Ones(counts.size()), 0};
@@ -144,15 +145,17 @@ ArrayXd BlockModel::size_step(const Expectations& sums) {
   force -= (force * shares).sum();
   // The prior of the M step, one node in each group, must be hastened alike.
   force += 1 / mass - k();
+  const ArrayXd information = size_information(sums) + 4 / (n * mass);
   trust_ = (force * last_force_ < 0).select(trust_ / 2, (trust_ * 1.25).min(1.0));
   last_force_ = force;
   constexpr double kLongest = 0.15;
-  const ArrayXd information = size_information(sums) + 4 / (n * mass);
   const ArrayXd step =
       (trust_ * (1 / information - 1).max(0.0) * force / n).max(-kLongest).min(kLongest);
   return step - (step * shares).sum();
 }
 
+/// The more groups there are, the more each ratio is shrunk: free ones would sooner describe roles
+/// within a group than find the groups.
 void BlockModel::refit_affinities(const MatrixXd& edges, const MatrixXd& exposure) {
   constexpr int kScalings = 6;
   const int k = this->k();
@@ -160,14 +163,14 @@ void BlockModel::refit_affinities(const MatrixXd& edges, const MatrixXd& exposur
   const double inside = pooled(edges.trace(), exposure.trace());
   const double outside = pooled(edges.sum() - edges.trace(), exposure.sum() - exposure.trace());
   const Shrunk diagonal =
-      shrunk_ratios(edges.diagonal() / 2, inside / 2 * exposure.diagonal(), k - 1);
+      shrunk_ratios(edges.diagonal() / 2, inside / 2 * exposure.diagonal(), k - 1, k - 1);
 
   MatrixXd apart = outside * exposure;
   apart.diagonal().setZero();
   const ArrayXd leaving = edges.rowwise().sum() - edges.diagonal();
   Shrunk rows = {ArrayXd::Ones(k), 0};
   for (int step = 0; k > 2 && step < kScalings; ++step) {
-    const Shrunk next = shrunk_ratios(leaving, apart * rows.ratios.matrix(), k - 1);
+    const Shrunk next = shrunk_ratios(leaving, apart * rows.ratios.matrix(), k - 1, k - 1);
     rows = {(rows.ratios * next.ratios).sqrt(), next.cost};
   }
   factor = (std::sqrt(outside) * rows.ratios).max(std::sqrt(kLeastAffinity));
@@ -180,7 +183,6 @@ void BlockModel::refit_affinities(const MatrixXd& edges, const MatrixXd& exposur
       expected[pair] = affinity(r, s) * exposure(r, s);
     }
   }
-  // With many groups, free pairs would sooner describe roles within a group than find the groups.
   const Shrunk pairs =
       shrunk_ratios(counts, expected, static_cast<double>(counts.size()) - k, 3.0 * k);
   for (int r = 0, pair = 0; r < k; ++r) {

@@ -14,12 +14,16 @@ FixedPoint beyond_sides(const Method& method, Request request, FixedPoint sides,
   FixedPoint spanning = best_fixed_point(method, request, monitor);
   if (request.groups.value_or(2) == 2) return spanning.evidence > 0 ? spanning : sides;
   FixedPoint nested = best_fixed_point(method, open, monitor);
-  // In a tie, the spanning groups are fewer, unless k is given and some of them are spurious.
-  const double margin = request.groups ? kCloseEvidence * std::abs(spanning.evidence) : 0;
-  return spanning.evidence + sides.evidence > nested.evidence + margin ? spanning : nested;
+  if (spanning.evidence + sides.evidence <= nested.evidence) return nested;
+  if (!request.groups) return spanning;
+  // If half as many spanning groups do as well, the caller has counted each side's apart.
+  request.groups = (*request.groups + 1) / 2;
+  const double halved = best_fixed_point(method, request, monitor).evidence;
+  return spanning.evidence > (1 + kCloseEvidence) * halved ? spanning : nested;
 }
 
-/// The graph's weightings, by how far their largest eigenvalue stands out from the noise.
+/// The graph's weightings, by how far their largest eigenvalue stands out from the noise. Beyond
+/// the first, only those are kept for which it does.
 std::vector<int> ranked_weightings(const Graph& graph, const Request& request, Monitor& monitor) {
   std::vector<int> order(graph.weightings.size());
   std::iota(order.begin(), order.end(), 0);
@@ -31,6 +35,7 @@ std::vector<int> ranked_weightings(const Graph& graph, const Request& request, M
     ratios[place] = std::abs(spectrum.values()[0]) / matrix.edge;
   }
   std::ranges::stable_sort(order, std::greater(), [&](int place) { return ratios[place]; });
+  while (order.size() > 1 && ratios[order.back()] <= 1) order.pop_back();
   return order;
 }
 

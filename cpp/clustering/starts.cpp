@@ -9,12 +9,14 @@
 namespace pmle::clustering {
 namespace {
 
-/// Further starts are made while entries x k x starts stays below these, times the effort. Data
-/// with more outlying eigenvalues than k groups explain have many fixed points, and get the second.
+/// Further starts are made while entries x k x starts stays below these, times the effort. Rugged
+/// data, with more outlying eigenvalues than k groups explain, have many fixed points.
 constexpr double kWork = 3e5, kRuggedWork = 3e7;
+/// On rugged data the model is wrong, and overrates the differences in evidence between its ends.
+constexpr double kRuggedCloseEvidence = 0.15;
 constexpr int kMostStarts = 10, kMostRepairs = 2;
 constexpr int kRoundsBeforeMerging = 6;
-constexpr double kEvidenceError = 3e-3;  // of itself, when message passing has settled
+constexpr double kEvidenceError = 6e-3;  // of itself, when message passing has settled
 
 class Starts {
  public:
@@ -31,16 +33,16 @@ class Starts {
     if (k == 1) return {Block::Ones(first.matrix().metric.size(), 1), Eigen::MatrixXd::Ones(1, 1)};
     first.resolve(k - 1);
     const bool rugged = std::abs(first.values()[k - 1]) > first.matrix().edge;
-    const double work = request_.effort * (rugged ? kRuggedWork : kWork) / (method_.entries * k);
-    const int starts =
-        std::max(rugged ? 2 : 1,
-                 thorough ? static_cast<int>(std::min(work, kMostStarts * request_.effort)) : 0);
+    const double work = (rugged ? kRuggedWork : kWork) / (method_.entries * k);
+    const double most = thorough ? request_.effort * std::min<double>(work, kMostStarts) : 0;
+    const int starts = std::max(rugged ? 2 : 1, static_cast<int>(most));
     std::vector<FixedPoint> ends;
+    const double close = rugged ? kRuggedCloseEvidence : kCloseEvidence;
     for (int start = 0; start < starts; ++start) {
       for (Spectrum* source : sources(start % method_.variants, k)) {
         ends.push_back(descend(*source, k, start > 0 && thorough));
         std::ranges::stable_sort(ends, std::greater(), &FixedPoint::evidence);
-        const double least = ends[0].evidence - kCloseEvidence * std::abs(ends[0].evidence);
+        const double least = ends[0].evidence - close * std::abs(ends[0].evidence);
         std::erase_if(ends, [&](const FixedPoint& end) { return end.evidence < least; });
       }
     }
@@ -134,16 +136,18 @@ class Starts {
   std::map<std::pair<int, int>, Spectrum> spectra_;
 };
 
-/// Groups that are no row's likeliest are copies of others, so the fit goes on without them.
-FixedPoint without_empty(const Starts& starts, FixedPoint found, int least, int most_rounds) {
+/// A group that is the likeliest of no row, or of one, is a copy of others. The fit goes on
+/// without.
+FixedPoint without_empty(const Starts& starts, FixedPoint found, int named, int most_rounds) {
   Labels labels = likeliest(found.marginals);
-  std::set<int> used(labels.begin(), labels.end());
-  for (int group = 0; group < least; ++group) used.insert(group);
-  const std::vector<int> kept(used.begin(), used.end());
-  if (std::ssize(kept) == found.k() || kept.size() == 1) return found;
-  for (int& label : labels)
-    label = static_cast<int>(std::ranges::lower_bound(kept, label) - kept.begin());
-  return starts.refine(labels, static_cast<int>(kept.size()), {most_rounds});
+  std::vector<int> names(found.k());
+  for (const int label : labels) ++names[label];
+  int k = 0;
+  for (int group = 0; group < found.k(); ++group)
+    names[group] = group < named || names[group] > 1 ? k++ : -1;
+  if (k == found.k() || k < 2) return found;
+  for (int& label : labels) label = names[label];
+  return without_empty(starts, starts.refine(labels, k, {most_rounds}), named, most_rounds);
 }
 
 /// The fixed point of the largest evidence, for k up to `limit`.
@@ -160,8 +164,8 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
     k = std::clamp(k, least, most);
     if (!tried.insert(k).second) return false;
     FixedPoint other = starts.best_with(k, false);
-    const double margin = k > best.k() ? kEvidenceError * std::abs(best.evidence) + 1 : 0;
-    if (other.evidence <= best.evidence + margin) return false;
+    const double margin = kEvidenceError * std::abs(best.evidence) + 1;
+    if (other.evidence <= best.evidence + (k > best.k() ? margin : -margin)) return false;
     best = std::move(other);
     return true;
   };
@@ -186,9 +190,10 @@ FixedPoint best_fixed_point(const Method& method, const Request& request, Monito
   const int k = *request.groups;
   if (!method.start.empty()) return starts.refine(method.start, k, {request.most_rounds, true});
   FixedPoint found = starts.best_with(k, true);
-  if (found.evidence > 0 || k <= 2) return found;
+  const int limit = std::min(k - 1, request.most_groups);
+  if (found.evidence > 0 || limit < 2) return found;
   // Too many groups can cost more than the true ones gain. Then the spare ones stay empty.
-  FixedPoint fewer = with_likeliest_k(starts, method, request, k - 1);
+  FixedPoint fewer = with_likeliest_k(starts, method, request, limit);
   if (fewer.evidence <= 0) return found;
   fewer.marginals.conservativeResizeLike(Block::Zero(fewer.marginals.rows(), k));
   fewer.affinities.conservativeResizeLike(Eigen::MatrixXd::Constant(k, k, std::nan("")));

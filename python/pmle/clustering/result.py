@@ -151,9 +151,12 @@ class Clustering:
             p_value = min(p_value, self._source.noise_p_value(level, seed, threads))
         if p_value > level:
             return ClusterCheck(False, p_value, level)
-        request = self._request._replace(start=self._request.start[:0], seed=seed, threads=threads)
+        request = self._request._replace(seed=seed, threads=threads)
         found = Groups(self.probabilities, None, self.evidence, self.rounds, self.converged)
-        error = expected_error(self._source.model(request), request, found, self.labels)
+        model = self._source.model(request)
+        # A rough refit from nothing may miss what the full search found, so some begin there.
+        request = request._replace(start=self.labels.astype(np.int32))
+        error = expected_error(model, request, found, self.labels)
         return ClusterCheck(True, p_value, level, *error)
 
     def summary(self, names: int = 8) -> str:

@@ -26,7 +26,6 @@ from pmle.inference.groups import MOST_GROUPS, Request
 from pmle.inference.resampling import describe_error, expected_error
 
 _LEAST_NOISE = 1e-4
-_GROUPING_EFFORT = 0.3
 
 _Split: TypeAlias = tuple[tuple[Spike, ...], PseudoLikelihood, Moments, float]
 
@@ -163,7 +162,8 @@ def run_checks(
     groups = np.searchsorted(group_borders(settings.space), x)
     labels = np.where(undetermined, -1, np.unique(groups, return_inverse=True)[1])
     k = int(np.clip(labels.max() + 1, 2, MOST_GROUPS))
-    request = Request(k, "either", seed, target.threads, effort=_GROUPING_EFFORT)
+    request = Request(k, "either", seed, target.threads)
     model = graph_model(matrix) or matrix_model(target, settings)
-    error, method = expected_error(model, request, model.solve(request), labels)
+    found = model.solve(request._replace(start=np.minimum(labels, k - 1).astype(np.int32)))
+    error, method = expected_error(model, request, found, labels)
     return replace(check, expected_error=error, error_method=method)
