@@ -1,7 +1,9 @@
-"""Which loss should I use under heavy-tailed noise?
+"""
+Which loss suits heavy tails?
+=============================
 
-Ranks four losses under Student's t with 3 degrees of freedom, finds the snr that each needs, and
-checks the predictions by simulation.
+This ranks four losses under Student's t with 3 degrees of freedom, finds the snr that each needs,
+and checks the predictions by simulation.
 """
 
 import matplotlib.pyplot as plt
@@ -30,6 +32,7 @@ table["snr for 0.9"] = [
     for name in table.index
 ]
 print(table[["cosine", "efficiency", "snr for 0.9"]].round(3))
+assert table.index[0] == "true likelihood"
 
 drawn = ["Huber", "least squares"]
 curves = pmle.sweep(task, {"snr": np.linspace(1, 4, 41), "loss": drawn})

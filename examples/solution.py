@@ -1,4 +1,9 @@
-"""What lies behind one prediction? The landscape, the order parameter and a fitted matrix."""
+"""
+What lies behind a prediction?
+==============================
+
+This draws the landscape, the order parameter and a fitted matrix for one sparse signal.
+"""
 
 import matplotlib.pyplot as plt
 
@@ -12,6 +17,7 @@ fit = task.fit(Y)
 print(
     f"The cosine is predicted to be {prediction.cosine:.3f}, and one fit has {fit.cosine(x0):.3f}"
 )
+assert abs(fit.cosine(x0) - prediction.cosine) < 0.1
 
 figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 3.7), layout="constrained")
 pmle.plots.landscape(pmle.landscape(task.beta, task.signal, task.space, resolution=17), ax=left)

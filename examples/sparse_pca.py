@@ -1,7 +1,10 @@
-"""Where does sparse PCA work?
+"""
+Where does sparse PCA work?
+===========================
 
-Draws the phase diagram of the maximum-likelihood estimate on {-1, 0, 1}. Give the number of points
-a side as an argument; the picture in the manual has 50.
+This draws the phase diagram of the maximum-likelihood estimate on {-1, 0, 1}. Left of the dotted
+line no known fast method works, so a search is unlikely to find the estimate there. The script's
+argument is the number of points a side.
 """
 
 import sys
@@ -24,6 +27,7 @@ for rho in (0.5, 0.04):
     onset = pmle.threshold(lambda strength, rho=rho: task(strength, rho), bracket=(0.5, 2))
     manner = f"with a jump of {onset.jump_size:.2f}" if onset.jump else "continuously"
     print(f"At rho = {rho}, it turns informative at snr rho = {onset.location:.4f}, {manner}")
+assert round(onset.jump_size, 2) == 0.55
 
 grid = {"strength": np.linspace(0.3, 2, SIDE), "rho": np.geomspace(0.01, 1, SIDE)}
 ax = pmle.plots.phase_diagram(pmle.sweep(task, grid))

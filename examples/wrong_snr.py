@@ -1,6 +1,8 @@
-"""What does it cost to assume the wrong snr?
+"""
+What does a wrong snr cost?
+===========================
 
-On +-1 it costs nothing, since the scale of the loss cannot move its maximum. On {-1, 0, 1} and on
+On ±1 it costs nothing, since the scale of the loss cannot move its maximum. On {-1, 0, 1} and on
 an interval it decides how many entries are shrunk, and the true snr is not the best choice.
 """
 
@@ -23,6 +25,7 @@ for space in SPACES:
     cosines = [task(factor * TRUE_SNR, space).predict().cosine for factor in (0.25, 1, 4)]
     print(f"On {space}, a quarter of the snr, the true one and four times it give", end=" ")
     print(f"{np.round(cosines, 3)}; assuming {best.parameters['snr']:.2f} gives {best.cosine:.3f}")
+    assert best.cosine > cosines[1]
 
 curves = pmle.sweep(task, {"assumed_snr": np.geomspace(0.5, 32, 37), "space": list(SPACES)})
 ax = pmle.plots.accuracy(curves)

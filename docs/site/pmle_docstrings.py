@@ -1,0 +1,33 @@
+"""Lets Sphinx read docstrings that are written for `help()`: plain text, with code in backticks."""
+
+import re
+from typing import Any
+
+from sphinx.application import Sphinx
+
+#: Code, which is kept; or what reStructuredText would take for markup, as in |x|, a*b and labels_.
+_CODE_OR_MARKUP = re.compile(r"(`+[^`]*`+|^ *(?:>>>|\.\.\.) [^\n]*)|([|*]|_\b)", re.MULTILINE)
+
+
+def _escape(app: Sphinx, kind: str, name: str, obj: Any, options: Any, lines: list[str]) -> None:
+    text = _CODE_OR_MARKUP.sub(lambda found: found[1] or "\\" + found[2], "\n".join(lines))
+    lines[:] = text.split("\n")
+
+
+def _hide_constructor(
+    app: Sphinx, kind: str, name: str, obj: Any, options: Any, signature: str | None, returns: Any
+) -> tuple[str, None] | None:
+    """A class that takes private arguments is a result, which users never construct."""
+    return ("", None) if kind == "class" and re.search(r"[( ]_\w", signature or "") else None
+
+
+def _skip(app: Sphinx, kind: str, name: str, *details: Any) -> bool | None:
+    """scikit-learn adds these methods to every estimator, with links into its own manual."""
+    return True if re.fullmatch(r"set_\w+_request", name) else None
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("autodoc-process-docstring", _escape, priority=400)  # before napoleon adds markup
+    app.connect("autodoc-process-signature", _hide_constructor)
+    app.connect("autodoc-skip-member", _skip)
+    return {"parallel_read_safe": True}
