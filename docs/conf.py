@@ -44,6 +44,7 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 html_math_renderer = "mathml"
 
+smartquotes = False  # it would turn primes into quotes, and the -- of an option into a dash
 default_role = "literal"
 autosummary_ignore_module_all = False
 # autosummary cannot list names that load on first use.
