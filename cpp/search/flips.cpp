@@ -65,15 +65,16 @@ void Flips::flip(int i, double floor) {
   matrix.read(i, 0, count, row_.data(), problem_.scale * steps_[i]);
   x_[i] = steps_[i] > 0 ? high_ : low_;
   steps_[i] = std::copysign(high_ - low_, -steps_[i]);
-  const std::int32_t* columns = matrix.sparse() ? matrix.columns + matrix.starts[i] : nullptr;
-  if (columns != nullptr) {
+  const bool sparse = matrix.sparse();
+  const std::int32_t* columns = sparse ? matrix.columns + matrix.starts[i] : nullptr;
+  if (sparse) {
     for (int k = 0; k < count; ++k) local_[columns[k]] += row_[k];
   } else {
     row_[i] = 0;
     for (int j = 0; j < count; ++j) local_[j] += row_[j];
   }
   for (int k = 0; floor < Range().high && k < count; ++k) {
-    const int j = columns != nullptr ? columns[k] : k;
+    const int j = sparse ? columns[k] : k;
     if (gain(j) > floor) unstable_.push_back(j);
   }
 }

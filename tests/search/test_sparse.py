@@ -161,3 +161,12 @@ def test_one_bad_entry_is_named(fault, message):
     for matrix in (couplings, couplings.toarray()):
         with pytest.raises(ValueError, match=rf"{message}.*\[0, {couplings.indices[0]}\]"):
             ground_state(matrix)
+
+
+@pytest.mark.parametrize("space", [SPIN, BINARY, Finite([-1, 0, 1])])
+@pytest.mark.parametrize("couplings", [np.zeros((40, 40)), scipy.sparse.csr_array((40, 40))])
+def test_without_couplings_each_site_follows_its_field(couplings, space):
+    field = np.random.default_rng(0).standard_normal(40)
+    found = ground_state(couplings, space, field=field)
+    assert np.array_equal(found.x, np.where(field > 0, space.high, space.low))
+    assert found.status == "optimal"
