@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,12 @@ class GroundStateSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc
             threads: None uses the cores that the process may use.
         """
         self.remove_unknown_kwargs(**unknown)
+        if not isinstance(bqm, dimod.BinaryQuadraticModel):
+            raise TypeError(f"the sampler takes a BinaryQuadraticModel, not a {type(bqm).__name__}")
         seed = secrets.randbits(32) if seed is None else checked_seed(seed)
         variables = list(bqm.variables)
+        if isinstance(initial_states, Iterator):  # they are read twice
+            initial_states = list(initial_states)
         given = 0 if initial_states is None else len(dimod.as_samples(initial_states)[0])
         reads = given or 1 if num_reads is None else whole_number("num_reads", num_reads, 1)
         parsed = self.parse_initial_states(

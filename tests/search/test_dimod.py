@@ -62,3 +62,14 @@ def test_bad_arguments_are_named():
     bqm.set_linear("a", np.inf)
     with pytest.raises(ValueError, match="finite"):
         sample(bqm)
+
+
+def test_initial_states_may_come_from_an_iterator():
+    states = iter([{"a": 1, "b": 1}] * 2)
+    samples = GroundStateSampler().sample_ising({"a": 1}, {("a", "b"): 1}, initial_states=states)
+    assert samples.record.energy.tolist() == [-2, -2]
+
+
+def test_a_constrained_model_is_refused_by_name():
+    with pytest.raises(TypeError, match="not a ConstrainedQuadraticModel"):
+        GroundStateSampler().sample(dimod.ConstrainedQuadraticModel())
