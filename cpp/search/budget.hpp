@@ -28,6 +28,7 @@ struct Budget {
     continuations = static_cast<int>(count * (options.effort / effort - 1));
     thorough = count > 1;
     reheats = static_cast<int>(std::min(std::sqrt(options.effort), 4.0));
+    forests = static_cast<int>(std::min(static_cast<double>(steps) * runs / 64, 4000.0));
     relaxations = steps / 500 + (thorough ? std::min(50, 1000 / n) : 0);
   }
 
@@ -43,7 +44,8 @@ struct Budget {
   std::int64_t relaxations;  // float64 sweeps that end each run on an interval
   int continuations;         // in all, each as long as a run
   int reheats;               // of each of the best runs on a finite space
-  bool thorough;             // whether the local search may cost as much as a short run
+  int forests;    // rounds that follow the runs on a sparse matrix, each costing about 20 steps
+  bool thorough;  // whether the local search may cost as much as a short run
 };
 
 }  // namespace pmle::search

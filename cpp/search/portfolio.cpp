@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "common/parallel.hpp"
+#include "search/crossover.hpp"
+#include "search/forests.hpp"
 #include "search/heuristics.hpp"
 #include "search/local_search.hpp"
 #include "search/penalty.hpp"
@@ -31,6 +33,10 @@ std::vector<Candidate*> leaders_of(std::span<Candidate> runs, std::size_t count)
   return best;
 }
 
+void keep_if_best(Candidate found, std::vector<Candidate>& runs) {
+  if (found.beats(best_of(runs))) runs.push_back(std::move(found));
+}
+
 /// Shares the runs among threads, finishes each in float64, and tries the states that none finds.
 class Portfolio {
  public:
@@ -45,6 +51,12 @@ class Portfolio {
   Runs run_all() {
     const std::int64_t starts = std::ssize(options_.starts) / hamiltonian_.n;
     std::vector<Candidate> runs(starts + budget_.runs);
+    std::optional<ForestSolution> solution =
+        forests_ ? solve_forest(hamiltonian_, monitor_) : std::nullopt;
+    if (solution && solution->optimal) {
+      std::ranges::fill(runs, State(hamiltonian_, std::move(solution->x), monitor_).score());
+      return {std::move(runs), false, true};
+    }
     const bool small = static_cast<double>(budget_.steps) * budget_.runs * hamiltonian_.n < 1e5;
     const int threads = small ? 1 : options_.threads;
     const auto run = [&](std::int64_t task, int = 0) {
@@ -73,6 +85,8 @@ class Portfolio {
     try_decimation(runs);
     try_constants(runs);
     try_hubs(runs);
+    if (solution && budget_.runs > 0) keep_if_best(finish({std::move(solution->x)}), runs);
+    if (forests_) recombine(runs);
     if (hamiltonian_.space.interval) {
       converge(best_of(runs));
     } else if (options_.final && !lone_) {
@@ -144,6 +158,11 @@ class Portfolio {
     Configuration configuration = {best.x, best.multipliers};
     heuristics_.cool(configuration, hamiltonian_.space.values, 0.5, 0.25, random);
     Candidate warmed = finish(std::move(configuration));
+    if (forests_ && warmed.violation == 0) {
+      State state(hamiltonian_, std::move(warmed.x), monitor_);
+      cross(state, best.x);
+      warmed = finish({state.x(), warmed.multipliers});
+    }
     if (warmed.beats(best)) best = std::move(warmed);
   }
 
@@ -212,6 +231,20 @@ class Portfolio {
     return found;
   }
 
+  /// In a sparse graph, each run does best in some regions. This joins those, and climbs on.
+  void recombine(std::vector<Candidate>& runs) {
+    const std::vector<Candidate*> best = leaders_of(runs, runs.size());
+    if (best.front()->violation > 0 || monitor_.out_of_time()) return;
+    State state(hamiltonian_, best.front()->x, monitor_);
+    for (std::size_t k = 1; k < best.size() && !monitor_.out_of_time(); ++k) {
+      monitor_.poll();
+      cross(state, best[k]->x);
+    }
+    Random random(options_.seed, ~std::uint64_t{0} / 4);
+    climb_forests(state, budget_.forests, random, monitor_);
+    if (state.x() != best.front()->x) keep_if_best(finish({state.x()}), runs);
+  }
+
   /// On a chain or a band, the dynamics order distant stretches independently, and leave domain
   /// walls between them. Growing a single domain does not.
   void try_decimation(std::vector<Candidate>& runs) {
@@ -219,8 +252,7 @@ class Portfolio {
     if (budget_.runs == 0 || !signs || size_.bounded() || !hamiltonian_.couplings->local() ||
         !heuristics_.has_time())
       return;
-    Candidate found = finish({decimate(hamiltonian_, monitor_)});
-    if (found.beats(best_of(runs))) runs.push_back(std::move(found));
+    keep_if_best(finish({decimate(hamiltonian_, monitor_)}), runs);
   }
 
   /// A convex term in the totals can hide the best state at a corner that no dynamics drifts to.
@@ -248,8 +280,7 @@ class Portfolio {
       const bool mendable = budget_.thorough && worth > 0 && !size_.bounded();
       if (!promising || best.x == x) continue;
       if (hamiltonian_.terms.violation(totals) > 0 && !mendable) continue;
-      Candidate found = finish({x});
-      if (found.beats(best)) runs.push_back(std::move(found));
+      keep_if_best(finish({x}), runs);
     }
   }
 
@@ -274,8 +305,7 @@ class Portfolio {
       if (worth < 0.75 * best_of(runs).value || monitor_.out_of_time()) return;
       std::vector<double> x(hamiltonian_.n, hamiltonian_.space.nearest(0));
       x[site] = end;
-      Candidate found = finish({x});
-      if (found.beats(best_of(runs))) runs.push_back(std::move(found));
+      keep_if_best(finish({x}), runs);
     }
   }
 
@@ -305,6 +335,7 @@ class Portfolio {
   Heuristics heuristics_;
   std::atomic<int> done_ = 0;
   Range size_ = hamiltonian_.terms.windows[kCount];
+  bool forests_ = options_.final && suits_forests(hamiltonian_);
   // A lone run is known to be the best, so it is finished as such at once.
   bool lone_ = options_.final && budget_.runs == 1 && !hamiltonian_.space.interval;
 };
