@@ -40,7 +40,8 @@ def expected_error(
         for done, seed in enumerate(seeds):
             progress(done / count)
             refit = model.solve(request._replace(seed=seed, start=starts[done % 2]))
-            if (placed := refit.likeliest() >= 0).any():
+            # One that finds no structure claims nothing, whatever its probabilities are.
+            if refit.evidence > 0 and (placed := refit.likeliest() >= 0).any():
                 granted = matched(refit.likeliest(), found.probabilities)
                 excess += float(np.mean((refit.probabilities.max(axis=1) - granted)[placed]))
     share = float(np.mean(labels >= 0))
