@@ -1,6 +1,7 @@
 """Lets Sphinx read docstrings that are written for `help()`: plain text, with code in backticks."""
 
 import re
+from functools import cached_property
 from typing import Any
 
 from sphinx.application import Sphinx
@@ -21,9 +22,10 @@ def _hide_constructor(
     return ("", None) if kind == "class" and re.search(r"[( ]_\w", signature or "") else None
 
 
-def _skip(app: Sphinx, kind: str, name: str, *details: Any) -> bool | None:
-    """scikit-learn adds these methods to every estimator, with links into its own manual."""
-    return True if re.fullmatch(r"set_\w+_request", name) else None
+def _skip(app: Sphinx, kind: str, name: str, obj: Any, *details: Any) -> bool | None:
+    """Leave out fields, which the class's docstring lists, and scikit-learn's generated methods."""
+    is_field = not (callable(obj) or isinstance(obj, property | cached_property | classmethod))
+    return True if is_field or re.fullmatch(r"set_\w+_request", name) else None
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
