@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -101,11 +102,16 @@ def _read(
     time_limit: float | None,
     options: dict[str, Any],
 ) -> tuple[Any, str]:
-    """The states and the status. One search holds only so many runs, so more take several."""
-    firsts, limit = range(0, reads, MAX_RESTARTS), checked_time_limit(time_limit)
+    """The states and the status. One search holds only so many runs, so more take several.
+
+    The first read from a random state is a search of its own, so that asking for more reads never
+    gives a worse best one.
+    """
+    firsts = {*range(0, reads, MAX_RESTARTS), len(starts), len(starts) + 1}
+    firsts, limit = {first for first in firsts if first < reads}, checked_time_limit(time_limit)
     parts, statuses = [], set()
-    for first in firsts:
-        count, own = min(MAX_RESTARTS, reads - first), starts[first : first + MAX_RESTARTS]
+    for first, end in pairwise([*sorted(firsts), reads]):
+        count, own = end - first, starts[first:end]
         found = ground_state(
             model.couplings,
             model.space,
@@ -113,8 +119,7 @@ def _read(
             time_limit=limit and limit / len(firsts),
             field=model.field,
             starts=own,
-            # A lone read gets the whole search, with all the runs that its effort asks for.
-            restarts=None if count == 1 and not len(own) else count - len(own),
+            restarts=None if first == len(starts) else count - len(own),
             **options,
         )
         # The best state can come from a later stage, which joins or reheats the runs.

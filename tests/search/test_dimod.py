@@ -73,3 +73,12 @@ def test_initial_states_may_come_from_an_iterator():
 def test_a_constrained_model_is_refused_by_name():
     with pytest.raises(TypeError, match="not a ConstrainedQuadraticModel"):
         GroundStateSampler().sample(dimod.ConstrainedQuadraticModel())
+
+
+@pytest.mark.parametrize("size", [12, 150])
+def test_more_reads_never_give_a_worse_best_one(size):
+    model = dimod.generators.gnm_random_bqm(size, 4 * size, "SPIN", random_state=0)
+    one, three = (GroundStateSampler().sample(model, num_reads=k, seed=1) for k in (1, 3))
+    assert len(three) == 3
+    assert np.array_equal(three.record.sample[0], one.record.sample[0])
+    assert three.info["status"] == one.info["status"]
