@@ -44,7 +44,8 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 html_math_renderer = "mathml"
 
-smartquotes = False  # it would turn primes into quotes, and the -- of an option into a dash
+smartquotes_action = "D"  # dashes only, since a quotation mark may be a prime
+highlight_language = "none"
 default_role = "literal"
 autosummary_ignore_module_all = False
 # autosummary cannot list names that load on first use.

@@ -35,7 +35,7 @@ print(table[["cosine", "efficiency", "snr for 0.9"]].round(3))
 assert table.index[0] == "true likelihood"
 
 drawn = ["Huber", "least squares"]
-curves = pmle.sweep(task, {"snr": np.linspace(1, 4, 41), "loss": drawn})
+curves = pmle.sweep(task, {"snr": np.linspace(1, 4, 25), "loss": drawn})
 points = pmle.sweep(task, {"snr": [2, 2.5, 3, 3.5], "loss": drawn}, simulate=600, trials=4)
 pmle.plots.accuracy(curves, simulated=points).set_title("Noise from Student's t(3)")
 plt.savefig("heavy_tails.png", dpi=130)

@@ -6,13 +6,18 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
+#: An indented block below a paragraph and an empty line, such as a formula. It keeps its layout.
+_BLOCK = re.compile(r"^(\S.*\n\n)((?: +\S.*\n?)+)", re.MULTILINE)
+
 #: Code, which is kept; or what reStructuredText would take for markup, as in |x|, a*b and labels_.
-_CODE_OR_MARKUP = re.compile(r"(`+[^`]*`+|^ *(?:>>>|\.\.\.) [^\n]*)|([|*]|_\b)", re.MULTILINE)
+_CODE_OR_MARKUP = re.compile(
+    r"(^::\n\n(?: +\S.*\n?)+|`+[^`]*`+|^ *(?:>>>|\.\.\.) .*)|([|*]|_\b)", re.MULTILINE
+)
 
 
 def _escape(app: Sphinx, kind: str, name: str, obj: Any, options: Any, lines: list[str]) -> None:
-    text = _CODE_OR_MARKUP.sub(lambda found: found[1] or "\\" + found[2], "\n".join(lines))
-    lines[:] = text.split("\n")
+    text = _BLOCK.sub(r"\1::\n\n\2", "\n".join(lines))
+    lines[:] = _CODE_OR_MARKUP.sub(lambda found: found[1] or "\\" + found[2], text).split("\n")
 
 
 def _hide_constructor(
