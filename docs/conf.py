@@ -1,12 +1,14 @@
 """Sphinx's settings. `sphinx-build -W docs build/site` builds the site and runs the examples."""
 
 import inspect
+import os
 import sys
 from pathlib import Path
 
 import pmle
 
 sys.path.insert(0, str(Path(__file__).parent / "site"))
+os.environ["PMLE_PROGRESS"] = "0"  # the gallery would show the bars as output
 
 project = "pmle"
 
