@@ -39,13 +39,8 @@ std::vector<int> ranked_weightings(const Graph& graph, const Request& request, M
   return order;
 }
 
-}  // namespace
-
-Groups cluster_graph(const MatrixView& matrix, bool zeros, const Request& request,
-                     Monitor& monitor) {
+FixedPoint best_on(const Graph& graph, const Request& request, Monitor& monitor) {
   const int threads = request.threads;
-  const Graph graph(matrix, zeros, request.kept, request.seed, threads, monitor);
-  if (graph.linked == 0) return as_groups({}, {}, matrix.n, threads, monitor);
   const std::vector<int> weightings = ranked_weightings(graph, request, monitor);
   constexpr static std::array<std::optional<double>, 4> kTaus = {std::nullopt, 1, 0.25, 4};
   Method method = {.variants = static_cast<int>(kTaus.size() * weightings.size()),
@@ -61,14 +56,46 @@ Groups cluster_graph(const MatrixView& matrix, bool zeros, const Request& reques
     return propagate(graph, start, method.known, k, schedule, threads, monitor);
   };
   FixedPoint found;
-  if (zeros && request.pattern == Pattern::either && request.groups != 1 && request.known.empty() &&
-      request.start.empty()) {
+  if (graph.absent_is_zero && request.pattern == Pattern::either && request.groups != 1 &&
+      request.known.empty() && request.start.empty()) {
     if (const Labels sides = graph.sides(); !sides.empty())
       found = method.refine(sides, 2, {request.most_rounds});
   }
-  found = found.evidence > 0 ? beyond_sides(method, request, std::move(found), monitor)
-                             : best_fixed_point(method, request, monitor);
-  return as_groups(found, graph.node_at, matrix.n, threads, monitor);
+  return found.evidence > 0 ? beyond_sides(method, request, std::move(found), monitor)
+                            : best_fixed_point(method, request, monitor);
+}
+
+/// The share of the variance of the logarithm of the degree, over the ends of the edges, that lies
+/// between the groups.
+double degree_share(const Graph& graph, const FixedPoint& found) {
+  const Eigen::ArrayXd ends = graph.degrees.cast<double>();
+  Eigen::ArrayXd logs = ends.max(1.0).log();
+  logs -= (ends * logs).sum() / graph.volume;
+  double between = 0;
+  for (int r = 0; r < found.k(); ++r) {
+    const Eigen::ArrayXd inside = ends * found.marginals.col(r).cast<double>().array();
+    between += std::pow((inside * logs).sum(), 2) / (inside.sum() + 1e-9);
+  }
+  return between / ((ends * logs.square()).sum() + 1e-9);
+}
+
+}  // namespace
+
+Groups cluster_graph(const MatrixView& matrix, bool zeros, const Request& request,
+                     Monitor& monitor) {
+  constexpr double kMostDegreeShare = 0.1;
+  Graph graph(matrix, zeros, request.kept, request.seed, request.threads, monitor);
+  if (graph.linked == 0) return as_groups({}, {}, matrix.n, request.threads, monitor);
+  FixedPoint found = best_on(graph, request, monitor);
+  // Edges between hubs are often heavy, as in any multigraph, and would make the hubs a group.
+  // So weights of one sign are dropped if that is what they add.
+  const double share = zeros && !graph.kinds.empty() ? degree_share(graph, found) : 0;
+  if (share > kMostDegreeShare && graph.weightings[0][0] > 0) {
+    graph.drop_weights();
+    FixedPoint plain = best_on(graph, request, monitor);
+    if (share > degree_share(graph, plain) + kMostDegreeShare) found = std::move(plain);
+  }
+  return as_groups(found, graph.node_at, matrix.n, request.threads, monitor);
 }
 
 }  // namespace pmle::clustering

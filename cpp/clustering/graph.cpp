@@ -147,24 +147,26 @@ Graph::Graph(const MatrixView& matrix, bool zeros, double kept, std::uint64_t se
 
   // A small graph leaves lanes empty, since neighbours that are updated together converge slowly.
   const int width = std::clamp(linked / (2 * kBatches), 1, kLanes);
-  const int count = (linked + width - 1) / width;
+  // Nodes are dealt one by one, since the largest hubs would overshoot if they moved together.
+  const int span = width * kBatches;
+  const int count = linked / span * kBatches + std::min(linked % span, kBatches);
   std::vector<std::int32_t> slot_of(nodes, -1);
   node_at.assign(std::size_t{kLanes} * count, -1);
   degrees.setZero(Eigen::Index{kLanes} * count);
   starts = {0};
-  for (int batch = 0; batch < std::min(kBatches, count); ++batch) {
+  for (int batch = 0; batch < std::min(kBatches, linked); ++batch) {
     batches.push_back(static_cast<int>(runs.size()));
     const auto length =
-        std::max(kLeastRun, static_cast<std::int64_t>(volume / (width * kBatches * kMostRuns)) + 1);
-    for (int rank = batch; rank < count; rank += kBatches) {
-      if (rank == batch || starts.back() - starts[runs.back()] >= length) runs.push_back(slices());
-      for (int place = rank * width; place < std::min(linked, (rank + 1) * width); ++place) {
-        const int node = order[place], slot = slots() + place % width;
+        std::max(kLeastRun, static_cast<std::int64_t>(volume / (span * kMostRuns)) + 1);
+    for (int first = batch; first < linked; first += span) {
+      if (first == batch || starts.back() - starts[runs.back()] >= length) runs.push_back(slices());
+      for (int lane = 0; lane < width && first + lane * kBatches < linked; ++lane) {
+        const int node = order[first + lane * kBatches], slot = slots() + lane;
         slot_of[node] = slot;
         node_at[slot] = node;
         degrees[slot] = static_cast<float>(counts[node]);
       }
-      starts.push_back(starts.back() + counts[order[std::size_t{1} * rank * width]]);
+      starts.push_back(starts.back() + counts[order[first]]);
     }
   }
   batches.push_back(static_cast<int>(runs.size()));

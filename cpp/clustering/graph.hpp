@@ -18,6 +18,13 @@ struct Graph {
   Graph(const MatrixView& matrix, bool zeros, double kept, std::uint64_t seed, int threads,
         Monitor& monitor);
 
+  /// Makes all edges of one kind.
+  void drop_weights() {
+    kinds.clear();
+    kind_edges = {volume};
+    weightings = {{1}};
+  }
+
   [[nodiscard]] int slices() const { return static_cast<int>(starts.size()) - 1; }
   [[nodiscard]] int slots() const { return kLanes * slices(); }
   [[nodiscard]] int kind_count() const { return static_cast<int>(kind_edges.size()); }

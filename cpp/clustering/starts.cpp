@@ -35,12 +35,15 @@ class Starts {
     const bool rugged = std::abs(first.values()[k - 1]) > first.matrix().edge;
     const double work = (rugged ? kRuggedWork : kWork) / (method_.entries * k);
     const double most = thorough ? request_.effort * std::min<double>(work, kMostStarts) : 0;
-    const int starts = std::max(rugged ? 2 : 1, static_cast<int>(most));
+    // On rugged data every further start and repair gains a little, so the work must bound them.
+    const bool costly = rugged && work < 2;
+    const int starts = std::max(rugged && (thorough || !costly) ? 2 : 1, static_cast<int>(most));
+    const int repairs = costly ? static_cast<int>(thorough) : kMostRepairs;
     std::vector<FixedPoint> ends;
     const double close = rugged ? kRuggedCloseEvidence : kCloseEvidence;
     for (int start = 0; start < starts; ++start) {
       for (Spectrum* source : sources(start % method_.variants, k)) {
-        ends.push_back(descend(*source, k, start > 0 && thorough));
+        ends.push_back(descend(*source, k, start > 0 && thorough, repairs));
         std::ranges::stable_sort(ends, std::greater(), &FixedPoint::evidence);
         const double least = ends[0].evidence - close * std::abs(ends[0].evidence);
         std::erase_if(ends, [&](const FixedPoint& end) { return end.evidence < least; });
@@ -94,7 +97,7 @@ class Starts {
 
   /// k-means tends to split large groups and join small ones, and message passing keeps that. So
   /// a repair fits twice as many groups, and merges them.
-  FixedPoint descend(const Spectrum& source, int k, bool explore) {
+  FixedPoint descend(const Spectrum& source, int k, bool explore, int repairs) {
     const auto labels = [&](int groups, const Labels& seeds) {
       return spectral_labels(source, k - 1, groups, seeds, method_.known, explore ? 1 : 3, random_,
                              request_.threads, monitor_);
@@ -102,8 +105,7 @@ class Starts {
     const Schedule schedule = {request_.most_rounds, explore};
     FixedPoint found = refine(labels(k, method_.known), k, schedule);
     const int many = std::min(2 * k + 2, method_.rows);
-    for (int repair = 0; repair < kMostRepairs && (explore || has_near_duplicates(found));
-         ++repair) {
+    for (int repair = 0; repair < repairs && (explore || has_near_duplicates(found)); ++repair) {
       const Block finer =
           method_.refine(labels(many, likeliest(found.marginals)), many, {kRoundsBeforeMerging})
               .marginals;
@@ -165,7 +167,8 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
     if (!tried.insert(k).second) return false;
     FixedPoint other = starts.best_with(k, false);
     const double margin = kEvidenceError * std::abs(best.evidence) + 1;
-    if (other.evidence <= best.evidence + (k > best.k() ? margin : -margin)) return false;
+    if (other.evidence <= best.evidence + (k > best.k() ? margin : k > 1 ? -margin : 0))
+      return false;
     best = std::move(other);
     return true;
   };
@@ -178,8 +181,9 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
     FixedPoint thorough = starts.best_with(best.k(), true);
     if (thorough.evidence >= (1 - kCloseEvidence) * best.evidence) best = std::move(thorough);
   }
-  return without_empty(starts, std::move(best), method.known.empty() ? 0 : least,
-                       request.most_rounds);
+  best =
+      without_empty(starts, std::move(best), method.known.empty() ? 0 : least, request.most_rounds);
+  return best.evidence <= 0 && least == 1 ? starts.best_with(1, false) : best;
 }
 
 }  // namespace

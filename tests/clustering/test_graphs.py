@@ -59,6 +59,24 @@ def test_a_random_graph_is_one_group(uneven):
         assert found.k == 1 and not check.structure and check.expected_error is None
 
 
+def test_the_heavy_edges_between_the_hubs_of_a_random_multigraph_make_no_group():
+    for seed in range(4):
+        degrees = 2 * np.minimum(8 * np.random.default_rng(seed).random(300) ** -0.4, 150).astype(
+            int
+        )
+        assert pmle.cluster(nx.configuration_model(degrees.tolist(), seed=seed)).k == 1
+
+
+def test_a_few_huge_hubs_do_not_make_the_sweeps_oscillate():
+    graph, groups = planted(1000, 2, 18, 2.5)
+    generator, graph = np.random.default_rng(0), graph.toarray()
+    for hub in range(4):
+        chances = np.where(groups == groups[hub], 0.4, 0.24)
+        graph[hub] = graph[:, hub] = generator.random(1000) < chances
+    found = pmle.cluster(graph, 2)
+    assert found.converged and error(found, groups) < 0.25
+
+
 WEIGHTS = {
     "counts": (lambda same, random: 1 + random.poisson(1 + 3 * same), {}),
     "signs": (lambda same, random: np.where(same ^ (random.random(len(same)) < 0.15), 1, -1), {}),
