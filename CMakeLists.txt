@@ -74,13 +74,18 @@ endif()
 
 # The operator, the fit and message passing share the search's module.
 set(more_folders_search operator fitting inference clustering)
+# These two use the same parts of Eigen, whose instantiation takes most of their time to compile.
+set(unit_clustering inference)
 
 foreach(engine IN LISTS PMLE_ENGINES)
   set(sources)
   set(bindings)
   foreach(folder ${engine} ${more_folders_${engine}})
     file(GLOB found CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
-    set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${folder})
+    if(NOT unit_${folder})
+      set(unit_${folder} ${folder})
+    endif()
+    set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${unit_${folder}})
     list(APPEND sources ${found})
     list(APPEND bindings cpp/bindings/${folder}.cpp)
   endforeach()
