@@ -90,8 +90,8 @@ class Passes {
 
   py::array score_table(const Array<double>& factors,
                         std::optional<std::tuple<std::uint64_t, double, double, double>> bands) {
-    const auto lottery =
-        bands ? std::optional(std::make_from_tuple<PairLottery>(*bands)) : std::nullopt;
+    std::optional<PairLottery> lottery;
+    if (bands) lottery = std::apply([](auto... parts) { return PairLottery{parts...}; }, *bands);
     auto table = std::make_unique<PairTable>(run(
         [&](const auto& target) { return fitting::score_table(target, view(factors), lottery); }));
     const auto* entries = static_cast<const float*>(table->view.data);

@@ -136,7 +136,7 @@ Integral integrate(const Problem& problem, Monitor& monitor) {
   std::vector<double> edges{widest.low};
   for (const double kink : terminal.kinks()) edges.push_back(std::min(kink, widest.high));
   edges.push_back(widest.high);
-  Table table([&](double y) { return terminal(y); }, edges, allowed, monitor);
+  Table table([&](double y) { return problem.terminal(y); }, edges, allowed, monitor);
   total.error = table.error() + allowed;
   for (std::size_t p = levels.size() - 1; p > 0; --p) {
     const Step step(levels[p], table, terminal);

@@ -33,8 +33,7 @@ void close_in(const Interpolant& curve, double rate, double end, double spacing,
 }  // namespace
 
 LowerBound::LowerBound(const Witness& witness, const Covariance& xi, double inverse_temperature,
-                       int nodes)
-    : inverse_temperature_(inverse_temperature) {
+                       int nodes) {
   const std::vector<Stretch>& stretches = witness.stretches;
   double overlap = witness.first_overlap;
   double height = 0;

@@ -58,7 +58,6 @@ class LowerBound {
   class ConcaveFit;
 
   std::vector<Node> nodes_;
-  double inverse_temperature_;
   double start_ = 0;
 };
 

@@ -25,7 +25,7 @@ const Zone* zone_at(const std::vector<Zone>& zones, double y) {
 }  // namespace
 
 Range Recursion::reach(std::size_t cell, Range from) const {
-  const auto [variance, height] = cells_[cell];
+  const double variance = cells_[cell].variance, height = cells_[cell].height;
   const auto edge = [&](double y, double side) {
     const double slope = std::clamp(site_.slope_bound(y, mu_, levels_[cell].future, side),
                                     slopes_.low, slopes_.high);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "operator/compact.hpp"
@@ -180,7 +181,8 @@ class CoordinateAscent {
       return clip(space.shrunk(i, x + step * slope, step), space.low(), space.high());
     }
     if (!space.penalised()) return slope > 0 ? space.high() : slope < 0 ? space.low() : x;
-    return std::ranges::max({x, space.low(), space.nearest(0), space.high()}, {}, [&](double to) {
+    const std::array choices{x, space.low(), space.nearest(0), space.high()};
+    return *std::ranges::max_element(choices, {}, [&](double to) {
       return (to - x) * (slope + curvature * (to - x) / 2) - space.cost(i, to);
     });
   }

@@ -131,7 +131,7 @@ void Flips::climb() {
       const double joint = steps_[i] * steps_[j] * weight;
       if (gain(i) + gain(j) + joint > 8 * kTie * std::abs(joint)) firsts.push_back(i);
     });
-    firsts.erase(std::ranges::unique(firsts).begin(), firsts.end());
+    firsts.erase(std::unique(firsts.begin(), firsts.end()), firsts.end());
     bool moved = false;
     for (const int i : firsts) moved = chain(i, 0) > 0 || moved;
     if (!moved) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "common/memory.hpp"
 
@@ -190,8 +191,8 @@ void Reduction::remove_small_components() {
     if (stays[i] == 0) sites.push_back(i);
   }
   std::vector<Edge>& edges = graph_.edges;
-  const auto small =
-      std::ranges::stable_partition(edges, [&](const Edge& edge) { return stays[edge.first]; });
+  const auto in_large = [&](const Edge& edge) { return stays[edge.first]; };
+  const std::span small(std::stable_partition(edges.begin(), edges.end(), in_large), edges.end());
   std::ranges::stable_sort(small, {}, [&](const Edge& edge) { return components_[edge.first]; });
   std::ranges::stable_sort(sites, {}, [&](int i) { return components_[i]; });
   auto edge = small.begin();
@@ -211,7 +212,7 @@ void Reduction::remove_small_components() {
     for (int k = 0; k < component.size; ++k)
       stars_.push_back({sites_[component.sites[k]], {n_, n_, n_}, {sign_of(best >> k & 1), 0, 0}});
   }
-  edges.erase(small.begin(), small.end());
+  edges.resize(edges.size() - small.size());
 
   int large = 0;
   for (int& size : sizes) size = size > kEnumerated ? large++ : -1;
