@@ -8,7 +8,8 @@ namespace {
 /// The two sides of a bipartite graph explain more than any groups that span them, but its user
 /// knows the sides already. So such groups are credited with the sides' evidence, and the sides
 /// themselves are the answer only where nothing else is found.
-FixedPoint beyond_sides(const Method& method, Request request, FixedPoint sides, Monitor& monitor) {
+FixedPoint beyond_sides(const Method& method, Request request, const FixedPoint& sides,
+                        Monitor& monitor) {
   const Request open = request;
   request.pattern = Pattern::attract;
   FixedPoint spanning = best_fixed_point(method, request, monitor);
@@ -61,7 +62,7 @@ FixedPoint best_on(const Graph& graph, const Request& request, Monitor& monitor)
     if (const Labels sides = graph.sides(); !sides.empty())
       found = method.refine(sides, 2, {request.most_rounds});
   }
-  return found.evidence > 0 ? beyond_sides(method, request, std::move(found), monitor)
+  return found.evidence > 0 ? beyond_sides(method, request, found, monitor)
                             : best_fixed_point(method, request, monitor);
 }
 
