@@ -23,8 +23,11 @@ import pmle
 from graph_problems import accuracy, planted, spectral
 from harness import full_run, seconds
 
-# k, mean degree and snr.
-GRAPHS = ((2, 5, 1.3), (5, 10, 1.3), (5, 10, 3), (20, 20, 1.3), (10, 15, 6))
+# Nodes, k, mean degree and snr.
+GRAPHS = [
+    (100_000, *rest) for rest in ((2, 5, 1.3), (5, 10, 1.3), (5, 10, 3), (20, 20, 1.3), (10, 15, 6))
+]
+LARGE_GRAPHS = [(1_000_000, 5, 10, 3)]
 
 
 def leiden(graph: sparse.csr_array) -> Callable[[], np.ndarray]:
@@ -49,11 +52,11 @@ def purity(found: np.ndarray, groups: np.ndarray) -> float:
     return float(contingency.crosstab(found, groups).count.max(axis=1).sum() / len(groups))
 
 
-def times(sizes: tuple[int, ...]) -> None:
+def times(graphs: list[tuple[int, int, int, float]]) -> None:
     print("| Nodes, k, degree, snr | pmle | Spectral | Leiden | NetworKit | Gain of 2 threads |")
     print("|---|--:|--:|--:|--:|--:|")
     ratios = []
-    for n, (k, degree, snr) in itertools.product(sizes, GRAPHS):
+    for n, k, degree, snr in graphs:
         graph, groups = planted(n, degree, snr, shares=[1] * k, seed=k)
         ours = partial(pmle.cluster, graph, k)
         one, two = (seconds(partial(ours, threads=threads)) for threads in (1, 2))
@@ -129,4 +132,4 @@ if __name__ == "__main__":
     elif "choice" in sys.argv:
         choices()
     else:
-        times((100_000, 1_000_000) if full_run() else (100_000,))
+        times(GRAPHS + LARGE_GRAPHS * full_run())

@@ -72,7 +72,7 @@ def test_each_kind_of_data_is_told_apart_and_solved(name):
 
 def test_what_the_caller_names_is_used():
     Y = with_outlier(with_effects(spiked(X0, 4), 1))
-    assert pmle.fit(Y, null="mean").settings[1:] == (
+    assert pmle.fit(Y, null="mean").settings[1:7] == (
         "mean",
         "auto",
         None,

@@ -73,7 +73,7 @@ def test_asymmetry_is_refused_unless_it_is_round_off():
         ({"J": np.eye(2) * 1j}, "real numbers"),
         ({"J": np.ma.masked_equal(np.eye(3), 0)}, "masked"),
         ({"J": np.broadcast_to(0.0, (MAX_SITES + 1,) * 2)}, "limit"),
-        ({"space": [-1, 1]}, "space"),
+        ({"space": (-1, 1)}, "space"),
         ({"effort": 0}, "effort"),
         ({"seed": -1}, "seed"),
         ({"threads": 0}, "threads"),
