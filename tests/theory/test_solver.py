@@ -253,7 +253,7 @@ def test_results_pickle_and_threads_agree():
         ({"beta": (1, 2, 3)}, "four numbers"),
         ({"beta": (-1, 0, 0, 0)}, "variance"),
         ({"beta": (1, math.nan, 0, 0)}, "b2 must be finite"),
-        ({"space": (-1, 1)}, "Finite"),
+        ({"space": (-1, 1)}, "ambiguous"),
         ({"space": Finite(range(5000))}, "at most 1024"),
         ({"space": Finite([-1e200, 1e200])}, "range"),
         ({"space": Finite([1, 1 + 1e-9])}, "merge them"),
