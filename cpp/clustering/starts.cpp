@@ -41,7 +41,9 @@ class Starts {
     const int repairs = costly ? static_cast<int>(thorough) : kMostRepairs;
     std::vector<FixedPoint> ends;
     const double close = rugged ? kRuggedCloseEvidence : kCloseEvidence;
-    for (int start = 0; start < starts; ++start) {
+    // An end that finds groups but never settles has usually joined two of them.
+    const auto stuck = [&] { return thorough && !ends[0].converged && ends[0].evidence > 0; };
+    for (int start = 0; start < starts || (start == starts && stuck()); ++start) {
       for (Spectrum* source : sources(start % method_.variants, k)) {
         ends.push_back(descend(*source, k, start > 0 && thorough, repairs));
         std::ranges::stable_sort(ends, std::greater(), &FixedPoint::evidence);
