@@ -42,7 +42,9 @@ class Pairs:
         try:
             rough = self._rough_fit(request.threads)
         except NoInformation:
-            return GroupModel(self._all_alike, "a matrix in which no rows differ in pattern", None)
+            return GroupModel(
+                self._all_alike, "a matrix in which no rows differ in pattern", "entries"
+            )
         kind = rough.settings.kind
         # The entries of these share their noise, so it is the points behind them that are grouped.
         # Many zeros would be points that coincide, and are sooner the gaps of a dense graph.

@@ -28,12 +28,12 @@ def graph_model(matrix: DataMatrix) -> GroupModel | None:
 
 def matrix_model(target: PseudoLikelihood, settings: Settings) -> GroupModel:
     """For the loss and the null of a fit."""
-    scores = centred_scores(target)[0]
+    scores, moments, _ = centred_scores(target)
     # Rows are scaled to equal noise. A row's signal grows with its observed share and its degree.
     sizes = scores.partner_sums(np.ones(target.n))
     if settings.null == "degree":
         sizes *= target.null.vectors[0]
-    variances = scores.moments().squares
+    variances = moments.squares
     scales = np.where((variances > 0) & (sizes > 0), variances, np.inf) ** -0.5
     loadings = sizes * scales / np.sqrt(np.mean((sizes * scales) ** 2))
 

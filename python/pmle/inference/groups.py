@@ -59,7 +59,7 @@ class GroupModel(NamedTuple):
 
     solve: Callable[[Request], Groups]
     kind: str  #: what the data were taken for, in words
-    resampled: str | None  #: what a refit leaves a share of out; None if none would be of use
+    resampled: str  #: what a refit leaves a share of out
 
 
 def run_engine(name: str, *arguments: Any) -> Groups:

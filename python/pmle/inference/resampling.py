@@ -27,8 +27,6 @@ def expected_error(
     Every other refit begins at the request's start, if it has one.
     """
     error = 1 - float(matched(labels, found.probabilities).mean())
-    if model.resampled is None:
-        return error, "the posterior"
     count = int(np.clip(_ROWS_TO_REFIT // len(labels), 1, _MOST_REFITS))
     seeds = np.random.default_rng(request.seed).integers(2**63, size=count).tolist()
     # A refit must not fall back on fewer groups, whose accuracy would be another quantity.
@@ -40,9 +38,10 @@ def expected_error(
         for done, seed in enumerate(seeds):
             progress(done / count)
             refit = model.solve(request._replace(seed=seed, start=starts[done % 2]))
+            likeliest = refit.likeliest()
             # One that finds no structure claims nothing, whatever its probabilities are.
-            if refit.evidence > 0 and (placed := refit.likeliest() >= 0).any():
-                granted = matched(refit.likeliest(), found.probabilities)
+            if refit.evidence > 0 and (placed := likeliest >= 0).any():
+                granted = matched(likeliest, found.probabilities)
                 excess += float(np.mean((refit.probabilities.max(axis=1) - granted)[placed]))
     share = float(np.mean(labels >= 0))
     # No labelling does worse than chance, once its groups are matched as well as they can be.
