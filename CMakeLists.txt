@@ -73,13 +73,15 @@ if(PMLE_PYTHON)
 endif()
 
 # The operator, the fit and message passing share the search's module.
-set(more_folders_search operator fitting inference clustering)
-# These two use the same parts of Eigen, whose instantiation takes most of their time to compile.
+set(more_folders_search operator fitting inference clustering diagnostics)
+set(more_bindings_search cpp/bindings/likelihood.cpp)
+# These use the same parts of Eigen, whose instantiation takes most of their time to compile.
 set(unit_clustering inference)
+set(unit_diagnostics inference)
 
 foreach(engine IN LISTS PMLE_ENGINES)
   set(sources)
-  set(bindings)
+  set(bindings ${more_bindings_${engine}})
   foreach(folder ${engine} ${more_folders_${engine}})
     file(GLOB found CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
     if(NOT unit_${folder})

@@ -3,7 +3,7 @@
 python bench/calibration.py alarms      the false-alarm rate of the test for structure
 python bench/calibration.py power       how often that test finds a weak signal
 python bench/calibration.py accuracy    the error and coverage of the cosine
-python bench/calibration.py constants   the values for python/pmle/fitting/diagnostics/constants.py
+python bench/calibration.py constants   the values for cpp/search/constants.hpp
 """
 
 import argparse
@@ -170,8 +170,6 @@ def accuracy(trials: int, only: str) -> None:
 
 
 def constants(trials: int, only: str) -> None:
-    from pmle.fitting.diagnostics.constants import WIDENING
-
     n, shifts = 200, []
     for seed in range(200 * trials):
         Y = normal(np.random.default_rng(seed), n)
@@ -179,12 +177,12 @@ def constants(trials: int, only: str) -> None:
         Y /= np.sqrt(np.sum(Y**2) / n)
         top = linalg.eigvalsh(Y, subset_by_index=(n - 1, n - 1))[0]
         shifts.append(n * (2 + np.sum(Y**2, axis=1).var() + TRACY_WIDOM_MEAN * n ** (-2 / 3) - top))
-    print(f"EDGE_SHIFT = {np.mean(shifts):.2f} +- {np.std(shifts) / np.sqrt(len(shifts)):.2f}")
+    print(f"kEdgeShift = {np.mean(shifts):.2f} +- {np.std(shifts) / np.sqrt(len(shifts)):.2f}")
     misses = [
         np.abs(cosines[0] - cosines[1]) / (cosines[1] - cosines[2])
         for _, cosines in predictions(trials, only)
     ]
-    print(f"WIDENING = {WIDENING * max(np.quantile(case, 0.9) for case in misses):.2f}")
+    print(f"kWidening *= {max(np.quantile(case, 0.9) for case in misses):.2f}")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ inline const char* status_name(search::Status status) {
 
 void bind_operator(py::module_& module);
 void bind_fitting(py::module_& module);
+void bind_diagnostics(py::module_& module);
 void bind_inference(py::module_& module);
 void bind_clustering(py::module_& module);
 

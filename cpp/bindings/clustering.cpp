@@ -1,6 +1,7 @@
-#include "bindings/arguments.hpp"
+#include "bindings/likelihood.hpp"
 #include "clustering/cluster.hpp"
 #include "clustering/spike.hpp"
+#include "fitting/scores.hpp"
 
 namespace pmle::bindings {
 namespace {
@@ -27,72 +28,70 @@ class GroupRequest {
                 .threads = source.attr("threads").cast<int>()};
   }
 
-  template <class Work>
-  py::tuple run(const py::object& progress, const Work& work) const {
-    clustering::Groups found =
-        run_released(progress, {}, [&](Monitor& monitor) { return work(request_, monitor); });
-    return py::make_tuple(moved_to_array(std::move(found.probabilities)).reshape({-1, found.k}),
-                          to_array(found.affinities).reshape({-1, found.k}), found.evidence,
-                          found.rounds, found.converged);
-  }
+  [[nodiscard]] const clustering::Request& get() const { return request_; }
 
  private:
   Array<std::int32_t> known_, start_;
   clustering::Request request_;
 };
 
+py::tuple groups_record(clustering::Groups found) {
+  return py::make_tuple(moved_to_array(std::move(found.probabilities)).reshape({-1, found.k}),
+                        to_array(found.affinities).reshape({-1, found.k}), found.evidence,
+                        found.rounds, found.converged);
+}
+
 py::tuple cluster_graph(const py::object& storage, bool zeros, const py::object& source,
                         const py::object& progress) {
   Arguments arguments;
   const MatrixView& matrix = arguments.storage(storage);
-  return GroupRequest(source).run(progress, [&](const auto& request, Monitor& monitor) {
-    return clustering::cluster_graph(matrix, zeros, request, monitor);
+  const GroupRequest request(source);
+  return groups_record(run_released(progress, {}, [&](Monitor& monitor) {
+    return clustering::cluster_graph(matrix, zeros, request.get(), monitor);
+  }));
+}
+
+/// The first three arguments of cluster_matrix.
+py::tuple even_scores(const py::object& source, bool by_degree, const py::object& progress) {
+  const Likelihood likelihood(source);
+  const auto [scores, weights] = likelihood.run(progress, [&](const auto& target) {
+    const fitting::CentredScores centred = centred_scores(target);
+    return std::pair(centred.scores, scales_and_loadings(centred, by_degree));
   });
+  return py::make_tuple(likelihood.record(scores, py::str("squares")), to_array(weights.first),
+                        to_array(weights.second));
 }
 
 py::tuple cluster_matrix(const py::object& scores, const Array<double>& scales,
                          const Array<double>& loadings, const py::object& source,
                          const py::object& progress) {
-  Arguments arguments;
-  const Couplings couplings = arguments.couplings(scores);
-  return GroupRequest(source).run(progress, [&](const auto& request, Monitor& monitor) {
-    return clustering::cluster_matrix(couplings, {view(scales), view(loadings)}, request, monitor);
-  });
+  const GroupRequest held(source);
+  const clustering::Request& request = held.get();
+  return groups_record(Likelihood(scores).run(progress, [&](fitting::PseudoLikelihood kept) {
+    if (request.kept < 1)
+      kept = tabulated(kept, 1, fitting::PairLottery{request.seed, 0, request.kept, request.kept});
+    return clustering::cluster_matrix(kept.couplings(), {view(scales), view(loadings)}, request,
+                                      kept.data.monitor());
+  }));
 }
 
-using Spike = std::pair<Array<double>, double>;
-
-py::tuple signal_posterior(const py::object& scores, const Array<double>& atoms,
-                           const Array<double>& weights, const Spike& spike,
-                           const Array<double>& start, int most_rounds, int threads,
+/// On the scores times `factor`, whose eigenvalue is believed up to the strength `most`.
+py::tuple signal_posterior(const py::object& source, double factor, double most,
+                           const Array<double>& atoms, const Array<double>& weights,
+                           const Array<double>& start, int most_rounds, std::uint64_t seed,
                            const py::object& progress) {
-  Arguments arguments;
-  const Couplings couplings = arguments.couplings(scores);
-  clustering::SignalPosterior found = run_released(progress, {}, [&](Monitor& monitor) {
-    return clustering::signal_posterior(*make_operator(couplings, "the matrix"), view(atoms),
-                                        view(weights), {view(spike.first), spike.second},
-                                        view(start), most_rounds, threads, monitor);
+  clustering::SignalPosterior found = Likelihood(source).run(progress, [&](const auto& target) {
+    const fitting::PseudoLikelihood scores = score_matrix(target).scaled(factor);
+    Random random(seed);
+    const Eigenpair top = top_eigenpair(scores, scipy_eigenpairs, {1e-3}, random);
+    return clustering::signal_posterior(
+        *make_operator(scores.couplings(), "the matrix"), view(atoms), view(weights),
+        {top.vector, std::min(spike_strength(top.value), most)}, view(start), most_rounds,
+        target.data.threads(), target.data.monitor());
   });
   return py::make_tuple(moved_to_array(std::move(found.means)),
                         moved_to_array(std::move(found.variances)), found.free_energy, found.rounds,
                         found.converged);
-}
-
-py::tuple expected_accuracy(const py::object& scores, const std::vector<Spike>& eigenvectors,
-                            const Array<double>& x, const std::vector<double>& points,
-                            const std::vector<double>& borders, bool centred,
-                            const Array<double>& gains, int threads, const py::object& progress) {
-  Arguments arguments;
-  const Couplings couplings = arguments.couplings(scores);
-  std::vector<clustering::Spike> spikes;
-  spikes.reserve(eigenvectors.size());
-  for (const auto& [vector, strength] : eigenvectors) spikes.push_back({view(vector), strength});
-  const auto found = run_released(progress, {}, [&](Monitor& monitor) {
-    return clustering::expected_accuracy(*make_operator(couplings, "the matrix"), spikes, view(x),
-                                         points, borders, centred, view(gains), threads, monitor);
-  });
-  return py::make_tuple(found.strength, found.cosine, found.variance, found.wandering, found.blur,
-                        found.error);
 }
 
 }  // namespace
@@ -101,7 +100,7 @@ void bind_clustering(py::module_& module) {
   module.def("cluster_graph", &cluster_graph);
   module.def("cluster_matrix", &cluster_matrix);
   module.def("signal_posterior", &signal_posterior);
-  module.def("expected_accuracy", &expected_accuracy);
+  module.def("even_scores", &even_scores);
 }
 
 }  // namespace pmle::bindings

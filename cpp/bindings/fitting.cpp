@@ -1,239 +1,130 @@
-#include "bindings/arguments.hpp"
-#include "fitting/blocks.hpp"
+#include "bindings/likelihood.hpp"
+#include "fitting/fit.hpp"
 #include "fitting/gradient.hpp"
-#include "fitting/scale.hpp"
-#include "fitting/statistics.hpp"
+#include "fitting/scores.hpp"
 
 namespace pmle::bindings {
 namespace {
 using namespace fitting;
+using namespace py::literals;
 
-/// A loss that Python evaluates, as function(order, y, w).
-class PythonLoss final : public Loss {
- public:
-  /// The function is borrowed, since the last owner of this loss may not hold the GIL.
-  explicit PythonLoss(py::handle function) : function_(function) { compiled = false; }
+constexpr Names<fitting::Groups, 4> kGroups = {"attract", "repel", "either", "auto"};
+constexpr Names<Family, 6> kFamilies = {nullptr, "squares", "huber", "cauchy", "blocks", "auto"};
 
-  void evaluate(Order order, std::span<const double> y, std::span<const double> w,
-                double* out) const override {
-    const py::gil_scoped_acquire gil;
-    const auto copy = [](std::span<const double> values) {
-      return py::array_t<double>(std::ssize(values), values.data());
-    };
-    const py::object at = w.size() == 1 ? py::object(py::float_(w[0])) : copy(w);
-    const auto values = function_(static_cast<int>(order), copy(y), at).cast<Array<double>>();
-    if (values.size() != std::ssize(y))
-      throw std::invalid_argument("the loss " + name + " must return one number for each y");
-    std::copy_n(values.data(), y.size(), out);
-  }
+Settings settings_of(const py::handle& source) {
+  const py::object alpha = source.attr("alpha");
+  Settings settings = {kFamilies(source.attr("scaled")), kNulls(source.attr("null")),
+                       kGroups(source.attr("groups"))};
+  if (!py::isinstance<py::str>(alpha)) settings.ridge = alpha.is_none() ? 0 : alpha.cast<double>();
+  return settings;
+}
 
- private:
-  py::handle function_;
-};
+py::dict fit_matrix(const py::object& source, const py::object& settings, const py::object& options,
+                    const Array<double>& starts, const Vector& costs,
+                    std::tuple<double, double, bool, bool, bool> entries,
+                    const py::object& progress) {
+  const Likelihood likelihood(source);
+  const py::ssize_t n = starts.shape(1);
+  Request request = {settings_of(settings),
+                     {Arguments::space(settings.attr("space"), options.attr("size")),
+                      Arguments::options(options, likelihood.threads())},
+                     std::apply([](auto... facts) { return Entries{facts...}; }, entries),
+                     scipy_eigenpairs};
+  request.searcher.space.costs = costs;
+  for (py::ssize_t row = 0; row < starts.shape(0); ++row)
+    request.searcher.starts.emplace_back(starts.data(row), starts.data(row) + n);
 
-/// Python's PseudoLikelihood, and the passes and searches on it.
-class Passes {
- public:
-  Passes(const py::object& source, py::object progress)
-      : progress_(std::move(progress)),
-        kernel_(source.attr("kernel")),
-        matrix_(arguments_.storage(source.attr("storage"))),
-        null_(arguments_.low_rank(source.attr("null"))),
-        threads_(source.attr("threads").cast<int>()),
-        pairs_(source.attr("pairs").cast<std::int64_t>()),
-        centre_(source.attr("centre").cast<double>()),
-        ridge_(source.attr("ridge").cast<double>()),
-        joint_(source.attr("joint").cast<double>()),
-        centring_(source.attr("centring").cast<double>()),
-        straight_range_(source.attr("straight_range").cast<double>()) {
-    if (const py::object expected = source.attr("expected"); !expected.is_none())
-      expected_ = arguments_.storage(expected);
-    const auto kind = kernel_[0].cast<std::string>();
-    if (kind == "python") {
-      loss_ = std::make_shared<PythonLoss>(kernel_[1]);
-      loss_->concurrent = kernel_[2].cast<bool>();
-    } else {
-      const auto first = kernel_[1].cast<double>(), second = kernel_[2].cast<double>();
-      loss_ = kind == "huber"    ? huber(first, second)
-              : kind == "cauchy" ? cauchy(first, second)
-                                 : least_squares({first, second});
+  Vector counts, levels;
+  const auto work = [&](const PseudoLikelihood& data) {
+    Estimate found = fit(data, request);
+    const Observations& fitted = found.target.data;
+    counts = fitted.counts();
+    levels = row_levels(fitted.matrix());
+    return found;
+  };
+  Estimate found = likelihood.run(progress, work, request.searcher.options.time_limit);
+  const Settings& chosen = found.settings;
+  const py::object family = kFamilies(chosen.family);
+  const py::dict changes(
+      "scaled"_a = family, "null"_a = kNulls(chosen.null), "groups"_a = kGroups(chosen.groups),
+      "alpha"_a =
+          chosen.ridge == request.settings.ridge ? py::object(settings.attr("alpha")) : py::none(),
+      "kind"_a = chosen.kind.empty() ? nullptr : chosen.kind.c_str());
+  return py::dict(
+      "target"_a = likelihood.record(found.target, family),
+      "settings"_a = settings.attr("_replace")(**changes),
+      "x"_a = moved_to_array(std::move(found.x)), "value"_a = found.value,
+      "status"_a = status_name(found.status),
+      "restarts"_a = moved_to_array(std::move(found.restarts)).reshape({py::ssize_t{-1}, n}),
+      "margins"_a = moved_to_array(std::move(found.margins)), "affinities"_a = found.affinities,
+      "counts"_a = moved_to_array(std::move(counts)),
+      "levels"_a = moved_to_array(std::move(levels)), "outliers"_a = found.outliers);
+}
+
+py::tuple ascend(const py::object& source, const py::object& settings, const Array<double>& start,
+                 int steps, std::optional<double> step, const py::object& progress) {
+  const search::Space space = Arguments::space(settings.attr("space"), py::none());
+  const Settings asked = settings_of(settings);
+  AscentPath path = Likelihood(source).run(progress, [&](const PseudoLikelihood& target) {
+    return gradient_ascent(with_mean_terms(target, space, asked.null, asked.ridge), space,
+                           view(start), steps, step);
+  });
+  return py::make_tuple(moved_to_array(std::move(path.states)), to_array(path.values),
+                        path.rounded_value, path.converged);
+}
+
+/// J and any K as arrays, the uniform quartic weight, the ridge, pair_square, and the value at x.
+py::tuple exact_surrogate(const py::object& source, const py::object& choices,
+                          const Array<double>& x, const py::object& progress) {
+  const search::Space space = Arguments::space(choices, py::none());
+  const py::ssize_t n = x.size();
+  std::vector<Vector> tables;
+  const auto work = [&](const PseudoLikelihood& target) {
+    const Surrogate surrogate(target, space, {}, true);
+    if (!surrogate.exact) {
+      throw std::invalid_argument(
+          "bound=True needs least squares, a space of two points or {-a, 0, a}; a null that is "
+          "fitted jointly may also need a numeric alpha");
     }
-    loss_->name = py::repr(source.attr("loss"));
-  }
-
-  py::array row_sums(int order) {
-    return moved_to_array(run([&](const auto& target) {
-      return fitting::row_sums(target, static_cast<Loss::Order>(order));
-    }));
-  }
-  py::array row_moments() { return moved_to_array(run(fitting::row_moments)); }
-  py::array row_levels() {
-    return moved_to_array(run([&](const auto&) { return fitting::row_levels(matrix_); }));
-  }
-  py::array partner_sums(const Array<double>& x) {
-    return moved_to_array(
-        run([&](const auto& target) { return target.data.partner_sums(view(x)); }));
-  }
-
-  py::tuple sample(double most) {
-    const PairSample pairs =
-        run([&](const auto& target) { return sample_pairs(target.data, most); });
-    return py::make_tuple(to_array(pairs.rows), to_array(pairs.columns), to_array(pairs.entries),
-                          to_array(pairs.weights));
-  }
-
-  py::tuple farthest(int count) {
-    const PairSample pairs =
-        run([&](const auto& target) { return farthest_pairs(target.data, count); });
-    return py::make_tuple(pairs.rows, pairs.columns, pairs.entries);
-  }
-
-  py::array score_table(const Array<double>& factors,
-                        std::optional<std::tuple<std::uint64_t, double, double, double>> bands) {
-    std::optional<PairLottery> lottery;
-    if (bands) lottery = std::apply([](auto... parts) { return PairLottery{parts...}; }, *bands);
-    auto table = std::make_unique<PairTable>(run(
-        [&](const auto& target) { return fitting::score_table(target, view(factors), lottery); }));
-    const auto* entries = static_cast<const float*>(table->view.data);
-    const py::capsule owner(table.release(),
-                            [](void* kept) { delete static_cast<PairTable*>(kept); });
-    if (matrix_.sparse()) return py::array_t<float>(matrix_.stored(), entries, owner);
-    return py::array_t<float>({matrix_.n, matrix_.n}, entries, owner);
-  }
-
-  /// J and any K as arrays, the uniform quartic weight, the ridge, pair_square, and the value at x;
-  /// or None if the surrogate is not exact.
-  py::object exact_surrogate(const py::object& choices, const Array<double>& x) {
-    const search::Space space = Arguments::space(choices, py::none());
-    std::vector<Vector> tables;
-    const auto [quartic, ridge, pair_square, value] = run([&](const PseudoLikelihood& target) {
-      const Surrogate surrogate(target, space, {}, true);
-      const search::Objective& objective = surrogate.objective;
-      Monitor& monitor = target.data.monitor();
-      for (const auto& couplings : {std::optional(objective.couplings), objective.quartics}) {
-        if (!couplings || !surrogate.exact) continue;
-        Vector& table = tables.emplace_back(static_cast<std::size_t>(matrix_.n) * matrix_.n);
-        make_operator(*couplings, "the matrix")->write_dense(table.data(), matrix_.n, monitor);
-      }
-      return std::tuple(objective.quartic, objective.ridge, objective.pair_square,
-                        search::value_at(objective, view(x), monitor));
-    });
-    if (tables.empty()) return py::none();
-    py::list arrays;
-    for (Vector& table : tables)
-      arrays.append(moved_to_array(std::move(table)).reshape({-1, matrix_.n}));
-    return py::make_tuple(arrays, quartic, ridge, pair_square, value);
-  }
-
-  /// With an `eigenvector`, which may be empty, the scale of least squares is fitted too.
-  py::dict maximize(const py::object& space, const py::object& options, const Array<double>& starts,
-                    double tie_breaker, const std::optional<Array<double>>& eigenvector,
-                    const std::vector<double>& costs) {
-    Searcher searcher =
-        searcher_of(Arguments::space(space, options.attr("size")), options, starts, tie_breaker);
-    searcher.space.costs = costs;
-    Vector margins;
-    Maximum found = run(
-        [&](const PseudoLikelihood& target) {
-          Maximum best = eigenvector ? fit_scale(target, searcher, view(*eigenvector))
-                                     : find_maximum(target, searcher);
-          margins = best.margins(searcher.space);
-          return best;
-        },
-        searcher.options.time_limit);
-    const auto &before = loss_->squares, &after = found.target.loss->squares;
-    py::dict result = maximum_of(found, std::move(margins));
-    result["joint"] = found.target.joint;
-    result["centring"] = found.target.centring;
-    result["strength"] = eigenvector && before && after ? after->gain / before->gain : 1;
-    return result;
-  }
-
-  py::dict fit_blocks(const py::object& options, const Array<double>& starts,
-                      const Array<double>& theta, double unit, double sign,
-                      const Array<double>& orderings) {
-    const Searcher searcher = searcher_of({}, options, starts, 0);
-    BlockFit found = run(
-        [&](const PseudoLikelihood& target) {
-          return fitting::fit_blocks(target.data, {view(theta), unit, sign}, searcher,
-                                     view(orderings));
-        },
-        searcher.options.time_limit);
-    py::dict result = maximum_of(found, std::move(found.margins));
-    result["affinities"] = found.affinities;
-    return result;
-  }
-
-  py::tuple ascend(const py::object& choices, const Array<double>& start, int steps,
-                   std::optional<double> step) {
-    const search::Space space = Arguments::space(choices, py::none());
-    AscentPath path = run([&](const auto& target) {
-      return gradient_ascent(target, space, view(start), steps, step);
-    });
-    return py::make_tuple(moved_to_array(std::move(path.states)), to_array(path.values),
-                          path.rounded_value, path.converged);
-  }
-
- private:
-  [[nodiscard]] Searcher searcher_of(search::Space space, const py::object& options,
-                                     const Array<double>& starts, double tie_breaker) const {
-    Searcher searcher = {std::move(space), Arguments::options(options, threads_), {}, tie_breaker};
-    for (py::ssize_t row = 0; row < starts.shape(0); ++row) {
-      searcher.starts.emplace_back(starts.data(row, 0), starts.data(row, 0) + matrix_.n);
+    const search::Objective& objective = surrogate.objective;
+    Monitor& monitor = target.data.monitor();
+    for (const auto& couplings : {std::optional(objective.couplings), objective.quartics}) {
+      if (!couplings) continue;
+      make_operator(*couplings, "the matrix")
+          ->write_dense(tables.emplace_back(n * n).data(), n, monitor);
     }
-    return searcher;
-  }
+    return std::tuple(objective.quartic, objective.ridge, objective.pair_square,
+                      search::value_at(objective, view(x), monitor));
+  };
+  const auto [quartic, ridge, pair_square, value] = Likelihood(source).run(progress, work);
+  py::list arrays;
+  for (Vector& table : tables) arrays.append(moved_to_array(std::move(table)).reshape({n, n}));
+  return py::make_tuple(arrays, quartic, ridge, pair_square, value);
+}
 
-  template <class Found>
-  py::dict maximum_of(Found& found, Vector margins) const {
-    using namespace py::literals;
-    return py::dict(
-        "x"_a = moved_to_array(std::move(found.x)), "value"_a = found.value,
-        "status"_a = status_name(found.status),
-        "restarts"_a = moved_to_array(std::move(found.restarts)).reshape({-1, matrix_.n}),
-        "margins"_a = moved_to_array(std::move(margins)));
-  }
+py::array sample_entries(const py::object& source) {
+  return moved_to_array(Likelihood(source).run(py::none(), [](const PseudoLikelihood& target) {
+    return sample_pairs(target.data, kSamplePairs).entries;
+  }));
+}
 
-  template <class Work>
-  std::invoke_result_t<Work, const PseudoLikelihood&> run(const Work& work,
-                                                          double time_limit = Monitor::kNoLimit) {
-    return run_released(progress_, time_limit, [&](Monitor& monitor) {
-      Observations data(matrix_, centre_, pairs_, threads_, monitor);
-      if (!loss_->compiled) data.use_large_chunks(loss_->concurrent);
-      return work(PseudoLikelihood{data, loss_, null_, expected_, ridge_, joint_, centring_,
-                                   straight_range_});
-    });
-  }
-
-  Arguments arguments_;
-  py::object progress_;
-  py::tuple kernel_;
-  MatrixView matrix_;
-  LowRank null_;
-  int threads_;
-  std::int64_t pairs_;
-  double centre_, ridge_, joint_, centring_, straight_range_;
-  std::optional<MatrixView> expected_;
-  std::shared_ptr<Loss> loss_;
-};
+py::object fit_null(const py::object& source) {
+  const Likelihood likelihood(source);
+  const auto itself = [](const PseudoLikelihood& target) { return target; };
+  return likelihood.record(likelihood.run(py::none(), itself), py::none());
+}
 
 }  // namespace
 
 void bind_fitting(py::module_& module) {
   py::register_local_exception<NeedsAllPairs>(module, "NeedsAllPairs", PyExc_ValueError);
-  py::class_<Passes>(module, "Passes", py::module_local())
-      .def(py::init<const py::object&, py::object>())
-      .def("row_sums", &Passes::row_sums)
-      .def("row_moments", &Passes::row_moments)
-      .def("row_levels", &Passes::row_levels)
-      .def("partner_sums", &Passes::partner_sums)
-      .def("farthest", &Passes::farthest)
-      .def("sample", &Passes::sample)
-      .def("score_table", &Passes::score_table)
-      .def("exact_surrogate", &Passes::exact_surrogate)
-      .def("maximize", &Passes::maximize)
-      .def("fit_blocks", &Passes::fit_blocks)
-      .def("ascend", &Passes::ascend);
+  py::register_local_exception<NoInformation>(module, "NoInformation", PyExc_ValueError);
+  module.attr("KINDS_FROM_POINTS") = py::make_tuple(kGram, kDistances);
+  module.def("fit_matrix", &fit_matrix);
+  module.def("ascend", &ascend);
+  module.def("exact_surrogate", &exact_surrogate);
+  module.def("sample_entries", &sample_entries);
+  module.def("fit_null", &fit_null);
 }
 
 }  // namespace pmle::bindings

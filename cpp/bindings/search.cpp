@@ -77,6 +77,7 @@ PYBIND11_MODULE(search, module) {
   using namespace pmle::bindings;
   bind_operator(module);
   bind_fitting(module);
+  bind_diagnostics(module);
   bind_inference(module);
   bind_clustering(module);
   module.def("maximize", &maximize);

@@ -15,7 +15,7 @@ struct Graph {
   Graph(const Observations& data, const BlockModel& model)
       : model(model),
         n(data.n()),
-        couplings(residuals(data, {}, 1 / model.unit)),
+        couplings(PseudoLikelihood{data, least_squares({1, 1})}.couplings(1 / model.unit)),
         matrix(make_operator(couplings, "the matrix")),
         degrees(matrix->times(Vector(n, 1.0), data.threads(), data.monitor())),
         volume(std::reduce(degrees.begin(), degrees.end())),

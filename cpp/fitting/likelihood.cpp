@@ -68,6 +68,25 @@ Parabola::Parabola(const search::Space& space, double typical) {
   }
 }
 
+double PseudoLikelihood::at_zero(Loss::Order order) const {
+  return implicit_values(kZero, order)[0];
+}
+
+PseudoLikelihood PseudoLikelihood::scaled(double strength) const {
+  const auto [gain, curvature] = loss->squares.value_or(LeastSquares());
+  PseudoLikelihood copy = *this;
+  copy.loss = least_squares({strength * gain, strength * strength * curvature});
+  copy.null = null.scaled(strength);
+  return copy;
+}
+
+Couplings PseudoLikelihood::couplings(double factor) const {
+  const double gain = factor * loss->squares.value_or(LeastSquares()).gain;
+  Couplings scores = {data.matrix(), gain, null.scaled(factor), !data.complete(), true};
+  scores.null.offset += gain * data.centre();
+  return scores;
+}
+
 /// kTilt is the stored part's null: the pair's own if it is observed, less the implicit part's.
 void PseudoLikelihood::prepare(Chunk& chunk) const {
   if (std::exchange(chunk.prepared, true)) return;

@@ -76,6 +76,13 @@ struct PseudoLikelihood {
   int degrees = 4;  // of the polynomials that stand for the implicit part on an interval
 
   [[nodiscard]] double root_n() const { return std::sqrt(data.n()); }
+  /// The loss's derivative at an entry of 0, without the null.
+  [[nodiscard]] double at_zero(Loss::Order order) const;
+  /// For least squares: with its snr multiplied. The terms on the mean of x stay.
+  [[nodiscard]] PseudoLikelihood scaled(double strength) const;
+  /// For least squares: the scores, times `factor`.
+  [[nodiscard]] Couplings couplings(double factor = 1) const;
+
   /// The last three terms.
   [[nodiscard]] double mean_terms(const Sums& sums) const {
     const auto [first, second, third, fourth] = sums.powers;

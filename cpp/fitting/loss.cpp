@@ -95,20 +95,30 @@ class CompiledLoss final : public Loss {
   Formulas formulas_;
 };
 
+template <class Formulas>
+std::shared_ptr<Loss> compiled_loss(Formulas formulas, double snr, double width) {
+  auto loss = std::make_shared<CompiledLoss<Formulas>>(formulas);
+  loss->snr = snr;
+  loss->width = width;
+  return loss;
+}
+
 }  // namespace
 
 std::shared_ptr<Loss> least_squares(LeastSquares weights) {
-  auto loss = std::make_shared<CompiledLoss<SquaresFormulas>>(SquaresFormulas{weights});
+  const auto [gain, curvature] = weights;
+  auto loss = compiled_loss(SquaresFormulas{weights}, gain != 0 ? curvature / gain : 0,
+                            gain != 0 ? std::sqrt(curvature) / std::abs(gain) : 1);
   loss->squares = weights;
   return loss;
 }
 
 std::shared_ptr<Loss> huber(double snr, double width) {
-  return std::make_shared<CompiledLoss<HuberFormulas>>(HuberFormulas{snr, width});
+  return compiled_loss(HuberFormulas{snr, width}, snr, width);
 }
 
 std::shared_ptr<Loss> cauchy(double snr, double width) {
-  return std::make_shared<CompiledLoss<CauchyFormulas>>(CauchyFormulas{snr / width, 1 / width});
+  return compiled_loss(CauchyFormulas{snr / width, 1 / width}, snr, width);
 }
 
 }  // namespace pmle::fitting

@@ -26,6 +26,7 @@ class Loss {
                         double* out) const = 0;
 
   std::string name;
+  double snr = 0, width = 0;            // if it is compiled: g depends on (y - snr w) / width
   std::optional<LeastSquares> squares;  // if that is what g is
   bool compiled = true;    // if so, a call is cheap, and the value is g(y, w) - g(y, 0)
   bool concurrent = true;  // whether several threads may call it at once

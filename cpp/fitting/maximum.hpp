@@ -34,6 +34,17 @@ struct Maximum {
   }
 };
 
+/// The first of those that tie up to round-off. It is proven only if all of them are.
+template <class End>
+End best_of(std::vector<End> ends) {
+  const double top = std::ranges::max_element(ends, {}, &End::value)->value;
+  const search::Status weakest = std::ranges::max_element(ends, {}, &End::status)->status;
+  End& best = *std::ranges::find_if(
+      ends, [&](const End& end) { return !(end.value < top - 1e-10 * std::abs(top)); });
+  best.status = weakest;
+  return std::move(best);
+}
+
 /// Searches the surrogate. Where that is not exact, it fits the surrogate again at the estimate,
 /// searches from there, and ends with local moves on the pseudo-likelihood itself.
 /// A caller that will change the target anyway may spare the pass for the `value` and the moves.

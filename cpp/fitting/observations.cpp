@@ -6,17 +6,10 @@
 
 #include "common/memory.hpp"
 #include "common/parallel.hpp"
-#include "operator/numeric.hpp"
+#include "operator/vectors.hpp"
 
 namespace pmle::fitting {
 namespace {
-
-double sum_of(const double* terms, int count) {
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int k = 0; k < count; ++k) sum += terms[k];
-  return sum;
-}
 
 /// Copies the upper triangle of a dense table into the lower one, a tile at a time.
 template <class T>
@@ -74,7 +67,7 @@ void Chunk::add_product(const double* terms, const double* x, double* sums) cons
     const double* part = terms + run.offset;
     double sum = 0;
     if (x == nullptr) {
-      sum = sum_of(part, run.count);
+      sum = pmle::total({part, part + run.count});
     } else if (run.columns != nullptr) {
       for (int k = 0; k < run.count; ++k) sum += part[k] * x[run.columns[k]];
     } else {
@@ -88,7 +81,9 @@ void Chunk::add_product(const double* terms, const double* x, double* sums) cons
   }
 }
 
-double Chunk::total(const double* terms) const { return sum_of(terms, size) / (upper ? 1 : 2); }
+double Chunk::total(const double* terms) const {
+  return pmle::total({terms, terms + size}) / (upper ? 1 : 2);
+}
 
 /// Gathers runs into a chunk, and hands it on whenever it is full.
 class Observations::Loader {
@@ -176,9 +171,29 @@ Observations::Observations(const MatrixView& matrix, double centre, std::int64_t
   }
 }
 
+Observations Observations::with_centre(double centre) const {
+  Observations moved = *this;
+  moved.some_entry_ += centre_ - centre;
+  moved.centre_ = centre;
+  return moved;
+}
+
+Observations Observations::squared() const {
+  MatrixView squares = matrix_;
+  squares.squared = true;
+  return with_entries({owned_, squares});
+}
+
+Observations Observations::with_entries(PairTable table) const {
+  table.view.absent_is_missing = matrix_.absent_is_missing;
+  Observations other(table.view, 0, static_cast<std::int64_t>(pairs_), threads_, *monitor_);
+  other.owned_ = std::move(table.storage);
+  return other;
+}
+
 void Observations::use_large_chunks(bool concurrent) {
   capacity_ = 1 << 15;
-  if (!concurrent) threads_ = 1;
+  concurrent_ = concurrent;
 }
 
 Vector Observations::accumulate(int columns, const Add& add, bool whole_rows) const {
@@ -193,7 +208,7 @@ Vector Observations::accumulate(int columns, const Add& add, bool whole_rows) co
   };
   const std::size_t length = static_cast<std::size_t>(columns) * n();
   Vector sums(length * (upper ? shares : 1));
-  parallel_for(shares, threads_, *monitor_, [&](std::int64_t share, int worker) {
+  parallel_for(shares, concurrent_ ? threads_ : 1, *monitor_, [&](std::int64_t share, int worker) {
     double* own = sums.data() + (upper ? share * length : 0);
     Loader loader(*this, worker, upper, [&](Chunk& chunk) { add(chunk, own); });
     for (int i = first_row(share), last = first_row(share + 1); i < last; ++i) loader.add_row(i);

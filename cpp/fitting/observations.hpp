@@ -110,6 +110,13 @@ class Observations {
   [[nodiscard]] bool implicit() const { return matrix_.implicit_zeros(); }
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] Monitor& monitor() const { return *monitor_; }
+  /// The memory of the entries, unless it is the caller's.
+  [[nodiscard]] const std::shared_ptr<std::byte[]>& owned() const { return owned_; }
+
+  [[nodiscard]] Observations with_centre(double centre) const;
+  [[nodiscard]] Observations squared() const;
+  /// Other entries at the same pairs, with no centre.
+  [[nodiscard]] Observations with_entries(PairTable table) const;
   /// For a loss whose calls are dear, or must not overlap.
   void use_large_chunks(bool concurrent);
 
@@ -126,6 +133,8 @@ class Observations {
 
   /// For each i, the sum of x_j over the j observed with it.
   [[nodiscard]] Vector partner_sums(std::span<const double> x) const;
+  /// Each row's number of observed pairs.
+  [[nodiscard]] Vector counts() const { return partner_sums(Vector(n(), 1.0)); }
 
  private:
   class Loader;
@@ -134,9 +143,11 @@ class Observations {
   double centre_, pairs_;
   double some_entry_ = 0;
   int threads_;
+  bool concurrent_ = true;  // whether a pass may use them
   int capacity_ = 1 << 10;
   Monitor* monitor_;
   std::shared_ptr<std::vector<Chunk>> chunks_;  // one for each thread
+  std::shared_ptr<std::byte[]> owned_;
 };
 
 }  // namespace pmle::fitting

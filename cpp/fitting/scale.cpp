@@ -11,16 +11,6 @@ namespace {
 
 using search::Status;
 
-/// The first of those that tie up to round-off. It is proven only if all of them are.
-Maximum best_of(std::vector<Maximum> ends) {
-  const double top = std::ranges::max_element(ends, {}, &Maximum::value)->value;
-  const Status weakest = std::ranges::max_element(ends, {}, &Maximum::status)->status;
-  Maximum& best = *std::ranges::find_if(
-      ends, [&](const Maximum& end) { return end.value >= top - 1e-10 * std::abs(top); });
-  best.status = weakest;
-  return std::move(best);
-}
-
 class ScaleFit {
  public:
   ScaleFit(const PseudoLikelihood& unit, const Searcher& searcher)
@@ -29,7 +19,7 @@ class ScaleFit {
         space_(searcher.space),
         monitor_(unit.data.monitor()),
         weights_(unit.loss->squares.value_or(LeastSquares())),
-        couplings_(make_operator(Surrogate(unit, space_).objective.couplings, "the matrix")) {}
+        couplings_(make_operator(unit.couplings(1 / unit.root_n()), "the matrix")) {}
 
   Maximum run(std::span<const double> eigenvector) {
     constexpr int kEnvelopeRows = 64, kEnvelopeSearches = 16;
@@ -71,10 +61,7 @@ class ScaleFit {
   [[nodiscard]] bool joint() const { return unit_.joint != 0 || unit_.centring != 0; }
 
   [[nodiscard]] PseudoLikelihood at(double strength) const {
-    PseudoLikelihood target = unit_;
-    target.loss =
-        least_squares({strength * weights_.gain, strength * strength * weights_.curvature});
-    target.null = unit_.null.scaled(strength);
+    PseudoLikelihood target = unit_.scaled(strength);
     target.joint *= strength * strength;
     target.centring *= strength * strength;
     return target;

@@ -3,9 +3,10 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <numeric>
 #include <set>
 
-#include "common/random.hpp"
+#include "operator/vectors.hpp"
 
 namespace pmle::fitting {
 namespace {
@@ -13,17 +14,10 @@ namespace {
 constexpr double kAtZero[1] = {0};
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
-double implicit_value(const PseudoLikelihood& target, Loss::Order order) {
-  const double y = 0 - target.data.centre();
-  double value = 0;
-  target.loss->evaluate(order, {&y, 1}, kAtZero, &value);
-  return value;
-}
-
 /// The null less the implicit score: minus the residual of an entry that is not stored.
 LowRank implicit_residual(const PseudoLikelihood& target) {
   LowRank term = target.null;
-  term.offset -= implicit_value(target, Loss::Order::slope);
+  term.offset -= target.at_zero(Loss::Order::slope);
   return term;
 }
 
@@ -50,15 +44,24 @@ Vector row_sums(const PseudoLikelihood& target, Loss::Order order) {
     target.stored_terms(chunk, order, kAtZero, chunk[Chunk::kTerms]);
     chunk.add_product(chunk[Chunk::kTerms], nullptr, own);
   });
-  if (!target.data.implicit()) return sums;
-  const LowRank term = order == Loss::Order::slope ? implicit_residual(target)
-                                                   : LowRank{-implicit_value(target, order)};
-  const Vector totals = term.totals(Vector(n, 1.0));
-  for (int i = 0; i < n; ++i) sums[i] -= term.field(i, totals) - term.at(i, i);
-  return sums;
+  if (target.data.implicit()) {
+    const LowRank term =
+        order == Loss::Order::slope ? implicit_residual(target) : LowRank{-target.at_zero(order)};
+    const Vector totals = term.totals(Vector(n, 1.0));
+    for (int i = 0; i < n; ++i) sums[i] -= term.field(i, totals) - term.at(i, i);
+  }
+  if (std::isfinite(total(sums))) return sums;
+  throw std::invalid_argument(
+      "the loss's score is not finite at every entry of the matrix, or its sum overflows; check "
+      "that the entries are outcomes that the loss allows");
 }
 
-Vector row_moments(const PseudoLikelihood& target) {
+Moments Moments::scaled(double factor) const {
+  return {multiplied(squares, factor * factor), multiplied(cubes, std::pow(factor, 3)),
+          multiplied(fourths, std::pow(factor, 4)), largest * factor};
+}
+
+Moments row_moments(const PseudoLikelihood& target) {
   const std::ptrdiff_t n = target.data.n();
   const LowRank implicit = target.data.implicit() ? implicit_residual(target) : LowRank();
   Vector sums = target.data.accumulate(4, [&](Chunk& chunk, double* own) {
@@ -86,7 +89,8 @@ Vector row_moments(const PseudoLikelihood& target) {
   });
   const Vector squares = implicit.row_squares(static_cast<int>(n));
   for (int i = 0; i < n; ++i) sums[i] = std::max(sums[i] + squares[i], 0.0);
-  return sums;
+  const auto column = [&](int k) { return Vector(sums.data() + k * n, sums.data() + (k + 1) * n); };
+  return {column(0), column(1), column(2), peak(std::span(sums).last(n))};
 }
 
 PairTable score_table(const PseudoLikelihood& target, std::span<const double> factors,
@@ -136,6 +140,36 @@ Vector row_levels(MatrixView matrix) {
     if (equal) levels[i] = level;
   }
   return levels;
+}
+
+Vector PairSample::signal(std::span<const double> x) const {
+  const double per_root = 1 / std::sqrt(x.size());
+  return generated(std::ssize(rows), [&](auto k) { return x[rows[k]] * x[columns[k]] * per_root; });
+}
+
+std::optional<double> PairSample::median(const std::function<double(double)>& value) const {
+  using Item = std::pair<double, double>;  // a value and its weight
+  std::vector<Item> items;
+  items.reserve(entries.size());
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    if (const double own = value(entries[k]); !std::isnan(own))
+      items.emplace_back(own, weights[k] / weights[0]);  // equal weights then add up exactly
+  }
+  if (items.empty()) return {};
+  const auto weight = [](auto first, auto last) {
+    return sum_over(last - first, [&](auto k) { return first[k].second; });
+  };
+  auto first = items.begin(), last = items.end();
+  double rest = weight(first, last) / 2;
+  while (last - first > 1) {
+    const auto middle = first + (last - first) / 2;
+    std::ranges::nth_element(first, middle, last, {}, &Item::first);
+    const double below = weight(first, middle);
+    (below >= rest ? last : first) = middle;
+    if (below < rest) rest -= below;
+  }
+  if (first->second > rest || last == items.end()) return first->first;
+  return std::midpoint(first->first, std::min_element(last, items.end())->first);
 }
 
 PairSample sample_pairs(const Observations& data, double most) {

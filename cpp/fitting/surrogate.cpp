@@ -7,12 +7,6 @@
 
 namespace pmle::fitting {
 
-Couplings residuals(const Observations& data, const LowRank& null, double scale) {
-  Couplings couplings = {data.matrix(), scale, null.scaled(scale), !data.complete(), true};
-  couplings.null.offset += scale * data.centre();
-  return couplings;
-}
-
 Surrogate::Surrogate(const PseudoLikelihood& target, const search::Space& space,
                      std::span<const double> around, bool precise) {
   constexpr int kMostDoubleRows = 1000;
@@ -40,10 +34,7 @@ Surrogate::Surrogate(const PseudoLikelihood& target, const search::Space& space,
   }
 
   if (const auto& squares = target.loss->squares) {
-    objective.couplings = residuals(data, {}, squares->gain / target.root_n());
-    const double centre = objective.couplings.null.offset;
-    objective.couplings.null = pairs.null.scaled(1 / target.root_n());
-    objective.couplings.null.offset += centre;
+    objective.couplings = pairs.couplings(1 / target.root_n());
     if (!space.one_modulus()) objective.set_observed_quartic(squares->curvature / (2 * n));
     objective.quartic -= relief;
     return;

@@ -21,7 +21,4 @@ struct Surrogate {
   std::vector<PairTable> tables_;
 };
 
-/// The entries less the null, times `scale`, where `null` is in the entries' own units.
-Couplings residuals(const Observations& data, const LowRank& null, double scale = 1);
-
 }  // namespace pmle::fitting

@@ -7,8 +7,16 @@
 namespace pmle {
 
 LowRank LowRank::scaled(double factor) const {
-  LowRank result = {offset * factor, vectors, weights};
+  LowRank result = {offset * factor, vectors, weights, owned};
   for (double& weight : result.weights) weight *= factor;
+  return result;
+}
+
+LowRank LowRank::plus(std::span<const double> u, double weight) const {
+  const auto all = std::make_shared<std::vector<double>>(vectors.begin(), vectors.end());
+  all->insert(all->end(), u.begin(), u.end());
+  LowRank result = {offset, *all, weights, all};
+  result.weights.push_back(weight);
   return result;
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,7 @@ struct LowRank {
   double offset = 0;
   std::span<const double> vectors = {};  // rank x n
   std::vector<double> weights = {};
+  std::shared_ptr<const std::vector<double>> owned = {};  // the vectors, unless they are borrowed
 
   [[nodiscard]] int rank() const { return static_cast<int>(weights.size()); }
   [[nodiscard]] bool empty() const { return offset == 0 && weights.empty(); }
@@ -19,6 +21,8 @@ struct LowRank {
     return vectors.data() + k * (vectors.size() / weights.size());
   }
   [[nodiscard]] LowRank scaled(double factor) const;
+  /// With the further term weight u_i u_j.
+  [[nodiscard]] LowRank plus(std::span<const double> u, double weight) const;
 
   [[nodiscard]] double at(int i, int j) const {
     double entry = offset;

@@ -117,4 +117,14 @@ struct Tuning {
   double graph_effort = 0.035;
 };
 
+// `python bench/calibration.py constants` fits these two, which belong to a fit's check.
+
+/// To order 1 / N, the top eigenvalue of noise has its Tracy-Widom law about 2 - kEdgeShift / N,
+/// plus the variance of the row variances.
+constexpr double kEdgeShift = 3.5;
+
+/// Correlated entries and the error in the signal's law widen the cosine's posterior by
+/// kWidening / (1 - snr^-2). It is enough for 95% intervals to cover 90% in every calibrated case.
+constexpr double kWidening = 1.1;
+
 }  // namespace pmle::search

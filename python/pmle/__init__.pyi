@@ -34,7 +34,7 @@ from .fitting import Ascent as Ascent
 from .fitting import Fit as Fit
 from .fitting import fit as fit
 from .fitting import gradient_ascent as gradient_ascent
-from .fitting.diagnostics.checks import Check as Check
+from .fitting.checks import Check as Check
 from .models import Additive as Additive
 from .models import Bernoulli as Bernoulli
 from .models import Gaussian as Gaussian

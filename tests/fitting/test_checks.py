@@ -66,8 +66,9 @@ def test_the_expected_cosine_follows_a_poor_estimate():
     assert found.check().cosine == pytest.approx(0.5, abs=0.02)
 
 
-def test_data_without_noise_are_expected_to_be_exact():
-    assert pmle.fit(np.outer(X0, X0)).check().cosine == pytest.approx(1)
+@pytest.mark.parametrize("n", [200, 300, 500])
+def test_data_without_noise_are_expected_to_be_exact(n):
+    assert pmle.fit(np.outer(two_groups(n), two_groups(n))).check().cosine == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,16 @@ import pytest
 
 import pmle
 from fitting.samples import mirrored, spiked, two_groups, with_holes
+from pmle._native import search
 from pmle.data import as_matrix
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.nulls import with_null
 
 X0 = two_groups(300)
 
 
 def residual_row_sums(Y, name):
     matrix = as_matrix(Y)
-    target = with_null(PseudoLikelihood(matrix.storage, matrix.pairs, 1), name)
+    target = search.fit_null(PseudoLikelihood(matrix.storage, matrix.pairs, 1, null=name))
     offset, vectors, weights = target.null
     residuals = Y - target.centre - offset - (vectors.T * weights) @ vectors
     return np.nansum(residuals - np.diag(residuals.diagonal()), axis=1)

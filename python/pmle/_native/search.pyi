@@ -8,7 +8,10 @@ from pmle._arguments import FloatArray
 
 _Progress: TypeAlias = Callable[[float], None] | None
 
+KINDS_FROM_POINTS: tuple[str, ...]
+
 class NeedsAllPairs(ValueError): ...
+class NoInformation(ValueError): ...
 
 class Operator:
     def __init__(self, couplings: Any, threads: int, /) -> None: ...
@@ -16,45 +19,41 @@ class Operator:
     def write_dense(self, out: FloatArray, /) -> None: ...
     def routes(self, x: FloatArray, /) -> dict[str, Any]: ...
 
-class Passes:
-    def __init__(self, target: Any, progress: _Progress, /) -> None: ...
-    def row_sums(self, order: int, /) -> FloatArray: ...
-    def row_moments(self) -> FloatArray: ...
-    def row_levels(self) -> FloatArray: ...
-    def partner_sums(self, x: FloatArray, /) -> FloatArray: ...
-    def sample(
-        self, most: float, /
-    ) -> tuple[NDArray[np.int32], NDArray[np.int32], FloatArray, FloatArray]: ...
-    def score_table(
-        self, factors: FloatArray, lottery: tuple[int, float, float, float] | None, /
-    ) -> NDArray[np.float32]: ...
-    def exact_surrogate(
-        self, space: Any, x: FloatArray, /
-    ) -> tuple[list[FloatArray], float, float, float, float] | None: ...
-    def maximize(
-        self,
-        space: Any,
-        options: Any,
-        starts: FloatArray,
-        tie_breaker: float,
-        eigenvector: FloatArray | None,
-        costs: FloatArray,
-        /,
-    ) -> dict[str, Any]: ...
-    def fit_blocks(
-        self,
-        options: Any,
-        starts: FloatArray,
-        theta: FloatArray,
-        unit: float,
-        sign: float,
-        orderings: FloatArray,
-        /,
-    ) -> dict[str, Any]: ...
-    def farthest(self, count: int, /) -> tuple[list[int], list[int], list[float]]: ...
-    def ascend(
-        self, space: Any, start: FloatArray, steps: int, step: float | None, /
-    ) -> tuple[FloatArray, FloatArray, float, bool]: ...
+def sample_entries(target: Any, /) -> FloatArray: ...
+def fit_null(target: Any, /) -> Any: ...
+def fit_matrix(
+    target: Any,
+    settings: Any,
+    options: Any,
+    starts: FloatArray,
+    costs: FloatArray,
+    entries: tuple[float, float, bool, bool, bool],
+    progress: _Progress,
+    /,
+) -> dict[str, Any]: ...
+def ascend(
+    target: Any,
+    settings: Any,
+    start: FloatArray,
+    steps: int,
+    step: float | None,
+    progress: _Progress,
+    /,
+) -> tuple[FloatArray, FloatArray, float, bool]: ...
+def exact_surrogate(
+    target: Any, space: Any, x: FloatArray, progress: _Progress, /
+) -> tuple[list[FloatArray], float, float, float, float]: ...
+def noise_p_value(target: Any, test: tuple[Any, ...], progress: _Progress, /) -> float: ...
+def check_fit(
+    target: Any,
+    test: tuple[Any, ...],
+    settings: Any,
+    x: FloatArray,
+    borders: FloatArray,
+    deviations: float,
+    progress: _Progress,
+    /,
+) -> tuple[float, list[tuple[str, float, float]], dict[str, Any]]: ...
 
 _Pair: TypeAlias = tuple[FloatArray, FloatArray]
 
@@ -112,37 +111,23 @@ def maximize(
 def relaxation_shape(matrix: FloatArray, threads: int, progress: _Progress, /) -> FloatArray: ...
 
 _Groups: TypeAlias = tuple[FloatArray, FloatArray, float, int, bool]
-_Spike: TypeAlias = tuple[FloatArray, float]
 
 def cluster_graph(storage: Any, zeros: bool, request: Any, progress: _Progress, /) -> _Groups: ...
+def even_scores(
+    target: Any, by_degree: bool, progress: _Progress, /
+) -> tuple[Any, FloatArray, FloatArray]: ...
 def cluster_matrix(
-    couplings: Any,
-    scales: FloatArray,
-    loadings: FloatArray,
-    request: Any,
-    progress: _Progress,
-    /,
+    scores: Any, scales: FloatArray, loadings: FloatArray, request: Any, progress: _Progress, /
 ) -> _Groups: ...
 def signal_posterior(
-    couplings: Any,
+    target: Any,
+    factor: float,
+    most: float,
     atoms: FloatArray,
     weights: FloatArray,
-    spike: _Spike,
     start: FloatArray,
     most_rounds: int,
-    threads: int,
+    seed: int,
     progress: _Progress,
     /,
 ) -> tuple[FloatArray, FloatArray, float, int, bool]: ...
-def expected_accuracy(
-    couplings: Any,
-    spikes: list[_Spike],
-    x: FloatArray,
-    points: tuple[float, ...],
-    borders: FloatArray,
-    centred: bool,
-    gains: FloatArray,
-    threads: int,
-    progress: _Progress,
-    /,
-) -> tuple[float, float, float, float, float, float]: ...

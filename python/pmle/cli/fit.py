@@ -19,9 +19,7 @@ from pmle.cli.task_options import parse_alpha, parse_model, parse_space
 from pmle.data import MAX_NODES, MAX_ROWS
 from pmle.data.matrix import Absent
 from pmle.fitting import Fit, fit
-from pmle.fitting.estimator import Groups
-from pmle.fitting.nulls import NULL_NAMES
-from pmle.fitting.result import SCALED_LOSSES
+from pmle.fitting.settings import NULL_NAMES, SCALED_LOSSES, Groups
 from pmle.spaces import Finite
 
 _NAMES_LISTED = 100

@@ -1,11 +1,10 @@
 """The points behind a matrix of distances or of inner products."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle._eigen import top_eigenpairs
+from pmle.data.storage import Couplings, LowRank
 from pmle.fitting import Fit
 
 _DIMENSIONS = 12
@@ -18,10 +17,18 @@ def principal_coordinates(rough: Fit, k: int | None) -> FloatArray:
 
     Those that stand out from the rest are kept, and at least the k - 1 that k groups span.
     """
+    from pmle._native import search
+
     target, n = rough._target, rough.matrix.n
-    if not rough.matrix.missing:  # the null serves only to fill the gaps
-        target = replace(target, null=target.null.scaled(0.0))
-    times, start = target.product(), np.random.default_rng(0).standard_normal(n)
+    gain, missing = target.kernel[1], rough.matrix.missing > 0
+    # The null serves only to fill the gaps.
+    null = target.null if missing and isinstance(target.null, LowRank) else LowRank()
+    null = null._replace(offset=null.offset + gain * target.centre)
+    couplings = Couplings(target.storage, gain, null, missing)
+    times, start = (
+        search.Operator(couplings, target.threads).times,
+        np.random.default_rng(0).standard_normal(n),
+    )
 
     def centred(x: FloatArray) -> FloatArray:
         image = times(x - x.mean())

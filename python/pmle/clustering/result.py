@@ -16,7 +16,7 @@ from pmle._text import counted, two_columns
 from pmle.clustering.known import group_codes
 from pmle.clustering.sources import Pairs, Source
 from pmle.data.matrix import DataMatrix, Labels
-from pmle.fitting.diagnostics.checks import checked_share, describe_structure
+from pmle.fitting.checks import checked_share, describe_structure
 from pmle.inference.groups import Groups, Request, matched
 from pmle.inference.resampling import describe_error, expected_error
 

@@ -5,15 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from pmle._progress import Progress
 from pmle.clustering.coordinates import principal_coordinates
 from pmle.data import DataMatrix, as_matrix
 from pmle.data.matrix import Absent, Labels
 from pmle.data.table import DataTable, as_table, is_table
 from pmle.factorizing.groups import group_rows
 from pmle.fitting import Fit, fit
+from pmle.fitting.checks import noise_test
 from pmle.fitting.groups import graph_model, matrix_model
-from pmle.fitting.scale import NoInformation
-from pmle.fitting.selection import DISTANCES, GRAM
 from pmle.inference.groups import GroupModel, Groups, Request
 
 _CHOOSING_EFFORT = 0.05  # the choice of model needs only a rough estimate
@@ -35,28 +35,39 @@ class Pairs:
         return self.data.labels
 
     def model(self, request: Request) -> GroupModel:
+        from pmle._native import search
+
         if not self.data.peak:
             raise ValueError("the graph is empty: it has no edge between two different nodes")
         if model := graph_model(self.data):
             return model
         try:
             rough = self._rough_fit(request.threads)
-        except NoInformation:
+        except search.NoInformation:
             return GroupModel(
                 self._all_alike, "a matrix in which no rows differ in pattern", "entries"
             )
         kind = rough.settings.kind
         # The entries of these share their noise, so it is the points behind them that are grouped.
         # Many zeros would be points that coincide, and are sooner the gaps of a dense graph.
-        if kind in (GRAM, DISTANCES) and not request.steered and self.data.zeros < self.n / 4:
+        if (
+            kind in search.KINDS_FROM_POINTS
+            and not request.steered
+            and self.data.zeros < self.n / 4
+        ):
             points = as_table(principal_coordinates(rough, request.k))
             return Rows(points).model(request)._replace(kind=kind)
         return matrix_model(rough._target, rough.settings)
 
     def noise_p_value(self, level: float, seed: int, threads: int) -> float:
+        from pmle._native import search
+
         try:
-            return self._rough_fit(threads).check(level=level, seed=seed, threads=threads).p_value
-        except NoInformation:
+            rough = self._rough_fit(threads)
+            test = noise_test(rough._target, self.data, rough.settings, level, seed)
+            with Progress("Testing for structure") as progress:
+                return search.noise_p_value(rough._target, test, progress)
+        except search.NoInformation:
             return 1.0
 
     def _rough_fit(self, threads: int) -> Fit:

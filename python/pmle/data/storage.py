@@ -1,7 +1,7 @@
 """A matrix in the form that the engine reads: dense and in place, or as compressed rows."""
 
 import copy
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,21 +39,6 @@ class LowRank(NamedTuple):
     offset: float = 0.0
     vectors: FloatArray = np.empty((0, 0))
     weights: FloatArray = np.empty(0)
-
-    def at(self, rows: NDArray[Any], columns: NDArray[Any]) -> FloatArray:
-        terms = (w * u[rows] * u[columns] for w, u in zip(self.weights, self.vectors, strict=True))
-        return sum(terms, np.full(len(rows), self.offset))
-
-    def scaled(self, factor: float) -> Self:
-        return self._replace(offset=factor * self.offset, weights=factor * self.weights)
-
-    def plus(
-        self, offset: float, vector: FloatArray | None = None, weight: float = 0.0
-    ) -> "LowRank":
-        if vector is None:
-            return self._replace(offset=self.offset + offset)
-        vectors = np.array([*self.vectors, vector])
-        return LowRank(self.offset + offset, vectors, np.append(self.weights, weight))
 
 
 class Couplings(NamedTuple):

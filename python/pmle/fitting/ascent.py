@@ -17,13 +17,15 @@ from pmle._arguments import (
     whole_number,
 )
 from pmle._display import Displayed
+from pmle._progress import Progress
 from pmle.beta import Alpha, as_alpha
 from pmle.data import as_matrix
 from pmle.data.convert import aligned_vector
 from pmle.data.matrix import Absent, Labels
+from pmle.fitting.declaration import null_name, on_likelihood
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.nulls import dense_if_needed, given_loss
 from pmle.fitting.result import cosines
+from pmle.fitting.settings import Settings
 from pmle.models import as_model
 from pmle.spaces import PLUS_MINUS_ONE, SpaceLike, as_space
 
@@ -78,24 +80,25 @@ def gradient_ascent(
     It moves in the convex hull of `space`, from `start` or from a uniformly random point.
     Without `step_size`, the step grows after a gain and is halved until there is one.
     """
+    from pmle._native import search
+
     space, steps = as_space(space), whole_number("steps", steps)
     step = None if step_size is None else positive_number("step_size", step_size)
     generator, loss = np.random.default_rng(checked_seed(seed)), as_model("loss", loss)
-    matrix, alpha = as_matrix(Y, absent, threads), as_alpha(alpha)
+    matrix = as_matrix(Y, absent, threads)
+    settings = Settings(space, null_name(null, loss), as_alpha(alpha))
     if start is None:
         start = generator.uniform(space.low, space.high, matrix.n)
     first = aligned_vector("start", start, matrix.n, matrix.labels)
     if not np.isfinite(first).all():
         raise ValueError("start must be finite")
 
-    def ascend(data: PseudoLikelihood) -> tuple[FloatArray, FloatArray, float, bool]:
-        target = given_loss(data, loss, space, null if isinstance(null, str) else None, alpha)
-        return target.run(
-            lambda passes: passes.ascend(space, first, steps, step), "Gradient ascent"
-        )
+    def ascend(target: PseudoLikelihood) -> tuple[FloatArray, FloatArray, float, bool]:
+        with Progress("Gradient ascent") as progress:
+            return search.ascend(target, settings, first, steps, step, progress)
 
-    states, values, value, converged = dense_if_needed(
-        ascend, matrix, null, loss, thread_count(threads)
+    states, values, value, converged = on_likelihood(
+        ascend, matrix, loss, space, null, thread_count(threads)
     )
     n, states = matrix.n, states.reshape(-1, matrix.n)
     return Ascent(

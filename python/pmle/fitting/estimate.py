@@ -1,41 +1,67 @@
-"""From a maximum to a result: the sign rule, undetermined rows and agreement."""
+"""From a maximum to a result: the sign rule, undetermined rows, agreement and the bound."""
 
 import math
-from collections.abc import Hashable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray
+from pmle._progress import Progress
 from pmle.data import DataMatrix
 from pmle.data.components import connected_components
+from pmle.data.storage import Couplings, Storage
+from pmle.estimation import Status
+from pmle.estimation.bound import upper_bound
+from pmle.estimation.objective import Terms
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import Fit, cosines
-from pmle.fitting.robust import ROBUST_LOSSES
-from pmle.fitting.search import Maximum, Settings
+from pmle.fitting.settings import Settings
+from pmle.models import Gaussian, Model
 from pmle.spaces import Space, one_modulus
 
-_NAMED_OUTLIERS = 3
-_OUTLYING = 10  # widths of the robust loss
+
+class Maximum(NamedTuple):
+    """`Estimate` in cpp/fitting/fit.hpp, and three facts about the entries that it fitted."""
+
+    target: PseudoLikelihood
+    settings: Settings
+    x: FloatArray
+    value: float
+    status: Status
+    restarts: FloatArray
+    margins: FloatArray
+    affinities: list[float] | None
+    counts: FloatArray  #: each row's observed pairs
+    levels: FloatArray  #: the value of a row whose entries are all equal, and otherwise NaN
+    outliers: list[tuple[int, int, float]]
 
 
-def as_fit(found: Maximum, matrix: DataMatrix, gap: float | None) -> Fit:
-    """No x has a larger objective by more than `gap`."""
-    target, settings, n = found.target, found.settings, matrix.n
-    counts = target.partner_sums(np.ones(n))
+def as_fit(found: Maximum, matrix: DataMatrix, given: Model | None, bound: bool) -> Fit:
+    """`given` is the caller's loss, unless it was fitted."""
+    target, settings, counts, n = found.target, found.settings, found.counts, matrix.n
     undetermined = counts == 0
     if settings.null == "degree" or one_modulus(settings.space):
-        undetermined |= _isolated(found, counts, settings)
+        undetermined |= _isolated(found)
     components = _components(matrix, counts, settings)
     if components is not None:
         undetermined |= components != 0
     penalty, x = settings.penalty, found.x + 0.0
     if penalty is None or np.array_equal(penalty(x), penalty(-x)):
         x = _with_standard_sign(x, undetermined, settings.space)
+    gap = _gap(found) if bound else None
+    if found.status == "optimal":
+        gap = 0.0
+    loss, centre = given or target.loss, 0.0 if given else target.centre
+    if not given and isinstance(loss, Gaussian):
+        loss, centre = replace(loss, mean=centre), 0.0
     affinities = None
     if found.affinities is not None:
         plus, across, minus = found.affinities[:: 1 if x @ found.x > 0 else -1]
         affinities = np.array([[plus, across], [across, minus]])
+        # The checks read a block model as least squares around its null.
+        target = replace(target, centre=0.0, null=settings.null)
     if settings.size is None and not target.ridge and penalty is None:
         x[counts == 0] = settings.space.project(0.0)
     return Fit(
@@ -48,23 +74,37 @@ def as_fit(found: Maximum, matrix: DataMatrix, gap: float | None) -> Fit:
         agreement=_agreement(found.restarts, x, ~undetermined),
         restarts=len(found.restarts),
         settings=settings,
-        loss=found.loss,
-        centre=found.centre,
+        loss=loss if affinities is None else None,
+        centre=centre,
         affinities=affinities,
         components=components,
-        outliers=_outliers(found, matrix) if settings.scaled in ROBUST_LOSSES else (),
+        outliers=tuple((matrix.name(i), matrix.name(j), entry) for i, j, entry in found.outliers),
         matrix=matrix,
         _target=target,
     )
 
 
-def _isolated(found: Maximum, counts: FloatArray, settings: Settings) -> NDArray[np.bool_]:
+def _gap(found: Maximum) -> float:
+    """No x has a larger objective than the estimate's by more than this."""
+    from pmle._native import search
+
+    target, space, x = found.target, found.settings.space, found.x
+    with Progress("Bounding") as progress:
+        tables, quartic, ridge, pair_square, value = search.exact_surrogate(
+            target, space, x, progress
+        )
+    couplings, *quartics = (Couplings(Storage(table)) for table in tables)
+    terms = Terms(couplings, next(iter(quartics), None), quartic, 0 * x, ridge, pair_square)
+    return max(upper_bound(terms, space, found.settings.size, x, target.threads) - value, 0.0)
+
+
+def _isolated(found: Maximum) -> NDArray[np.bool_]:
     """A graph's isolated nodes."""
-    levels = found.target.run(lambda passes: passes.row_levels())
+    levels, counts = found.levels, found.counts
     level = ~np.isnan(levels)
     others = found.x[~level & (counts > 0)]
     # These nulls ignore an added constant, so any row that treats both groups alike is isolated.
-    if settings.null in ("mean", "rows") and others.size and np.ptp(others) > 0:
+    if found.settings.null in ("mean", "rows") and others.size and np.ptp(others) > 0:
         return (levels == 0) | (level & (counts >= len(counts) / 2))
     return levels == 0
 
@@ -84,19 +124,6 @@ def _components(
     if np.count_nonzero(sizes > 1) < 2:
         return None
     return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
-
-
-def _outliers(found: Maximum, matrix: DataMatrix) -> tuple[tuple[Hashable, Hashable, float], ...]:
-    """The few entries that lie farthest from the centre, if no ordinary noise would reach them."""
-    target = found.target
-    width = target.kernel[2]
-    plain = PseudoLikelihood(target.storage, target.pairs, target.threads, centre=target.centre)
-    rows, columns, entries = plain.run(lambda passes: passes.farthest(_NAMED_OUTLIERS))
-    return tuple(
-        (matrix.name(i), matrix.name(j), entry + target.centre)
-        for i, j, entry in zip(rows, columns, entries, strict=True)
-        if abs(entry) > _OUTLYING * width
-    )
 
 
 def _with_standard_sign(x: FloatArray, undetermined: NDArray[np.bool_], space: Space) -> FloatArray:

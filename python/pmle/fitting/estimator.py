@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import Seed, checked_seed, thread_count
+from pmle._progress import Progress
 from pmle.beta import Alpha, as_alpha
 from pmle.data import as_matrix
 from pmle.data.convert import aligned_rows
 from pmle.data.matrix import Absent
 from pmle.estimation import Method, SearchOptions
 from pmle.estimation.search import NO_BOUND
-from pmle.fitting.estimate import as_fit
+from pmle.fitting.declaration import null_name, on_likelihood
+from pmle.fitting.estimate import Maximum, as_fit
+from pmle.fitting.gram import has_zero_diagonal, is_gram
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.nulls import dense_if_needed, given_loss
-from pmle.fitting.result import SCALED_LOSSES, Fit
-from pmle.fitting.search import Maximum, Search, Settings
-from pmle.fitting.selection import fit_chosen
+from pmle.fitting.result import Fit
+from pmle.fitting.settings import SCALED_LOSSES, Groups, Settings
 from pmle.models import Model, as_model
 from pmle.penalties import Penalty, as_site
 from pmle.spaces import PLUS_MINUS_ONE, SpaceLike
-
-Groups: TypeAlias = Literal["auto", "attract", "repel", "either"]
 
 
 def fit(
@@ -81,6 +80,8 @@ def fit(
         penalty: Subtracted at each entry: `L1(kappa)`, or on a finite space any function of x. A
             loss that fits its own scale does so first, without it; None is then "squares".
     """
+    from pmle._native import search
+
     began = time.monotonic()
     site, alpha = as_site(space, penalty), as_alpha(alpha)
     space, loss = site.space, _checked_loss(loss, groups)
@@ -90,9 +91,7 @@ def fit(
             raise ValueError(
                 NO_BOUND if bound else 'the block model takes no penalty; use loss="squares"'
             )
-    if isinstance(loss, Model) and isinstance(null, str) and null == "auto":
-        null = "mean"
-    if bound and (loss is None or isinstance(loss, str)):
+    if bound and not isinstance(loss, Model):
         raise ValueError("bound=True needs a loss with a given scale, such as Gaussian(snr)")
     matrix = as_matrix(Y, absent, threads)
     if starts is not None:
@@ -102,28 +101,30 @@ def fit(
     options = SearchOptions(
         effort, checked_seed(seed), threads, time_limit, method, size, None, starts, restarts, bound
     )
-    null_name = null if null is None or isinstance(null, str) else "matrix"
-    settings = Settings(
-        space, null_name, alpha, size, groups, loss if isinstance(loss, str) else None
+    states = options.checked_starts(space, matrix.n)
+    scaled = None if isinstance(loss, Model) else loss or "auto"
+    own = site if site.penalised else None
+    settings = Settings(space, null_name(null, loss), alpha, size, groups, scaled, None, own)
+    choosing = settings.null == "auto"
+    entries = (
+        matrix.least,
+        matrix.peak,
+        matrix.mostly_zero,
+        choosing and has_zero_diagonal(matrix),
+        choosing and is_gram(matrix),
     )
-    search = Search(settings, options, options.checked_starts(space, matrix.n), began)
 
     def maximize(data: PseudoLikelihood) -> Maximum:
-        own = site if site.penalised else None
-        if not isinstance(loss, Model):
-            first = fit_chosen(data, matrix, search)
-            if own is None:
-                return first
-            again = replace(search, settings=first.settings._replace(penalty=own)).maximize(
-                first.target
+        left = time_limit and max(began + time_limit - time.monotonic(), 1e-6)
+        now = replace(options, time_limit=left)
+        with Progress("Fitting") as progress:
+            found = search.fit_matrix(
+                data, settings, now, states, site.search_costs, entries, progress
             )
-            return again._replace(loss=first.loss, centre=first.centre, kurtosis=first.kurtosis)
-        target = given_loss(data, loss, space, null_name, alpha)
-        return search.using(groups="attract", penalty=own).maximize(target)._replace(loss=loss)
+        return Maximum(**found)
 
-    found = dense_if_needed(maximize, matrix, null, loss, thread_count(threads))
-    gap = search.gap(found) if bound else None
-    return as_fit(found, matrix, 0.0 if found.status == "optimal" else gap)
+    found = on_likelihood(maximize, matrix, loss, space, null, thread_count(threads))
+    return as_fit(found, matrix, None if scaled else loss, bound)
 
 
 def _checked_loss(loss: Any, groups: str) -> Any:

@@ -1,12 +1,12 @@
 """The block model with any number of groups that goes with `fit`'s choice of model."""
 
-import numpy as np
+from functools import partial
 
+from pmle._progress import Progress
 from pmle.data import DataMatrix
 from pmle.data.storage import DENSE_SHARE
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.scores import centred_scores
-from pmle.fitting.search import Settings
+from pmle.fitting.settings import Settings
 from pmle.inference.groups import GroupModel, Groups, Request, run_engine, within_memory
 
 
@@ -28,18 +28,9 @@ def graph_model(matrix: DataMatrix) -> GroupModel | None:
 
 def matrix_model(target: PseudoLikelihood, settings: Settings) -> GroupModel:
     """For the loss and the null of a fit."""
-    scores, moments, _ = centred_scores(target)
-    # Rows are scaled to equal noise. A row's signal grows with its observed share and its degree.
-    sizes = scores.partner_sums(np.ones(target.n))
-    if settings.null == "degree":
-        sizes *= target.null.vectors[0]
-    variances = moments.squares
-    scales = np.where((variances > 0) & (sizes > 0), variances, np.inf) ** -0.5
-    loadings = sizes * scales / np.sqrt(np.mean((sizes * scales) ** 2))
+    from pmle._native import search
 
-    def solve(request: Request) -> Groups:
-        lottery = (request.seed, 0.0, request.kept, request.kept)
-        kept = scores.scores(1.0, lottery) if request.kept < 1 else scores
-        return run_engine("cluster_matrix", kept.couplings, scales, loadings, request)
-
+    with Progress("Reading the matrix") as progress:
+        scores = search.even_scores(target, settings.null == "degree", progress)
+    solve = partial(run_engine, "cluster_matrix", *scores)
     return GroupModel(solve, settings.kind or "noisy entries", "entries")

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, Seed, thread_count
+from pmle._arguments import FloatArray, Seed, checked_seed, thread_count
 from pmle._text import counted, listed, look_alikes, two_columns
 from pmle.data import DataMatrix
 from pmle.data.convert import aligned_vector, in_row_order
 from pmle.data.matrix import Labels
 from pmle.estimation import Status
-from pmle.fitting.diagnostics.checks import Check, run_checks
+from pmle.fitting.checks import Check, run_checks
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.search import Settings
+from pmle.fitting.settings import NULL_NAMES, SCALED_LOSSES, Settings
 from pmle.models import Model
 from pmle.spaces import Finite, Space
 
@@ -33,13 +33,6 @@ _STATUS = {
     "heuristic": "best found, not proven optimal",
     "time_limit": "best found before the time limit",
 }
-SCALED_LOSSES = {
-    "squares": "least squares",
-    "huber": "Huber's loss",
-    "cauchy": "the Cauchy loss",
-    "blocks": "the block model",
-}
-_ROWS = {"mean": "even rows", "degree": "uneven degrees", "rows": "row effects"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,7 +136,7 @@ class Fit:
         `level` is the false-alarm rate of the test for structure, and `coverage` that of the
         cosine's interval. The matrix is read again, so it must not have changed since the fit.
         """
-        target = replace(self._target, threads=thread_count(threads))
+        target, seed = replace(self._target, threads=thread_count(threads)), checked_seed(seed)
         return run_checks(
             target, self.matrix, self.x, self.undetermined, self.settings, level, coverage, seed
         )
@@ -165,7 +158,7 @@ class Fit:
             ("Value", f"{self.value:.6g} per row ({_STATUS[self.status]})"),
         ]  # fmt: skip
         if settings.kind:
-            rows = f", with {_ROWS[settings.null]}" if settings.null else ""
+            rows = f", with {NULL_NAMES[settings.null]}" if settings.null else ""
             override = "to override, name the loss, the null or the groups"
             entries.insert(1, ("Model", f"chosen for {settings.kind}{rows}; {override}"))
         if self.outliers:

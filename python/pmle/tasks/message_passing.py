@@ -11,15 +11,12 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
 from pmle._display import Displayed
-from pmle._eigen import top_eigenpair
 from pmle._progress import Progress
 from pmle.data import as_matrix
 from pmle.data.convert import aligned_vector
 from pmle.data.matrix import Absent, Labels
-from pmle.fitting.diagnostics.spike import spike_strength
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import cosines
-from pmle.fitting.scores import score_matrix
 from pmle.inference.groups import MOST_ROUNDS
 from pmle.models import Model
 from pmle.signals import Signal
@@ -69,7 +66,7 @@ def posterior_mean(
     """With Fisher information J, the score over sqrt(N J) is xi xi' / N + noise, xi = J^(1/4) x."""
     from pmle._native import search
 
-    generator, threads = np.random.default_rng(checked_seed(seed)), thread_count(threads)
+    seed, threads = checked_seed(seed), thread_count(threads)
     rounds, matrix = whole_number("max_rounds", max_rounds, 1, 2**30), as_matrix(Y, absent, threads)
     n, reach = matrix.n, float(np.abs(signal.atoms).max()) or 1.0
     information = model.fisher_information * matrix.pairs / math.comb(n, 2)
@@ -78,18 +75,16 @@ def posterior_mean(
             f"message passing needs a positive, finite Fisher information, not {information:g}"
         )
     data = PseudoLikelihood(matrix.storage, matrix.pairs, threads)
-    scores = score_matrix(data.with_loss(model, Interval(-reach, reach)))
-    scores, unit = scores.scaled(1 / math.sqrt(n * information)), information**0.25
+    target, unit = data.with_loss(model, Interval(-reach, reach)), information**0.25
     start = np.empty(0) if starts is None else aligned_vector("starts", starts, n, matrix.labels)
     if not np.isfinite(start).all():
         raise ValueError("starts must be finite")
-    eigenvalue, vector = top_eigenpair(scores.product(), generator.standard_normal(n), 1e-3)
     # The eigenvalue is believed only as far as the law allows.
-    spike = vector, min(spike_strength(eigenvalue), max(unit**2 * signal.second_moment, 1.0))
+    factor, most = 1 / math.sqrt(n * information), max(unit**2 * signal.second_moment, 1.0)
     law = unit * signal.atoms, signal.weights
     with Progress("Passing messages") as progress:
         means, variances, value, rounds, converged = search.signal_posterior(
-            scores.couplings, *law, spike, unit * start, rounds, threads, progress
+            target, factor, most, *law, unit * start, rounds, seed, progress
         )
     return PosteriorMean(
         means / unit, variances / unit**2, value / n, converged, rounds, matrix.labels

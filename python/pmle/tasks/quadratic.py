@@ -21,7 +21,6 @@ from pmle.estimation import Objective, SearchOptions, Status
 from pmle.estimation.objective import checked_terms
 from pmle.estimation.search import search_terms
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.nulls import with_null
 from pmle.fitting.result import cosines
 from pmle.models import Model
 from pmle.spaces import Finite, Space, one_modulus
@@ -92,6 +91,8 @@ def _couplings(
     matrix: DataMatrix, loss: Model, layout: Layout, degree_null: bool, threads: int
 ) -> Objective:
     """The scores over sqrt(N), less their null."""
+    from pmle._native import search
+
     n, scales = matrix.n, layout.scales
     if scales is not None and layout.kind == "degrees":
         if loss.linear_score is None or matrix.missing:
@@ -102,10 +103,9 @@ def _couplings(
         slope, centre = loss.linear_score[0] / math.sqrt(n), loss.linear_score[1]
         if not degree_null:
             return Objective(matrix, slope, 0.0, scales, [slope * centre])
-        null = with_null(
-            PseudoLikelihood(matrix.storage, matrix.pairs, threads), "degree"
-        ).null.scaled(slope)
-        return Objective(matrix, slope, null.offset, null.vectors, null.weights)
+        graph = PseudoLikelihood(matrix.storage, matrix.pairs, threads, null="degree")
+        offset, vectors, weights = search.fit_null(graph).null
+        return Objective(matrix, slope, slope * offset, vectors, slope * weights)
     whole = matrix.dense("this task weighs each pair")
     data = np.where(False if whole.hidden is None else whole.hidden, np.nan, floats(whole.values))
     if scales is not None and layout.kind != "missingness":

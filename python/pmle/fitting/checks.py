@@ -2,32 +2,24 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pmle._arguments import FloatArray, Seed, checked_seed, finite_number
+from pmle._arguments import FloatArray, finite_number
+from pmle._progress import Progress
 from pmle._text import two_columns
 from pmle.data import DataMatrix
-from pmle.fitting.diagnostics.accuracy import group_borders, theory_accuracy
-from pmle.fitting.diagnostics.gram import gram_skewness
-from pmle.fitting.diagnostics.objections import about_estimator, about_gram, about_noise, is_uneven
-from pmle.fitting.diagnostics.scales import evened
-from pmle.fitting.diagnostics.spike import Spike, find_spikes, rows_are_centred
-from pmle.fitting.diagnostics.structure import noise_p_value
+from pmle.fitting.gram import gram_skewness, is_gram
 from pmle.fitting.groups import graph_model, matrix_model
-from pmle.fitting.likelihood import Moments, PseudoLikelihood
-from pmle.fitting.nulls import with_null
-from pmle.fitting.scale import NoInformation
-from pmle.fitting.scores import centred_scores
-from pmle.fitting.search import Settings
+from pmle.fitting.likelihood import PseudoLikelihood
+from pmle.fitting.objections import OBJECTIONS
+from pmle.fitting.settings import Settings
 from pmle.inference.groups import MOST_GROUPS, Request
 from pmle.inference.resampling import describe_error, expected_error
-
-_LEAST_NOISE = 1e-4
-
-_Split: TypeAlias = tuple[tuple[Spike, ...], PseudoLikelihood, Moments, float]
+from pmle.spaces import Finite, Space
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,6 +85,17 @@ def checked_share(name: str, share: float) -> float:
     return share
 
 
+def noise_test(
+    target: PseudoLikelihood, matrix: DataMatrix, settings: Settings, level: float, seed: int
+) -> tuple[Any, ...]:
+    """`NoiseTest` in cpp/diagnostics/check.hpp."""
+    skewness = None
+    if target.storage.baseline is None and is_gram(matrix):
+        skewness = math.copysign(gram_skewness(matrix), target.loss.location_snr or 1.0)
+    level = checked_share("level", level)
+    return level, settings.groups == "either", matrix.mostly_zero, skewness, seed
+
+
 def run_checks(
     target: PseudoLikelihood,
     matrix: DataMatrix,
@@ -101,69 +104,37 @@ def run_checks(
     settings: Settings,
     level: float,
     coverage: float,
-    seed: Seed,
+    seed: int,
 ) -> Check:
-    check = Check(
-        False, 1.0, checked_share("level", level), (), coverage=checked_share("coverage", coverage)
-    )
-    seed = checked_seed(seed)
-    generator = np.random.default_rng(seed)
-    if settings.scaled == "blocks":  # its scores are those of least squares around the mean
-        target = with_null(replace(target, centre=0.0), settings.null)
+    from pmle._native import search
+
+    test, borders = noise_test(target, matrix, settings, level, seed), _borders(settings.space)
+    deviations = NormalDist().inv_cdf((1 + checked_share("coverage", coverage)) / 2)
     try:
-        scores, moments, offset = centred_scores(target)
-    except NoInformation as objection:
-        return replace(check, objections=(str(objection),))
-    skewness, error = gram_skewness(scores, moments, target, matrix)
-    p_value = noise_p_value(
-        scores, moments, (skewness, error), settings.groups == "either", level, generator
+        with Progress("Checking") as progress:
+            p_value, failed, accuracy = search.check_fit(
+                target, test, settings, x, borders, deviations, progress
+            )
+    except search.NoInformation as objection:
+        return Check(False, 1.0, level, (str(objection),), coverage=coverage)
+    objections = [OBJECTIONS[name].format(*facts, null=settings.null) for name, *facts in failed]
+    check = Check(
+        p_value <= level, p_value, level, tuple(objections), coverage=coverage, **accuracy
     )
-    structure = p_value <= level
-    centred = rows_are_centred(scores)
-    rows: tuple[FloatArray, FloatArray] | None = None
-
-    def split(scores: PseudoLikelihood, moments: Moments | None) -> _Split:
-        """Into the spikes and the rest, with the rest's moments and the size of its noise."""
-        gains = np.ones(len(x)) if rows is None else rows[0]
-        spikes = (
-            find_spikes(scores, x, centred, gains, generator)
-            if structure
-            else (Spike(0.0, 0 * x, 0.0),)
-        )
-        rest = spikes[-1].taken_from(scores, rows) if structure else scores
-        moments = rest.moments() if structure or moments is None else moments
-        # The spike's missing diagonal, and single precision, both leave a trace that is not noise.
-        noise = math.sqrt(moments.squares.sum() / max(len(x) - 3, 1))
-        return spikes, rest, moments, max(noise, 3 * spikes[-1].eigenvalue / len(x), _LEAST_NOISE)
-
-    spikes, rest, moments, noise = split(scores, moments)
-    of_estimator = about_estimator(spikes[-1], offset, noise, x, settings)
-    uneven = not skewness and is_uneven(moments.scaled(1 / noise))
-    if uneven and (even := evened(scores, moments.squares, x, generator)):
-        scores, rows = even.scores, (even.gains, even.observed)
-        spikes, rest, moments, noise = split(scores, None)
-    if skewness:
-        objections = [about_gram(len(x), skewness)]
-    else:
-        objections = about_noise(
-            rest.scaled(1 / noise), moments.scaled(1 / noise), matrix.mostly_zero, generator
-        )
-    objections += of_estimator
-    check = replace(check, structure=structure, p_value=p_value, objections=tuple(objections))
-    if not structure:
+    if accuracy or not check.structure:
         return check
-    if not objections:
-        gains = None if rows is None else rows[0]
-        return replace(
-            check,
-            **theory_accuracy(scores, spikes, noise, x, settings.space, coverage, centred, gains),
-        )
-    del scores, rest  # they may be large
-    groups = np.searchsorted(group_borders(settings.space), x)
-    labels = np.where(undetermined, -1, np.unique(groups, return_inverse=True)[1])
+    labels = np.unique(np.searchsorted(borders, x), return_inverse=True)[1]
+    labels[undetermined] = -1
     k = int(np.clip(labels.max() + 1, 2, MOST_GROUPS))
     request = Request(k, "either", seed, target.threads)
     model = graph_model(matrix) or matrix_model(target, settings)
     found = model.solve(request._replace(start=np.minimum(labels, k - 1).astype(np.int32)))
     error, method = expected_error(model, request, found, labels)
     return replace(check, expected_error=error, error_method=method)
+
+
+def _borders(space: Space) -> FloatArray:
+    """Each point of a finite space is a group, and so is each side of an interval."""
+    if isinstance(space, Finite):
+        return (np.array(space.values[1:]) + space.values[:-1]) / 2
+    return np.array([0.0 if space.low < 0 < space.high else (space.low + space.high) / 2])
