@@ -21,8 +21,10 @@ class ImplicitMatrix : public Eigen::EigenBase<ImplicitMatrix> {
   static constexpr bool IsRowMajor = false;
 
   ImplicitMatrix(const Product& times, Index n) : times_(&times), n_(n) {}
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the base forwards to these.
   [[nodiscard]] Index rows() const { return n_; }
   [[nodiscard]] Index cols() const { return n_; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   Eigen::VectorXd operator*(const Eigen::Ref<const Eigen::VectorXd>& x) const {
     return Eigen::VectorXd::Map((*times_)({x.data(), x.data() + n_}).data(), n_);
