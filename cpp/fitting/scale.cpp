@@ -22,29 +22,19 @@ class ScaleFit {
         couplings_(make_operator(unit.couplings(1 / unit.root_n()), "the matrix")) {}
 
   Maximum run(std::span<const double> eigenvector) {
-    constexpr int kEnvelopeRows = 64, kEnvelopeSearches = 16;
+    constexpr double kRoughEffort = 0.1;
     const double strength = 2 / (space_.radius() > 0 ? std::pow(space_.radius(), 2) : 1);
-    if (searcher_.options.exact) return along_envelope(strength, std::numeric_limits<int>::max());
-    std::vector<Maximum> ends;
-    ends.push_back(alternate(searcher_, strength));
-    // Unless x is free of it, the strength decides how sparse or uneven x is, and one first guess
-    // is not enough.
-    const bool free = space_.one_modulus() && !joint();
-    if (unit_.data.n() <= kEnvelopeRows && !free && unit_.ridge == 0 && !monitor_.out_of_time()) {
-      ends.push_back(along_envelope(strength, kEnvelopeSearches));
-    }
-    if (!eigenvector.empty() && !monitor_.out_of_time()) {
-      Vector start = rounded(eigenvector);
-      if (const auto guess = line(start).peak())
-        ends.push_back(alternate(searcher_.also_from(std::move(start)), *guess));
-    }
-    double rival = search::Range().low;
-    for (std::size_t k = 0; k < ends.size() && ends.size() > 1 && unit_.ridge == 0; ++k) {
-      const Line found = line(ends[k].x);
-      rival = std::max(rival, found.slope * found.peak().value_or(0) / 2);
-    }
-    for (Maximum& end : ends) converge(end, rival);
-    return best_of(std::move(ends));
+    if (searcher_.options.exact)
+      return along_envelope(searcher_, strength, std::numeric_limits<int>::max());
+    if (space_.one_modulus()) return from_guesses(searcher_, strength, eigenvector);
+    // Here the strength takes many searches to settle, so the effort is spent once it has.
+    Searcher rough = searcher_;
+    rough.options.effort *= kRoughEffort;
+    Maximum first = from_guesses(rough, strength, eigenvector);
+    if (monitor_.out_of_time()) return first;
+    Maximum last = alternate(searcher_.also_from(first.x), line(first.x).peak().value_or(strength));
+    converge(last, search::Range().low);
+    return last;
   }
 
  private:
@@ -78,6 +68,31 @@ class ScaleFit {
     const double bend = whole + ridge - 2 * unit_.mean_terms(sums);
     if (bend <= 1e-12 * whole) return {};
     return {dot(x, couplings_->times(x, data.threads(), monitor_)) / 2, bend};
+  }
+
+  /// Unless x is free of it, the strength decides how sparse or uneven x is, and one first guess is
+  /// not enough.
+  [[nodiscard]] Maximum from_guesses(const Searcher& searcher, double strength,
+                                     std::span<const double> eigenvector) const {
+    constexpr int kEnvelopeRows = 64, kEnvelopeSearches = 16;
+    std::vector<Maximum> ends;
+    ends.push_back(alternate(searcher, strength));
+    const bool free = space_.one_modulus() && !joint();
+    if (unit_.data.n() <= kEnvelopeRows && !free && unit_.ridge == 0 && !monitor_.out_of_time()) {
+      ends.push_back(along_envelope(searcher, strength, kEnvelopeSearches));
+    }
+    if (!eigenvector.empty() && !monitor_.out_of_time()) {
+      Vector start = rounded(eigenvector);
+      if (const auto guess = line(start).peak())
+        ends.push_back(alternate(searcher.also_from(std::move(start)), *guess));
+    }
+    double rival = search::Range().low;
+    for (std::size_t k = 0; k < ends.size() && ends.size() > 1 && unit_.ridge == 0; ++k) {
+      const Line found = line(ends[k].x);
+      rival = std::max(rival, found.slope * found.peak().value_or(0) / 2);
+    }
+    for (Maximum& end : ends) converge(end, rival);
+    return best_of(std::move(ends));
   }
 
   /// Searches at a strength, regresses the strength on the estimate, and repeats. Each step gains.
@@ -118,9 +133,8 @@ class ScaleFit {
   ///
   /// The objective over the strength is the upper envelope of lines, one for each x. Searching
   /// where two known lines cross either finds a new one or shows that there is none between.
-  [[nodiscard]] Maximum along_envelope(double strength, int most) const {
+  [[nodiscard]] Maximum along_envelope(Searcher searcher, double strength, int most) const {
     std::vector<Maximum> ends;
-    Searcher searcher = searcher_;
     double top = search::Range().low;
     const auto search_at = [&](double here) {
       Maximum& end = ends.emplace_back(find_maximum(at(here), searcher, false));
