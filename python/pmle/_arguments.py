@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import reprlib
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,6 +40,23 @@ def positive_number(name: str, value: Any) -> float:
     return number
 
 
+def probability(name: str, value: Any) -> float:
+    if not 0 <= (number := finite_number(name, value)) <= 1:
+        raise ValueError(f"{name} is a probability, so it cannot be {value}")
+    return number
+
+
+def open_probability(name: str, value: Any) -> float:
+    if not 0 < (number := finite_number(name, value)) < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value}")
+    return number
+
+
+def one_of(name: str, value: Any, choices: Sequence[Any]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
 def whole_number(name: str, value: Any, least: int = 0, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")
@@ -70,6 +87,18 @@ def finite_vector(name: str, values: ArrayLike, *, ordered: bool = True) -> Floa
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, but include {array[~np.isfinite(array)][0]}")
     return array.astype(np.float64)
+
+
+def set_fields(frozen: object, **values: Any) -> None:
+    """For the `__post_init__` of a frozen dataclass."""
+    for name, value in values.items():
+        object.__setattr__(frozen, name, value)
+
+
+def check_fields(frozen: object, **checks: Callable[[str, Any], object]) -> None:
+    """Replace each named field by check(name, value)."""
+    for name, check in checks.items():
+        object.__setattr__(frozen, name, check(name, getattr(frozen, name)))
 
 
 def checked_seed(seed: Any) -> int:

@@ -44,7 +44,7 @@ def is_fraction(cell: str) -> bool:
     return (as_number(cell) or 0) % 1 > 0
 
 
-def as_numbers(cells: pd.DataFrame, decimal: str, cure: str = "") -> FloatArray:
+def as_numbers(cells: pd.DataFrame, decimal: str, advice: str = "") -> FloatArray:
     """The frame's index holds the line of each row."""
     if all(dtype.kind in "biuf" for dtype in set(cells.dtypes)):
         return cells.to_numpy(np.float64, na_value=np.nan)
@@ -60,7 +60,7 @@ def as_numbers(cells: pd.DataFrame, decimal: str, cure: str = "") -> FloatArray:
             )
         raise ValueError(
             f"line {line}: {cell[:40]!r} is not a number; write plain numbers, and leave a "
-            f"missing one empty{cure}"
+            f"missing one empty{advice}"
         )
     return np.array(numbers, np.float64)[codes].reshape(cells.shape)
 

@@ -69,7 +69,7 @@ class Table:
     rows: Any = None  #: a sequence of names, if the file gives them
     columns: Any = None
     notes: list[str] = field(default_factory=list)
-    doubt: str = ""  #: ends any message that refuses it, if the file could be read another way
+    advice: str = ""  #: ends any message that refuses it, if the file could be read another way
 
     def to_matrix(self, direction: str | None) -> DataMatrix:
         if not isinstance(self.values, np.ndarray):
@@ -108,7 +108,7 @@ class Table:
     def to_table(self) -> DataTable:
         rows, columns = (tuple(names) if names else None for names in (self.rows, self.columns))
         table = checked_table(self.values, None, rows, columns)
-        return replace(table, reading=self._reading() + self.doubt)
+        return replace(table, reading=self._reading() + self.advice)
 
     def _reading(self) -> str:
         return "; ".join([*self.notes, "{:,} rows and {:,} columns".format(*self.values.shape)])

@@ -84,8 +84,8 @@ def add_weights(
     place = _weight_column(frame, names, ends) if weight == "auto" else _place(weight, names)
     if place is not None:
         graph.weight_source = describe(names, [place])
-        cure = f". If {graph.weight_source} does not hold the weights, use --weight none"
-        graph.weights = as_numbers(frame[[place]], decimal, cure).ravel()
+        advice = f". If {graph.weight_source} does not hold the weights, use --weight none"
+        graph.weights = as_numbers(frame[[place]], decimal, advice).ravel()
     return place
 
 

@@ -58,7 +58,7 @@ def _check_header(frame: pd.DataFrame, header: Row, layout: Layout, options: Opt
 
 
 def _check_lines(graph: Graph, frame: pd.DataFrame, layout: Layout, options: Options) -> None:
-    """Without a weight to give it away, a header or a note would pass for an edge, and back."""
+    """In a list without weights, a header or a note can be mistaken for an edge, or the reverse."""
     top, guessed = layout.body[0], options.header is None
     if guessed and not layout.header and top.filled == ["0", "1", "2"]:
         raise header_in_doubt(top, "as pandas numbers its columns")

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pmle._arguments import floats
 from pmle.data.matrix import DataMatrix, Labels, check_shape, inspected
 
 
@@ -24,9 +25,10 @@ def matrix_from_edges(
     from pmle._native import search
 
     check_shape((n, n), sparse=True)
-    given = np.asarray(weights)
-    if given.dtype.kind not in "biuf":
-        raise TypeError(f"the weights of the edges must be real numbers, not {given.dtype}")
+    try:
+        given = floats(weights)  # None is NaN
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"the weights of the edges must be real numbers ({error})") from None
     rows, columns = np.asarray(sources, dtype=np.int32), np.asarray(targets, dtype=np.int32)
     entries, indices, starts = search.compress_edges(n, rows, columns, given, not directed)
     # SciPy gives both index arrays one type.

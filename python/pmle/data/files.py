@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import io
-import lzma
 import os
 import pkgutil
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -19,7 +15,7 @@ from pmle.data.contents import Graph, Table
 from pmle.data.matrix import DataMatrix
 from pmle.data.options import Options
 from pmle.data.signatures import binary_format, text_format, zip_format
-from pmle.data.streams import Text, open_bytes
+from pmle.data.streams import Text, naming_file, open_bytes
 from pmle.data.table import DataTable
 
 if TYPE_CHECKING:
@@ -45,7 +41,6 @@ _BINARY_READERS = {
     "npz": "arrays:read_npz",
     "mat": "arrays:read_mat",
 }
-_DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _SHAPE_FAULTS = re.compile("is not square|no square matrix")
 
 
@@ -94,12 +89,12 @@ def read_matrix(
         direction=direction,
         bipartite=bipartite,
     )
-    with _naming(file := Path(path), encoding):
+    with naming_file(file := Path(path), encoding):
         contents = _read(file, options)
         try:
             return contents.to_matrix(direction)
         except ValueError as error:
-            raise ValueError(_with_cure(str(error), contents)) from None
+            raise ValueError(_with_advice(str(error), contents)) from None
 
 
 def read_table(
@@ -120,11 +115,8 @@ def read_table(
     the file was read.
     """
     options = Options(False, format, encoding, separator, decimal, header, key, row_names)
-    with _naming(file := Path(path), encoding):
-        contents = _read(file, options)
-        if isinstance(contents, Graph):
-            raise ValueError(f"it holds a graph ({contents.notes[0]}); use read_matrix")
-        return contents.to_frame()
+    with naming_file(file := Path(path), encoding):
+        return _read_table(file, options).to_frame()
 
 
 def read_data(
@@ -135,8 +127,7 @@ def read_data(
     `options` are those of `read_matrix` and `read_table`. `table` says which it is. Otherwise it
     is a table if it cannot be a matrix, because it has clearly more rows or columns.
     """
-    usual = Options(False, None, "utf-8-sig", None, None, None, None)
-    given = replace(usual, **options)
+    given = Options(**options)
     for_graphs = given.describe_edges or given.direction is not None
     table = True if table is None and given.row_names is not None else table
     if table and for_graphs:
@@ -150,11 +141,8 @@ def read_data(
                 raise
             refusal = error
     try:
-        with _naming(file := Path(path), given.encoding):
-            contents = _read(file, replace(given, or_edges=refusal is not None))
-            if isinstance(contents, Graph):
-                raise ValueError(f"it holds a graph ({contents.notes[0]}), and not a table")
-            found = contents.to_table()
+        with naming_file(file := Path(path), given.encoding):
+            found = _read_table(file, replace(given, or_edges=refusal is not None)).to_table()
     except ValueError:
         # If the matrix was refused for its shape alone, this error is the one that helps.
         if refusal is None or _SHAPE_FAULTS.search(str(refusal)):
@@ -166,39 +154,14 @@ def read_data(
     return found
 
 
-@contextmanager
-def _naming(file: Path, encoding: str) -> Iterator[None]:
-    """Every fault in a file is a ValueError that begins with its name."""
-    if not file.exists():
-        raise FileNotFoundError(f"there is no file {file}")
-    try:
-        yield
-    except UnicodeError:
-        raise ValueError(
-            f"{file} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name "
-            "its encoding (--encoding cp1252 or utf-16, for instance)"
-        ) from None
-    except MemoryError:
-        raise ValueError(
-            f"{file} is too large for the memory that is free; read a part of it, or save a "
-            "matrix of mostly zeros in a sparse format"
-        ) from None
-    except (*_DAMAGE, OSError) as error:
-        if getattr(error, "errno", None):  # from the system, and not from gzip or bzip2
-            raise
-        raise ValueError(f"{file} is damaged or cut short: {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{file}: {error}") from None
-
-
-def _with_cure(message: str, contents: Graph | Table) -> str:
-    """The last sentence of the matrix's own message is a cure for arrays, and not for files."""
+def _with_advice(message: str, contents: Graph | Table) -> str:
+    """The last sentence of the matrix's own message is advice for arrays, and not for files."""
     if "not symmetric" in message:
         cause = message.rsplit(". ", 1)[0]
         message = f"{cause}. Merge the two directions with --direction sum, mean or max"
         if isinstance(contents, Table):
             message += "; if it is items by features, use pmle factorize, or cluster with --table"
-    return message + (contents.doubt if isinstance(contents, Table) else "")
+    return message + (contents.advice if isinstance(contents, Table) else "")
 
 
 def _read(file: Path, options: Options) -> Graph | Table:
@@ -215,6 +178,12 @@ def _read(file: Path, options: Options) -> Graph | Table:
         except LookupError as error:
             raise ValueError(error) from None
         return _read_as(name or text_format(text.head, suffix.lower()) or "edges", text, options)
+
+
+def _read_table(file: Path, options: Options) -> Table:
+    if isinstance(contents := _read(file, options), Graph):
+        raise ValueError(f"it holds a graph ({contents.notes[0]}), not a table; use read_matrix")
+    return contents
 
 
 def _read_as(name: str, source: IO[bytes] | Text, options: Options) -> Graph | Table:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pmle._arguments import FloatArray, floats, thread_count
 from pmle._display import Displayed
 from pmle._progress import Progress
+from pmle.data.objects import real_numbers
 from pmle.data.storage import Storage, canonical_rows, is_sparse, store
 
 MAX_ROWS = 30_000  #: of a dense matrix
@@ -138,10 +139,21 @@ def check_shape(shape: Sequence[int], sparse: bool = False) -> None:
 def check_size(n: int, so_far: bool = False, sparse: bool = False) -> None:
     """`so_far` says that more rows may follow."""
     if n > (limit := MAX_NODES if sparse else MAX_ROWS):
-        cure = "" if sparse else ", or give a graph as a sparse matrix or an edge list"
+        advice = "" if sparse else ", or give a graph as a sparse matrix or an edge list"
         raise ValueError(
             f"the matrix is too large: it has {'at least ' * so_far}{n:,} rows, and the limit is "
-            f"{limit:,} for a {'sparse' if sparse else 'dense'} one. Fit a subset of the rows{cure}"
+            f"{limit:,} for a {'sparse' if sparse else 'dense'} one. "
+            f"Fit a subset of the rows{advice}"
+        )
+
+
+def check_absent(absent: Absent | None, values: Any) -> None:
+    if absent not in (None, *get_args(Absent)):
+        raise ValueError(f'absent must be "zero" or "missing", not {absent!r}')
+    if absent == "missing" and not is_sparse(values):
+        raise ValueError(
+            'absent="missing" is for sparse matrices, graphs and edge lists; in a dense array, '
+            "write the missing entries as NaN"
         )
 
 
@@ -171,19 +183,14 @@ def checked_matrix(
     values: Any,
     hidden: NDArray[np.bool_] | None = None,
     labels: Iterable[Hashable] | None = None,
-    absent: Absent = "zero",
     threads: int | None = None,
 ) -> DataMatrix:
     """Refuse anything but a real symmetric array or sparse matrix, and count what is left out."""
     check_shape(values.shape, is_sparse(values))
-    if values.dtype.kind not in "biuf":
-        raise TypeError(
-            f"the matrix must hold real numbers, not {values.dtype}; move any names to the "
-            "index of a frame, and write missing entries as NaN"
-        )
+    values = real_numbers(values, "matrix")
     values = canonical_rows(values) if is_sparse(values) else values
     names = None if labels is None else distinct_labels(labels)
-    return inspected(DataMatrix(values, hidden, names, absent=absent), threads)
+    return inspected(DataMatrix(values, hidden, names), threads)
 
 
 def inspect_storage(
@@ -236,7 +243,7 @@ def inspected(matrix: DataMatrix, threads: int | None = None, mirrored: bool = F
         least=found["least"],
         peak=found["peak"],
     )
-    vars(checked)["storage"] = storage  # it may have taken a pass
+    vars(checked)["storage"] = storage  # keeps the cached value, which may be a copy
     return checked
 
 

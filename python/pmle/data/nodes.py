@@ -29,7 +29,7 @@ def graph_of(frame: pd.DataFrame, ends: list[int], bipartite: bool = False) -> G
 
 def _number(columns: list[pd.Series]) -> tuple[list[Any], list[NDArray[np.int32]]]:
     """The labels, by number or else by first mention; and each column's places among them."""
-    dense = 10 * len(columns[0])  # below this, a table is several times as fast as a hash
+    dense = 10 * len(columns[0])  # below this, a lookup table is far faster than hashing
     if all(c.dtype.kind == "i" and c.min() >= 0 and c.max() < dense for c in columns):
         used = np.zeros(max(int(column.max()) for column in columns) + 1, np.bool_)
         for column in columns:

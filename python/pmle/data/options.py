@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pmle._arguments import one_of
+
 FORMATS = (
     *("table", "edges", "gset", "konect", "dimacs", "metis", "mtx", "phylip", "sif"),
     *("gml", "graphml", "gexf", "pajek", "excel", "parquet", "npy", "npz", "mat"),
@@ -23,13 +25,13 @@ _APPLIES = {
 class Options:
     """The arguments of `read_matrix` and `read_table`, whose docstrings explain them."""
 
-    square: bool  #: a symmetric matrix is wanted, and not a table of any shape
-    format: str | None
-    encoding: str
-    separator: str | None
-    decimal: str | None
-    header: bool | None
-    key: str | None
+    square: bool = False  #: a symmetric matrix is wanted, and not a table of any shape
+    format: str | None = None
+    encoding: str = "utf-8-sig"
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    key: str | None = None
     row_names: bool | None = None
     columns: Sequence[str | int] | None = None
     weight: str | int = "auto"
@@ -39,9 +41,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, allowed in (("format", FORMATS), ("direction", DIRECTIONS), ("decimal", ".,")):
-            if (value := getattr(self, name)) not in (None, *allowed):
-                choices = ", ".join(map(repr, allowed))
-                raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+            if (value := getattr(self, name)) is not None:
+                one_of(name, value, tuple(allowed))
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise ValueError(f"separator must be one ASCII character, not {self.separator!r}")
         if self.columns is not None and (isinstance(self.columns, str) or len(self.columns) != 2):

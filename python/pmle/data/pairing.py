@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pmle._arguments import floats
-from pmle.data.matrix import DataMatrix, positions
+from pmle.data.matrix import DataMatrix, inspect_storage, positions
 from pmle.data.storage import Storage, is_sparse
 
 
@@ -29,8 +29,10 @@ def aligned_storage(matrix: DataMatrix, other: DataMatrix, name: str) -> tuple[S
         first, second = matrix.dense(reason).storage, other.dense(reason).storage
     else:
         first, second = _on_common_pairs(matrix, other)
-    if other.missing and _observed(first._replace(baseline=second)) < _observed(first):
-        raise ValueError(f"{name} is missing at an observed pair; give it a value there")
+    if other.missing:
+        both = inspect_storage(first._replace(baseline=second), mirrored=True)
+        if both["observed"] < inspect_storage(first, mirrored=True)["observed"]:
+            raise ValueError(f"{name} is missing at an observed pair; give it a value there")
     return first, second
 
 
@@ -57,9 +59,3 @@ def _pattern(matrix: DataMatrix) -> Any:
     rows = matrix.values
     stored: Any = csr_array((np.ones(rows.nnz, np.bool_), rows.indices, rows.indptr), rows.shape)
     return csr_array(tril(stored, -1) + triu(stored, 1))
-
-
-def _observed(storage: Storage) -> int:
-    from pmle._native import search
-
-    return int(search.inspect(storage, True, 1, None)["observed"])

@@ -5,6 +5,8 @@ import gzip
 import io
 import lzma
 import math
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,11 +23,37 @@ _FREE_BYTES = 1 << 26  # may come from a file of any size
 MOST_EXPANSION = 200  # beyond those
 _LONGEST_LINE = 1 << 24
 _BLOCK = 1 << 22  # characters
+_DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
-def check_expansion(packed: int, unpacked: int, cure: str) -> None:
+@contextmanager
+def naming_file(file: Path, encoding: str) -> Iterator[None]:
+    """Every fault in a file is a ValueError that begins with its name."""
+    if not file.exists():
+        raise FileNotFoundError(f"there is no file {file}")
+    try:
+        yield
+    except UnicodeError:
+        raise ValueError(
+            f"{file} is not {encoding.removesuffix('-sig')} text; save it as UTF-8, or name "
+            "its encoding (--encoding cp1252 or utf-16, for instance)"
+        ) from None
+    except MemoryError:
+        raise ValueError(
+            f"{file} is too large for the memory that is free; read a part of it, or save a "
+            "matrix of mostly zeros in a sparse format"
+        ) from None
+    except (*_DAMAGE, OSError) as error:
+        if getattr(error, "errno", None):  # from the system, and not from gzip or bzip2
+            raise
+        raise ValueError(f"{file} is damaged or cut short: {error}") from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{file}: {error}") from None
+
+
+def check_expansion(packed: int, unpacked: int, advice: str) -> None:
     if unpacked > _FREE_BYTES + MOST_EXPANSION * packed:
-        raise ValueError(f"it expands to over {MOST_EXPANSION} times its size; {cure}")
+        raise ValueError(f"it expands to over {MOST_EXPANSION} times its size; {advice}")
 
 
 class _Counted(io.RawIOBase):

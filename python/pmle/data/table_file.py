@@ -17,7 +17,7 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     if options.square:
         check_size(len(layout.body[-1].filled) - 2, so_far=True)  # less a name and a total
     top, first = layout.body[0], layout.used[0]
-    if not layout.header and options.header is None and _numbers_head(layout, options.square):
+    if not layout.header and options.header is None and _has_numeric_header(layout, options.square):
         layout = layout._replace(header=top, body=layout.body[1:])
     most = 4 * layout.width + 10_000 if options.square else np.inf
     leading, values = sheet.table(layout.body[0].line, first, layout.width, len(layout.names), most)
@@ -37,13 +37,13 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
 
     named = options.row_names
     if named is None:
-        named = _names_rows(leading, values.shape[1], layout, options.square)
+        named = _has_row_names(leading, values.shape[1], layout, options.square)
     if not named:
-        cure = "" if layout.header else f". If line {top.line} names the columns, use --header"
-        values = np.hstack([as_numbers(leading.to_frame(), sheet.decimal, cure), values])
-    # Where the shape is known, a first row of distinct whole numbers that spoils it holds names.
-    spoils = options.square and len(values) == values.shape[1] + 1 and options.header is None
-    if spoils and not layout.header and _are_identifiers(top.filled[named:]):
+        advice = "" if layout.header else f". If line {top.line} names the columns, use --header"
+        values = np.hstack([as_numbers(leading.to_frame(), sheet.decimal, advice), values])
+    # If a square table has one row too many, a first row of distinct whole numbers holds names.
+    one_too_many = options.square and len(values) == values.shape[1] + 1 and options.header is None
+    if one_too_many and not layout.header and _are_identifiers(top.filled[named:]):
         layout, values, leading = layout._replace(header=top), values[1:], leading.iloc[1:]
     table = Table(values)
     if layout.header:
@@ -77,7 +77,7 @@ def _are_identifiers(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(cell.lstrip("-").isdecimal() for cell in cells)
 
 
-def _numbers_head(layout: Layout, square: bool) -> bool:
+def _has_numeric_header(layout: Layout, square: bool) -> bool:
     """Whether a first row of distinct numbers holds the names of the columns."""
     (top, *below), (first, *_, last) = layout.body, layout.used
     corner, *names = (top.cells + [""] * last)[first : last + 1]
@@ -99,8 +99,8 @@ def _numbers_head(layout: Layout, square: bool) -> bool:
     raise header_in_doubt(top, "or its numbers could be entries")
 
 
-def _names_rows(leading: pd.Series, width: int, layout: Layout, square: bool) -> bool:
-    """Whether the first column holds text, or numbers that the corner or the shape give away."""
+def _has_row_names(leading: pd.Series, width: int, layout: Layout, square: bool) -> bool:
+    """Whether column 1 holds text, or numbers that the header or the shape show to be names."""
     cells = list(map(str, as_labels(leading.dropna().iloc[: width + SAMPLE])))
     if 2 * sum(map(is_text, cells)) > len(cells):
         return True

@@ -35,10 +35,10 @@ def read_sheet(sheet: Sheet, options: Options) -> Graph | Table:
         return read_cells(sheet, layout, options)
     if options.describe_edges or certain_counts(layout, options) or holds_edges(layout):
         return read_edges(sheet, layout, options)
-    doubt = ". If it is an edge list, use --format edges" * (layout.width <= 8)
+    advice = ". If it is an edge list, use --format edges" * (layout.width <= 8)
     try:
-        return replace(read_cells(sheet, layout, options), doubt=doubt)
+        return replace(read_cells(sheet, layout, options), advice=advice)
     except UnicodeError:
         raise
     except ValueError as error:
-        raise ValueError(f"{error}{doubt}") from None
+        raise ValueError(f"{error}{advice}") from None

@@ -72,9 +72,9 @@ def read_mat(stream: Any, options: Options) -> Table:
     return _table(arrays[name], f"the MATLAB variable {name!r}")
 
 
-def check_archive(members: list[zipfile.ZipInfo], cure: str) -> None:
+def check_archive(members: list[zipfile.ZipInfo], advice: str) -> None:
     packed = sum(member.compress_size for member in members)
-    check_expansion(packed, sum(member.file_size for member in members), cure)
+    check_expansion(packed, sum(member.file_size for member in members), advice)
 
 
 def _matrices(variables: dict[str, Any]) -> Iterator[tuple[str, Any]]:

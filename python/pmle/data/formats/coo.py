@@ -8,10 +8,9 @@ import numpy as np
 
 from pmle.data.binary_model import BinaryModel
 from pmle.data.cells import as_numbers, is_text
-from pmle.data.files import _naming
 from pmle.data.options import Options
 from pmle.data.sheet import Sheet
-from pmle.data.streams import Text, open_bytes
+from pmle.data.streams import Text, naming_file, open_bytes
 
 _VARTYPE = re.compile(r"""^[ \t"']*#.*?vartype *[:=] *(\w*)""", re.MULTILINE | re.IGNORECASE)
 _PROBLEMS = {"SPIN": "ising", "BINARY": "qubo"}
@@ -21,7 +20,7 @@ def is_coo(file: Path, encoding: str) -> bool:
     """Whether its name or its first lines say so. A pipe is not opened, since it reads once."""
     if ".coo" in map(str.lower, file.suffixes) or not file.is_file():
         return file.is_file()
-    with _naming(file, encoding), open_bytes(file) as stream:
+    with naming_file(file, encoding), open_bytes(file) as stream:
         return bool(_VARTYPE.search(stream.read(4096).decode(encoding, "replace")))
 
 
@@ -30,7 +29,7 @@ def read_coo(file: Path, options: Options, problem: str | None) -> BinaryModel:
 
     Terms that repeat a pair, in either order, add up.
     """
-    with _naming(file, options.encoding), open_bytes(file) as stream:
+    with naming_file(file, options.encoding), open_bytes(file) as stream:
         text = Text(io.TextIOWrapper(stream, options.encoding))
         binary = _problem(text.head, problem) == "qubo"
         sheet = Sheet(text, options, comment='[#"](?:(?<=#)|#).*')

@@ -61,11 +61,11 @@ def _counts(layout: Layout, options: Options) -> list[int] | None:
     return list(map(int, cells)) if len(cells) == 2 and all(map(str.isdecimal, cells)) else None
 
 
-def check_count(line: int, announced: int, found: int, cure: str = "") -> None:
+def check_count(line: int, announced: int, found: int, advice: str = "") -> None:
     if found != announced:
         raise ValueError(
             f"line {line} announces {announced:,} entries, but {found:,} follow. If the file is "
-            f"not cut short, correct that line{cure}"
+            f"not cut short, correct that line{advice}"
         )
 
 

@@ -19,11 +19,11 @@ import pandas as pd
 from pmle.data.cells import as_labels, as_number
 from pmle.data.contents import Graph
 from pmle.data.formats.extras import library, parsing
+from pmle.data.graphs import weight_attribute
 from pmle.data.matrix import check_shape
 from pmle.data.options import Options
 from pmle.data.streams import Text
 
-_WEIGHTS = ("weight", "Weight", "value")
 _Attributes = Mapping[str, Sequence[Any]]
 
 
@@ -121,7 +121,7 @@ def _graph(
         raise ValueError("some nodes share an id or lack one; give each its own")
     notes = [kind, f"nodes named by their {key}"]
     graph = Graph(labels, ends[:, 0], ends[:, 1], directed=directed, notes=notes)
-    if (name := _weight_attribute(edges, options.weight)) is not None:
+    if (name := _chosen_attribute(edges, options.weight)) is not None:
         weights = list(map(as_number, edges[name]))
         if None in weights:
             raise ValueError(
@@ -137,9 +137,9 @@ def _graph(
     return graph
 
 
-def _weight_attribute(edges: _Attributes, weight: str | int) -> str | None:
+def _chosen_attribute(edges: _Attributes, weight: str | int) -> str | None:
     if weight in ("auto", "none"):
-        return next((name for name in _WEIGHTS if name in edges and weight == "auto"), None)
+        return weight_attribute(edges) if weight == "auto" else None
     if weight not in edges:
         raise ValueError(f"the edges have no attribute {weight!r}, only {sorted(edges)}")
     return str(weight)
