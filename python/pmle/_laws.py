@@ -1,4 +1,4 @@
-"""One face for SciPy's laws: frozen ones, such as `stats.t(3)`, and `stats.Normal()`'s kind."""
+"""One interface to SciPy's two kinds of law, such as `stats.t(3)` and `stats.Normal()`."""
 
 import pickle
 from functools import cached_property
@@ -111,7 +111,7 @@ class Law:
 
 
 class Portable:
-    """Is pickled in a SciPy law's place, and unpickled as that law, which pickle may not do."""
+    """Wraps a SciPy law, which plain pickle may refuse. It unpickles as the law itself."""
 
     def __init__(self, law: Any) -> None:
         self._law = law

@@ -15,9 +15,8 @@ def bounded(
 ) -> tuple[Space, float | None]:
     """The space of one entry, and the mean of x^2 if that is fixed."""
     if not isinstance(space, Sphere):
-        return as_space(space), None if mean_square is None else positive_number(
-            "the norm", mean_square
-        )
+        norm = None if mean_square is None else positive_number("the norm", mean_square)
+        return as_space(space), norm
     if mean_square is not None:
         raise ValueError(f"{space!r} has its own norm, so no other can be given")
     power = as_signal(signal).second_moment

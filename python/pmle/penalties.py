@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, floats
+from pmle._arguments import FloatArray, check_fields, finite_number, floats
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Finite, Space, SpaceLike, as_space
 
@@ -29,7 +29,7 @@ class L1:
     kappa: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "kappa", finite_number("kappa", self.kappa))
+        check_fields(self, kappa=finite_number)
         if self.kappa < 0:
             raise ValueError(
                 f"kappa cannot be negative, as {self.kappa:g} is: the penalty would be a reward "

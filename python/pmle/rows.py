@@ -10,7 +10,15 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from pmle._arguments import FloatArray, finite_number, finite_vector, floats
+from pmle._arguments import (
+    FloatArray,
+    check_fields,
+    finite_number,
+    finite_vector,
+    floats,
+    probability,
+    set_fields,
+)
 from pmle._gauss import GaussRules
 from pmle.penalties import LogPrior, Penalty, Site, as_site
 from pmle.signals import Signal, as_signal
@@ -57,15 +65,10 @@ class RowClass:
         if factors.size != 3:
             raise ValueError(f"factors must be three numbers (f1, f2, f3), not {self.factors!r}")
         _check_factors(factors[None])
-        checked = {
-            "share": share,
-            "factors": tuple(factors.tolist()),
-            "signal": None if self.signal is None else as_signal(self.signal),
-            "space": None if self.space is None else as_space(self.space),
-            "field": finite_number("field", self.field),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        signal = None if self.signal is None else as_signal(self.signal)
+        space = None if self.space is None else as_space(self.space)
+        set_fields(self, share=share, factors=tuple(factors.tolist()), signal=signal, space=space)
+        check_fields(self, field=finite_number)
 
 
 @dataclass(frozen=True)
@@ -147,9 +150,8 @@ def side_information(
     """
     if as_signal(signal).continuous or not 1 < signal.atoms.size <= 64:
         raise ValueError("side information needs a discrete signal of 2 to 64 values")
-    for name, chance in (("accuracy", 0 if accuracy is None else accuracy), ("revealed", revealed)):
-        if not 0 <= finite_number(name, chance) <= 1:
-            raise ValueError(f"{name} is a probability, so it cannot be {chance}")
+    accuracy = None if accuracy is None else probability("accuracy", accuracy)
+    revealed = probability("revealed", revealed)
     atoms, weights = signal.atoms.tolist(), signal.weights
     known = [
         RowClass(revealed * weight, signal=Signal([atom]), space=Finite([atom]))
@@ -174,7 +176,7 @@ def side_information(
 
 
 class Row(NamedTuple):
-    """A class of rows, with nothing left to the call."""
+    """A `RowClass` with the call's signal, space and penalty filled in."""
 
     share: float
     factors: tuple[float, float, float]
@@ -196,8 +198,8 @@ class Family:
     def classes(self, most: int | None = None) -> list[Row]:
         """All of them; or, if they are more and follow one scale, a Gauss rule of `most`."""
         shares, factors = self.shares, self.factors
-        if most is not None and shares.size > most and self._line is not None:
-            rules, start, powers = self._line
+        if most is not None and shares.size > most and self._power_law is not None:
+            rules, start, powers = self._power_law
             nodes, shares = rules(most)
             factors = start * nodes[:, None] ** powers
         return [
@@ -206,7 +208,7 @@ class Family:
         ]
 
     @cached_property
-    def _line(self) -> tuple[GaussRules, FloatArray, FloatArray] | None:
+    def _power_law(self) -> tuple[GaussRules, FloatArray, FloatArray] | None:
         """The rules for t, and c and p, if the factors are c t^p. The largest power is 4, so that
         polynomials of low degree hold the root, the factor and its square, which matter most."""
         start, powers = self.factors[0], np.zeros(3)
@@ -258,7 +260,7 @@ def families(
             Family(np.array(list(shares.values())), np.array(list(shares)), *common)
             for common, shares in merged.items()
         ]
-    # Rows without data have no logarithm, so they stand apart from any scale.
+    # A factor of 0 has no logarithm, so rows without data form a family of their own.
     parts = [
         family
         if kept.all()

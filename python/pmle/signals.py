@@ -9,7 +9,15 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, Seed, finite_number, finite_vector, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    finite_number,
+    finite_vector,
+    probability,
+    set_fields,
+    whole_number,
+)
 from pmle._laws import Law
 
 _NODES_PER_PANEL = 8
@@ -64,13 +72,13 @@ class Signal:
     @classmethod
     def bernoulli(cls, rho: float) -> Self:
         """1 with probability `rho`, and otherwise 0."""
-        rho = _probability(rho)
+        rho = probability("rho", rho)
         return cls([0, 1], [1 - rho, rho])
 
     @classmethod
     def sparse_rademacher(cls, rho: float) -> Self:
         """+1 or -1 with total probability `rho`, and otherwise 0."""
-        rho = _probability(rho)
+        rho = probability("rho", rho)
         return cls([-1, 0, 1], [rho / 2, 1 - rho, rho / 2])
 
     @classmethod
@@ -170,8 +178,7 @@ class Signal:
         return self._law.sample((n,), generator)
 
     def _drawn_from(self, law: _Source, pieces: int = 1) -> Self:
-        object.__setattr__(self, "_pieces", pieces)
-        object.__setattr__(self, "_law", law)
+        set_fields(self, _law=law, _pieces=pieces)
         return self
 
     def __eq__(self, other: object) -> bool:
@@ -196,12 +203,6 @@ def as_signal(signal: object) -> Signal:
     if not isinstance(signal, Signal):
         raise TypeError(f"signal must be a pmle.Signal, not {signal!r}")
     return signal
-
-
-def _probability(rho: float) -> float:
-    if not 0 <= finite_number("rho", rho) <= 1:
-        raise ValueError(f"rho is a probability, so it cannot be {rho}")
-    return float(rho)
 
 
 def _panel_rule(edges: FloatArray) -> tuple[FloatArray, FloatArray]:

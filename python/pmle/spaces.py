@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pmle._arguments import FloatArray, finite_number, finite_vector, positive_number
+from pmle._arguments import FloatArray, check_fields, finite_number, finite_vector, positive_number
 
 
 @dataclass(frozen=True, init=False)
@@ -64,8 +64,7 @@ class Interval:
     high: float
 
     def __post_init__(self) -> None:
-        for end in ("low", "high"):
-            object.__setattr__(self, end, finite_number(end, getattr(self, end)))
+        check_fields(self, low=finite_number, high=finite_number)
         if self.low > self.high:
             raise ValueError(f"an interval needs low <= high, not {self.low} > {self.high}")
 

@@ -1,4 +1,3 @@
-import argparse
 import re
 import shlex
 import subprocess
@@ -10,13 +9,13 @@ from scipy import stats
 
 import pmle
 from cli.running import data, refusal, run
-from pmle.cli.task_options import add_task_arguments, task_from_arguments
+from pmle.cli.main import build_parser
+from pmle.cli.task_options import task_from_arguments
 
 
 def typed(line):
-    parser = argparse.ArgumentParser()
-    add_task_arguments(parser)
-    return task_from_arguments(parser.parse_args(["--snr", "2", *shlex.split(line)]))
+    words = ["predict", "--snr", "2", *shlex.split(line)]
+    return task_from_arguments(build_parser("predict").parse_args(words))
 
 
 @pytest.mark.parametrize(

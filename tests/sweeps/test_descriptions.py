@@ -13,7 +13,7 @@ from scipy import stats
 import pmle
 from decisions.families import spectral
 from pmle.sweeps import sweep
-from pmle.sweeps.descriptions import departure, describe
+from pmle.sweeps.descriptions import describe, mismatch
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def file(tmp_path):
 def change(first, second, simulated=False):
     """The part in which two tasks differ, each given by what it changes in a plain one."""
     stored = json.dumps(describe(replace(spectral(2), **first), simulated))
-    return departure(json.loads(stored), replace(spectral(2), **second), simulated)
+    return mismatch(json.loads(stored), replace(spectral(2), **second), simulated)
 
 
 def histogram(c):
@@ -116,8 +116,8 @@ def test_a_new_field_with_a_default_leaves_a_description_valid():
 
     Task.__module__ = "pmle.tasks"
     grown = Task(**vars(spectral(2)))
-    assert not departure(stored, grown, False)
-    assert departure(stored, replace(grown, size=0.5), False) == "task.size"
+    assert not mismatch(stored, grown, False)
+    assert mismatch(stored, replace(grown, size=0.5), False) == "task.size"
 
 
 def subclass(**members):

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import get_args
 
 from pmle._files import check_output
+from pmle.cli.common_options import add_common, fields_of
 from pmle.cli.reading_options import add_reading_options, describe_reading, read_matrix_or_table
 from pmle.cli.report import Report
 from pmle.clustering import cluster
 from pmle.clustering.estimator import Pattern
-from pmle.data.matrix import Absent
 
 _NAMES_LISTED = 12
 _FIELDS = (
@@ -37,25 +37,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="CSV", help="write each row's label, group and probabilities")
     add("--check", action="store_true", help="test for structure, and estimate the error rate")
     add("--groups", choices=get_args(Pattern), default="auto", help="(default: auto)")
-    add(
-        "--absent",
-        choices=get_args(Absent),
-        help="what a pair is that an edge list or a sparse file does not hold (default: zero)",
-    )
-    add("--effort", type=float, default=1.0, help="scales the number of starts (default: 1)")
-    add("--threads", type=int, help="(default: the cores that pmle may use)")
-    add("--seed", type=int, default=0, help="(default: 0)")
+    add_common(parser, "--absent", "--effort", "--threads", "--seed")
 
 
 def run(arguments: argparse.Namespace) -> Report:
     check_output("--out", arguments.out, [arguments.file])
     source = read_matrix_or_table(arguments)
     shared = ("k", "seed", "threads", "groups", "absent", "effort")
-    result = cluster(source, **{name: getattr(arguments, name) for name in shared})
+    result = cluster(source, **fields_of(arguments, *shared))
     if arguments.out is not None:
         result.to_csv(arguments.out)
     text = f"{result.summary(_NAMES_LISTED)}\n\n{describe_reading(source)}"
-    data = {name: getattr(result, name) for name in _FIELDS} | {"reading": source.reading}
+    data = fields_of(result, *_FIELDS) | {"reading": source.reading}
     if arguments.check:
         check = result.check(seed=arguments.seed, threads=arguments.threads)
         text += f"\n\n{check}"

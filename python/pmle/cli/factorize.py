@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import get_args
 
 from pmle._files import check_output
+from pmle.cli.common_options import add_common, fields_of
 from pmle.cli.reading_options import add_reading_options, describe_reading, read_matrix_or_table
 from pmle.cli.report import Report
-from pmle.data.matrix import Absent
 from pmle.data.table import as_table
 from pmle.factorizing import factorize
 from pmle.factorizing.losses import Loss
@@ -32,14 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--loadings", type=Path, metavar="CSV", help="write each column's label and factors")
     add("--loss", choices=get_args(Loss), default="auto", help="(default: auto)")
     add("--no-centre", dest="centre", action="store_false", help="keep the columns' means")
-    add(
-        "--absent",
-        choices=get_args(Absent),
-        help="what an entry is that a sparse file does not hold (default: zero)",
-    )
     add("--level", type=float, default=0.01, help="of the test for one more factor (default: 0.01)")
-    add("--threads", type=int, help="(default: the cores that pmle may use)")
-    add("--seed", type=int, default=0, help="(default: 0)")
+    add_common(parser, "--absent", "--threads", "--seed")
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -53,12 +47,12 @@ def run(arguments: argparse.Namespace) -> Report:
         raise ValueError("--out and --loadings name one file; give each its own")
     table = as_table(read_matrix_or_table(arguments), arguments.absent)
     shared = ("rank", "seed", "threads", "loss", "centre", "level")
-    result = factorize(table, **{name: getattr(arguments, name) for name in shared})
+    result = factorize(table, **fields_of(arguments, *shared))
     if arguments.out is not None:
         result.to_csv(arguments.out)
     if arguments.loadings is not None:
         result.to_csv(arguments.loadings, "columns")
     names = [field.name for field in dataclasses.fields(result) if not field.name.startswith("_")]
-    data = {name: getattr(result, name) for name in ("rank", *names)}
+    data = fields_of(result, "rank", *names)
     data |= {name: tuple(data[name]) for name in ("row_labels", "column_labels")}
     return Report(f"{result}\n\n{describe_reading(table)}", data | {"reading": table.reading})

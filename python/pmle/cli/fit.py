@@ -2,22 +2,21 @@
 
 import argparse
 import dataclasses
-import re
 from pathlib import Path
 from typing import Any, get_args
 
 from pmle._files import check_output
+from pmle.cli.common_options import add_common, fields_of
 from pmle.cli.reading_options import (
     add_reading_options,
     describe_reading,
-    read_data,
+    read_matrix_file,
     read_second_file,
 )
 from pmle.cli.report import Report
-from pmle.cli.row_options import parse_penalty
-from pmle.cli.task_options import parse_alpha, parse_model, parse_space
+from pmle.cli.task_options import parse_alpha
+from pmle.cli.task_parts import parse_model, parse_penalty, parse_space
 from pmle.data import MAX_NODES, MAX_ROWS
-from pmle.data.matrix import Absent
 from pmle.fitting import Fit, fit
 from pmle.fitting.settings import NULL_NAMES, SCALED_LOSSES, Groups
 from pmle.spaces import Finite
@@ -37,15 +36,14 @@ examples:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    # By default argparse takes -1,0,1 for an option, because it is not a single number.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.epilog = _EPILOG
     add_reading_options(parser)
     add = parser.add_argument
     add("--out", type=Path, metavar="CSV", help="write each row's label, estimate and margin")
     add("--check", action="store_true", help="test for structure, and whether the theory applies")
 
-    add = parser.add_argument_group("the estimator").add_argument
+    estimator = parser.add_argument_group("the estimator")
+    add = estimator.add_argument
     add("--space", default="-1,1", help="values such as 0,1, or interval:LOW,HIGH (default: -1,1)")
     add(
         "--null",
@@ -71,18 +69,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="at each entry: l1:KAPPA, prior:LAW such as prior:0@0.9,1@0.1, or FILE.py:NAME",
     )
     add("--groups", choices=get_args(Groups), default="auto", help="(default: auto)")
-    add(
-        "--absent",
-        choices=get_args(Absent),
-        help="what a pair is that an edge list or a sparse file does not hold (default: zero)",
-    )
+    add_common(estimator, "--absent")
 
-    add = parser.add_argument_group("the search").add_argument
+    search = parser.add_argument_group("the search")
+    add = search.add_argument
     add("--method", choices=("heuristic", "exact"), default="heuristic", help="exact is a proof")
-    add("--effort", type=float, default=1.0, help="scales the work (default: 1)")
     add("--time-limit", type=float, metavar="SECONDS")
-    add("--threads", type=int, help="(default: the cores that pmle may use)")
-    add("--seed", type=int, default=0, help="(default: 0)")
+    add_common(search, "--effort", "--threads", "--seed")
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -90,26 +83,10 @@ def run(arguments: argparse.Namespace) -> Report:
     space, loss = parse_space(arguments.space), _loss(arguments.loss, arguments.snr)
     null = _null(arguments.null, arguments.encoding)
     penalty = None if arguments.penalty is None else parse_penalty(arguments.penalty, None, {})
-    shared = (
-        "groups",
-        "absent",
-        "method",
-        "effort",
-        "threads",
-        "time_limit",
-        "alpha",
-        "size",
-        "seed",
-    )
-    matrix = read_data(arguments)
-    result = fit(
-        matrix,
-        loss,
-        space,
-        null,
-        penalty=penalty,
-        **{name: getattr(arguments, name) for name in shared},
-    )
+    estimator = fields_of(arguments, "alpha", "size", "groups", "absent")
+    search = fields_of(arguments, "method", "effort", "time_limit", "threads", "seed")
+    matrix = read_matrix_file(arguments)
+    result = fit(matrix, loss, space, null, penalty=penalty, **estimator, **search)
     if arguments.out is not None:
         result.to_csv(arguments.out)
     text, data = result.summary(_NAMES_LISTED), _data(result)
@@ -146,23 +123,11 @@ def _data(result: Fit) -> dict[str, Any]:
     finite = isinstance(result.settings.space, Finite)
     return {
         "rows": len(result.x),
-        "value": result.value,
-        "status": result.status,
-        "agreement": result.agreement,
+        **fields_of(result, "value", "status", "agreement"),
         "loss": repr(result.loss) if result.loss else result.settings.scaled,
-        "kind": result.settings.kind,
-        "affinities": result.affinities,
-        "components": result.components,
-        "outliers": result.outliers,
-        "null": result.settings.null,
-        "missing": result.matrix.missing,
-        "duplicates": result.matrix.duplicates,
-        "loops": result.matrix.loops,
-        "weights": result.matrix.weights,
-        "reading": result.matrix.reading,
+        **fields_of(result.settings, "kind", "null"),
+        **fields_of(result, "affinities", "components", "outliers"),
+        **fields_of(result.matrix, "missing", "duplicates", "loops", "weights", "reading"),
         "groups": {f"{x:g}": rows for x, rows in result.groups().items()} if finite else None,
-        "labels": result.labels,
-        "x": result.x,
-        "margins": result.margins,
-        "undetermined": result.undetermined,
+        **fields_of(result, "labels", "x", "margins", "undetermined"),
     }

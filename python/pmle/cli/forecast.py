@@ -13,6 +13,7 @@ import numpy as np
 from pmle._arguments import Seed
 from pmle._tables import plain_table
 from pmle.beta import Alpha
+from pmle.cli.common_options import fields_of
 from pmle.cli.task_options import TaskOptions
 from pmle.decisions import Assessment, ErrorRates, assess, error_rates
 from pmle.models import Model
@@ -224,7 +225,7 @@ def _simulation_data(trials: Simulation) -> dict[str, Any]:
         "start": trials.start,
         "average_cosine": trials.average_cosine._asdict(),
         "average_value": trials.average_value._asdict(),
-        **{name: getattr(trials, name) for name in arrays},
+        **fields_of(trials, *arrays),
         "message": trials.message,
     }
 

@@ -4,9 +4,10 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 COMMANDS = {
     "predict": "predict an estimator's accuracy, and optionally simulate it",
@@ -24,6 +25,11 @@ _EXPLAINED = (ValueError, TypeError, OSError, MemoryError, ImportError, Arithmet
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # By default argparse takes -1,0,1 for an option, because it is not a single number.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
@@ -36,7 +42,7 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = _Parser(prog="pmle", description="Rank-one estimation in a noisy symmetric matrix.")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -71,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's code
     try:
-        arguments = _parser(words[0] if words else None).parse_args(words)
+        arguments = build_parser(words[0] if words else None).parse_args(words)
         report = arguments.run(arguments)
         print(report.to_json() if arguments.json else report.text, flush=True)
     except KeyboardInterrupt:

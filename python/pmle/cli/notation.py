@@ -74,7 +74,7 @@ def arguments_of(
     given = {}
     for name, value in {**wanted, **typed, **changes}.items():
         if value is None:
-            cure = "--snr 1.5" if name == "snr" else f"{name}=..."
-            raise ValueError(f"{option} {text} needs its {name}, as in {cure}")
+            example = "--snr 1.5" if name == "snr" else f"{name}=..."
+            raise ValueError(f"{option} {text} needs its {name}, as in {example}")
         given[name] = value
     return given

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from pmle.cli.report import Report
-from pmle.cli.row_options import parse_scales
+from pmle.cli.task_parts import parse_scales
 from pmle.decisions.graphs import GraphDesign
 
 _EXAMPLES = """examples:

@@ -3,6 +3,7 @@
 import argparse
 import inspect
 
+from pmle.cli.common_options import fields_of
 from pmle.cli.forecast import predict
 from pmle.cli.report import Report
 from pmle.cli.simulation_options import add_simulation_arguments
@@ -28,7 +29,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    found = predict(
-        **{name: getattr(arguments, name) for name in inspect.signature(predict).parameters}
-    )
+    found = predict(**fields_of(arguments, *inspect.signature(predict).parameters))
     return Report(found.summary(), found.to_dict())

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from pmle import data
-from pmle.data import FORMATS, DataMatrix, DataTable, read_matrix
+from pmle.cli.common_options import fields_of
+from pmle.data import FORMATS, DataMatrix, DataTable, read_data, read_matrix
 from pmle.data.options import DIRECTIONS
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -48,15 +48,15 @@ def add_reading_options(
     add("--bipartite", action="store_true", help="the two columns are different sets of nodes")
 
 
-def read_data(arguments: argparse.Namespace) -> DataMatrix:
-    return read_matrix(arguments.file, **{name: getattr(arguments, name) for name in _OPTIONS})
+def read_matrix_file(arguments: argparse.Namespace) -> DataMatrix:
+    return read_matrix(arguments.file, **fields_of(arguments, *_OPTIONS))
 
 
 def read_matrix_or_table(arguments: argparse.Namespace) -> DataMatrix | DataTable:
     """For a command whose options were added with `tables`."""
     given = vars(arguments)
     options = {name: given[name] for name in (*_OPTIONS, "row_names") if name in given}
-    return data.read_data(arguments.file, given.get("table", True), **options)
+    return read_data(arguments.file, given.get("table", True), **options)
 
 
 def read_second_file(option: str, path: str, encoding: str) -> DataMatrix:

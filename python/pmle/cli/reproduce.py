@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pmle._arguments import checked_seed
+from pmle.cli.common_options import add_common
 from pmle.cli.report import Report
 
 _TARGETS = {
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="where TARGET.png is written (default: pmle-figures)",
     )
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    add_common(parser, "--seed")
     parser.add_argument(
         "--n",
         type=int,

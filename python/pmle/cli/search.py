@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pmle._files import check_writable
-from pmle.cli.reading_options import add_reading_options, describe_reading, read_data
+from pmle._files import check_output
+from pmle.cli.common_options import add_common, fields_of
+from pmle.cli.reading_options import add_reading_options, describe_reading, read_matrix_file
 from pmle.cli.report import Report
 from pmle.data.formats.coo import is_coo, read_coo
 from pmle.data.options import Options
@@ -40,22 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="(default: what a COO file's vartype line says, and otherwise maxcut)",
     )
     add("--out", type=Path, metavar="CSV", help="write each label and its value")
-    add = parser.add_argument_group("the search").add_argument
-    add("--effort", type=float, default=1.0, help="scales the work (default: 1)")
-    add("--time-limit", type=float, metavar="SECONDS", help="for the search, once FILE is read")
-    add("--threads", type=int, help="(default: the cores that pmle may use)")
-    add("--seed", type=int, default=0, help="(default: 0)")
+    search = parser.add_argument_group("the search")
+    search.add_argument("--time-limit", type=float, metavar="SECONDS", help="once FILE is read")
+    add_common(search, "--effort", "--threads", "--seed")
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    options = SearchOptions(
-        arguments.effort, arguments.seed, arguments.threads, arguments.time_limit
-    )
+    options = SearchOptions(**fields_of(arguments, "effort", "seed", "threads", "time_limit"))
     file, out, problem = arguments.file, arguments.out, arguments.problem
-    if out is not None:
-        check_writable(out)
-        if out.is_file() and file.is_file() and out.samefile(file):
-            raise ValueError(f"--out {out} would replace the input; choose another name")
+    check_output("--out", out, [file])
     coo = problem != "maxcut" if problem else is_coo(file, arguments.encoding)
     found, data, lines = (_least_energy if coo else _largest_cut)(arguments, options)
     x = found.x.astype(int).tolist()
@@ -68,7 +62,7 @@ def run(arguments: argparse.Namespace) -> Report:
 def _largest_cut(
     arguments: argparse.Namespace, options: SearchOptions
 ) -> tuple[SearchResult, dict[str, Any], list[str]]:
-    graph = read_data(arguments)
+    graph = read_matrix_file(arguments)
     if graph.loops and not arguments.problem:
         raise ValueError(
             f"{arguments.file} has entries with i = j. If they are the linear terms of a COO file, "
@@ -91,8 +85,8 @@ def _least_energy(
     for name in ("format", "key", "columns", "direction", "bipartite", "weight"):
         if getattr(arguments, name) not in (None, False, "auto"):
             raise ValueError(f"--{name} does not apply to a COO file; leave it out")
-    marks = (arguments.encoding, arguments.separator, arguments.decimal)
-    model = read_coo(arguments.file, Options(True, None, *marks, None, None), arguments.problem)
+    marks = Options(**fields_of(arguments, "encoding", "separator", "decimal"))
+    model = read_coo(arguments.file, marks, arguments.problem)
     found = maximize(Objective(model.couplings, field=model.field), model.space, options)
     energy, n = 0.0 - found.value, len(model.labels)
     problem, name = ("qubo", "a QUBO") if model.space.low == 0 else ("ising", "an Ising model")

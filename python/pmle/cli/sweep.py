@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pmle._files import check_writable, replacing
+from pmle._files import check_writable
+from pmle.cli.common_options import fields_of
 from pmle.cli.notation import parse_number
 from pmle.cli.report import Report
-from pmle.cli.simulation_options import add_simulation_arguments, simulation_arguments
+from pmle.cli.simulation_options import add_simulation_arguments
 from pmle.cli.task_options import PARTS, TaskOptions, add_task_arguments
 from pmle.cli.user_files import reference_in
 from pmle.data import write_csv
@@ -93,14 +94,13 @@ def run(arguments: argparse.Namespace) -> Report:
             client = stack.enter_context(Client(arguments.scheduler))  # type: ignore[no-untyped-call]
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", r"\d+ of \d+ p")  # the report says it instead
+        computation = ("tol", "simulate", "trials", "seed", "effort", "start", "threads")
         frame = sweep(
             family,
             grid,
-            tol=arguments.tol,
-            simulate=arguments.simulate,
             executor=client,
             file=arguments.resume,
-            **simulation_arguments(arguments),
+            **fields_of(arguments, *computation),
         )
     failed = frame["failure"] != ""
     if failed.all() and frame.filter(like="cosine").isna().all(axis=None):
@@ -182,31 +182,31 @@ def _numeric_axes(grid: dict[str, list[Any]]) -> dict[str, int]:
 
 
 def _draw(frame: "pd.DataFrame", grid: dict[str, list[Any]], path: Path) -> None:
-    from matplotlib.figure import Figure
 
     from pmle import plots
+    from pmle.plots.canvas import new_figure, save
 
-    ax = Figure(figsize=(6.4, 4.4), layout="constrained").subplots()
+    figure = new_figure(6.4, 4.4)
+    ax = figure.subplots()
     if sum(count > _MOST_CURVES for count in _numeric_axes(grid).values()) == 2:
         plots.phase_diagram(frame, ax=ax)
     else:
         plots.accuracy(frame, ax=ax)
-    with replacing(path) as scratch:
-        ax.figure.savefig(scratch, dpi=150)  # type: ignore[union-attr]
+    save(figure, path, dpi=150)
 
 
 def _text(frame: "pd.DataFrame", names: list[str], arguments: argparse.Namespace) -> str:
     table = frame[names + [name for name in _PRINTED if name in frame]].rename(columns=_PRINTED)
     failed = frame[frame["failure"] != ""]
-    loose = frame["regime"].notna() & ~frame["converged"]
-    if loose.any():
+    unconverged = frame["regime"].notna() & ~frame["converged"]
+    if unconverged.any():
         table["converged"] = frame["converged"]
     most = None if arguments.out is None else _MOST_PRINTED_ROWS
     lines = [table.to_string(index=False, max_rows=most, float_format="{:.6g}".format, na_rep="-")]
     if arguments.simulate is not None and arguments.start == "truth":
         lines.append("The search also started at the truth, which no real estimator can do.")
-    if loose.any():
-        lines.append(f"{loose.sum()} of {len(frame)} predictions did not converge.")
+    if unconverged.any():
+        lines.append(f"{unconverged.sum()} of {len(frame)} predictions did not converge.")
     if len(failed):
         lines.append(f"{len(failed)} of {len(frame)} points failed:")
     for row in failed.head(_MOST_PRINTED_ROWS).to_dict("records"):

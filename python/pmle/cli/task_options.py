@@ -1,45 +1,29 @@
 """The options that describe a task, for every command that takes one."""
 
 import argparse
-import inspect
-import math
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from pmle import models
 from pmle.beta import Alpha, Beta
-from pmle.cli.notation import (
-    arguments_of,
-    defaults_of,
-    frozen_law,
-    name_of,
-    parse_number,
-    scipy_law,
+from pmle.cli.common_options import fields_of
+from pmle.cli.notation import arguments_of, defaults_of, name_of
+from pmle.cli.task_parts import (
+    SPHERES,
+    parse_model,
+    parse_penalty,
+    parse_rows,
+    parse_signal,
+    parse_space,
 )
-from pmle.cli.row_options import parse_law, parse_penalty, parse_rows
-from pmle.cli.user_files import reference_in
 from pmle.penalties import Penalty
 from pmle.rows import Rows
-from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Interval, Orthant, Space, SpaceLike, Sphere
+from pmle.signals import Signal
+from pmle.spaces import Space, SpaceLike, Sphere
 from pmle.tasks import Task, universal_task
 
 PARTS = ("model", "loss", "signal", "space", "penalty", "rows")
-
-_MODELS: dict[str, Callable[..., models.Model]] = {
-    "gaussian": models.Gaussian,
-    "bernoulli": models.Bernoulli,
-    "sparse-rademacher": models.SparseRademacher,
-    "signs": models.Signs,
-    "poisson": models.Poisson,
-    "huber": models.Huber,
-}
-_SPHERES: dict[str, Callable[..., Sphere]] = {"sphere": Sphere, "orthant": Orthant}
-_MOST_IMPLIED_VALUES = 64
 
 CATALOGUE = """\
 models and losses (each also takes snr=, which otherwise comes from --snr):
@@ -85,8 +69,6 @@ The names of arguments may be left out: huber:1.5, t:3, interval:-1,1.
 
 
 def add_task_arguments(parser: argparse.ArgumentParser) -> None:
-    # By default argparse takes -1,0,1 for an option, because it is not a single number.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.epilog = CATALOGUE
     task = parser.add_argument_group("the task")
     task.add_argument("--snr", type=float, help="the signal-to-noise ratio")
@@ -140,7 +122,7 @@ class TaskOptions:
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> Self:
-        return cls(**{name: getattr(arguments, name) for name in cls.__dataclass_fields__})
+        return cls(**fields_of(arguments, *cls.__dataclass_fields__))
 
     def __call__(self, **changes: Any) -> Task:
         """The task, after `changes` to whole options or to PART.ARGUMENT, such as loss.delta."""
@@ -177,22 +159,8 @@ class TaskOptions:
                     "the model, loss, signal, space, penalty, rows or beta, such as loss.delta"
                 )
             of[part][argument] = value
-        signal, own_space = _signal(self.signal, of["signal"])
-        space: Any
-        if not isinstance(self.space, str | None):
-            space = self.space
-        elif self.space is not None and name_of(self.space) in _SPHERES:
-            kind = _SPHERES[name_of(self.space)]
-            space = kind(**arguments_of("--space", self.space, defaults_of(kind), of["space"]))
-        elif self.space is not None:
-            space = parse_space(self.space, of["space"])
-        elif of["space"]:
-            ends = {} if own_space is None else {"low": own_space.low, "high": own_space.high}
-            space = parse_space("interval", ends | of["space"])
-        elif own_space is not None:
-            space = own_space
-        else:
-            raise ValueError(f"--signal {self.signal} needs a --space, such as interval:-3,3")
+        signal, own_space = parse_signal(self.signal, of["signal"])
+        space = self._space(own_space, of["space"])
         if (of["penalty"] and self.penalty is None) or (of["rows"] and self.rows is None):
             raise ValueError("to vary an argument of the penalty or the rows, give that option too")
         extras: dict[str, Any] = {
@@ -219,6 +187,22 @@ class TaskOptions:
         plain = universal_task(beta.values())
         return Task(plain.model, plain.loss, signal, space, self.alpha, **extras)
 
+    def _space(self, own: Space | None, changes: dict[str, float]) -> Any:
+        """`own` is that of the signal's values, which serves unless another was given."""
+        if isinstance(self.space, str):
+            kind = SPHERES.get(name_of(self.space))
+            if kind is None:
+                return parse_space(self.space, changes)
+            return kind(**arguments_of("--space", self.space, defaults_of(kind), changes))
+        if self.space is not None:
+            return self.space
+        if changes:
+            ends = {} if own is None else {"low": own.low, "high": own.high}
+            return parse_space("interval", ends | changes)
+        if own is None:
+            raise ValueError(f"--signal {self.signal} needs a --space, such as interval:-3,3")
+        return own
+
     def _model_and_loss(
         self, of_model: dict[str, float], of_loss: dict[str, float]
     ) -> tuple[models.Model, models.Model]:
@@ -232,72 +216,8 @@ class TaskOptions:
         return model, model
 
 
-def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
-    """`-1,0,1` or `interval:-1,1`."""
-    if name_of(text) == "interval":
-        return Interval(**arguments_of("--space", text, defaults_of(Interval), changes or {}))
-    if changes or not re.match(r"\s*[-+.\d]", text):
-        raise ValueError(f"--space {text}: expected values such as -1,0,1, or interval:LOW,HIGH")
-    return Finite([parse_number("--space", word) for word in text.split(",")])
-
-
 def parse_alpha(word: str) -> Alpha:
     try:
         return "auto" if word == "auto" else float(word)
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected a number or 'auto', not {word!r}") from None
-
-
-def parse_model(
-    option: str, text: str | models.Model, snr: float | None, changes: Mapping[str, float]
-) -> models.Model:
-    if not isinstance(text, str):
-        return text
-    if name_of(text) == "transformed":
-        strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
-        return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)
-    if reference := reference_in(text):
-        defined = reference.load()
-        if inspect.isfunction(defined) and next(iter(defaults_of(defined)), "") == "snr":
-            wanted = defaults_of(defined)
-            own = wanted.pop("snr")
-            wanted["snr"] = own if snr is None else snr
-            defined = defined(**arguments_of(option, reference.call, wanted, changes))
-        else:
-            arguments_of(option, reference.call, {}, changes)
-        return models.as_model(f"{option} {text}", defined)
-    if name_of(text) in _MODELS:
-        kind = _MODELS[name_of(text)]
-        wanted = defaults_of(kind)
-        wanted.pop("snr")
-        return kind(**arguments_of(option, text, wanted | {"snr": snr}, changes))
-    law, wanted = scipy_law(option, text, _MODELS)
-    given = arguments_of(option, text, wanted | {"snr": snr}, changes)
-    strength = given.pop("snr")
-    return models.Additive(frozen_law(option, text, law, given), strength)
-
-
-def _entrywise(option: str, text: str) -> Callable[[Any], Any]:
-    if reference := reference_in(text):
-        arguments_of(option, reference.call, {}, {})
-        return reference.load()
-    function = getattr(np, text, None)
-    if not isinstance(function, np.ufunc) or function.nin != 1:
-        raise ValueError(
-            f"{option} transformed:{text}: expected a NumPy function such as tanh, or FILE.py:NAME"
-        )
-    return function
-
-
-def _signal(text: str | Signal, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:
-    """The signal, and the space of its own values if that is bounded and not too large."""
-    if isinstance(text, str):
-        signal, ends = parse_law("--signal", text, changes)
-    else:
-        signal = as_signal(text)
-        ends = (-math.inf, math.inf) if signal.continuous else (signal.atoms[0], signal.atoms[-1])
-    if ends[1] - ends[0] == math.inf:
-        return signal, None
-    if signal.continuous:
-        return signal, Interval(*ends)
-    return signal, Finite(signal.atoms) if signal.atoms.size <= _MOST_IMPLIED_VALUES else None

@@ -8,6 +8,7 @@ import numpy as np
 
 from pmle import tensor
 from pmle._tables import plain_table
+from pmle.cli.common_options import add_common, fields_of
 from pmle.cli.report import Report
 
 _EXAMPLES = """examples:
@@ -62,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fit.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="stop with the best support and a bound"
     )
-    fit.add_argument("--effort", type=float, default=1.0, help="scales the heuristic's work")
+    add_common(fit, "--effort")
     power = fit.add_mutually_exclusive_group()
     power.add_argument("--power", type=float, help="also give the exact posterior at this power")
     power.add_argument(
@@ -87,8 +88,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="'posterior' gives every curve; 'mle' gives the MEP alone, at larger sizes",
     )
     for job in (fit, curves):
-        job.add_argument("--seed", type=int, default=0, help="(default: 0)")
-        job.add_argument("--threads", type=int, help="(default: all cores)")
+        add_common(job, "--threads", "--seed")
         # Without a default of its own, so that a --json before the job's name still counts.
         job.add_argument(
             "--json",
@@ -111,24 +111,12 @@ def _fit(arguments: argparse.Namespace) -> Report:
     law = None
     if arguments.power is not None or arguments.relative_power is not None:
         # First, since it is the one more likely to be refused.
-        law = tensor.posterior(
-            y,
-            arguments.k,
-            arguments.power,
-            relative_power=arguments.relative_power,
-            threads=arguments.threads,
-        )
-    found = tensor.mle(
-        y,
-        arguments.k,
-        method=arguments.method,
-        time_limit=arguments.time_limit,
-        effort=arguments.effort,
-        seed=arguments.seed,
-        threads=arguments.threads,
-    )
+        options = fields_of(arguments, "power", "relative_power", "threads")
+        law = tensor.posterior(y, arguments.k, **options)
+    options = fields_of(arguments, "method", "time_limit", "effort", "seed", "threads")
+    found = tensor.mle(y, arguments.k, **options)
     data: dict[str, Any] = {"p": found.p, "k": arguments.k, "d": y.ndim}
-    data |= {n: getattr(found, n) for n in ("support", "value", "bound", "proven", "status")}
+    data |= fields_of(found, "support", "value", "bound", "proven", "status")
     lines = [
         f"p = {found.p}, k = {arguments.k}, d = {y.ndim}",
         f"support  {' '.join(map(str, found.support))}  (counted from 0)",
@@ -137,8 +125,7 @@ def _fit(arguments: argparse.Namespace) -> Report:
     if not found.proven:
         lines.append(f"bound    {found.bound:.10g}")
     if law is not None:
-        names = ("power", "mle_probability", "marginals", "log_evidence")
-        data["posterior"] = {name: getattr(law, name) for name in names}
+        data["posterior"] = fields_of(law, "power", "mle_probability", "marginals", "log_evidence")
         likeliest = np.argsort(-law.marginals, kind="stable")[: arguments.k + 3]
         lines += [
             f"posterior at power {law.power:.6g}",
@@ -152,16 +139,8 @@ def _fit(arguments: argparse.Namespace) -> Report:
 
 def _curves(arguments: argparse.Namespace) -> Report:
     p, k, d = arguments.p, arguments.k, arguments.d
-    result = tensor.curves(
-        p,
-        k,
-        d,
-        arguments.relative_powers,
-        arguments.trials,
-        arguments.seed,
-        method=arguments.method,
-        threads=arguments.threads,
-    )
+    options = fields_of(arguments, "relative_powers", "trials", "seed", "method", "threads")
+    result = tensor.curves(p, k, d, **options)
     columns = [["relative power", *(f"{power:g}" for power in result.relative_powers)]]
     for name in ["mep"] if result.method == "mle" else _HEADINGS:
         pairs = zip(getattr(result, name), getattr(result, f"{name}_error"), strict=True)

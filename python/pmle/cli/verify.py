@@ -4,6 +4,7 @@ import argparse
 import inspect
 from dataclasses import asdict
 
+from pmle.cli.common_options import fields_of
 from pmle.cli.report import Report
 from pmle.cli.task_options import add_task_arguments, task_from_arguments
 from pmle.verification import verify
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    options = {name: getattr(arguments, name) for name in _OPTIONS}
+    options = fields_of(arguments, *_OPTIONS)
     if arguments.no_search:
         options["n"] = None
     found = verify(task_from_arguments(arguments), **options)

@@ -148,7 +148,7 @@ def assess(task: Task, **options: Any) -> Assessment:
     )
 
 
-def earned_cosine(prediction: Prediction) -> float:
+def cosine_or_zero(prediction: Prediction) -> float:
     """The cosine, counted as 0 where it is undefined because the estimate is 0."""
     return 0.0 if math.isnan(prediction.cosine) else prediction.cosine
 

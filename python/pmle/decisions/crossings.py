@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from pmle._arguments import finite_number
+from pmle._arguments import one_of, open_probability
 from pmle._display import Displayed
 from pmle._progress import Progress
-from pmle.decisions.assessment import MARGIN, earned_cosine
+from pmle.decisions.assessment import MARGIN, cosine_or_zero
 from pmle.decisions.families import Family, as_task, check_family, checked_range, point_in_range
 from pmle.tasks import Task
 from pmle.theory import Prediction
@@ -28,9 +28,8 @@ _GAP_TOLERANCE = 1e-5
 _RELATIVE_WIDTH = 1e-6
 _MOST_HALVINGS = 40  # a crossing at 0 has no size to be relative to
 _TYPICAL_SOLVES = 30
-# Upwards, and then downwards from the same rung, so that successive rungs are always neighbours
-# when they differ.
-_SNR_LADDER = tuple(2.0**power for power in (*range(-10, 31), *range(-10, -31, -1)))
+# Upwards, and then downwards from the same start, so that a change is always between neighbours.
+_SNR_GRID = tuple(2.0**power for power in (*range(-10, 31), *range(-10, -31, -1)))
 
 # Over a bracket 2^8 times narrower, a continuous onset rises at most a quarter as much, since its
 # exponent is at least 1/4. A jump keeps its size.
@@ -84,10 +83,7 @@ def threshold(
     a prediction with `steps`, its replicon turns negative. For the first and the last, the family
     may return a prediction in place of a task.
     """
-    if of not in get_args(Transition):
-        raise ValueError(
-            f"of must be one of {', '.join(map(repr, get_args(Transition)))}, not {of!r}"
-        )
+    one_of("of", of, get_args(Transition))
     check_family(family)
     if of == "estimator":
         return _accuracy_crossing(
@@ -100,20 +96,15 @@ def threshold(
     def stability(parameter: float) -> _Point:
         found = _predicted(family(parameter))
         stable = not found.symmetry_broken if found._steps is None else found.replicon >= 0
-        return _Point(parameter, found, earned_cosine(found), stable)
+        return _Point(parameter, found, cosine_or_zero(found), stable)
 
     def baseline(parameter: float) -> _Point:
         task = as_task(family(parameter))
         method = bayes if of == "bayes" else state_evolution
-        cosine = method(
-            task.model.fisher_information, task.signal, rows=task.rows, order=task.order
-        ).cosine
-        return _Point(
-            parameter,
-            task,
-            cosine,
-            cosine > constant_vector(task.signal, task.rows).cosine + MARGIN,
-        )
+        rows, information = task.rows, task.model.fisher_information
+        cosine = method(information, task.signal, rows=rows, order=task.order).cosine
+        informative = cosine > constant_vector(task.signal, rows).cosine + MARGIN
+        return _Point(parameter, task, cosine, informative)
 
     if of == "symmetry breaking":
         return _crossing(stability, _scan(bracket), "the solution is stable")
@@ -128,10 +119,9 @@ def required_snr(
     The parameter may be any other. Without a bracket it is doubled from 2^-10 up to 2^30, and
     then halved down to 2^-30.
     """
-    if not 0 < finite_number("cosine", cosine) < 1:
-        raise ValueError(f"cosine must lie strictly between 0 and 1, not {cosine}")
+    cosine = open_probability("cosine", cosine)
     check_family(family)
-    parameters = _SNR_LADDER if bracket is None else _scan(bracket)
+    parameters = _SNR_GRID if bracket is None else _scan(bracket)
     return _accuracy_crossing(
         family, parameters, lambda _: cosine, f"at a cosine of {cosine:g} or more"
     )
@@ -147,16 +137,16 @@ def _predicted(member: object) -> Prediction:
 
 
 def _accuracy_crossing(
-    family: Callable[[float], object], parameters: Sequence[float], level: _Level, goodness: str
+    family: Callable[[float], object], parameters: Sequence[float], level: _Level, condition: str
 ) -> Threshold:
     def visit(parameter: float) -> _Point:
         found = _predicted(family(parameter))
-        return _Point(parameter, found, earned_cosine(found), found.cosine >= level(found))
+        return _Point(parameter, found, cosine_or_zero(found), found.cosine >= level(found))
 
     return _crossing(
         visit,
         parameters,
-        f"the estimator is {goodness}",
+        f"the estimator is {condition}",
         lambda counted, seen: _narrow_window(counted, seen, level),
     )
 
@@ -164,10 +154,10 @@ def _accuracy_crossing(
 def _crossing(
     visit: _Visit,
     parameters: Iterable[float],
-    goodness: str,
-    look_closer: Callable[[_Visit, list[_Point]], Threshold | None] = lambda *_: None,
+    condition: str,
+    fallback: Callable[[_Visit, list[_Point]], Threshold | None] = lambda *_: None,
 ) -> Threshold:
-    """Bisects the first change among the parameters. With none, `look_closer` has a try."""
+    """Bisects the first change among the parameters. With none, `fallback` looks between them."""
     solves = 0
     with Progress("Locating the crossing") as progress:
 
@@ -185,19 +175,21 @@ def _crossing(
         seen = sorted(
             {point.parameter: point for point in seen}.values(), key=lambda at: at.parameter
         )
-        if found := look_closer(counted, seen):
+        if found := fallback(counted, seen):
             return found
     cosines = [point.cosine for point in seen]
     raise ValueError(
-        f"there is no crossing from {seen[0].parameter:g} to {seen[-1].parameter:g}: {goodness} "
+        f"there is no crossing from {seen[0].parameter:g} to {seen[-1].parameter:g}: {condition} "
         f"at {'all' if seen[0].good else 'none'} of the {len(seen)} points tried, "
         f"with cosines from {min(cosines):.4g} to {max(cosines):.4g}. Try another bracket"
     )
 
 
 def _narrow_window(visit: _Visit, seen: list[_Point], level: _Level) -> Threshold | None:
-    """Looks between the points for a window in which a losing maximum wins. Its gap to the winner
-    changes smoothly, so a golden-section search closes in on where that is least."""
+    """Searches between the points for a window in which another local maximum is the global one.
+
+    Its gap to the global maximum changes smoothly, so golden sections find where that is least.
+    """
 
     def gap(point: _Point) -> float:
         found = _predicted(point.member)
@@ -229,7 +221,7 @@ def _narrow_window(visit: _Visit, seen: list[_Point], level: _Level) -> Threshol
 
 
 def _steepest_jump(visit: _Visit, seen: list[_Point]) -> Threshold | None:
-    """A signal with a mean is never hidden, but the accuracy can still jump."""
+    """With a signal of non-zero mean there is no onset, but the accuracy can still jump."""
     low, high = max(pairwise(seen), key=lambda ends: abs(ends[1].cosine - ends[0].cosine))
     for _ in range(_MOST_HALVINGS // 2):
         middle = visit((low.parameter + high.parameter) / 2)

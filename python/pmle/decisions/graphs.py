@@ -9,6 +9,7 @@ edge's variance is p (1 - p), which is no product, so f1 is set to match its row
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,9 +21,12 @@ import numpy as np
 from pmle._arguments import (
     FloatArray,
     Seed,
+    check_fields,
     checked_seed,
     finite_number,
     finite_vector,
+    probability,
+    set_fields,
     whole_number,
 )
 from pmle._display import Displayed
@@ -33,6 +37,7 @@ from pmle.data.edges import matrix_from_edges
 from pmle.rows import RowClass, UnevenRows, families, uneven_degrees
 from pmle.signals import Signal
 from pmle.spaces import PLUS_MINUS_ONE
+from pmle.tasks.sampling import proposed_pairs
 from pmle.theory import solve
 
 _RULE_SIZE = 8
@@ -41,7 +46,6 @@ _LEAST_VARIANCE = 0.05  # of a Poisson count's, for a hub whose edges are nearly
 _SPARSE_DEGREE, _SPARSE_UNEQUAL_DEGREE, _UNEQUAL = 5, 10, 0.1
 _RARE_ERROR = 0.02
 _MOST_NODES = 10**12
-_MOST_EDGES = 2e8
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,21 +71,10 @@ class GraphAccuracy(Displayed):
     caveats: tuple[str, ...]
 
     def __repr__(self) -> str:
-        return two_columns(
-            [
-                (
-                    "Graph",
-                    f"{self.edges:,.0f} edges, mean degree {self.mean_degree:.3g}, "
-                    f"snr {self.snr:.3g}",
-                ),
-                (
-                    "Misplaced",
-                    f"{self.expected_error:.1%} of the nodes ({self.misplaced:,.0f}); "
-                    f"cosine {self.cosine:.3f}",
-                ),
-                *(("Caveat", caveat) for caveat in self.caveats),
-            ]
-        )
+        graph = f"{self.edges:,.0f} edges, mean degree {self.mean_degree:.3g}, snr {self.snr:.3g}"
+        share = f"{self.expected_error:.1%} of the nodes ({self.misplaced:,.0f})"
+        entries = [("Graph", graph), ("Misplaced", f"{share}; cosine {self.cosine:.3f}")]
+        return two_columns(entries + [("Caveat", caveat) for caveat in self.caveats])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +98,8 @@ class GraphDesign:
     degrees: Any = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "n", whole_number("n", self.n, 2, _MOST_NODES))
-        for name in ("within", "between"):
-            chance = finite_number(name, getattr(self, name))
-            if not 0 <= chance <= 1:
-                raise ValueError(f"{name} is a probability, so it cannot be {chance:g}")
-            object.__setattr__(self, name, chance)
+        set_fields(self, n=whole_number("n", self.n, 2, _MOST_NODES))
+        check_fields(self, within=probability, between=probability)
         if self.within + self.between == 0:
             raise ValueError("within and between are both 0, so the graph has no edges")
         shares = finite_vector("shares", self.shares)
@@ -118,11 +107,9 @@ class GraphDesign:
             raise ValueError(
                 f"shares must be two positive numbers that add up to 1, not {self.shares!r}"
             )
-        object.__setattr__(self, "shares", tuple(shares.tolist()))
+        set_fields(self, shares=tuple(shares.tolist()))
         if not isinstance(self.degrees, UnevenRows):
-            object.__setattr__(
-                self, "degrees", uneven_degrees([1] if self.degrees is None else self.degrees)
-            )
+            set_fields(self, degrees=uneven_degrees([1] if self.degrees is None else self.degrees))
 
     def predict(self) -> GraphAccuracy:
         """The accuracy for a large graph."""
@@ -141,10 +128,8 @@ class GraphDesign:
 
     def sample(self, seed: Seed = 0) -> tuple[Any, FloatArray]:
         """A SciPy `csr_array` of 0 and 1, and each node's group: 1 for the first, and -1."""
-        n, generator = (
-            whole_number("n", self.n, 2, MAX_NODES),
-            np.random.default_rng(checked_seed(seed)),
-        )
+        n = whole_number("n", self.n, 2, MAX_NODES)
+        generator = np.random.default_rng(checked_seed(seed))
         groups = generator.permutation(
             np.where(np.arange(n) < round(self.shares[0] * n), 1.0, -1.0)
         )
@@ -154,18 +139,12 @@ class GraphDesign:
         # Each pair is proposed a Poisson number of times, at a rate that covers its probability.
         most = min(max(self.within, self.between) * theta.max() ** 2, 1 - 1e-9)
         rate = max(self.within, self.between) * min(-math.log1p(-most) / most, 8)
-        if (proposals := rate * theta.sum() ** 2 / 2) > _MOST_EDGES:
-            raise ValueError(
-                f"the sample needs {proposals:.3g} draws, and the limit is {_MOST_EDGES:.0e}"
-            )
-        ends = np.sort(
-            generator.choice(n, (2, generator.poisson(proposals)), p=theta / theta.sum()), axis=0
-        )
+        ends = np.sort(proposed_pairs(theta, rate, generator), axis=0)
         low, high = np.divmod(np.unique(ends[0] * n + ends[1]), n)
         products = theta[low] * theta[high]
         chances = products * np.where(groups[low] == groups[high], self.within, self.between)
         kept = (low != high) & (generator.random(low.size) * -np.expm1(-rate * products) < chances)
-        low, high = low[kept].astype(np.int32), high[kept].astype(np.int32)
+        low, high = low[kept], high[kept]
         return matrix_from_edges(n, high, low, np.ones(low.size), directed=False).values, groups
 
     @property
@@ -197,20 +176,10 @@ class GraphDesign:
                 for mass, f, left in zip(shares, thetas * leak / k, kept, strict=True)
             ]
         spread = sum(row.share * row.factors[0] for row in rows)
-        found = (
-            solve(
-                (b * k / spread, b / k, 0, 0),
-                Signal([1]),
-                PLUS_MINUS_ONE,
-                rows=rows,
-                null="degree",
-                steps=_STEPS,
-            )
-            if b
-            else None
-        )
-        cosine = 0.0
-        if found is not None and found.overlap:
+        beta, cosine = (b * k / spread, b / k, 0, 0), 0.0
+        if b:
+            found = solve(beta, Signal([1]), PLUS_MINUS_ONE, rows=rows, null="degree", steps=_STEPS)
+        if b and found.overlap:
             law = found.joint_law()
             cosine = abs(float(np.sign(law.truth) @ law.probabilities @ law.estimate))
         error = (1 - min(cosine, 1)) / 2
@@ -227,7 +196,7 @@ class GraphDesign:
 
         if not 0 < finite_number("error", error) < 0.5:
             raise ValueError(f"error must lie strictly between 0 and 0.5, not {error}")
-        calls = iter(range(1, 10**6))
+        calls = itertools.count(1)
         with Progress("Searching for the size") as progress:
 
             @cache

@@ -54,7 +54,7 @@ def rank_losses(
     names = [repr(as_model("loss", loss)) if name is None else name for name, loss in pairs]
     rows = run_all(lambda i: _row(tasks[i]), len(tasks), thread_count(threads), "Ranking")
     table = pd.DataFrame(rows, index=pd.Index(names, name="loss"), columns=_COLUMNS)
-    return table.iloc[sorted(range(len(rows)), key=lambda i: _standing(rows[i]))]
+    return table.iloc[sorted(range(len(rows)), key=lambda i: _sort_key(rows[i]))]
 
 
 def _row(task: Task) -> dict[str, Any]:
@@ -67,6 +67,6 @@ def _row(task: Task) -> dict[str, Any]:
     return found.to_dict() | {"efficiency": efficiency, "failure": ""}
 
 
-def _standing(row: dict[str, Any]) -> tuple[bool, float]:
+def _sort_key(row: dict[str, Any]) -> tuple[bool, float]:
     cosine = row.get("cosine", math.nan)
     return bool(row["failure"]), 1.0 if math.isnan(cosine) else -cosine

@@ -14,7 +14,7 @@ from pmle._arguments import FloatArray, thread_count
 from pmle._display import Displayed
 from pmle._parallel import run_all
 from pmle._progress import Progress
-from pmle.decisions.assessment import MARGIN, earned_cosine, is_informative
+from pmle.decisions.assessment import MARGIN, cosine_or_zero, is_informative
 from pmle.decisions.families import (
     Family,
     as_task,
@@ -129,7 +129,7 @@ class _Search:
         except (ValueError, ArithmeticError) as error:
             self.refusals.append(failure_text(error))
             return _REFUSED
-        merit = earned_cosine(prediction)
+        merit = cosine_or_zero(prediction)
         if not prediction.converged:  # noise must not pass for a better cosine
             merit -= float(np.fmin(prediction.cosine_error, merit))
         for plateau in (0.0, prediction._problem.blind_cosine):

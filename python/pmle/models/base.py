@@ -114,9 +114,3 @@ class LossOnly(Model):
             f"{self!r} is a loss only: it is not normalised, so it cannot be the model. "
             "Use a law such as Gaussian(snr), or Additive(scipy.stats.t(3), snr) for heavy tails"
         )
-
-
-def check_fields(model: Model, **checks: Callable[[str, object], object]) -> None:
-    """Replace fields of a frozen dataclass by their checked values."""
-    for name, check in checks.items():
-        object.__setattr__(model, name, check(name, getattr(model, name)))

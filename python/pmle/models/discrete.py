@@ -8,8 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, floats, positive_number
-from pmle.models.base import Model, Moments, check_fields
+from pmle._arguments import (
+    FloatArray,
+    check_fields,
+    finite_number,
+    floats,
+    open_probability,
+    positive_number,
+)
+from pmle.models.base import Model, Moments
 from pmle.models.outcomes import Outcomes, Scored
 from pmle.models.sums import Atoms, lattice
 
@@ -29,7 +36,7 @@ class Bernoulli(Model):
     analytic = True
 
     def __post_init__(self) -> None:
-        check_fields(self, snr=finite_number, p=_open_probability)
+        check_fields(self, snr=finite_number, p=open_probability)
 
     def __call__(self, y: ArrayLike, w: ArrayLike) -> FloatArray:
         y, chance = floats(y), self.p + self.snr * floats(w)
@@ -82,7 +89,7 @@ class SparseRademacher(Model):
     analytic = True
 
     def __post_init__(self) -> None:
-        check_fields(self, snr=finite_number, p=_open_probability)
+        check_fields(self, snr=finite_number, p=open_probability)
 
     @property
     def presence(self) -> Bernoulli:
@@ -223,13 +230,6 @@ class Poisson(Model):
     @property
     def linear_score(self) -> tuple[float, float]:
         return self.snr / self.rate, self.rate
-
-
-def _open_probability(name: str, value: object) -> float:
-    number = finite_number(name, value)
-    if not 0 < number < 1:
-        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value}")
-    return number
 
 
 def _times_log(factor: FloatArray, chance: FloatArray) -> FloatArray:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray, finite_number, floats
+from pmle._arguments import FloatArray, finite_number, floats, open_probability
 from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.data import DataMatrix, as_matrix
@@ -70,20 +70,19 @@ def estimate_information(
     with |E x0| <= `imbalance` sd(x0). Where E x0 = 0 is known, `imbalance=0` is the sharper test.
     """
     loss, matrix = as_model("loss", loss), as_matrix(Y)
-    if not 0 < finite_number("level", level) < 1:
-        raise ValueError(f"level must lie strictly between 0 and 1, not {level}")
+    level = open_probability("level", level)
     if finite_number("imbalance", imbalance) < 0:
         raise ValueError(f"imbalance cannot be negative, not {imbalance}")
     pairs = matrix.pairs
     if pairs < 3:
         raise ValueError(f"standard errors need at least 3 observed pairs, not {pairs}")
-    (centre, typical_bend), unit, sums, row_sums, row_counts = _sums(matrix, loss, pairs)
-    mean, square, cube, fourth, bend, bend_square = (sums / pairs).tolist()
+    (centre, typical_curvature), unit, sums, row_sums, row_counts = _sums(matrix, loss, pairs)
+    mean, square, cube, fourth, curvature, curvature_square = (sums / pairs).tolist()
     b1 = max(square - mean**2, 0.0)
     fourth_central = fourth - 4 * mean * cube + 6 * mean**2 * square - 3 * mean**4
     b1_error, b3_error, b4_error = (
         math.sqrt(max(variance, 0.0) / (pairs - 1))
-        for variance in (fourth_central - b1**2, bend_square - bend**2, b1)
+        for variance in (fourth_central - b1**2, curvature_square - curvature**2, b1)
     )
 
     # Row i's mean score is b2 x0_i E x0 / sqrt(N) plus noise. Add two standard errors to the
@@ -97,7 +96,14 @@ def estimate_information(
     b4, b4_error = centre + unit * mean, unit * b4_error
     beyond = max(abs(b4) - allowance, 0.0)
     p_value = math.erfc(beyond / b4_error / math.sqrt(2)) if b4_error else float(beyond == 0)
-    estimates = (b1 * pairs / (pairs - 1), typical_bend + bend, b4, b1_error, b3_error, b4_error)
+    estimates = (
+        b1 * pairs / (pairs - 1),
+        typical_curvature + curvature,
+        b4,
+        b1_error,
+        b3_error,
+        b4_error,
+    )
     return InformationEstimate(*estimates, allowance, p_value, p_value < level, pairs)
 
 
@@ -122,7 +128,7 @@ def _sums(
             step = loss_step(loss, np.quantile(y, LEVELS, method="nearest")) / pairs ** (1 / 3)
         terms = _terms(loss, y, step)
         centres = centres or [float(np.median(term[:1000])) for term in terms]
-        score, bend = terms[0] - centres[0], terms[1] - centres[1]
+        score, curvature = terms[0] - centres[0], terms[1] - centres[1]
         unit = unit or float(np.abs(score).max())
         score /= unit or 1.0
         square = score * score
@@ -131,8 +137,8 @@ def _sums(
             square.sum(),
             square @ score,
             square @ square,
-            bend.sum(),
-            bend @ bend,
+            curvature.sum(),
+            curvature @ curvature,
         )
         sums = sums + count * np.array(powers)
         return score
@@ -161,11 +167,11 @@ def _sums(
 def _terms(loss: Model, y: FloatArray, step: float) -> tuple[FloatArray, FloatArray]:
     """The score, and a curvature whose mean counts the kinks."""
     if loss.analytic:
-        score, bend = loss.score(y), loss.curvature(y)
+        score, curvature = loss.score(y), loss.curvature(y)
     else:
         score = (loss(y, step / 1024) - loss(y, -step / 1024)) * (512 / step)
-        bend = (2 * loss(y, 0.0) - loss(y, step) - loss(y, -step)) / step**2
-    undefined = ~np.isfinite(score + bend)
+        curvature = (2 * loss(y, 0.0) - loss(y, step) - loss(y, -step)) / step**2
+    undefined = ~np.isfinite(score + curvature)
     if undefined.any():
         raise ValueError(f"the loss {loss!r} is undefined near w = 0 at y = {y[undefined][0]:.6g}")
-    return score, bend
+    return score, curvature

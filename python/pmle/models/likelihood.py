@@ -12,9 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_vector, floats
+from pmle._arguments import FloatArray, check_fields, finite_vector, floats
 from pmle._laws import is_law
-from pmle.models.base import MOST_LEVELS, Model, Sampler, check_fields
+from pmle.models.base import MOST_LEVELS, Model, Sampler
+from pmle.models.densities import find_density, shift_slope
 from pmle.models.inversion import atom_sampler, density_sampler
 from pmle.models.outcomes import (
     NORMALISATION_TOLERANCE,
@@ -26,7 +27,6 @@ from pmle.models.outcomes import (
 )
 from pmle.models.steps import is_even, model_step
 from pmle.models.sums import Atoms, Measure, total_mass
-from pmle.models.survey import find_density, sliding_speed
 from pmle.models.user_function import UserModel
 
 ModelLike: TypeAlias = Model | Callable[[Any, Any], Any]
@@ -82,9 +82,9 @@ class Likelihood(UserModel):
         moved = {w: self._law(w, near=null) for w in (step, -step, step / 8)}
         for w, law in moved.items():
             check_normalised(total_mass(law), w)
-        # Moving the loss in place of a hard edge spares the rounding of that edge.
-        if speed := sliding_speed(null, moved):
-            return Shifted(null, speed)
+        # As a shift, a hard edge stays fixed in the quadrature, so its rounding does not matter.
+        if slope := shift_slope(null, moved):
+            return Shifted(null, slope)
         return Varying(null, partial(self._law, near=null), step)
 
     @property

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, floats, positive_number
+from pmle._arguments import FloatArray, check_fields, finite_number, floats, positive_number
 from pmle._laws import Portable
-from pmle.models.base import LossOnly, Model, Moments, check_fields
+from pmle.models.base import LossOnly, Model, Moments
 from pmle.models.noise import Noise
 from pmle.models.outcomes import Outcomes, Scored, Shifted
 from pmle.models.quadrature import normal

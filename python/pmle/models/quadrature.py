@@ -171,7 +171,7 @@ class Density:
 def _stagnant(
     rough: np.ndarray, error: FloatArray, parents: FloatArray, scale: FloatArray
 ) -> np.ndarray:
-    """Panels whose siblings are all rough, and no better than their parent. A kink spoils one."""
+    """Panels whose error is noise: all parts of the parent are rough, where a kink affects one."""
     families = (*parents.shape, -1)
     total = error.reshape(families).sum(axis=2)
     stuck = (

@@ -121,7 +121,7 @@ class Pair:
         if failed.any():
             raise self._unsettled(int(failed.argmax()), in_a_tail=bool(np.isinf(noises[0]).any()))
         error[0] += EPSILON * self.loss.score_terms**2  # from outcomes within rounding of a jump
-        # The regime hangs on this bound, so it gets a wide margin.
+        # The regime depends on this bound, so it gets a wide margin.
         error[3] = 4 * error[3] + (1e-13 if self.loss.analytic else 1e-11) * math.sqrt(beta[0])
         return Beta(*beta.tolist()), Beta(*error.tolist())
 
@@ -133,8 +133,8 @@ class Pair:
             return np.full(4, np.inf)
         # A parameter that vanishes is judged against what the score's spread could have given.
         slope = spread / self.model_step if math.isfinite(self.model_step) else math.inf
-        bend = math.inf if self.loss.analytic and beta.b3 == 0 else 0.1 * spread / self.step
-        return np.maximum(np.abs(beta), [spread**2, 0.1 * slope, bend, spread])
+        curvature = math.inf if self.loss.analytic and beta.b3 == 0 else 0.1 * spread / self.step
+        return np.maximum(np.abs(beta), [spread**2, 0.1 * slope, curvature, spread])
 
     def _quotients(self, shares: FloatArray, everything: bool) -> Estimate:
         """The (4, levels) parameters at these shares of the first steps."""
@@ -144,13 +144,15 @@ class Pair:
         value, error = self.outcomes.measure.expect(integrand, exact=self.loss.analytic)
         check_normalised(value[0] if np.isfinite(error[0]) else math.inf, 0.0)
         cuts = np.cumsum([1, 1, *[len(steps)] * 4, len(shares)])
-        _, undefined, lost, mean, square, bend, slope, moved_out = np.split(value / value[0], cuts)
-        mass_error, _, _, mean_error, square_error, bend_error, slope_error, _ = np.split(
+        _, undefined, lost, mean, square, curvature, slope, moved_out = np.split(
+            value / value[0], cuts
+        )
+        mass_error, _, _, mean_error, square_error, curvature_error, slope_error, _ = np.split(
             error, cuts
         )
         self._check_defined(undefined[0], lost)
         if self.ratio is not None:
-            slope, slope_error = self.ratio * bend, abs(self.ratio) * bend_error
+            slope, slope_error = self.ratio * curvature, abs(self.ratio) * curvature_error
         elif not everything:
             slope = slope_error = np.zeros(1)
         elif isinstance(self.outcomes, Varying):
@@ -161,11 +163,13 @@ class Pair:
             return np.array([np.broadcast_to(part, len(shares)) for part in parts])
 
         bounds = rows(
-            square_error + 2 * np.abs(mean) * mean_error, slope_error, bend_error, mean_error
+            square_error + 2 * np.abs(mean) * mean_error, slope_error, curvature_error, mean_error
         )
-        bounds += (mass_error + 4 * undefined) * np.abs(rows(square, slope, bend, np.sqrt(square)))
+        bounds += (mass_error + 4 * undefined) * np.abs(
+            rows(square, slope, curvature, np.sqrt(square))
+        )
         bounds[np.isnan(bounds)] = np.inf
-        return Estimate(rows(square - mean**2, slope, bend, self.centre + mean), bounds)
+        return Estimate(rows(square - mean**2, slope, curvature, self.centre + mean), bounds)
 
     def _integrand(
         self, steps: FloatArray, shares: FloatArray | None, z: FloatArray
@@ -174,20 +178,24 @@ class Pair:
         y = self.transform(z)
         if self.loss.analytic:
             score, size, lost = self._scores(y, steps)
-            bend = self.loss.curvature(y)[None]
-            bend_size, undefined = np.abs(bend) + self.loss.score_terms**2, lost
+            curvature = self.loss.curvature(y)[None]
+            curvature_size, undefined = np.abs(curvature) + self.loss.score_terms**2, lost
         else:
             table = self.loss(y, np.r_[[[0.0]], steps, -steps])
             at_zero, up, down = table[:1], *np.split(table[1:], 2)
             score, size, _ = self._differences(up, down, steps)
-            bend = ((at_zero - up) + (at_zero - down)) / steps**2
-            bend_size, lost, undefined = 4 * size / steps, ~np.isfinite(bend), ~np.isfinite(at_zero)
+            curvature = ((at_zero - up) + (at_zero - down)) / steps**2
+            curvature_size, lost, undefined = (
+                4 * size / steps,
+                ~np.isfinite(curvature),
+                ~np.isfinite(at_zero),
+            )
         if lost.any():
-            bend[lost] = bend_size[lost] = 0.0
+            curvature[lost] = curvature_size[lost] = 0.0
             self.example = self.example or y[undefined[0]][:1].tolist()
         marks = [np.ones((1, z.size)), undefined, lost]
-        values = [*marks, score, score**2, bend]
-        sizes = [*marks, size, 2 * np.abs(score) * size, bend_size]
+        values = [*marks, score, score**2, curvature]
+        sizes = [*marks, size, 2 * np.abs(score) * size, curvature_size]
         if shares is not None and isinstance(self.outcomes, Scored):
             true_score = self.outcomes.score(z)
             values.append(score * true_score)
@@ -237,7 +245,7 @@ class Pair:
         if undefined > _NEGLIGIBLE_LOSS:
             raise self._undefined()
         lost = lost - undefined
-        # Of N^2 pairs with w near 1/sqrt(N), fewer than N may meet a wall of the loss.
+        # Of N^2 pairs with w near 1/sqrt(N), fewer than N may fall where the loss is infinite.
         if len(lost) > 1 and lost[-1] > 1e-9 and lost[-1] > 0.24 * lost[-2]:
             raise Divergence(
                 f"the loss {self.loss!r} is undefined at the needed w: however small w is, it is "

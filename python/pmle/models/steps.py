@@ -5,14 +5,14 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.models.differences import EPSILON, Function
 
-_LADDER = np.exp2(np.arange(-80.0, 81.0))
+_STEPS = np.exp2(np.arange(-80.0, 81.0))
 _SHORTEST_RUN = 6
 
 
 def _changes(g: Function, y: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """g(y, 0), and g(y, w) - g(y, 0) for w up and down the ladder, one row a step."""
+    """g(y, 0), and g(y, w) - g(y, 0) for w = +-each of the steps, one row a step."""
     with np.errstate(all="ignore"):
-        values = g(y, np.r_[0.0, _LADDER, -_LADDER][:, None])
+        values = g(y, np.r_[0.0, _STEPS, -_STEPS][:, None])
         up, down = np.split(values[1:] - values[0], 2)
     return values[0], up, down
 
@@ -27,10 +27,10 @@ def loss_step(g: Function, y: FloatArray) -> float:
     """The longest power of two over which g is close to linear in w, at typical outcomes y."""
     at_zero, up, down = _changes(g, y)
     with np.errstate(all="ignore"):
-        bend = (
+        curvature = (
             np.abs(up + down)[1:] + np.abs(up[1:] - 2 * up[:-1]) + np.abs(down[1:] - 2 * down[:-1])
         )
-        linear = bend.sum(axis=1) < 0.4 * np.abs(up - down)[1:].sum(axis=1)
+        linear = curvature.sum(axis=1) < 0.4 * np.abs(up - down)[1:].sum(axis=1)
         # A step that only an outcome near 0 can feel is lost to rounding at the others.
         moved = (up != down)[1:].sum(axis=1)
         linear &= 2 * moved > np.max(moved, where=linear, initial=0)
@@ -38,7 +38,7 @@ def loss_step(g: Function, y: FloatArray) -> float:
         if last is None:  # no slope at all, or a kink at most outcomes
             small = np.maximum(np.abs(up), np.abs(down)) <= 0.01 * (1 + np.abs(at_zero))
             last = _last_of_first_run(small.all(axis=1), 1)
-    return 2.0**-8 if last is None else float(_LADDER[last])
+    return 2.0**-8 if last is None else float(_STEPS[last])
 
 
 def model_step(g: Function, y: FloatArray, discrete: bool) -> float:
@@ -52,16 +52,16 @@ def model_step(g: Function, y: FloatArray, discrete: bool) -> float:
             "the model is undefined at the needed w: it must be a law for every w near 0, of "
             "either sign, and change continuously with w"
         )
-    return float(_LADDER[last])
+    return float(_STEPS[last])
 
 
 def is_even(g: Function, y: FloatArray, step: float) -> bool:
     """Whether g changes with w, but only to second order."""
     with np.errstate(all="ignore"):
         at_zero, up, down = g(y, np.array([[0.0], [step / 256], [-step / 256]]))
-        bend = np.abs(up + down - 2 * at_zero).sum()
-        return bool(1e3 * EPSILON * np.abs(at_zero).sum() < bend < np.inf) and bool(
-            np.abs(up - down).sum() < 1e-2 * bend
+        curvature = np.abs(up + down - 2 * at_zero).sum()
+        return bool(1e3 * EPSILON * np.abs(at_zero).sum() < curvature < np.inf) and bool(
+            np.abs(up - down).sum() < 1e-2 * curvature
         )
 
 

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, floats
-from pmle.models.base import check_fields
+from pmle._arguments import FloatArray, check_fields, finite_number, floats
 from pmle.models.differences import first_derivative
 from pmle.models.outcomes import Flat, Outcomes, Scored
 from pmle.models.preimages import CORE, Preimages

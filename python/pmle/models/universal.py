@@ -1,4 +1,4 @@
-"""The two halves of the universal task that the catalogue lacks."""
+"""The loss of the universal task, and its model when b1 = 0."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, floats
-from pmle.models.base import LossOnly, Model, Moments, check_fields
+from pmle._arguments import FloatArray, check_fields, finite_number, floats
+from pmle.models.base import LossOnly, Model, Moments
 from pmle.models.outcomes import Outcomes, Shifted
 from pmle.models.sums import Atoms
 

@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pmle._files import replacing
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_NAMED_ROWS = 40
 
 
 def axes(ax: "Axes | None") -> "Axes":
@@ -18,6 +23,18 @@ def axes(ax: "Axes | None") -> "Axes":
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(6.4, 4.4), layout="constrained")[1]
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """For a file. Unlike pyplot's, it opens no window."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def save(figure: "Figure", path: Path, dpi: int) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=dpi)
 
 
 def check_picture_name(path: Path) -> None:

@@ -42,9 +42,9 @@ def accuracy(
     for name, rows in curves.items():
         (line,) = ax.plot(rows[x], rows["cosine"], linewidth=2, label=literal(name))
         colours[name] = line.get_color()
-        loose = rows[~rows["converged"].astype(bool) & rows["cosine"].notna()]
-        if len(loose):
-            ax.plot(loose[x], loose["cosine"], "x", color="red", label="not converged")
+        unconverged = rows[~rows["converged"].astype(bool) & rows["cosine"].notna()]
+        if len(unconverged):
+            ax.plot(unconverged[x], unconverged["cosine"], "x", color="red", label="not converged")
     if baselines:
         _draw_baselines(ax, curves, x, colours)
     if "simulated_cosine" in points:

@@ -9,12 +9,11 @@ import numpy as np
 from pmle._arguments import whole_number
 from pmle.data.convert import in_row_order
 from pmle.factorizing import Factorization
-from pmle.plots.canvas import axes, literal
+from pmle.plots.canvas import MOST_NAMED_ROWS, axes, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NAMED_ROWS = 40
 _MOST_GROUPS = 20
 _MARKERS = "o^"  # the colours repeat after ten
 
@@ -69,7 +68,7 @@ def factors(
         x, y = points[shown & (codes == code)].T
         size, marker = float(np.clip(6000 / n, 2, 25)), _MARKERS[code // 10]
         ax.scatter(x, y, size, marker=marker, linewidths=0, label=literal(name))
-    for row in np.flatnonzero(shown) if named and n <= _MOST_NAMED_ROWS else ():
+    for row in np.flatnonzero(shown) if named and n <= MOST_NAMED_ROWS else ():
         ax.annotate(literal(labels[int(row)]), tuple(points[row]), fontsize="x-small")
     ax.set(xlabel=_title(result, first), ylabel=_title(result, second))
     if groups is not None:

@@ -13,12 +13,11 @@ from pmle.data import DataMatrix, as_matrix
 from pmle.data.convert import in_row_order
 from pmle.data.storage import is_sparse
 from pmle.fitting import Fit
-from pmle.plots.canvas import axes, literal
+from pmle.plots.canvas import MOST_NAMED_ROWS, axes, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NAMED_ROWS = 40
 _MOST_GROUPS = 8
 
 
@@ -62,7 +61,7 @@ def sorted_matrix(Y: Any, fit: Any, *, pixels: int = 120, ax: Axes | None = None
     for border in borders.tolist() if borders.size < most_groups else ():
         ax.axhline(border, color="black", linewidth=0.8)
         ax.axvline(border, color="black", linewidth=0.8)
-    if matrix.labels is not None and matrix.n <= _MOST_NAMED_ROWS:
+    if matrix.labels is not None and matrix.n <= MOST_NAMED_ROWS:
         ticks = [literal(matrix.labels[row]) for row in order]
         ax.set_yticks(np.arange(matrix.n) + 0.5, ticks, fontsize="x-small")
     return ax
@@ -84,7 +83,7 @@ def affinities(clustering: Clustering, *, ax: Axes | None = None) -> Axes:
         norm, label = CenteredNorm(), "mean score"  # type: ignore[assignment]
     ax.figure.colorbar(ax.imshow(table, cmap="RdBu_r", norm=norm), ax=ax, label=label)
     ax.set(facecolor="lightgrey", xlabel="group", ylabel="group (rows)")
-    if clustering.k <= _MOST_NAMED_ROWS:
+    if clustering.k <= MOST_NAMED_ROWS:
         ticks = [f"{group} ({size})" for group, size in enumerate(clustering.sizes)]
         ax.set_xticks(range(clustering.k))
         ax.set_yticks(range(clustering.k), ticks)

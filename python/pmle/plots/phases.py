@@ -71,9 +71,11 @@ def phase_diagram(
         if known.count() and known.min() < known.max():
             ax.contour(xs, ys, known, [0.5], colors=colour, linestyles=style, linewidths=1.6)
             ax.plot([], [], color=colour, linestyle=style, label=label)
-    loose = frame[~frame["converged"].astype(bool) & frame["regime"].notna()]
-    if len(loose):
-        ax.plot(loose[x], loose[y], "x", color="red", markersize=4, label="not converged")
+    unconverged = frame[~frame["converged"].astype(bool) & frame["regime"].notna()]
+    if len(unconverged):
+        ax.plot(
+            unconverged[x], unconverged[y], "x", color="red", markersize=4, label="not converged"
+        )
     legend_above(ax, title="the onset of being informative", facecolor="0.75")
     return ax
 

@@ -45,7 +45,7 @@ def _draw_surface(ax: "Axes", surface: "Landscape") -> None:
     from matplotlib.colors import BoundaryNorm
 
     values = np.ma.masked_invalid(surface.value)
-    # psi is flat near its maxima and plunges far from them, so each band holds an equal share.
+    # psi is flat near its maxima and steep far from them, so each band holds an equal share.
     levels = np.unique(np.quantile(values.compressed(), np.linspace(0, 1, _LEVELS + 1)))
     if levels.size < 2:
         levels = levels[0] + np.array([-0.5, 0.5])
@@ -58,7 +58,7 @@ def _draw_surface(ax: "Axes", surface: "Landscape") -> None:
 
 
 def order_parameter(solution: Any, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
-    """m(t) of a prediction, a maximiser or an `OrderParameter`; on a log scale if it soars."""
+    """m(t) of a prediction, a maximiser or an `OrderParameter`; on a log scale if it is steep."""
     gamma = getattr(solution, "order_parameter", solution)
     if not isinstance(gamma, OrderParameter):
         raise TypeError(f"expected a prediction or its order_parameter, not {solution!r}")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pmle._files import replacing
+from pmle.plots.canvas import new_figure, save
 from pmle.signals import Signal
 from pmle.spaces import Finite
 from pmle.theory import solve
@@ -18,7 +18,7 @@ from pmle.theory import solve
 _ORDERS = (2, 3, 4)
 _DRAWN_ORDER, _DRAWN_DENSITIES = 3, (1e-1, 1e-2, 1e-4)
 _DENSITIES = np.geomspace(3e-2, 1e-6, 10)
-_BRACKET, _HALVINGS = (0.7, 1.3), 14
+_BRACKET, _TOLERANCE = (0.7, 1.3), 2e-5
 
 
 def cosine_at(relative_power: float, rho: float, order: int) -> float:
@@ -29,18 +29,15 @@ def cosine_at(relative_power: float, rho: float, order: int) -> float:
 
 def jump_at(rho: float, order: int) -> float:
     """The relative power at which the cosine jumps past a half."""
-    low, high = _BRACKET
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        low, high = (low, middle) if cosine_at(middle, rho, order) > 0.5 else (middle, high)
-    return (low + high) / 2
+    from scipy.optimize import bisect
+
+    return bisect(lambda power: cosine_at(power, rho, order) - 0.5, *_BRACKET, xtol=_TOLERANCE)
 
 
 def draw_critical(folder: Path) -> tuple[Path, dict[str, Any]]:
     """Write critical.png into `folder`, and return its path and the numbers drawn."""
-    from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    figure = new_figure(9, 3.6)
     left, right = figure.subplots(1, 2)
     curves = []
     for rho in _DRAWN_DENSITIES:
@@ -64,7 +61,6 @@ def draw_critical(folder: Path) -> tuple[Path, dict[str, Any]]:
     for ax in (left, right):
         ax.legend(frameon=False)
     path = folder / "critical.png"
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    save(figure, path, dpi=110)
     by_order = [{"order": order, "relative_powers": places} for order, places in jumps.items()]
     return path, {"curves": curves, "densities": _DENSITIES, "jumps": by_order}

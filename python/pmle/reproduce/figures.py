@@ -7,9 +7,8 @@ captions do not state the snr, so each figure has one near twice the threshold.
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pmle._files import replacing
 from pmle.models import Gaussian, SparseRademacher
-from pmle.plots.canvas import check_picture_name
+from pmle.plots.canvas import check_picture_name, new_figure, save
 from pmle.signals import Signal
 from pmle.spaces import Interval
 from pmle.tasks import Task
@@ -64,9 +63,8 @@ def draw_figure(name: str, folder: Path, seed: int, n: int = SIZE) -> tuple[Path
 
 
 def _plot(curves: dict[str, dict[str, Any]], title: str, path: Path) -> None:
-    import matplotlib.figure
 
-    figure = matplotlib.figure.Figure(figsize=(6.4, 4.0), layout="constrained")
+    figure = new_figure(6.4, 4.0)
     ax = figure.subplots()
     for rank, (label, curve) in enumerate(curves.items()):
         # An ascent that has stopped stays where it is.
@@ -80,5 +78,4 @@ def _plot(curves: dict[str, dict[str, Any]], title: str, path: Path) -> None:
     ax.set(xlabel="step of gradient ascent", ylabel="cosine with the signal", title=title)
     ax.set(xlim=(0, _STEPS), ylim=(-0.04, 1.0))
     ax.legend(loc="center right", frameon=False)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    save(figure, path, dpi=110)

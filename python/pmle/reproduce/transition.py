@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pmle import tensor
-from pmle._files import replacing
+from pmle.plots.canvas import new_figure, save
 
 #: k, d and the values of p.
 _FAMILIES = ((1, 2, (10, 10**2, 10**4, 10**8, 10**12)), (2, 3, (5, 15, 50, 200)))
@@ -24,9 +24,8 @@ _CURVES = {
 def draw_transition(folder: Path, seed: int) -> tuple[Path, dict[str, Any]]:
     """Write transition.png into `folder`, and return its path and the numbers drawn."""
     from matplotlib import colormaps
-    from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(13, 6), layout="constrained")
+    figure = new_figure(13, 6)
     rows = figure.subplots(len(_FAMILIES), len(_CURVES), sharex=True, sharey="col")
     drawn = []
     for (k, d, sizes), row in zip(_FAMILIES, rows, strict=True):
@@ -50,6 +49,5 @@ def draw_transition(folder: Path, seed: int) -> tuple[Path, dict[str, Any]]:
     for ax in rows[-1]:
         ax.set_xlabel("power / critical power")
     path = folder / "transition.png"
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=90)
+    save(figure, path, dpi=90)
     return path, {"curves": drawn}

@@ -29,7 +29,7 @@ def describe(task: Task, simulated: bool) -> Description:
     return _Describer(task, simulated, None).description()
 
 
-def departure(description: Description, task: Task, simulated: bool) -> str:
+def mismatch(description: Description, task: Task, simulated: bool) -> str:
     """The part in which `task` is not the one described, such as "task.loss.snr"; or ""."""
     ours = _Describer(task, simulated, description.get(_SPAN)).description()
     return difference(ours, description, "task")

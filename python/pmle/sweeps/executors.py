@@ -37,12 +37,12 @@ def run_on(
     executor: Executor, jobs: Iterable[tuple[int, Job]], most_in_flight: int = _MOST_IN_FLIGHT
 ) -> Outcomes:
     """A job that the executor loses or refuses is a failed point like any other."""
-    flying: dict[Future[Outcome], int] = {}
-    landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    pending: dict[Future[Outcome], int] = {}
+    finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
 
     def collect() -> tuple[int, Outcome]:
-        future = landed.get()
-        index = flying.pop(future)
+        future = finished.get()
+        index = pending.pop(future)
         try:
             return index, future.result()
         except Exception as error:
@@ -55,12 +55,12 @@ def run_on(
             except Exception as error:
                 yield index, Outcome.failed(error)
                 continue
-            flying[future] = index
-            future.add_done_callback(landed.put)
-            while len(flying) >= most_in_flight or not landed.empty():
+            pending[future] = index
+            future.add_done_callback(finished.put)
+            while len(pending) >= most_in_flight or not finished.empty():
                 yield collect()
-        while flying:
+        while pending:
             yield collect()
     finally:
-        for future in flying:
+        for future in pending:
             future.cancel()

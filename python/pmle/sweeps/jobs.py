@@ -12,7 +12,7 @@ from pmle._pickling import dumps, users_code_by_value
 from pmle.decisions.assessment import COLUMNS, assess
 from pmle.decisions.families import failure_text
 from pmle.sweeps.blas import single_threaded_blas
-from pmle.sweeps.descriptions import Description, departure, describe
+from pmle.sweeps.descriptions import Description, describe, mismatch
 from pmle.tasks import Task
 
 Result: TypeAlias = dict[str, Any]
@@ -54,9 +54,9 @@ class Job:
         except Exception as error:
             return Outcome.failed(error)
 
-    def departure(self, description: Description) -> str:
+    def mismatch(self, description: Description) -> str:
         """The part in which the task described is not this job's, or ""."""
-        return departure(description, self.task, self.simulating is not None)
+        return mismatch(description, self.task, self.simulating is not None)
 
     def _result(self, threads: int) -> Result:
         """If only one of the prediction and the simulation fails, the other is kept."""

@@ -41,10 +41,12 @@ class Journal:
         """The file must have the same `settings`, and the same digest of the `grid`."""
         self.path = Path(path)
         self._settings = settings
-        self._header = _sealed({"format": FORMAT, "version": VERSION, **settings, "grid": grid})
+        self._header = _with_checksum(
+            {"format": FORMAT, "version": VERSION, **settings, "grid": grid}
+        )
         self.entries: dict[int, Entry] = {}
         self._intact = 0  # the length of the file without a torn last line
-        self._lacking: bytes | None = _line(self._header)  # what must precede the first new line
+        self._prefix: bytes | None = _line(self._header)  # what must precede the first new line
         if self.path.exists() and not self.path.is_file():
             raise ValueError(f"a sweep's file must be a regular file, and {path} is not")
         self._current_header = self._header
@@ -59,11 +61,11 @@ class Journal:
         return self._header["version"] != VERSION
 
     def append(self, entry: Entry) -> None:
-        if self._lacking is not None:
+        if self._prefix is not None:
             self._file.truncate(self._intact)
-            self._file.write(self._lacking)
-            self._lacking = None
-        self._file.write(_line(_sealed(entry._asdict(), self._header)))
+            self._file.write(self._prefix)
+            self._prefix = None
+        self._file.write(_line(_with_checksum(entry._asdict(), self._header)))
         self._file.flush()
 
     def rewrite(self, entries: Iterable[Entry]) -> None:
@@ -72,9 +74,9 @@ class Journal:
         with replacing(self.path) as scratch:
             file = self._held.enter_context(locked(scratch))
             file.write(_line(header))
-            file.writelines(_line(_sealed(entry._asdict(), header)) for entry in entries)
+            file.writelines(_line(_with_checksum(entry._asdict(), header)) for entry in entries)
             file.flush()
-        self._file, self._header, self._lacking = file, header, None
+        self._file, self._header, self._prefix = file, header, None
 
     def close(self) -> None:
         with self._held:
@@ -104,7 +106,7 @@ class Journal:
 
     def _keep(self, line: bytes) -> None:
         self._intact += len(line)
-        self._lacking = b"" if line.endswith(b"\n") else b"\n"
+        self._prefix = b"" if line.endswith(b"\n") else b"\n"
 
     def _checked_header(self, header: Any) -> dict[str, Any]:
         if not isinstance(header, dict) or header.get("format") != FORMAT:
@@ -114,7 +116,7 @@ class Journal:
                 f"{self.path} has format version {header.get('version')!r}, "
                 f"but this release of pmle reads versions 1 to {VERSION}"
             )
-        if (header["version"] > 1 or "checksum" in header) and header != _sealed(header):
+        if (header["version"] > 1 or "checksum" in header) and header != _with_checksum(header):
             raise ValueError(
                 f"line 1 of {self.path} is damaged; undo any edit to it, or name another file"
             )
@@ -137,7 +139,7 @@ class Journal:
 
     def _is_intact(self, fields: Any) -> bool:
         stored = fields.get("checksum") if isinstance(fields, dict) else None
-        return stored is not None and stored == _sealed(fields, self._header)["checksum"]
+        return stored is not None and stored == _with_checksum(fields, self._header)["checksum"]
 
     def _is_version_1_row(self, fields: Any) -> bool:
         kinds = {"row": int, "point": dict, "task": str, "result": dict}
@@ -149,8 +151,8 @@ class Journal:
         )
 
 
-def _sealed(fields: dict[str, Any], header: dict[str, Any] | None = None) -> dict[str, Any]:
-    """With a checksum. A row's covers the header's too, so no other sweep's row can pass."""
+def _with_checksum(fields: dict[str, Any], header: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A row's checksum covers the header's too, so no other sweep's row can pass."""
     text = json.dumps(fields | {"checksum": header and header["checksum"]}, sort_keys=True)
     return fields | {"checksum": hashlib.sha256(text.encode()).hexdigest()[:16]}
 

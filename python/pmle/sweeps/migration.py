@@ -1,4 +1,4 @@
-"""Whether a fresh prediction vouches for a row of format version 1, which has no description."""
+"""Whether a fresh prediction agrees with a row of format version 1, which has no description."""
 
 import math
 from typing import Any

@@ -1,11 +1,11 @@
 """What a sweep is to compute, row by row."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from pmle._arguments import Seed, checked_seed, positive_number, whole_number
+from pmle._arguments import Seed, checked_seed, one_of, positive_number, whole_number
 from pmle.decisions.families import Family, as_task, check_family
 from pmle.sweeps.grids import Point, check_count
 from pmle.sweeps.jobs import PREDICTED, SIMULATED, Job
@@ -34,8 +34,7 @@ class Plan:
         start: Start,
     ) -> None:
         check_family(family, points[0])
-        if start not in ("random", "truth"):
-            raise ValueError(f'start must be "random" or "truth", not {start!r}')
+        one_of("start", start, get_args(Start))
         self._family, self._points, self._solving = family, points, solving
         self._seed = checked_seed(seed)
         self._trials = whole_number("trials", trials, 1, MAX_TRIALS)

@@ -50,7 +50,7 @@ def _checked_job(journal: Journal, plan: Plan, entry: Entry) -> Job:
         raise journal.refuse(f"its row {entry.row} is at {entry.point}, and this one's at {point}")
     try:
         job = plan.job(entry.row)
-        part = "" if entry.task is None else job.departure(entry.task)
+        part = "" if entry.task is None else job.mismatch(entry.task)
     except Exception as error:
         cause = f"at {entry.point} the family now fails with {failure_text(error)}"
         raise journal.refuse(cause) from error

@@ -104,7 +104,7 @@ def _complete(
     with closing(finished), Progress("Sweeping") as progress:
         for row, (result, task) in finished:
             job = jobs.pop(row)
-            if pool is not None and task is not None and (part := job.departure(task)):
+            if pool is not None and task is not None and (part := job.mismatch(task)):
                 if not by_value:
                     return False
                 result = _refusal(f"{part} differs" if task else result["failure"])
@@ -130,9 +130,10 @@ def _warn_of_trouble(plan: Plan, results: dict[int, Result]) -> None:
             RuntimeWarning,
             stacklevel=3,
         )
-    if loose := sum(result.get("converged") is False for result in results.values()):
+    if unconverged := sum(result.get("converged") is False for result in results.values()):
         warnings.warn(
-            f"{loose} of {len(plan)} predictions did not converge; see the column 'converged'",
+            f"{unconverged} of {len(plan)} predictions did not converge; "
+            "see the column 'converged'",
             RuntimeWarning,
             stacklevel=3,
         )

@@ -10,21 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
-from pmle._display import Displayed
 from pmle._progress import Progress
 from pmle.data import as_matrix
 from pmle.data.convert import aligned_vector
 from pmle.data.matrix import Absent, Labels
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.result import cosines
 from pmle.inference.groups import MOST_ROUNDS
 from pmle.models import Model
 from pmle.signals import Signal
 from pmle.spaces import Interval
+from pmle.tasks.vector_result import VectorResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PosteriorMean(Displayed):
+class PosteriorMean(VectorResult):
     """What approximate message passing reached. For large N, no known fast method does better.
 
     Attributes:
@@ -42,11 +41,6 @@ class PosteriorMean(Displayed):
     converged: bool
     rounds: int
     labels: Labels | None
-
-    def cosine(self, truth: ArrayLike) -> float:
-        """|cosine| between x and `truth`; not a number if either is 0."""
-        known = aligned_vector("the truth", truth, len(self.x), self.labels)
-        return float(cosines(self.x[None], known)[0])
 
     def __repr__(self) -> str:
         return f"PosteriorMean(n={len(self.x)}, rounds={self.rounds}, converged={self.converged})"
@@ -79,7 +73,7 @@ def posterior_mean(
     start = np.empty(0) if starts is None else aligned_vector("starts", starts, n, matrix.labels)
     if not np.isfinite(start).all():
         raise ValueError("starts must be finite")
-    # The eigenvalue is believed only as far as the law allows.
+    # The spike's strength, as read from the top eigenvalue, is capped at that of the signal's law.
     factor, most = 1 / math.sqrt(n * information), max(unit**2 * signal.second_moment, 1.0)
     law = unit * signal.atoms, signal.weights
     with Progress("Passing messages") as progress:

@@ -10,25 +10,23 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, floats, thread_count
 from pmle.beta import Alpha
 from pmle.data import MAX_ROWS, DataMatrix
-from pmle.data.convert import aligned_vector
 from pmle.data.matrix import Labels
 from pmle.estimation import Objective, SearchOptions, Status
 from pmle.estimation.objective import checked_terms
 from pmle.estimation.search import search_terms
 from pmle.fitting.likelihood import PseudoLikelihood
-from pmle.fitting.result import cosines
 from pmle.models import Model
 from pmle.spaces import Finite, Space, one_modulus
 from pmle.tasks.layout import Layout
+from pmle.tasks.vector_result import VectorResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(VectorResult):
     """The best estimate found. It is proven to be the maximum only if `status` is "optimal".
 
     Attributes:
@@ -42,11 +40,6 @@ class Estimate:
     value: float
     status: Status
     labels: Labels | None
-
-    def cosine(self, truth: ArrayLike) -> float:
-        """|cosine| between x and `truth`; not a number if either is 0."""
-        known = aligned_vector("the truth", truth, len(self.x), self.labels)
-        return float(cosines(self.x[None], known)[0])
 
     def __repr__(self) -> str:
         return f"Estimate(n={len(self.x)}, value={self.value:.6g}, status={self.status!r})"
@@ -120,7 +113,7 @@ def _couplings(
 
 
 def _sites(layout: Layout, objective: Objective) -> tuple[Space, FloatArray, FloatArray, float]:
-    """One space for all rows, with each row's costs and field, and what the value must get back.
+    """One space for all rows, with each row's costs and field, and a constant to add to the value.
 
     A value that a row may not take costs more than the row could gain.
     """

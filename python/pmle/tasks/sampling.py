@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, thread_count, whole_number
 from pmle._parallel import keeping_threads, run_all
@@ -23,6 +24,7 @@ _FEW_VALUES = 8
 _PAGE, _PAGES_AT_ONCE = 512, 8192  # entries to a page of memory; pages to a job
 _SMALLEST_THREADED = 1000
 _PROPOSALS_AT_ONCE, _MOST_PROPOSALS = 1 << 20, 1e9
+_MOST_PAIRS_HELD = 2e8
 
 
 def draw_matrix(model: Model, planted: FloatArray, seed: int, threads: int | None) -> FloatArray:
@@ -79,16 +81,9 @@ def draw_sparse(model: Model, planted: FloatArray, seed: int) -> Any:
         return np.cumsum(np.exp(model(support, w[:, None])), axis=1)
 
     highest, pairs = min(float(chances(levels).max()), 1.0), n * (n - 1) // 2
-    if highest * pairs > _MOST_PROPOSALS:
-        raise ValueError(
-            f"the sample would have up to {highest * pairs:.3g} edges, "
-            f"and the limit is {_MOST_PROPOSALS:.0e}"
-        )
-    edges, last, batch = (
-        [],
-        -1,
-        min(_PROPOSALS_AT_ONCE // len(support), math.ceil(highest * pairs) + 1),
-    )
+    _check_edges(highest * pairs, _MOST_PROPOSALS)
+    batch = min(_PROPOSALS_AT_ONCE // len(support), math.ceil(highest * pairs) + 1)
+    edges, last = [], -1
     with Progress("Sampling") as progress:
         while last < pairs:
             places = last + np.cumsum(np.minimum(generator.geometric(highest, batch), pairs))
@@ -102,16 +97,27 @@ def draw_sparse(model: Model, planted: FloatArray, seed: int) -> Any:
                 chances(planted[rows] * planted[columns] / math.sqrt(n)) <= drawn, axis=1
             )
             kept = choices < len(support)
-            edges.append(
-                (
-                    rows[kept].astype(np.int32),
-                    columns[kept].astype(np.int32),
-                    support[choices[kept]],
-                )
-            )
+            ends = rows[kept].astype(np.int32), columns[kept].astype(np.int32)
+            edges.append((*ends, support[choices[kept]]))
             progress(last / pairs)
     sources, targets, weights = map(np.concatenate, zip(*edges, strict=True))
     return matrix_from_edges(n, sources, targets, weights, directed=False).values
+
+
+def proposed_pairs(
+    theta: FloatArray, rate: float, generator: np.random.Generator
+) -> NDArray[np.int64]:
+    """Two rows of ends, where (i, j) occurs a Poisson number of times: rate theta_i theta_j."""
+    mean = rate * theta.sum() ** 2 / 2
+    _check_edges(mean, _MOST_PAIRS_HELD)
+    return generator.choice(theta.size, (2, generator.poisson(mean)), p=theta / theta.sum())
+
+
+def _check_edges(count: float, most: float) -> None:
+    if count > most:
+        raise ValueError(
+            f"the sample would have up to {count:.3g} edges, and the limit is {most:.0e}"
+        )
 
 
 def _spans(start: int, stop: int) -> Iterator[tuple[slice, int]]:
@@ -125,7 +131,7 @@ def _spans(start: int, stop: int) -> Iterator[tuple[slice, int]]:
 
 
 def _map_pages(matrix: FloatArray, workers: int) -> None:
-    """Otherwise the first band's mirror image meets every fresh page, while other threads wait."""
+    """Touch every page in parallel. Otherwise the first band's columns take all the page faults."""
     firsts = matrix.ravel()[::_PAGE]
     parts = np.array_split(firsts, max(len(firsts) // _PAGES_AT_ONCE, workers))
     run_all(lambda k: np.copyto(parts[k], 0.0), len(parts), workers, "Allocating")

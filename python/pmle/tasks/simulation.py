@@ -13,6 +13,7 @@ from pmle._arguments import (
     FloatArray,
     Seed,
     checked_seed,
+    one_of,
     positive_number,
     thread_count,
     whole_number,
@@ -35,8 +36,8 @@ Start: TypeAlias = Literal["random", "truth"]
 MAX_TRIALS = 1_000_000
 MESSAGE_PASSING = "message_passing"
 
-_BRIEF_WORK = 3000**2  # n^2 effort
-_BRIEF_PROOF_BITS = 48
+_SHORT_WORK = 3000**2  # n^2 effort
+_SHORT_PROOF_BITS = 48
 _USUAL_RESTARTS = 8
 _COSINE_GAP = 0.1
 
@@ -220,11 +221,10 @@ def simulate(
 ) -> Simulation:
     n, seed, threads = checked_size(n), checked_seed(seed), thread_count(threads)
     trials = whole_number("trials", trials, 1, MAX_TRIALS)
-    if start not in get_args(Start):
-        raise ValueError(f'start must be "random" or "truth", not {start!r}')
+    one_of("start", start, get_args(Start))
     if "starts" in options:
         raise TypeError('each trial has its own planted vector; use start="truth", not starts=')
-    workers = min(threads, trials) if _brief(task, n, options) else 1
+    workers = min(threads, trials) if _trials_are_short(task, n, options) else 1
     share = threads // workers
 
     def trial(index: int) -> list[list[float]]:
@@ -246,13 +246,13 @@ def simulate(
     return result(start, result("random", None) if start == "truth" else None)
 
 
-def _brief(task: Simulable, n: int, options: dict[str, Any]) -> bool:
-    """Whether trials can run side by side, where each holds a matrix and cannot hear Ctrl-C."""
+def _trials_are_short(task: Simulable, n: int, options: dict[str, Any]) -> bool:
+    """Whether trials can run side by side, although each holds a matrix and delays Ctrl-C."""
     if options.get("method") == "exact" and isinstance(task.space, Finite):
-        return n * math.log2(len(task.space.values)) <= _BRIEF_PROOF_BITS
+        return n * math.log2(len(task.space.values)) <= _SHORT_PROOF_BITS
     effort = positive_number("effort", options.get("effort", 1.0))
     restarts = whole_number("restarts", options.get("restarts") or 0)
-    return n * n * max(effort, 1.0) * max(restarts / _USUAL_RESTARTS, 1.0) <= _BRIEF_WORK
+    return n * n * max(effort, 1.0) * max(restarts / _USUAL_RESTARTS, 1.0) <= _SHORT_WORK
 
 
 def _accuracy(x: FloatArray, planted: FloatArray) -> list[float]:

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from pmle._arguments import FloatArray, Seed, checked_seed, whole_number
+from pmle._arguments import FloatArray, Seed, check_fields, checked_seed, set_fields, whole_number
 from pmle.beta import Alpha, Beta, as_alpha
 from pmle.constraints import bounded, checked_share
 from pmle.data import as_matrix
@@ -18,9 +18,10 @@ from pmle.rows import RowClass, Rows, UnevenRows, as_rows, uneven_degrees
 from pmle.signals import Signal, as_signal
 from pmle.spaces import Finite, Space
 from pmle.tasks.extrapolation import Extrapolation, extrapolate
-from pmle.tasks.layout import Layout, layout_of, sample_rows
+from pmle.tasks.layout import Layout, layout_of
 from pmle.tasks.sampling import checked_size
 from pmle.tasks.simulation import MESSAGE_PASSING, Simulation, Start, simulate
+from pmle.tasks.uneven_sampling import sample_rows
 
 if TYPE_CHECKING:
     from pmle.fitting import Ascent, Fit
@@ -72,20 +73,18 @@ class Task:
         rows, site = as_rows(self.rows), as_site(space, self.penalty)
         if isinstance(rows, tuple):
             rows = tuple(_tabulated(each, space, self.penalty) for each in rows)
-        checked = {
-            "model": as_model("model", self.model),
-            "loss": as_model("loss", self.loss),
-            "signal": as_signal(self.signal),
-            "space": site.space,
-            "alpha": as_alpha(self.alpha),
-            "size": None if self.size is None else checked_share(self.size),
-            "norm": norm,
-            "penalty": self.penalty if isinstance(self.penalty, _KEPT) else site,
-            "rows": rows,
-            "order": whole_number("order", self.order, 2),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        check_fields(self, model=as_model, loss=as_model)
+        set_fields(
+            self,
+            signal=as_signal(self.signal),
+            space=site.space,
+            alpha=as_alpha(self.alpha),
+            size=None if self.size is None else checked_share(self.size),
+            norm=norm,
+            penalty=self.penalty if isinstance(self.penalty, _KEPT) else site,
+            rows=rows,
+            order=whole_number("order", self.order, 2),
+        )
         if self.size is not None and norm is not None:
             raise ValueError("give a size or a norm, but not both")
         if self.null not in (None, "degree"):
@@ -93,7 +92,7 @@ class Task:
                 f'null must be "degree", or None for a null that is known, not {self.null!r}'
             )
         if self.null and self.rows is None:
-            object.__setattr__(self, "rows", uneven_degrees(Signal([1])))
+            set_fields(self, rows=uneven_degrees(Signal([1])))
         if self.null and (getattr(self.rows, "kind", None) != "degrees" or self.alpha is not None):
             raise ValueError('null="degree" goes with rows=uneven_degrees(...), and without alpha')
 
@@ -177,17 +176,12 @@ class Task:
             del options["method"]
             return posterior_mean(Y, self.model, self.signal, seed, **options)
         self._check_score()
-        arguments = self._estimator(options)
-        matrix = (
-            as_matrix(Y, options.pop("absent", None), options.get("threads")) if self.extras else Y
-        )
+        estimator = self._estimator(options)
+        matrix = as_matrix(Y, options.pop("absent", None), options.get("threads"))
         size = None if self.size is None else round(self.size * matrix.n)
-        if self.norm is None and (
-            self.rows is None or getattr(self.rows, "kind", None) == "missingness"
-        ):
-            if self.extras:
-                arguments.pop("absent", None)
-            return fit(matrix, seed=seed, size=size, penalty=self.penalty, **arguments)
+        alike = self.rows is None or getattr(self.rows, "kind", None) == "missingness"
+        if alike and self.norm is None:
+            return fit(matrix, seed=seed, size=size, penalty=self.penalty, **estimator, **options)
         from pmle.tasks.quadratic import maximize_quadratic
 
         windows = None if self.norm is None else _norm_window(self.norm, self.space, matrix.n)
@@ -203,7 +197,7 @@ class Task:
 
         if self.extras:
             raise ValueError(f"gradient ascent takes no {', '.join(self.extras)}; use fit")
-        return gradient_ascent(Y, seed=seed, **self._estimator(options))
+        return gradient_ascent(Y, seed=seed, **self._estimator(options), **options)
 
     def simulate(
         self,
@@ -247,7 +241,7 @@ class Task:
             )
 
     def _check_score(self) -> None:
-        """A loss's offset is spread over uneven rows in a way that their factors do not tell."""
+        """Uneven rows mostly need b4 = 0, since their factors do not say how b4 varies by row."""
         rows = self.rows
         if rows is None or self.null:
             return
@@ -260,7 +254,7 @@ class Task:
             raise ValueError("rows with factors need a well-scored loss (b4 = 0), and no alpha")
 
     def _estimator(self, options: dict[str, Any]) -> dict[str, Any]:
-        """`options`, with the arguments that make a fit this task's estimator."""
+        """The arguments that make a fit this task's estimator, which `options` must not set."""
         for name in ("loss", "space", "null", "alpha", "size", "groups", "penalty", "windows"):
             if name in options:
                 raise TypeError(
@@ -268,7 +262,7 @@ class Task:
                     "make another Task, or call pmle.fit"
                 )
         score = {"null": None} if self.alpha is None else {"null": "mean", "alpha": self.alpha}
-        return {"loss": self.loss, "space": self.space, **score, **options}
+        return {"loss": self.loss, "space": self.space, **score}
 
 
 def _tabulated(row: RowClass, space: Space, penalty: Penalty | None) -> RowClass:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, Seed, checked_seed, one_of, thread_count, whole_number
 from pmle._native import tensor as core
 from pmle._parallel import run_all
 from pmle._progress import Progress
@@ -50,8 +50,7 @@ def curves(
     All powers share each trial's noise. One seed gives one answer for any number of threads. A job
     that would take over an hour is refused with a ValueError.
     """
-    if method not in ("auto", "posterior", "mle"):
-        raise ValueError(f"method must be 'auto', 'posterior' or 'mle', not {method!r}")
+    one_of("method", method, ("auto", "posterior", "mle"))
     p, k, d = checked_sizes(p, k, d)
     if k == p:
         raise ValueError(f"k = p = {p} leaves one support, so the critical power is 0: lower k")
@@ -86,8 +85,8 @@ def curves(
             def report(share: float, first: int = first, count: int = count) -> None:
                 progress((first + share * count) / trials)
 
-            # The time of a search is known only by trying it, so the first batch is the judge.
-            patience = math.inf if enumerates or first else MAX_SECONDS * count / trials
+            # The time of a search is known only by trying it, so the first batch forecasts it.
+            time_budget = math.inf if enumerates or first else MAX_SECONDS * count / trials
             try:
                 losses = core.trials(
                     enumerates,
@@ -99,7 +98,7 @@ def curves(
                     first,
                     count,
                     threads,
-                    patience,
+                    time_budget,
                     report,
                 )
             except core.TooLong as forecast:

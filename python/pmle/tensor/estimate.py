@@ -15,6 +15,7 @@ from pmle._arguments import (
     Seed,
     checked_seed,
     checked_time_limit,
+    one_of,
     positive_number,
     thread_count,
     whole_number,
@@ -80,8 +81,7 @@ def mle(
 
     Unless the time limit is reached, the answer is the same for any number of threads.
     """
-    if method not in ("exact", "heuristic"):
-        raise ValueError(f"method must be 'exact' or 'heuristic', not {method!r}")
+    one_of("method", method, ("exact", "heuristic"))
     start = time.monotonic()
     entries, scale = checked_tensor(Y)
     p = entries.shape[0]

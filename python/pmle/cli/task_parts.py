@@ -1,5 +1,7 @@
-"""The notation for laws, uneven rows and penalties."""
+"""A task's parts from their text: models, signals, spaces, penalties and rows."""
 
+import inspect
+import math
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pmle import models
 from pmle.cli.notation import (
     arguments_of,
     defaults_of,
@@ -25,8 +28,19 @@ from pmle.rows import (
     uneven_missingness,
     uneven_noise,
 )
-from pmle.signals import Signal
+from pmle.signals import Signal, as_signal
+from pmle.spaces import Finite, Interval, Orthant, Space, Sphere
 
+_MODELS: dict[str, Callable[..., models.Model]] = {
+    "gaussian": models.Gaussian,
+    "bernoulli": models.Bernoulli,
+    "sparse-rademacher": models.SparseRademacher,
+    "signs": models.Signs,
+    "poisson": models.Poisson,
+    "huber": models.Huber,
+}
+SPHERES: dict[str, Callable[..., Sphere]] = {"sphere": Sphere, "orthant": Orthant}
+_MOST_IMPLIED_VALUES = 64
 _SIGNALS: dict[str, Callable[..., Signal]] = {
     "rademacher": Signal.rademacher,
     "bernoulli": Signal.bernoulli,
@@ -119,3 +133,67 @@ def parse_penalty(text: str, signal: Signal | None, changes: Mapping[str, float]
         arguments_of("--penalty", reference.call, {}, changes)
         return reference.load()
     raise ValueError(f"--penalty {text}: expected l1:KAPPA, prior, prior:LAW or FILE.py:NAME")
+
+
+def parse_space(text: str, changes: Mapping[str, float] | None = None) -> Space:
+    """`-1,0,1` or `interval:-1,1`."""
+    if name_of(text) == "interval":
+        return Interval(**arguments_of("--space", text, defaults_of(Interval), changes or {}))
+    if changes or not re.match(r"\s*[-+.\d]", text):
+        raise ValueError(f"--space {text}: expected values such as -1,0,1, or interval:LOW,HIGH")
+    return Finite([parse_number("--space", word) for word in text.split(",")])
+
+
+def parse_model(
+    option: str, text: str | models.Model, snr: float | None, changes: Mapping[str, float]
+) -> models.Model:
+    if not isinstance(text, str):
+        return text
+    if name_of(text) == "transformed":
+        strength = arguments_of(option, "transformed", {"snr": snr}, changes)["snr"]
+        return models.Transformed(_entrywise(option, text.partition(":")[2]), strength)
+    if reference := reference_in(text):
+        defined = reference.load()
+        if inspect.isfunction(defined) and next(iter(defaults_of(defined)), "") == "snr":
+            wanted = defaults_of(defined)
+            own = wanted.pop("snr")
+            wanted["snr"] = own if snr is None else snr
+            defined = defined(**arguments_of(option, reference.call, wanted, changes))
+        else:
+            arguments_of(option, reference.call, {}, changes)
+        return models.as_model(f"{option} {text}", defined)
+    if name_of(text) in _MODELS:
+        kind = _MODELS[name_of(text)]
+        wanted = defaults_of(kind)
+        wanted.pop("snr")
+        return kind(**arguments_of(option, text, wanted | {"snr": snr}, changes))
+    law, wanted = scipy_law(option, text, _MODELS)
+    given = arguments_of(option, text, wanted | {"snr": snr}, changes)
+    strength = given.pop("snr")
+    return models.Additive(frozen_law(option, text, law, given), strength)
+
+
+def _entrywise(option: str, text: str) -> Callable[[Any], Any]:
+    if reference := reference_in(text):
+        arguments_of(option, reference.call, {}, {})
+        return reference.load()
+    function = getattr(np, text, None)
+    if not isinstance(function, np.ufunc) or function.nin != 1:
+        raise ValueError(
+            f"{option} transformed:{text}: expected a NumPy function such as tanh, or FILE.py:NAME"
+        )
+    return function
+
+
+def parse_signal(text: str | Signal, changes: Mapping[str, float]) -> tuple[Signal, Space | None]:
+    """The signal, and the space of its own values if that is bounded and not too large."""
+    if isinstance(text, str):
+        signal, ends = parse_law("--signal", text, changes)
+    else:
+        signal = as_signal(text)
+        ends = (-math.inf, math.inf) if signal.continuous else (signal.atoms[0], signal.atoms[-1])
+    if ends[1] - ends[0] == math.inf:
+        return signal, None
+    if signal.continuous:
+        return signal, Interval(*ends)
+    return signal, Finite(signal.atoms) if signal.atoms.size <= _MOST_IMPLIED_VALUES else None

@@ -1,4 +1,4 @@
-"""Finding where a density lives, from its logarithm alone."""
+"""Finding a density's support and bulk, from its logarithm alone."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ def find_density(
 ) -> Density | None:
     """The law, with the edges of its support if they lie inside (low, high); None if not found.
 
-    A law that is `near` this one lends its bulk.
+    The bulk of a law that is `near` this one is reused.
     """
 
     def logs(y: FloatArray) -> FloatArray:
@@ -60,7 +60,7 @@ def find_density(
     return Density(log_density, typical, low, high, marks)
 
 
-def sliding_speed(null: Measure, moved: Mapping[float, Measure]) -> float:
+def shift_slope(null: Measure, moved: Mapping[float, Measure]) -> float:
     """s, if `null` has a hard edge and the law at each w is `null` moved by s w; otherwise 0."""
     laws = {w: law for w, law in moved.items() if isinstance(law, Density)}
     if not isinstance(null, Density) or not (math.isfinite(null.low) or math.isfinite(null.high)):
@@ -68,18 +68,18 @@ def sliding_speed(null: Measure, moved: Mapping[float, Measure]) -> float:
     ends = {w: np.array([law.low, law.high]) for w, law in laws.items()}
     edges = np.array([null.low, null.high])
     side = int(np.isfinite(edges).argmax())
-    speed = float(ends[max(ends)][side] - edges[side]) / max(ends)
-    if not math.isfinite(speed):
+    slope = float(ends[max(ends)][side] - edges[side]) / max(ends)
+    if not math.isfinite(slope):
         return 0.0
     y = _within(_with_tails(null.typical), null.low, null.high)
     y = y[null.log_density(y) > LOG_NEGLIGIBLE]
-    logs, nudge = null.log_density(y), 8 * np.spacing(np.abs(y) + abs(speed) * max(ends))
+    logs, nudge = null.log_density(y), 8 * np.spacing(np.abs(y) + abs(slope) * max(ends))
     slack = 1e-12 * (1 + np.abs(logs)) + np.abs(null.log_density(y + nudge) - logs)
     for w, law in laws.items():
-        follows = np.isclose(ends[w], edges + speed * w, rtol=1e-15, atol=1e-14 * abs(speed * w))
-        if not (follows.all() and (np.abs(law.log_density(y + speed * w) - logs) <= slack).all()):
+        follows = np.isclose(ends[w], edges + slope * w, rtol=1e-15, atol=1e-14 * abs(slope * w))
+        if not (follows.all() and (np.abs(law.log_density(y + slope * w) - logs) <= slack).all()):
             return 0.0
-    return speed
+    return slope
 
 
 def _with_tails(typical: FloatArray) -> FloatArray:
