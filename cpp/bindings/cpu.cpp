@@ -7,6 +7,8 @@
 #include <limits>
 #include <vector>
 
+#include "bindings/levels.hpp"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -14,15 +16,8 @@
 namespace {
 
 PyObject* levels(PyObject* /*module*/, PyObject* /*arguments*/) {
-#if defined(__x86_64__) && defined(__GNUC__)
-  const bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                  __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  const bool v4 = v3 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl");
-  if (v4) return Py_BuildValue("(sss)", "v4", "v3", "baseline");
-  if (v3) return Py_BuildValue("(ss)", "v3", "baseline");
-#endif
+  if (pmle::bindings::runs_v4()) return Py_BuildValue("(sss)", "v4", "v3", "baseline");
+  if (pmle::bindings::runs_v3()) return Py_BuildValue("(ss)", "v3", "baseline");
   return Py_BuildValue("(s)", "baseline");
 }
 

@@ -31,11 +31,18 @@ REQUESTED_THREADS = int(_SETTING) if _SETTING.isdecimal() else 0
 
 _FOLDER = os.path.dirname(cpu.__file__)
 LEVELS = tuple(name for name in cpu.levels() if os.path.isdir(os.path.join(_FOLDER, name)))
-LEVEL = os.environ.get("PMLE_SIMD") or LEVELS[0]
+LEVEL = os.environ.get("PMLE_SIMD") or (LEVELS or cpu.levels())[0]
 if LEVEL in LEVELS:
     __path__.append(os.path.join(_FOLDER, LEVEL))
 elif not TYPE_CHECKING:
 
     def __getattr__(engine: str) -> None:
         """Fail once an engine is needed, where the command line can report it in one line."""
-        raise ImportError(f"PMLE_SIMD is {LEVEL!r}, but this machine runs only {', '.join(LEVELS)}")
+        if LEVEL not in cpu.levels():
+            runs = ", ".join(cpu.levels())
+            raise ImportError(f"PMLE_SIMD is {LEVEL!r}, but this machine runs only {runs}")
+        asker = "PMLE_SIMD names" if os.environ.get("PMLE_SIMD") else "this processor runs"
+        raise ImportError(
+            f"pmle was built without the instruction set {LEVEL!r}, which {asker}. To build for "
+            "every processor, install it again with: pip install . -C cmake.define.PMLE_LEVELS=all"
+        )
