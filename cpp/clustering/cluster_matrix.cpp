@@ -43,13 +43,12 @@ class Scores {
     for_bands(
         [&](Eigen::Index first, Eigen::Index count) {
           // A band stays in the cache, so a few columns need none of a matrix product's packing.
-          const auto band = table_.middleRows(first, count);
           if (in.cols() > kFewColumns) {
-            out.middleRows(first, count).noalias() = band * in;
+            multiply_rows(table_, in, first, count, out);
             return;
           }
           for (int c = 0; c < in.cols(); ++c)
-            out.col(c).segment(first, count) = band * columns.col(c);
+            out.col(c).segment(first, count) = table_.middleRows(first, count) * columns.col(c);
         },
         in.cols() > kFewColumns ? kTallBand : kBand);
     return out;
@@ -92,7 +91,7 @@ class BlockDenoiser final : public inference::Denoiser {
     if (prior_.weights.size() == 0) refit(observed, gram);
     const VectorXd& u = scores_.loadings;
     const MatrixXd gain = affinities_ / variance_;
-    const inference::Evidence evidence = {u.asDiagonal() * observed * gain,
+    const inference::Evidence evidence = {MatrixXd(u.asDiagonal() * observed) * gain,
                                           gain * gram * affinities_, u.cwiseAbs2(), known_};
     const inference::Posterior found = inference::posterior(prior_, evidence, evidence.factors);
     const Estimates before = std::exchange(marginals_, found.responsibilities);
@@ -118,10 +117,11 @@ class BlockDenoiser final : public inference::Denoiser {
     constexpr double kLeastNoise = 1e-6;  // of the variance of the entries
     const VectorXd& u = scores_.loadings;
     const auto n = static_cast<double>(u.size()), k = static_cast<double>(gram.rows());
-    const VectorXd sizes = (marginals_.transpose() * u.cwiseAbs2()).array() + 1e-9;
+    const VectorXd sizes = (marginals_.transpose() * VectorXd(u.cwiseAbs2())).array() + 1e-9;
     const MatrixXd echo = affinities_ * gram;
+    const MatrixXd estimates = u.asDiagonal() * marginals_;
     const MatrixXd residual =
-        (u.asDiagonal() * marginals_).transpose() * observed - sizes.asDiagonal() * echo;
+        MatrixXd(estimates.transpose() * observed) - sizes.asDiagonal() * echo;
     // The pairs in each block, none of which is on the diagonal.
     MatrixXd pairs = sizes * sizes.transpose();
     pairs.diagonal() -= marginals_.cwiseAbs2().transpose() * u.array().pow(4).matrix();

@@ -1,9 +1,9 @@
 #include "clustering/spectrum.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <numeric>
 
 #include "clustering/ranges.hpp"
+#include "common/eigensolver.hpp"
 
 namespace pmle::clustering {
 namespace {
@@ -116,26 +116,25 @@ void Spectrum::rayleigh_ritz() {
   // of them serves the next filter as a random start.
   const auto lengths = products.diagonal().head(width).array();
   const Eigen::VectorXd units = (lengths > 0).select(lengths.rsqrt(), 0);
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> gram(
-      MatrixXd(units.asDiagonal() * products.topLeftCorner(width, width) * units.asDiagonal()));
-  const Eigen::VectorXd factors = gram.eigenvalues().array().max(1e-10).rsqrt();
-  const MatrixXd white = units.asDiagonal() * gram.eigenvectors() * factors.asDiagonal();
+  const EigenDecomposition gram = eigen_decomposition(
+      units.asDiagonal() * products.topLeftCorner(width, width) * units.asDiagonal());
+  const Eigen::VectorXd factors = gram.values.array().max(1e-10).rsqrt();
+  const MatrixXd white = units.asDiagonal() * gram.vectors * factors.asDiagonal();
   const auto within = [&](const MatrixXd& basis, const MatrixXd& form) {
     return MatrixXd(MatrixXd(basis.transpose()) * MatrixXd(form * basis));
   };
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> ritz(
-      within(white, products.topRightCorner(width, width)));
+  const EigenDecomposition ritz =
+      eigen_decomposition(within(white, products.topRightCorner(width, width)));
   std::vector<int> order(width);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int j) { return size_of(ritz.eigenvalues()[j]); });
-  values_ = ritz.eigenvalues()(order);
-  const MatrixXd rotation = white * MatrixXd(ritz.eigenvectors()(Eigen::all, order));
+  std::ranges::stable_sort(order, std::greater(), [&](int j) { return size_of(ritz.values[j]); });
+  values_ = ritz.values(order);
+  const MatrixXd rotation = white * MatrixXd(ritz.vectors(Eigen::all, order));
   const MatrixXd squares = within(rotation, products.bottomRightCorner(width, width));
   residuals_ = (squares.diagonal() - values_.cwiseAbs2()).cwiseMax(0).cwiseSqrt();
   const Block turn = rotation.cast<float>();
   for_ranges(n, threads_, *monitor_, [&](Eigen::Index first, Eigen::Index count) {
-    images_.middleRows(first, count).noalias() = vectors_.middleRows(first, count) * turn;
+    multiply_rows(vectors_, turn, first, count, images_);
   });
   vectors_.swap(images_);
 }

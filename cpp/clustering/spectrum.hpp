@@ -18,6 +18,12 @@ inline Block large_block(Eigen::Index rows, Eigen::Index columns) {
   return block;
 }
 
+/// `count` rows of out <- left right, from row `first`.
+inline void multiply_rows(const Block& left, const Block& right, Eigen::Index first,
+                          Eigen::Index count, Block& out) {
+  out.middleRows(first, count).noalias() = left.middleRows(first, count) * right;
+}
+
 /// A matrix M that is symmetric under the inner product sum_i metric_i x_i y_i.
 struct Embedding {
   /// The terms of out <- gain M in + shift in + keep out.

@@ -1,5 +1,4 @@
-#include <Eigen/Eigenvalues>
-
+#include "common/eigensolver.hpp"
 #include "diagnostics/structure.hpp"
 
 namespace pmle::diagnostics {
@@ -29,10 +28,9 @@ Skewness gram_skewness(const CentredScores& centred, const NoiseTest& test) {
   // Heavy tails make any skewness.
   if (!implied && peak(entries) > kLargestEntry * std::sqrt(2 * n * dot(entries, entries)) / rows)
     return {};
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower, Eigen::EigenvaluesOnly);
-  const Vector bulk = generated(rows, [&](int k) {
-    return solver.eigenvalues()[std::clamp(k, kSignals, rows - 1 - kSignals)];
-  });
+  const Eigen::VectorXd values = eigenvalues(lower);
+  const Vector bulk =
+      generated(rows, [&](int k) { return values[std::clamp(k, kSignals, rows - 1 - kSignals)]; });
   const double mean = mean_of(bulk), variance = variance_of(bulk);
   // Without noise, the bulk's shape would be that of round-off.
   if (variance <= 1e-12 * dot(entries, entries) / rows) return {};

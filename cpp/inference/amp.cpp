@@ -18,9 +18,10 @@ AmpResult pass_messages(const std::vector<Side>& sides, AmpStart start, const Am
       Block observed = sides[side].product(current.values);
       if (previous.size() > 0) {
         const double echo = options.variance * static_cast<double>(current.values.rows());
-        observed.noalias() -= previous * (echo * current.jacobian.transpose());
+        observed.noalias() -= previous * Eigen::MatrixXd(echo * current.jacobian.transpose());
       }
-      const Eigen::MatrixXd noise = options.variance * current.values.transpose() * current.values;
+      Eigen::MatrixXd noise = current.values.transpose() * current.values;
+      noise *= options.variance;
       Estimate next = sides[side].denoiser->denoise(observed, noise);
       if (!next.values.allFinite() || !next.jacobian.allFinite()) return result;
 

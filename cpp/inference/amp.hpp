@@ -8,7 +8,7 @@
 namespace pmle::inference {
 
 /// One row of r numbers for each of n sites.
-using Block = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Block = Eigen::MatrixXd;
 
 /// What a denoiser makes of its observations.
 struct Estimate {

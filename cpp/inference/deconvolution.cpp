@@ -1,6 +1,5 @@
 #include "inference/deconvolution.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/eigensolver.hpp"
 #include "common/parallel.hpp"
 #include "common/random.hpp"
 
@@ -66,18 +66,18 @@ Scatter scatter(const Sample& sample, const VectorXd& mass, double variance, Vec
 
 /// A root of the covariance that is left once the noise is taken out. Adds its parameters.
 MatrixXd deconvolved(const Scatter& sums, double& parameters) {
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(MatrixXd(sums.squares / sums.noise));
+  const EigenDecomposition spectrum = eigen_decomposition(sums.squares / sums.noise);
   const Index r = sums.squares.rows();
   Index kept = 0;
   for (; kept < r; ++kept) {
-    const double ratio = solver.eigenvalues()[r - 1 - kept];
+    const double ratio = spectrum.values[r - 1 - kept];
     const auto cost = static_cast<double>(r - kept);
     if (!(ratio > 1 && sums.mass * (ratio - 1 - std::log(ratio)) / 2 > cost)) break;
     parameters += cost;
   }
   const VectorXd lengths =
-      ((solver.eigenvalues().tail(kept).array() - 1) * (sums.noise / sums.weight)).sqrt();
-  return solver.eigenvectors().rightCols(kept) * lengths.asDiagonal();
+      ((spectrum.values.tail(kept).array() - 1) * (sums.noise / sums.weight)).sqrt();
+  return spectrum.vectors.rightCols(kept) * lengths.asDiagonal();
 }
 
 void update_prior(const Sample& sample, Covariances covariances, MixtureFit& fit) {
@@ -128,8 +128,8 @@ Split best_split(const Sample& sample, const MixtureFit& fit, Index k, double pe
   part.counts = fit.responsibilities(split.rows, k);
   const double whole = fit_mixture(part, MatrixXd::Ones(part.size(), 1), 2).score(penalty);
 
-  const MatrixXd along =
-      (part.points.rowwise() - fit.prior.means.row(k)) * root.colwise().normalized();
+  const MatrixXd along = MatrixXd(part.points.rowwise() - fit.prior.means.row(k)) *
+                         MatrixXd(root.colwise().normalized());
   const VectorXd radii = along.rowwise().squaredNorm();
   const double typical = radii.dot(part.counts) / part.counts.sum();
   for (const VectorXd& side : {VectorXd(along.rightCols(1)), VectorXd(radii.array() - typical)}) {

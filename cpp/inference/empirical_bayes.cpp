@@ -1,11 +1,13 @@
 #include "inference/empirical_bayes.hpp"
 
-#include <Eigen/Eigenvalues>
+#include <Eigen/Jacobi>
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
 #include <limits>
+
+#include "common/eigensolver.hpp"
 
 namespace pmle::inference {
 
@@ -23,11 +25,10 @@ constexpr Index kLargestJointRank = 16;
 
 /// S^(-1/2), with no direction stretched beyond what rounding allows.
 MatrixXd inverse_root(const MatrixXd& square) {
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(square);
-  const double least = std::max(1e-28 * solver.eigenvalues().maxCoeff(), 1e-200);
+  const EigenDecomposition spectrum = eigen_decomposition(square);
+  const double least = std::max(1e-28 * spectrum.values.maxCoeff(), 1e-200);
   const MatrixXd scaled =
-      solver.eigenvectors() *
-      solver.eigenvalues().cwiseMax(least).array().pow(-0.25).matrix().asDiagonal();
+      spectrum.vectors * spectrum.values.cwiseMax(least).array().pow(-0.25).matrix().asDiagonal();
   return scaled * scaled.transpose();
 }
 
@@ -109,7 +110,7 @@ std::vector<Index> spread_rows(Index n, Index most) {
 
 Estimate EmpiricalBayes::denoise(const Block& observed, const MatrixXd& noise) {
   const MatrixXd whitening = inverse_root(noise);
-  observations_ = MatrixXd(observed) * whitening;
+  observations_ = observed * whitening;
   for (Index k = 0; k < observations_.cols() && null_.size() > 0; ++k)
     observations_.col(k) -= null_.dot(observations_.col(k)) * null_;
   const std::vector<Index> rows = spread_rows(observations_.rows(), kLargestSample);

@@ -55,7 +55,7 @@ Factors estimate_factors(const Rectangular& table, const FactorProblem& problem,
     const auto product = [&, side](const Block& block) {
       monitor.set_progress(products++ / (2.0 * problem.most_rounds));
       const std::vector<double> image = table.times(problem.terms, side, flattened(block), monitor);
-      return Block(as_matrix(image, table.size(side)));
+      return as_matrix(image, table.size(side));
     };
     sides.push_back({product, &denoisers.back()});
   }

@@ -1,8 +1,9 @@
 #include "inference/mixture.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <cmath>
 #include <limits>
+
+#include "common/eigensolver.hpp"
 
 namespace pmle::inference {
 namespace {
@@ -19,10 +20,10 @@ class Axes {
   Axes(const Mixture& prior, Index k, const Evidence& evidence) : evidence_(evidence) {
     if (prior.roots.empty() || prior.roots[k].cols() == 0) return;
     const MatrixXd& root = prior.roots[k];
-    const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(
-        MatrixXd(root.transpose() * evidence.precision * root));
-    directions_ = root * solver.eigenvectors();
-    gains_ = solver.eigenvalues().cwiseMax(0.0);
+    const EigenDecomposition spectrum =
+        eigen_decomposition(root.transpose() * evidence.precision * root);
+    directions_ = root * spectrum.vectors;
+    gains_ = spectrum.values.cwiseMax(0.0);
     pulls_ = directions_.transpose() * (evidence.precision * prior.means.row(k).transpose());
   }
 
@@ -138,7 +139,8 @@ Posterior posterior(const Mixture& prior, const Evidence& evidence, const Vector
     spread.noalias() += offsets.transpose() * MatrixXd(mass.asDiagonal() * offsets);
     const MatrixXd& directions = axes.directions();
     const MatrixXd cross = directions * (offsets.transpose() * mass) * prior.means.row(k);
-    second += directions * spread * directions.transpose() + cross + cross.transpose();
+    second.noalias() += MatrixXd(directions * spread) * directions.transpose();
+    second += cross + cross.transpose();
     offsets.array().colwise() *= shares.col(k).array();
     result.means.noalias() += offsets * directions.transpose();
   }

@@ -16,7 +16,7 @@ struct Mixture {
 
 /// The likelihood exp(b_i . x - w_i x'Ax / 2) of each of n rows.
 struct Evidence {
-  Eigen::MatrixXd fields;           // b, n x r. A `Block` converts to it.
+  Eigen::MatrixXd fields;           // b, n x r.
   Eigen::MatrixXd precision;        // A, r x r, positive semi-definite
   Eigen::VectorXd factors = {};     // w, n, at least 0; empty if all are 1
   std::span<const int> known = {};  // n: the row's component, or -1; empty if none is known

@@ -1,18 +1,12 @@
 #include "parisi/algebra.hpp"
 
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <array>
 #include <cmath>
 
 #include "parisi/pack.hpp"
 
 namespace pmle::parisi {
-
-Spectrum eigen_decomposition(const Matrix& symmetric) {
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
-  return {solver.eigenvalues(), solver.eigenvectors()};
-}
 
 std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& right) {
   const Eigen::LLT<Matrix> factor(symmetric);
@@ -85,7 +79,7 @@ TrustStep trust_step(const Vector& gradient, const Matrix& hessian, double radiu
   if (const auto newton = solve_positive(lifted, -gradient); newton && newton->norm() <= radius) {
     return {*newton, -gradient.dot(newton->col(0)) / 2, 0};
   }
-  const Spectrum spectrum = eigen_decomposition(lifted);
+  const EigenDecomposition spectrum = eigen_decomposition(lifted);
   const Eigen::ArrayXd slopes = inner_products(spectrum.vectors, gradient).array();
   // Measuring curvature from the lowest keeps the smallest denominator exact.
   const double least = std::max(-spectrum.values[0], 0.0);

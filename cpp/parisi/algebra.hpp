@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "common/eigensolver.hpp"
+
 // The few dense factorisations that the solver needs, compiled once.
 namespace pmle::parisi {
 
@@ -13,13 +15,6 @@ using Matrix = Eigen::MatrixXd;
 inline Vector to_vector(const std::vector<double>& values) {
   return Eigen::Map<const Vector>(values.data(), std::ssize(values));
 }
-
-struct Spectrum {
-  Vector values;  // increasing
-  Matrix vectors;
-};
-
-Spectrum eigen_decomposition(const Matrix& symmetric);
 
 /// The solution of symmetric x = right, or nothing if the matrix is not positive definite.
 std::optional<Matrix> solve_positive(const Matrix& symmetric, const Matrix& right);

@@ -12,7 +12,7 @@ constexpr int kNodesPerPanel = 8;
 
 /// Golub and Welsch: the Gauss rule of a measure from its Jacobi matrix.
 void append_rule(const Matrix& jacobi, double mass, double centre, double radius, Law& rule) {
-  const Spectrum spectrum = eigen_decomposition(jacobi);
+  const EigenDecomposition spectrum = eigen_decomposition(jacobi);
   for (Index i = 0; i < jacobi.rows(); ++i) {
     rule.atoms.push_back(centre + radius * spectrum.values[i]);
     rule.weights.push_back(mass * spectrum.vectors(0, i) * spectrum.vectors(0, i));
