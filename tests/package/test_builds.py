@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -33,6 +34,28 @@ def test_every_instruction_set_gives_the_same_answers():
     answers = list(map(answers_at, _native.LEVELS))
     for answer in answers:
         assert answer == pytest.approx(answers[0], abs=2e-7)
+
+
+@pytest.mark.parametrize(
+    ("runs", "chosen", "cause"),
+    [
+        ("older", "", "without the instruction set 'older', which this processor runs.*LEVELS=all"),
+        ("older", "older", "without the instruction set 'older', which PMLE_SIMD names"),
+        ("baseline", "v4", "PMLE_SIMD is 'v4', but this machine runs only baseline"),
+    ],
+)
+def test_a_build_that_cannot_run_is_not_loaded(runs, chosen, cause):
+    code = f"""
+import importlib, pmle._native as native
+native.cpu.levels = lambda: ({runs!r},)
+importlib.reload(native)
+from pmle._native import tensor
+"""
+    variables = {**os.environ, "PMLE_SIMD": chosen}
+    run = subprocess.run(
+        [sys.executable, "-c", code], env=variables, capture_output=True, text=True
+    )
+    assert re.search(f"ImportError: .*{cause}", run.stderr)
 
 
 def test_idle_threads_spin_briefly_and_the_environment_is_left_alone():
