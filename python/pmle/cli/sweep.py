@@ -87,7 +87,7 @@ def run(arguments: argparse.Namespace) -> Report:
         if arguments.scheduler is not None:
             if find_spec("distributed") is None:
                 raise ImportError(
-                    "--scheduler needs Dask; install it with: pip install 'pmle[cluster]'"
+                    "--scheduler needs Dask; install it with: pip install 'pmle[dask]'"
                 )
             from distributed import Client
 
