@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import pmle
-from harness import Case, command, report
+from harness import Case, command, growing, report, threaded
 from pmle import (
     OrderParameter,
     cascade_functional,
@@ -81,18 +81,17 @@ def sampling_cases() -> Iterator[Case]:
             "sample_overlaps": partial(sample_overlaps, three, **common),
         }
         for name, call in calls.items():
-            yield Case(
-                f"{name}, 3 levels, 1,000 trees, L = {cold or np.inf:g}",
-                partial(call, threads=1),
-                two_threads=partial(call, threads=2),
-                ten_times=partial(call, threads=1, states=2560),
-            )
+            title = f"{name}, 3 levels, 1,000 trees, L = {cold or np.inf:g}"
+            yield threaded(title, call, ten_times=partial(call, states=2560))
     one = partial(sample_cascade, three, 8, states=1000)
     yield Case(
         "sample_cascade, 2,000 states, 100 sites",
         partial(one, sites=100),
         ten_times=partial(one, sites=1000),
     )
+    pairs = (np.random.default_rng(0).integers(1000, size=(2, count)) for count in (10**4, 10**5))
+    tree = one(sites=1)
+    yield growing("Cascade.overlaps, 10,000 pairs", lambda ends: tree.overlaps(*ends), *pairs)
 
 
 def cases() -> Iterator[Case]:
@@ -107,12 +106,7 @@ def cases() -> Iterator[Case]:
         yield Case(f"gamma_limit, {name}", partial(pmle.gamma_limit, *arguments))
     task = pmle.Task(pmle.Gaussian(1.5), pmle.Gaussian(1.5), SIGNS, SPINS)
     for n in (None, 1000):
-        yield Case(
-            f"verify, +-1, n = {n}",
-            partial(pmle.verify, task, n, threads=1),
-            two_threads=partial(pmle.verify, task, n, threads=2),
-        )
-    yield Case("pmle verify --no-search", command("verify", "--snr", "1.5", "--no-search"))
+        yield threaded(f"verify, +-1, n = {n}", partial(pmle.verify, task, n))
     yield Case("pmle verify", command("verify", "--snr", "1.5"), full_only=True)
 
 

@@ -1,6 +1,7 @@
-"""Times `cluster` on planted graphs against regularised spectral clustering, Leiden and NetworKit.
+"""Times `cluster`, alone and against regularised spectral clustering, Leiden and NetworKit.
 
-python bench/clustering.py [--full]       times; --full adds 1e6 nodes
+python bench/clustering.py                each kind of data, and the result's methods
+python bench/clustering.py peers          planted graphs; --full adds 1e6 nodes
 python bench/clustering.py accuracy       planted graphs and dense matrices, against their limits
 python bench/clustering.py choice         the chosen k
 
@@ -10,24 +11,76 @@ number of groups, so each of those is scored as its commonest true group.
 
 import itertools
 import sys
-import time
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.stats import contingency, gmean
 from threadpoolctl import threadpool_limits
 
 import pmle
-from graph_problems import accuracy, planted, spectral
-from harness import full_run, seconds
+from graph_problems import accuracy, adjacency, planted, spectral
+from harness import Case, clock, full_run, growing, report, seconds, threaded
+from search_problems import goe
 
 # Nodes, k, mean degree and snr.
 GRAPHS = [
     (100_000, *rest) for rest in ((2, 5, 1.3), (5, 10, 1.3), (5, 10, 3), (20, 20, 1.3), (10, 15, 6))
 ]
 LARGE_GRAPHS = [(1_000_000, 5, 10, 3)]
+
+
+def triangles(n: int) -> sparse.csr_array:
+    """Ten nearest neighbours among random points in space: like real networks, no block model."""
+    points = np.random.default_rng(n).standard_normal((n, 3))
+    neighbours = KDTree(points).query(points, 11)[1][:, 1:]
+    return (adjacency(n, np.repeat(np.arange(n), 10), neighbours.ravel()) > 0) * 1.0
+
+
+def blobs(n: int, columns: int) -> np.ndarray:
+    generator = np.random.default_rng(n)
+    centres = generator.normal(0, 3 / columns**0.5, (4, columns))
+    return centres[generator.integers(4, size=n)] + generator.standard_normal((n, columns))
+
+
+def dense_blocks(n: int) -> np.ndarray:
+    groups = np.arange(n) % 4
+    return goe(n) + 10 / n * (groups[:, None] == groups)
+
+
+def cases() -> Iterator[Case]:
+    graphs = [planted(n, 12, 3, shares=[1, 1, 2, 3])[0] for n in (10_000, 100_000)]
+    inputs = {
+        "a planted graph of 10,000 nodes": graphs,
+        "a random graph of 10,000 nodes": [planted(n, 12, 0)[0] for n in (10_000, 100_000)],
+        "a graph of 1000 points' neighbours": [triangles(n) for n in (1000, 10_000)],
+        "a matrix, N = 600": [dense_blocks(n) for n in (600, 1900)],
+        "distances, N = 600": [cdist(x, x) for x in (blobs(n, 20) for n in (600, 1900))],
+        "a table, 2000 x 10": [blobs(n, 10) for n in (2000, 20_000)],
+        "a table, 500 x 300": [blobs(n, 300) for n in (500, 5000)],
+    }
+    for name, (small, large) in inputs.items():
+        for k in (4, None):
+            run, larger = (partial(pmle.cluster, data, k) for data in (small, large))
+            yield threaded(f"cluster, {name}, k = {k}", run, ten_times=larger)
+        found = pmle.cluster(small, 4)
+        yield threaded(f"Clustering.check, {name}", found.check)
+    yield growing("Clustering.classify, 500 x 300", found.classify, small, large)
+    results = [pmle.cluster(graph, 4) for graph in graphs]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, call in {
+            "Clustering.summary": pmle.Clustering.summary,
+            "Clustering.groups": pmle.Clustering.groups,
+            "Clustering.errors": lambda result: result.errors(result.labels),
+            "Clustering.to_frame": pmle.Clustering.to_frame,
+            "Clustering.to_csv": lambda result: result.to_csv(Path(folder) / "groups.csv"),
+        }.items():
+            yield growing(f"{name}, 10,000 nodes", call, *results)
 
 
 def leiden(graph: sparse.csr_array) -> Callable[[], np.ndarray]:
@@ -68,9 +121,9 @@ def times(graphs: list[tuple[int, int, int, float]]) -> None:
         }
         for peer, score in peers.items():
             with threadpool_limits(1):
-                start = time.perf_counter()
+                start = clock()
                 found = peer()
-            row.append((time.perf_counter() - start) / one)
+            row.append((clock() - start) / one)
             cells.append(f"{score(found, groups):.1%}, {row[-1]:.1f}x")
         ratios.append([*row, one / two])
         print(
@@ -131,5 +184,7 @@ if __name__ == "__main__":
         accuracies()
     elif "choice" in sys.argv:
         choices()
-    else:
+    elif "peers" in sys.argv:
         times(GRAPHS + LARGE_GRAPHS * full_run())
+    else:
+        report(cases())

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from scipy import special, stats
 
 import pmle
-from harness import Case, command, report
+from harness import Case, command, growing, report, threaded
 from pmle import (
     assess,
     bayes,
@@ -118,14 +118,9 @@ def sweep_cases(folder: Path) -> Iterator[Case]:
     simulate = partial(
         pmle.sweep, likelihood, {"snr": np.linspace(1.2, 2, 16)}, simulate=1000, trials=2
     )
-    yield Case(
-        "sweep, 16 x 2 trials at N = 1000",
-        partial(simulate, threads=1),
-        two_threads=partial(simulate, threads=2),
-    )
+    yield threaded("sweep, 16 x 2 trials at N = 1000", simulate)
     for name, words in {
-        "pmle sweep, 26 points": ["--vary", "snr=0.5:3:26"],
-        "... with --out and --plot": [
+        "pmle sweep, 26 points, with --out and --plot": [
             "--vary=snr=0.5:3:26",
             f"--out={folder}/a.csv",
             f"--plot={folder}/a.png",
@@ -135,6 +130,18 @@ def sweep_cases(folder: Path) -> Iterator[Case]:
         yield Case(name, command("sweep", *words))
     yield Case("plots.phase_diagram", drawing(plots.phase_diagram, frame))
     yield Case("plots.accuracy", drawing(plots.accuracy, frame.query("rho == 1")))
+
+
+def design_cases() -> Iterator[Case]:
+    degrees = 5 + 5 * np.random.default_rng(0).pareto(2.5, 2000)
+    for name, options in {"even": (), "70:30, Pareto degrees": ((0.7, 0.3), degrees)}.items():
+        # A new design for each call, so that nothing is timed from a cache.
+        design = partial(pmle.GraphDesign, 2000, 0.012, 0.004, *options)
+        yield Case(f"GraphDesign.predict, {name}", lambda design=design: design().predict())
+        yield Case(f"GraphDesign.required_nodes, {name}", lambda d=design: d().required_nodes(0.05))
+        yield Case(f"GraphDesign.required_edges, {name}", lambda d=design: d().required_edges(0.05))
+    designs = (pmle.GraphDesign(n, 15 / n, 5 / n) for n in (10**4, 10**5))
+    yield growing("GraphDesign.sample, 10,000 nodes", pmle.GraphDesign.sample, *designs)
 
 
 def drawing(plot: Callable[..., object], *inputs: object) -> Callable[[], object]:
@@ -149,6 +156,7 @@ def drawing(plot: Callable[..., object], *inputs: object) -> Callable[[], object
 def cases() -> Iterator[Case]:
     yield from baseline_cases()
     yield from decision_cases()
+    yield from design_cases()
     with tempfile.TemporaryDirectory() as folder:
         yield from sweep_cases(Path(folder))
     task = likelihood(1.5)
@@ -157,10 +165,12 @@ def cases() -> Iterator[Case]:
     yield Case("plots.order_parameter", drawing(plots.order_parameter, task.predict()))
     small, large = (drawing(plots.sorted_matrix, *task.sample(n)) for n in (400, 4000))
     yield Case("plots.sorted_matrix, N = 400", small, ten_times=large)
-    yield Case("pmle predict", command("predict", "--snr", "1.5"))
+    groups = pmle.cluster(task.sample(400)[0], 2)
+    yield Case("plots.affinities", drawing(plots.affinities, groups))
+    table = pmle.factorize(pmle.TableDesign(0.2, task.signal, task.signal).sample(1000, 500)[0], 2)
+    yield Case("plots.factors, 1000 x 500", drawing(plots.factors, table))
+    yield Case("plots.singular_values, 1000 x 500", drawing(plots.singular_values, table))
     yield Case("pmle predict --simulate 2500", command("predict", "--snr=1.5", "--simulate=2500"))
-    scipy_law = command("predict", "--snr=2", "--model=t:3", "--loss=huber:1")
-    yield Case("pmle predict, with a SciPy law", scipy_law)
 
 
 if __name__ == "__main__":

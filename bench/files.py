@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import io, sparse
 
 import pmle
-from harness import Case, command, full_run, report
+from harness import Case, full_run, report
 
 
 def bare_edges(path: Path, **options: Any) -> sparse.csr_array:
@@ -33,7 +33,8 @@ def with_comments(path: Path) -> Path:
 
 
 def reading(name: str, path: Path, baseline: Any, **options: Any) -> Case:
-    return Case(name, partial(pmle.read_matrix, path), baseline=partial(baseline, path, **options))
+    ours, theirs = partial(pmle.read_matrix, path), partial(baseline, path, **options)
+    return Case(f"read_matrix, {name}", ours, theirs)
 
 
 def edge_cases(folder: Path, m: int) -> Iterator[Case]:
@@ -70,7 +71,7 @@ def table_cases(folder: Path, n: int) -> Iterator[Case]:
     yield reading(f"CSV with names, N = {n}", path, pd.read_csv, index_col=0)
     yield reading("the same, with comments", with_comments(path), pd.read_csv, comment="#")
     yield Case(
-        "the same, by read_table", partial(pmle.read_table, path), partial(pd.read_csv, path)
+        "read_table, the same CSV", partial(pmle.read_table, path), partial(pd.read_csv, path)
     )
     np.save(array := folder / "array.npy", Y)
     yield reading(f".npy, N = {n}", array, np.load)
@@ -81,7 +82,6 @@ def cases() -> Iterator[Case]:
         folder = Path(name)
         nx.write_edgelist(nx.karate_club_graph(), club := folder / "club.txt")
         yield reading("78 edges", club, nx.read_edgelist)
-        yield Case("pmle fit, 78 edges", command("fit", str(club)))
         yield from edge_cases(folder, 10**7 if full_run() else 10**6)
         yield from table_cases(folder, 5200 if full_run() else 1000)
 

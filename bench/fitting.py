@@ -4,7 +4,7 @@ The baseline of a fit is the bare search on the same matrix, so its ratio shows 
 """
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 import pmle
-from harness import Case, command, full_run, report
+from harness import Case, command, full_run, growing, report, threaded
 
 SIGNS, TERNARY, BOX = pmle.Finite([-1, 1]), pmle.Finite([-1, 0, 1]), pmle.Interval(-1, 1)
 SQUARES, HUBER = pmle.Gaussian(2), pmle.Huber(2, 1)
@@ -44,12 +44,6 @@ def spiked(n: int) -> np.ndarray:
 def with_holes(Y: np.ndarray) -> np.ndarray:
     upper = np.triu(np.random.default_rng(0).random(Y.shape, np.float32) < 0.3, 1)
     return np.where(upper | upper.T, np.nan, Y)
-
-
-def threaded(
-    name: str, call: Callable[..., object], **columns: Callable[[], object] | None
-) -> Case:
-    return Case(name, partial(call, threads=1), two_threads=partial(call, threads=2), **columns)
 
 
 def fit_case(
@@ -111,18 +105,18 @@ def result_cases(folder: Path) -> Iterator[Case]:
     small, large = spiked(200), spiked(2000)
     fits = pmle.fit(small), pmle.fit(large)
     for name, call in {
-        "check": lambda found: found.check(threads=1),
-        "summary": pmle.Fit.summary,
-        "groups": pmle.Fit.groups,
-        "to_series": pmle.Fit.to_series,
-        "to_frame": pmle.Fit.to_frame,
-        "to_csv": lambda found: found.to_csv(folder / "out.csv"),
-        "errors": lambda found: found.errors(found.x),
-        "cosine": lambda found: found.cosine(found.x),
+        "Fit.check": lambda found: found.check(threads=1),
+        "Fit.summary": pmle.Fit.summary,
+        "Fit.groups": pmle.Fit.groups,
+        "Fit.to_series": pmle.Fit.to_series,
+        "Fit.to_frame": pmle.Fit.to_frame,
+        "Fit.to_csv": lambda found: found.to_csv(folder / "out.csv"),
+        "Fit.errors": lambda found: found.errors(found.x),
+        "Fit.cosine": lambda found: found.cosine(found.x),
     }.items():
-        yield Case(f"Fit.{name}, N = 200", partial(call, fits[0]), ten_times=partial(call, fits[1]))
+        yield growing(f"{name}, N = 200", call, *fits)
     ascend = partial(pmle.gradient_ascent, loss=SQUARES, threads=1)
-    yield Case("gradient_ascent, N = 200", partial(ascend, small), ten_times=partial(ascend, large))
+    yield growing("gradient_ascent, N = 200", ascend, small, large)
     yield Case("Ascent.cosines, N = 2000", partial(ascend(large).cosines, fits[1].x))
 
 
@@ -151,8 +145,6 @@ def cases() -> Iterator[Case]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         yield from result_cases(folder)
-        nx.write_edgelist(nx.karate_club_graph(), club := folder / "club.txt")
-        yield Case("pmle fit, 78 edges", command("fit", str(club)))
         yield from command_cases(folder, 1000)
         if full_run():  # even the inputs of these take long to build
             yield from large_fits(6000)

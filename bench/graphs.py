@@ -1,19 +1,16 @@
 """Times the default fit of planted graphs against regularised spectral clustering.
 
-`--full` adds 1e6 nodes, through Python and the command line, and then 1e7 nodes.
+`--full` adds 1e6 and 1e7 nodes.
 """
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import pmle
-from graph_problems import accuracy, planted, planted_edges, spectral
-from harness import Case, command, full_run, report
+from graph_problems import accuracy, planted, spectral
+from harness import Case, full_run, report, threaded
 
 DEGREE, SNR = 10, 3
 
@@ -26,7 +23,7 @@ def default_fit(n: int) -> Iterator[Case]:
     if peer:
         scores += f", spectral {accuracy(peer(), groups):.1%}"
     name = f"fit, {n:,} nodes ({scores})"
-    yield Case(name, partial(run, threads=1), peer, partial(run, threads=2))
+    yield threaded(name, run, peer)
     if peer:
         yield Case(f"Fit.check, {n:,} nodes", partial(found.check, threads=1))
 
@@ -48,26 +45,15 @@ def other_calls(n: int) -> Iterator[Case]:
         "Task.sample": partial(task.sample, n, sparse=True),
     }
     for name, call in calls.items():
-        yield Case(f"{name}, {n:,} nodes", partial(call, threads=1), None, partial(call, threads=2))
-
-
-def command_line(n: int) -> Iterator[Case]:
-    sources, targets, _ = planted_edges(n, DEGREE, SNR)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "edges.txt"
-        pd.DataFrame({"u": sources, "v": targets}).to_csv(path, sep=" ", header=False, index=False)
-        one, two = (command("fit", str(path), "--threads", threads) for threads in "12")
-        yield Case(f"pmle fit edges.txt, {n:,} nodes", one, two_threads=two)
+        yield threaded(f"{name}, {n:,} nodes", call)
 
 
 def cases() -> Iterator[Case]:
     for n in (2000, 20_000, 100_000):
         yield from default_fit(n)
     yield from other_calls(20_000)
-    yield from command_line(100_000)
     if full_run():
         yield from default_fit(1_000_000)
-        yield from command_line(1_000_000)
         yield from default_fit(10_000_000)
 
 

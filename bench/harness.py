@@ -1,17 +1,24 @@
 """What every benchmark script shares: a case, how it is timed, and how it is printed."""
 
 import argparse
+import os
+import resource
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-_BUDGET_SECONDS = 0.5
+_BUDGET_SECONDS = 0.15
 _MAX_REPEATS = 25
-_LONG_SECONDS = 5.0
+_LONG_SECONDS = 1.0
+# run_all.py sets these from --cpu and --only.
+_CPU = bool(os.environ.get("PMLE_BENCH_CPU"))
+_ONLY = os.environ.get("PMLE_BENCH_ONLY", "")
 
 
 @dataclass(frozen=True)
@@ -26,21 +33,49 @@ class Case:
     full_only: bool = False  # too long for a quick run
 
 
-def command(*words: str) -> Callable[[], object]:
+def threaded(
+    name: str,
+    call: Callable[..., object],
+    baseline: Callable[[], object] | None = None,
+    ten_times: Callable[..., object] | None = None,
+) -> Case:
+    """The case of a call that takes `threads`, as `ten_times` must too."""
+    larger = ten_times and partial(ten_times, threads=1)
+    return Case(name, partial(call, threads=1), baseline, partial(call, threads=2), larger)
+
+
+def growing(name: str, call: Callable[[Any], object], small: object, large: object) -> Case:
+    """The case of a call on one input, and on another of ten times the size."""
+    return Case(name, partial(call, small), ten_times=partial(call, large))
+
+
+def python(*words: str | Path) -> Callable[[], object]:
+    """A run of a new interpreter."""
+    return partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True)
+
+
+def command(*words: str | Path) -> Callable[[], object]:
     """A run of the command line, start-up included."""
-    line = [sys.executable, "-m", "pmle", *words]
-    return lambda: subprocess.run(line, check=True, capture_output=True)
+    return python("-m", "pmle", *words)
+
+
+def clock() -> float:
+    """Wall time; or with --cpu, the processor time of this process and its children."""
+    if not _CPU:
+        return time.perf_counter()
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def seconds(run: Callable[[], object]) -> float:
-    """The median wall time. Unless a call is long it is repeated, and its cold run is dropped."""
+    """The median time. Unless a call is long it is repeated, and its cold run is dropped."""
     times: list[float] = []
     while len(times) < _MAX_REPEATS and sum(times[1:]) < _BUDGET_SECONDS:
         if times and times[0] > _LONG_SECONDS:
             break
-        start = time.perf_counter()
+        start = clock()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times[1:] or times)
 
 
@@ -71,7 +106,7 @@ def report(cases: Iterable[Case]) -> None:
     print("| Case | ms | Baseline / ours | Added MB | 10x size / 1x | Gain of 2 threads |")
     print("|---|--:|--:|--:|--:|--:|")
     for case in cases:
-        if case.full_only and not full_run():
+        if (case.full_only and not full_run()) or _ONLY not in case.name:
             continue
         ours, megabytes = _seconds_and_megabytes(case.run)
         cells = [
@@ -80,6 +115,6 @@ def report(cases: Iterable[Case]) -> None:
             f"{seconds(case.baseline) / ours:.1f}" if case.baseline else "",
             "" if megabytes is None else f"{megabytes:.0f}",
             f"{seconds(case.ten_times) / ours:.1f}" if case.ten_times else "",
-            f"{ours / seconds(case.two_threads):.2f}" if case.two_threads else "",
+            f"{ours / seconds(case.two_threads):.2f}" if case.two_threads and not _CPU else "",
         ]
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import differentiate, integrate, special, stats
 
-from harness import Case, report
+from harness import Case, growing, report
 from pmle import (
     Additive,
     Bernoulli,
@@ -99,7 +99,7 @@ def _model_cases() -> Iterator[Case]:
     y, more = generator.standard_t(3, 10**5), generator.standard_t(3, 10**6)
     user = Likelihood(_lorentz)
     yield Case(
-        "score of a user's function, 10^5 outcomes",
+        "Model.score of a user's function, 10^5 outcomes",
         partial(user.score, y),
         lambda: differentiate.derivative(lambda w, y: _lorentz(y, w), 0.0, args=(y,)),
         ten_times=partial(user.score, more),
@@ -117,12 +117,12 @@ def _model_cases() -> Iterator[Case]:
     ]
     for model in laws:
         name = type(model).__name__
-        yield Case(f"{name}.sample, 10^6 outcomes", partial(model.sample, w, generator))
+        yield Case(f"Model.sample, {name}, 10^6 outcomes", partial(model.sample, w, generator))
     for model in (*laws, Huber(1, 1), Quadratic(2)):
         source = model if model in laws else laws[0]
         y = source.sample(w[: 10**5], generator)
         yield Case(
-            f"{type(model).__name__}: g, g' and g'', 10^5 outcomes",
+            f"g, Model.derivative and Model.curvature, {type(model).__name__}, 10^5 outcomes",
             lambda g=model, y=y: (g(y, w[: y.size]), g.derivative(y, w[: y.size]), g.curvature(y)),
         )
 
@@ -137,15 +137,11 @@ def _signal_and_space_cases() -> Iterator[Case]:
         "Interval.project": Interval(-1, 1).project,
     }
     for name, call in calls.items():
-        yield Case(f"{name}, 10^5 entries", partial(call, small), ten_times=partial(call, large))
+        yield growing(f"{name}, 10^5 entries", call, small, large)
     for law in (stats.beta(2, 3), stats.poisson(1000)):
         yield Case(f"Signal.from_scipy, {law.dist.name}", partial(Signal.from_scipy, law))
     draw = Signal(small[: 10**4]).sample
-    yield Case(
-        "Signal.sample, 10^4 atoms, 10^4 entries",
-        partial(draw, 10**4),
-        ten_times=partial(draw, 10**5),
-    )
+    yield growing("Signal.sample, 10^4 atoms, 10^4 entries", draw, 10**4, 10**5)
 
 
 def _estimate_cases() -> Iterator[Case]:

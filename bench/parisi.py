@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import pmle
-from harness import Case, report
+from harness import Case, growing, report, threaded
 from pmle import Finite, Interval, Signal
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -34,10 +34,13 @@ def likelihood(snr: float) -> tuple[float, ...]:
 def cases() -> Iterator[Case]:
     for name, case in CASES.items():
         baseline = partial(numpy_solver.solve, *case[:3]) if name in WITH_BASELINE else None
-        yield Case(f"solve {name}", partial(pmle.psi, *case[:3], **case.options), baseline)
+        yield Case(f"solve or psi, {name}", partial(pmle.psi, *case[:3], **case.options), baseline)
     yield Case("solve sk, tol 1e-10", partial(pmle.solve, NOISE, SIGNS, SPINS, tol=1e-10))
-    yield Case("certificate sk, width 1e-8", lambda: pmle.spin_glass().certificate(1e-8))
-    yield Case("certificate 3-spin", lambda: pmle.spin_glass({3: 0.5}).certificate())
+    yield Case(
+        "Prediction.certificate, spin_glass, width 1e-8",
+        lambda: pmle.spin_glass().certificate(1e-8),
+    )
+    yield Case("Prediction.certificate, 3-spin", lambda: pmle.spin_glass({3: 0.5}).certificate())
     yield Case("profile", partial(pmle.profile, *CASES["sparse_above_jump"][:3]))
     for values in ([-1, 0, 1], [-100, -1, 0, 1, 30]):
         run = partial(pmle.solve, likelihood(2), Signal.bernoulli(0.5), Finite(values), "auto")
@@ -78,9 +81,8 @@ def cases() -> Iterator[Case]:
                 partial(pmle.solve, *problem),
             )
     surface = partial(pmle.landscape, *CASES["ternary_mle"][:3])
-    yield Case(
-        "landscape 41 x 41", partial(surface, threads=1), two_threads=partial(surface, threads=2)
-    )
+    yield threaded("landscape 41 x 41", surface)
+    yield Case("domain", partial(pmle.domain, Signal.uniform(), BOX))
     region = pmle.domain(Signal.uniform(), BOX)
     yield Case("Domain.boundary", lambda: region.boundary)
     yield Case("Domain.overlap_range", partial(region.overlap_range, 0.4))
@@ -89,9 +91,15 @@ def cases() -> Iterator[Case]:
     gamma, problem = found.order_parameter, CASES["ternary_mle"][:3]
     yield Case("parisi_functional", lambda: pmle.parisi_functional(gamma, *problem).value)
     run, larger = (partial(found.functional().phi, 0.1, drawn[:count]) for count in (1000, 10_000))
-    yield Case("phi at 1000 fields", run, ten_times=larger)
-    yield Case("local-field law", found.functional().local_field_law)
-    yield Case("joint law", found.joint_law)
+    yield Case("ParisiFunctional.phi at 1000 fields", run, ten_times=larger)
+    functional = found.functional()
+    yield Case("Prediction.functional", found.functional)
+    yield Case("Prediction.joint_law", found.joint_law)
+    yield Case("Prediction.local_field_density", found.local_field_density)
+    yield Case("ParisiFunctional.local_field_law", functional.local_field_law)
+    yield Case("ParisiFunctional.replicon", partial(functional.replicon, 0.1))
+    yield Case("ParisiFunctional.witness", functional.witness)
+    yield growing("ParisiFunctional.joint_law, 64 bins", functional.joint_law, 64, 640)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ Usage: python bench/rows.py [cost] [tasks] [graphs] [check] [laws]. The default 
 import importlib
 import math
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import numpy as np
 from scipy import stats
 
 import pmle
+from harness import Case, growing, report
 from pmle import L1, Finite, Gaussian, Interval, Poisson, RowClass, Signal, Task
 
 SIGNS, SPINS, TERNARY = Signal.rademacher(), Finite([-1, 1]), Finite([-1, 0, 1])
@@ -58,15 +58,6 @@ TASKS = {
 }
 
 
-def seconds(call: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def solve_for(degrees: np.ndarray, null: Any) -> pmle.Prediction:
     return pmle.solve((4, 4, 0, 0), UNEQUAL, SPINS, rows=pmle.uneven_degrees(degrees), null=null)
 
@@ -75,27 +66,35 @@ def show(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|")
 
 
-def cost() -> None:
+def cases() -> Iterator[Case]:
     two = [RowClass(0.5, (2, 2, 2)), RowClass(0.5, (0.5, 0.5, 0.5))]
     for b, signal, space in (
         (2.25, SIGNS, SPINS),
         (16, SPARSE, TERNARY),
         (16, SPARSE, Interval(-1, 1)),
     ):
-        one, both = (
-            seconds(partial(pmle.solve, (b, b, b, 0), signal, space, rows=rows), 20)
-            for rows in (None, two)
-        )
-        print(f"{space}: {1e3 * one:.1f} ms, and two classes take {both / one:.1f} times that")
+        one = partial(pmle.solve, (b, b, b, 0), signal, space)
+        yield Case(f"solve, two classes on {space} (baseline: one)", partial(one, rows=two), one)
+    for name, task in TASKS.items():
+        yield Case(f"Task.predict, {name}", task.predict)
     generator = np.random.default_rng(0)
+    scales = generator.uniform(0.2, 1, 10**6)
+    for name, rows in {
+        "uneven_noise": pmle.uneven_noise,
+        "uneven_missingness": pmle.uneven_missingness,
+        "uneven_degrees": pmle.uneven_degrees,
+    }.items():
+        yield growing(f"{name}, 100,000 rows", rows, scales[: 10**5], scales)
+    yield Case("side_information", partial(pmle.side_information, FIVE, 0.7, 0.1))
     sequences = {
         "Poisson": generator.poisson(10, 10**6),
         "Pareto 1.5": (5 + 5 * generator.pareto(1.5, 10**6)).astype(int),
         "lognormal, all distinct": generator.lognormal(0, 1, 10**6),
     }
     for name, degrees in sequences.items():
-        known, fitted = (seconds(partial(solve_for, degrees, null), 2) for null in (None, "degree"))
-        print(f"a million degrees, {name}: {known:.2f} s, or {fitted:.2f} s with the degree null")
+        for null in (None, "degree"):
+            title = f"solve, a million degrees, {name}, null = {null}"
+            yield Case(title, partial(solve_for, degrees, null))
 
 
 def tasks(n: int = 2000, trials: int = 24) -> None:
@@ -169,7 +168,7 @@ def laws(count: int = 1000) -> None:
 
 if __name__ == "__main__":
     parts: dict[str, Callable[[], None]] = {
-        "cost": cost,
+        "cost": lambda: report(cases()),
         "tasks": tasks,
         "graphs": graphs,
         "check": check,

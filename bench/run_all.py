@@ -1,70 +1,89 @@
-"""Times every public call, the command line and the C++ kernels, and prints Markdown tables.
+"""Times every public call, command and C++ binary, and prints Markdown tables.
 
-Usage: python bench/run_all.py [--full]. --full adds the long cases, N = 20,000 among them.
+tests/package/test_benchmarks.py fails if a public call or a command has no row here.
 """
 
-import importlib.util
+import argparse
 import os
 import platform
 import subprocess
 import sys
-import tempfile
+import time
 from pathlib import Path
 
-from harness import full_run, seconds
 from pmle import _native
 
-FOLDER = Path(__file__).parent
-SCRIPTS = (
-    "parisi",
-    "cascades",
-    "search",
-    "models",
-    "fitting",
-    "graphs",
-    "clustering",
-    "tables",
-    "files",
-    "tasks",
-    "rows",
-    "decisions",
-    "tensors",
-)
+FOLDER = Path(__file__).resolve().parent
+BUILD = FOLDER.parent / "build" / "bench"
+# Each section's script and its arguments. The last section, "binaries", is of the C++ programs.
+SECTIONS = {
+    "small_calls": "small_calls.py",
+    "commands": "commands.py",
+    "parisi": "parisi.py",
+    "rows": "rows.py",
+    "cascades": "cascades.py",
+    "models": "models.py",
+    "tasks": "tasks.py",
+    "decisions": "decisions.py",
+    "search": "search.py",
+    "fitting": "fitting.py",
+    "graphs": "graphs.py",
+    "clustering": "clustering.py",
+    "clustering_peers": "clustering.py peers",
+    "tables": "tables.py",
+    "table_methods": "table_methods.py",
+    "files": "files.py",
+    "tensors": "tensors.py",
+}
+# These take minutes, so they run only when they are named, or with --full.
+LONG_SECTIONS = {"search_peers": "search_peers.py"}
 SEARCH_SIZES = ("10", "250", "2500")
-PEERS = ("openjij", "simulated_bifurcation")
 
 
-def section(title: str, *command: str | Path) -> None:
-    print(f"\n## {title}\n", flush=True)
-    # Cases that are meant for one thread must not borrow the BLAS's.
-    variables = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PMLE_PROGRESS": "0"}
-    subprocess.run(command, check=True, env=variables)
+def commands(section: str, full: list[str]) -> list[list[str | Path]]:
+    if section != "binaries":
+        script, *words = (SECTIONS | LONG_SECTIONS)[section].split()
+        return [[sys.executable, FOLDER / script, *words, *full]]
+    configure = ["-S", FOLDER.parent, "-B", BUILD, f"-DPython_EXECUTABLE={sys.executable}"]
+    for arguments in (configure, ["--build", BUILD, "--parallel", str(os.cpu_count())]):
+        subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
+    binaries = sorted(BUILD.glob("bench_*"))
+    return [[path, *(SEARCH_SIZES if "search" in path.name else full)] for path in binaries]
 
 
-def import_seconds(code: str) -> float:
-    return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True))
+def main() -> int:
+    names = [*SECTIONS, "binaries", *LONG_SECTIONS]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(names))
+    parser.add_argument("--full", action="store_true", help="add the long cases and sections")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose names hold it")
+    parser.add_argument("--cpu", action="store_true", help="use processor time, on a busy machine")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.sections if name not in names]:
+        parser.error(f"there is no section {unknown[0]}; choose from {', '.join(names)}")
 
-
-def main() -> None:
-    print(f"# {platform.machine()}, {os.cpu_count()} cores, build {_native.LEVEL}\n")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    numpy = import_seconds("import numpy")
-    for code in ("import pmle", "from pmle import solve", "from pmle import Task, fit"):
-        print(f"- `{code}` takes {import_seconds(code) / numpy:.2f} times `import numpy`")
-    full = ["--full"] if full_run() else []
-    for script in SCRIPTS:
-        section(f"bench/{script}.py", sys.executable, FOLDER / f"{script}.py", *full)
-    if all(importlib.util.find_spec(peer) for peer in PEERS):
-        section("bench/search_peers.py", sys.executable, FOLDER / "search_peers.py")
-    else:
-        print('\nThe peers were left out: install them with pip install ".[bench]"')
-    with tempfile.TemporaryDirectory() as build:
-        configure = ["-S", FOLDER.parent, "-B", build, f"-DPython_EXECUTABLE={sys.executable}"]
-        for arguments in (configure, ["--build", build, "--parallel", str(os.cpu_count())]):
-            subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
-        for binary in sorted(Path(build).glob("bench_*")):
-            section(binary.name, binary, *(SEARCH_SIZES if "search" in binary.name else full))
+    os.environ.update(
+        OPENBLAS_NUM_THREADS="1",  # cases that are meant for one thread must not borrow the BLAS's
+        PMLE_PROGRESS="0",
+        PMLE_BENCH_CPU="1" * arguments.cpu,
+        PMLE_BENCH_ONLY=arguments.only,
+    )
+    print(f"# {platform.machine()}, {os.cpu_count()} cores, build {_native.LEVEL}")
+    failed = []
+    default = [name for name in names if arguments.full or name not in LONG_SECTIONS]
+    for section in arguments.sections or default:
+        print(f"\n## {section}\n", flush=True)
+        start = time.perf_counter()
+        for command in commands(section, ["--full"] * arguments.full):
+            if subprocess.run(command).returncode:
+                failed.append(section)
+            print(flush=True)
+        print(f"This section took {time.perf_counter() - start:.0f} s.", flush=True)
+    if failed:
+        print(f"These sections failed: {', '.join(failed)}", file=sys.stderr)
+    return bool(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import dimod
+import networkx as nx
 import numpy as np
 
 import pmle
-from harness import Case, full_run, report
+from graph_problems import planted
+from harness import Case, full_run, report, threaded
+from pmle.dimod import GroundStateSampler
 from pmle.estimation import Windows
 from search_problems import Matrix, goe
 
@@ -21,6 +25,19 @@ def search(
 def case(name: str, couplings: Matrix, *space: Any, **options: Any) -> Case:
     run = partial(search, couplings, *space, **options)
     return Case(f"ground_state, {name}, N = {len(couplings)}", run(), two_threads=run(threads=2))
+
+
+def sparse_cases() -> Iterator[Case]:
+    small, large = (-planted(n, 5, 0, False)[0] for n in (5000, 50_000))
+    for effort in (0.02, 1):
+        calls = (partial(pmle.ground_state, graph, effort=effort) for graph in (small, large))
+        name = f"ground_state, Max-Cut, 5000 nodes, effort {effort}"
+        yield threaded(name, next(calls), ten_times=next(calls))
+    models = (
+        dimod.generators.ran_r(1, nx.gnm_random_graph(n, 3 * n, 0), seed=0) for n in (500, 5000)
+    )
+    calls = (partial(GroundStateSampler().sample, model, seed=0) for model in models)
+    yield threaded("GroundStateSampler.sample, 500 spins", next(calls), ten_times=next(calls))
 
 
 def cases() -> Iterator[Case]:
@@ -55,6 +72,7 @@ def cases() -> Iterator[Case]:
     yield case("+-1, exact", goe(40), method="exact")
     yield case("+-1, exact", goe(60), method="exact")
     yield case("3 values, exact", goe(30), ternary, quartic=1 / 30, method="exact")
+    yield from sparse_cases()
     if full_run():
         yield case("+-1", goe(20_000))
 

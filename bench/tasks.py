@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from harness import Case, command, report
+from harness import Case, command, growing, report, threaded
 from pmle import Additive, Bernoulli, Finite, Gaussian, Huber, Interval, Likelihood, Signal, Task
+from pmle.cli.forecast import predict
 from pmle.tasks import equivalence, least_squares, universal_task
 
 SIGNS = (Signal.rademacher(), Finite([-1, 1]))
@@ -39,11 +40,7 @@ def cases() -> Iterator[Case]:
     }
     for name, model in models.items():
         sample = partial(Task(model, model, *SIGNS).sample, 2500)
-        yield Case(
-            f"Task.sample, {name}, N = 2500",
-            partial(sample, threads=1),
-            two_threads=partial(sample, threads=2),
-        )
+        yield threaded(f"Task.sample, {name}, N = 2500", sample)
     robust = Task(Gaussian(2), Huber(2, 1), Signal.rademacher(), Interval(-1, 1))
     for name, task, n, trials in (
         ("+-1", spiked, 10, 100),
@@ -65,18 +62,18 @@ def cases() -> Iterator[Case]:
     )
     yield Case("Simulation.summary", spiked.simulate(100, 20).summary)
     small, large = spiked.sample(200)[0], spiked.sample(2000)[0]
-    for method in (spiked.fit, spiked.ascend):
-        yield Case(
-            f"Task.{method.__name__}, N = 200",
-            partial(method, small, threads=1),
-            ten_times=partial(method, large, threads=1),
-        )
+    yield growing("Task.fit, N = 200", partial(spiked.fit, threads=1), small, large)
+    passing = partial(spiked.fit, method="message_passing", threads=1)
+    yield growing("Task.fit by message passing, N = 200", passing, small, large)
+    yield growing("Task.ascend, N = 200", partial(spiked.ascend, threads=1), small, large)
     yield Case(
         "Task.extrapolate, N = 32 to 256, 20 trials each",
         partial(spiked.extrapolate, [32, 64, 128, 256], 20, threads=1),
     )
     yield Case("Task, with its beta", lambda: Task(Gaussian(2), Huber(2, 1), *SIGNS).beta)
     yield Case("Task.predict", spiked.predict)
+    yield Case("predict (baseline: Task.predict)", partial(predict, 1.5), spiked.predict)
+    yield threaded("predict, with 8 trials at N = 1000", partial(predict, 1.5, simulate=1000))
     block = Task(Bernoulli(0.75), Bernoulli(0.75), *SIGNS)
     box = universal_task(block, space=Interval(-1, 1))
     yield Case("universal_task", partial(universal_task, block))
@@ -84,12 +81,10 @@ def cases() -> Iterator[Case]:
     yield Case("equivalence, by maximisers", partial(equivalence, spiked, box))
     yield Case("least_squares, t noise", lambda: least_squares(Additive(stats.t(3), 2)).verdict)
     yield Case("LeastSquares.task", partial(least_squares(Bernoulli(0.75)).task, *SIGNS))
-    yield Case("pmle reproduce table", command("reproduce", "table"))
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("figure1", "figure2"):
-            yield Case(f"pmle reproduce {name}", command("reproduce", name, "--out", folder))
-    for name in ("experiments", "ground-state"):
-        yield Case(f"pmle reproduce {name}", command("reproduce", name), full_only=True)
+        for name in ("figure1", "figure2", "transition", "critical", "experiments", "ground-state"):
+            run = command("reproduce", name, "--out", folder)
+            yield Case(f"pmle reproduce {name}", run, full_only=name != "figure1")
 
 
 if __name__ == "__main__":

@@ -2,14 +2,13 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from harness import Case, command, report
+from harness import Case, command, report, threaded
 from pmle import tensor
 
 
@@ -44,10 +43,6 @@ def numpy_enumeration(y: np.ndarray, k: int) -> float:
 
 def observed(p: int, k: int, d: int, relative_power: float = 1.0) -> np.ndarray:
     return tensor.sample(p, k, d, relative_power, seed=1)[0]
-
-
-def threaded(name: str, call: Callable[..., object], **others: Any) -> Case:
-    return Case(name, partial(call, threads=1), two_threads=partial(call, threads=2), **others)
 
 
 def whole_posterior(y: np.ndarray, k: int, threads: int) -> object:
@@ -119,14 +114,14 @@ def _curves_and_theory() -> Iterator[Case]:
     )
     yield Case("tensor.spike (100, 6, 3)", partial(tensor.spike, np.arange(6), 100, 3))
     theory = {
-        "critical_power": lambda p, k, d: tensor.critical_power(p, k),
-        "overlap_rate": partial(tensor.overlap_rate, [0.25, 0.5, 1]),
-        "overlap_condition": tensor.overlap_condition,
-        "sparsity_conditions": tensor.sparsity_conditions,
+        "tensor.critical_power": lambda p, k, d: tensor.critical_power(p, k),
+        "tensor.overlap_rate": partial(tensor.overlap_rate, [0.25, 0.5, 1]),
+        "tensor.overlap_condition": tensor.overlap_condition,
+        "tensor.sparsity_conditions": tensor.sparsity_conditions,
     }
     for name, call in theory.items():
         yield Case(
-            f"tensor.{name} (1e9, 1000, 3)",
+            f"{name} (1e9, 1000, 3)",
             partial(call, 10**9, 1000, 3),
             ten_times=partial(call, 10**10, 10_000, 3),
         )
@@ -152,9 +147,6 @@ def cases() -> Iterator[Case]:
         yield Case("pmle tensor fit (100, 5, 3), with the posterior", posterior)
         np.save(path, observed(3000, 4, 2))
         yield Case("pmle tensor fit (3000, 4, 2)", command("tensor", "fit", str(path), "-k", "4"))
-    yield Case(
-        "pmle tensor curves (1e12, 1, 2)", command("tensor", "curves", "-p", "1e12", "-k", "1")
-    )
     yield Case("pmle tensor curves (30, 3, 2)", command("tensor", "curves", "-p", "30", "-k", "3"))
 
 
