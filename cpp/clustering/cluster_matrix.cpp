@@ -106,6 +106,7 @@ class BlockDenoiser final : public inference::Denoiser {
     return estimate;
   }
 
+  [[nodiscard]] double evidence() const { return evidence_; }
   [[nodiscard]] FixedPoint result() const {
     return {marginals_.cast<float>(), affinities_, evidence_};
   }
@@ -163,10 +164,11 @@ FixedPoint pass_messages(const Scores& scores, const Labels& start, const Labels
   }
   BlockDenoiser denoiser(scores, known, marginals);
   inference::AmpOptions options = {.most_rounds = schedule.most_rounds, .tolerance = 0};
+  Stopping stopping(schedule, std::ssize(start), monitor);
   int round = 0;
   options.good_enough = [&] {
     return ++round > 1 &&
-           settled(denoiser.change, denoiser.polarisation, std::ssize(start), monitor);
+           stopping.after(round, denoiser.change, denoiser.polarisation, denoiser.evidence());
   };
   const auto product = [&](const Estimates& in) {
     return Estimates(scores.times(in.cast<float>()).cast<double>());
@@ -175,7 +177,7 @@ FixedPoint pass_messages(const Scores& scores, const Labels& start, const Labels
       {{product, &denoiser}}, {{scores.loadings.asDiagonal() * marginals, {}}}, options, monitor);
   FixedPoint found = denoiser.result();
   found.rounds = end.rounds;
-  found.converged = end.converged;
+  found.converged = stopping.settled();
   return found;
 }
 

@@ -20,19 +20,47 @@ struct FixedPoint {
 struct Schedule {
   int most_rounds;
   bool tempered = false;  // whether to run under weakened contrasts first, which frees the start
+  /// The end is of use only if its evidence is above this.
+  double least_evidence = -std::numeric_limits<double>::infinity();
 };
 
-/// Whether the marginals of n rows have stopped moving, or have fallen back to the prior. `change`
-/// is how far they moved in a round, and `polarisation` how far they are from the prior. It
-/// reports, as progress, how near they are to stopping.
-inline bool settled(double change, double polarisation, Eigen::Index n, Monitor& monitor) {
-  constexpr double kLeastChange = 5e-3, kLeastPolarisation = 1e-3;
-  if (change <= kLeastChange * polarisation ||
-      polarisation <= kLeastPolarisation * static_cast<double>(n))
-    return true;
-  monitor.set_progress(std::max(std::log(change / polarisation) / std::log(kLeastChange), 0.0));
-  return false;
-}
+/// When message passing on n rows ends.
+class Stopping {
+ public:
+  Stopping(Schedule schedule, Eigen::Index n, Monitor& monitor)
+      : schedule_(schedule), n_(static_cast<double>(n)), monitor_(&monitor) {}
+
+  /// Whether to stop after this round. `change` is how far the marginals moved in it, and
+  /// `polarisation` how far they are from the prior. It reports, as progress, how near the end is.
+  bool after(int round, double change, double polarisation, double evidence) {
+    constexpr double kLeastChange = 5e-3, kLeastPolarisation = 1e-3;
+    settled_ = change <= kLeastChange * polarisation || polarisation <= kLeastPolarisation * n_;
+    if (settled_) return true;
+    monitor_->set_progress(std::max(std::log(change / polarisation) / std::log(kLeastChange), 0.0));
+    evidences_.push_back(evidence);
+    return round >= schedule_.most_rounds || (round >= kLeastRounds && falls_short());
+  }
+
+  /// Whether the marginals have stopped moving, or have fallen back to the prior.
+  [[nodiscard]] bool settled() const { return settled_; }
+
+ private:
+  static constexpr int kLeastRounds = 24;  // near the threshold, the evidence dips before it rises
+
+  /// Spare groups drift for hundreds of rounds at one evidence. So a run is given up if it is
+  /// short by more than twice the range that its evidence has had in the later half of its rounds.
+  [[nodiscard]] bool falls_short() const {
+    const auto [low, high] =
+        std::ranges::minmax(std::span(evidences_).subspan(evidences_.size() / 2));
+    return high + 2 * (high - low) < schedule_.least_evidence;
+  }
+
+  Schedule schedule_;
+  double n_;
+  Monitor* monitor_;
+  std::vector<double> evidences_;
+  bool settled_ = false;
+};
 
 /// Message passing on one data set, whose rows it may hold in an order of its own.
 struct Method {

@@ -440,14 +440,15 @@ FixedPoint propagate(const Graph& graph, const Labels& start, const Labels& know
     for (int sweep = 0; sweep < kTemperedSweeps; ++sweep) messages.sweep(weak, known, false);
   }
   FixedPoint found;
-  found.converged = false;
-  while (!found.converged && found.rounds < schedule.most_rounds) {
+  Stopping stopping(schedule, graph.linked, monitor);
+  for (bool stop = false; !stop;) {
     // The stored factors are still those of the old parameters, which would bias the expectations.
     messages.sweep(model, known, false);
     const Expectations sums = messages.sweep(model, known, true);
     found.rounds += 2;
     found.evidence = sums.log_likelihood - model.cost;
-    found.converged = settled(sums.change, sums.polarisation, graph.linked, monitor);
+    stop = stopping.after(found.rounds, sums.change, sums.polarisation, found.evidence);
+    found.converged = stopping.settled();
     found.affinities = model.affinity;
     model.refit(sums, found.rounds > 2);
   }

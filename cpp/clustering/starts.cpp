@@ -18,6 +18,12 @@ constexpr int kMostStarts = 10, kMostRepairs = 2;
 constexpr int kRoundsBeforeMerging = 6;
 constexpr double kEvidenceError = 6e-3;  // of itself, when message passing has settled
 
+/// A rough fit of about twice as many groups as are wanted.
+struct Split {
+  Block marginals;
+  const Embedding* matrix;
+};
+
 class Starts {
  public:
   Starts(const Method& method, const Request& request, Monitor& monitor)
@@ -27,25 +33,23 @@ class Starts {
         random_(request.seed),
         sign_(request.pattern == Pattern::repel ? -1 : 1) {}
 
-  /// With `thorough`, from as many starts as the data call for.
-  FixedPoint best_with(int k, bool thorough) {
-    Spectrum& first = spectrum(0, 0);
-    if (k == 1) return {Block::Ones(first.matrix().metric.size(), 1), Eigen::MatrixXd::Ones(1, 1)};
-    first.resolve(k - 1);
-    const bool rugged = std::abs(first.values()[k - 1]) > first.matrix().edge;
-    const double work = (rugged ? kRuggedWork : kWork) / (method_.entries * k);
-    const double most = thorough ? request_.effort * std::min<double>(work, kMostStarts) : 0;
-    // On rugged data every further start and repair gains a little, so the work must bound them.
-    const bool costly = rugged && work < 2;
-    const int starts = std::max(rugged && (thorough || !costly) ? 2 : 1, static_cast<int>(most));
-    const int repairs = costly ? static_cast<int>(thorough) : kMostRepairs;
+  /// How many starts the work allows.
+  int count(int k) {
+    const double work = (rugged(k) ? kRuggedWork : kWork) / (method_.entries * k);
+    return std::max(static_cast<int>(request_.effort * std::min<double>(work, kMostStarts)), 1);
+  }
+
+  /// From all the starts, each of them repaired.
+  FixedPoint best_with(int k) {
+    if (k == 1) return one_group();
+    const int starts = count(k);
+    const double close = rugged(k) ? kRuggedCloseEvidence : kCloseEvidence;
     std::vector<FixedPoint> ends;
-    const double close = rugged ? kRuggedCloseEvidence : kCloseEvidence;
     // An end that finds groups but never settles has usually joined two of them.
-    const auto stuck = [&] { return thorough && !ends[0].converged && ends[0].evidence > 0; };
+    const auto stuck = [&] { return !ends[0].converged && ends[0].evidence > 0; };
     for (int start = 0; start < starts || (start == starts && stuck()); ++start) {
-      for (Spectrum* source : sources(start % method_.variants, k)) {
-        ends.push_back(descend(*source, k, start > 0 && thorough, repairs));
+      for (const Spectrum* source : sources(start % method_.variants, k)) {
+        ends.push_back(descend(*source, k, start > 0));
         std::ranges::stable_sort(ends, std::greater(), &FixedPoint::evidence);
         const double least = ends[0].evidence - close * std::abs(ends[0].evidence);
         std::erase_if(ends, [&](const FixedPoint& end) { return end.evidence < least; });
@@ -55,14 +59,39 @@ class Starts {
     return std::move(ends[0]);
   }
 
+  /// From the first start alone, with no repair.
+  FixedPoint first_with(int k, Schedule schedule) {
+    if (k == 1) return one_group();
+    std::vector<FixedPoint> ends;
+    for (const Spectrum* source : sources(0, k))
+      ends.push_back(refine(labels(*source, k - 1, k, method_.known, false), k, schedule));
+    return std::move(*std::ranges::max_element(ends, {}, &FixedPoint::evidence));
+  }
+
+  FixedPoint one_group() {
+    const Eigen::Index n = spectrum(0, 0).matrix().metric.size();
+    return {Block::Ones(n, 1), Eigen::MatrixXd::Ones(1, 1)};
+  }
+
+  /// A split of `found` from which any number of groups up to `most` may be merged.
+  Split split_for(const FixedPoint& found, int most) {
+    return split(found, *sources(0, most).back(), most - 1, false);
+  }
+
+  [[nodiscard]] FixedPoint merge(const Split& finer, int k, Schedule schedule) const {
+    return refine(with_known(merged(finer.marginals, *finer.matrix, k), k), k, schedule);
+  }
+
   /// Message passing takes the known labels for data, but the evidence is meant to be given them.
   [[nodiscard]] FixedPoint refine(const Labels& start, int k, Schedule schedule) const {
-    FixedPoint found = method_.refine(start, k, schedule);
     Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(k);
     for (const int group : method_.known) {
       if (group >= 0) ++counts[group];
     }
-    found.evidence -= (counts * (counts.max(1.0) / std::max(counts.sum(), 1.0)).log()).sum();
+    const double given = (counts * (counts.max(1.0) / std::max(counts.sum(), 1.0)).log()).sum();
+    schedule.least_evidence += given;
+    FixedPoint found = method_.refine(start, k, schedule);
+    found.evidence -= given;
     return found;
   }
 
@@ -84,6 +113,12 @@ class Starts {
     return spectra_.at(key);
   }
 
+  bool rugged(int k) {
+    Spectrum& first = spectrum(0, 0);
+    first.resolve(k - 1);
+    return std::abs(first.values()[k - 1]) > first.matrix().edge;
+  }
+
   /// The eigenvectors at the end that the pattern asks for; and if it leaves that open and the
   /// other end has larger ones, those of both ends too.
   std::vector<Spectrum*> sources(int variant, int k) {
@@ -97,21 +132,26 @@ class Starts {
     return {&one, &both};
   }
 
+  Labels labels(const Spectrum& source, int dimensions, int k, const Labels& seeds, bool explore) {
+    return spectral_labels(source, dimensions, k, seeds, method_.known, explore ? 1 : 3, random_,
+                           request_.threads, monitor_);
+  }
+
+  Split split(const FixedPoint& found, const Spectrum& source, int dimensions, bool explore) {
+    const int many = std::min(2 * found.k() + 2, method_.rows);
+    const Labels start = labels(source, dimensions, many, likeliest(found.marginals), explore);
+    return {method_.refine(start, many, {kRoundsBeforeMerging}).marginals, &source.matrix()};
+  }
+
   /// k-means tends to split large groups and join small ones, and message passing keeps that. So
   /// a repair fits twice as many groups, and merges them.
-  FixedPoint descend(const Spectrum& source, int k, bool explore, int repairs) {
-    const auto labels = [&](int groups, const Labels& seeds) {
-      return spectral_labels(source, k - 1, groups, seeds, method_.known, explore ? 1 : 3, random_,
-                             request_.threads, monitor_);
-    };
-    const Schedule schedule = {request_.most_rounds, explore};
-    FixedPoint found = refine(labels(k, method_.known), k, schedule);
-    const int many = std::min(2 * k + 2, method_.rows);
-    for (int repair = 0; repair < repairs && (explore || has_near_duplicates(found)); ++repair) {
-      const Block finer =
-          method_.refine(labels(many, likeliest(found.marginals)), many, {kRoundsBeforeMerging})
-              .marginals;
-      FixedPoint other = refine(with_known(merged(finer, source.matrix(), k), k), k, schedule);
+  FixedPoint descend(const Spectrum& source, int k, bool explore) {
+    Schedule schedule = {request_.most_rounds, explore};
+    FixedPoint found = refine(labels(source, k - 1, k, method_.known, explore), k, schedule);
+    for (int repair = 0; repair < kMostRepairs; ++repair) {
+      if (!explore && !has_near_duplicates(found)) break;
+      schedule.least_evidence = found.evidence;
+      FixedPoint other = merge(split(found, source, k - 1, explore), k, schedule);
       if (other.evidence <= found.evidence) break;
       found = std::move(other);
     }
@@ -161,31 +201,52 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
   const int least = method.known.empty() ? 1 : std::max(std::ranges::max(method.known) + 1, 1);
   const int most = std::max(std::min(limit, method.rows), least);
   const int first = std::clamp(std::max(starts.suggested(most), 2), least, most);
-  FixedPoint best = starts.best_with(first, false);
-  std::set tried = {first};
-  // A larger k must win by more than the error of an evidence.
-  const auto improves = [&](int k) {
-    k = std::clamp(k, least, most);
-    if (!tried.insert(k).second) return false;
-    FixedPoint other = starts.best_with(k, false);
-    const double margin = kEvidenceError * std::abs(best.evidence) + 1;
-    if (other.evidence <= best.evidence + (k > best.k() ? margin : k > 1 ? -margin : 0))
-      return false;
+  // Whatever ends below one group's evidence gives way to that, if one group is allowed.
+  const Schedule useful = {request.most_rounds, false, least == 1 ? 0 : Schedule{}.least_evidence};
+  FixedPoint best = starts.first_with(first, useful);
+  // Fits k groups by merging those of `finer`, or with none, from the eigenvectors.
+  const auto improves = [&](int k, const Split* finer) {
+    // A larger k must win by more than the error of an evidence.
+    const double margin = k > 1 ? kEvidenceError * std::abs(best.evidence) + 1 : 0;
+    const double needed = best.evidence + std::clamp(k - best.k(), -1, 1) * margin;
+    Schedule schedule = useful;
+    schedule.least_evidence = std::max(useful.least_evidence, needed);
+    FixedPoint other =
+        finer != nullptr ? starts.merge(*finer, k, schedule) : starts.first_with(k, schedule);
+    if (other.evidence <= needed) return false;
     best = std::move(other);
     return true;
   };
-  for (bool moved = true; moved;) {
-    const int k = best.k(), step = 1 + k * k / 400;
-    moved = improves(k + step) || improves(k - step) || (k > 3 && improves(k + k / 2));
+  const auto step = [&] { return 1 + best.k() * best.k() / 1000; };
+  const auto grows = [&](int by) {
+    return best.k() < most && improves(std::min(best.k() + by, most), nullptr);
+  };
+  // New groups are best found in the eigenvectors. Spare and joined ones are mended by merging, for
+  // which one split serves every k up to its own.
+  for (int reached = 1; best.k() > reached;) {
+    if (grows(step()) || (best.k() > 3 && grows(best.k() / 2))) continue;
+    reached = best.k();
+    const Split finer = starts.split_for(best, std::min(reached + step(), most));
+    if (has_near_duplicates(best)) improves(reached, &finer);
+    std::set tried = {reached};
+    const auto moves = [&](int by) {
+      const int k = std::clamp(best.k() + by, least, most);
+      return tried.insert(k).second && improves(k, k > 1 ? &finer : nullptr);
+    };
+    for (bool moved = true; moved && best.k() <= reached;) {
+      moved = false;
+      for (int by = step(); moves(-by); by *= 2) moved = true;
+      moved = moved || moves(step());
+    }
   }
-  if (best.evidence <= 0 && least == 1) return starts.best_with(1, false);
-  if (method.entries * best.k() <= request.effort * kRuggedWork) {
-    FixedPoint thorough = starts.best_with(best.k(), true);
+  if (best.evidence <= 0 && least == 1) return starts.one_group();
+  if (best.k() > 1 && (starts.count(best.k()) > 1 || !best.converged)) {
+    FixedPoint thorough = starts.best_with(best.k());
     if (thorough.evidence >= (1 - kCloseEvidence) * best.evidence) best = std::move(thorough);
   }
   best =
       without_empty(starts, std::move(best), method.known.empty() ? 0 : least, request.most_rounds);
-  return best.evidence <= 0 && least == 1 ? starts.best_with(1, false) : best;
+  return best.evidence <= 0 && least == 1 ? starts.one_group() : best;
 }
 
 }  // namespace
@@ -195,7 +256,7 @@ FixedPoint best_fixed_point(const Method& method, const Request& request, Monito
   if (!request.groups) return with_likeliest_k(starts, method, request, request.most_groups);
   const int k = *request.groups;
   if (!method.start.empty()) return starts.refine(method.start, k, {request.most_rounds, true});
-  FixedPoint found = starts.best_with(k, true);
+  FixedPoint found = starts.best_with(k);
   const int limit = std::min(k - 1, request.most_groups);
   if (found.evidence > 0 || limit < 2) return found;
   // Too many groups can cost more than the true ones gain. Then the spare ones stay empty.
