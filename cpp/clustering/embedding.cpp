@@ -35,6 +35,7 @@ struct GraphProduct {
 #pragma GCC unroll 16
         for (int lane = 0; lane < kLanes; ++lane) {
           __builtin_prefetch(row(ahead[lane]));
+          if (Width > 16) __builtin_prefetch(row(ahead[lane]) + Width - 1);
           sums[lane] += weight(lane) * Row::Map(row(neighbours[first + lane]));
         }
       };
@@ -79,6 +80,9 @@ struct GraphProduct {
     parallel_for(std::ssize(graph->runs) - 1, threads, *monitor, [&](std::int64_t run, int) {
       for (int slice = graph->runs[run]; slice < graph->runs[run + 1]; ++slice) {
         int column = 0;
+        // Rows of an odd multiple of eight columns straddle cache lines, which 24 columns fill.
+        for (; in.cols() % 16 == 8 && column + 24 <= in.cols(); column += 24)
+          multiply_slice<24>(slice, column, in, step, totals.data(), out);
         for (; column + 16 <= in.cols(); column += 16)
           multiply_slice<16>(slice, column, in, step, totals.data(), out);
         for (; column + 8 <= in.cols(); column += 8)
