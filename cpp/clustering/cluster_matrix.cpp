@@ -177,7 +177,7 @@ FixedPoint pass_messages(const Scores& scores, const Labels& start, const Labels
       {{product, &denoiser}}, {{scores.loadings.asDiagonal() * marginals, {}}}, options, monitor);
   FixedPoint found = denoiser.result();
   found.rounds = end.rounds;
-  found.converged = stopping.settled();
+  found.converged = end.converged && !stopping.gave_up();
   return found;
 }
 

@@ -34,15 +34,16 @@ class Stopping {
   /// `polarisation` how far they are from the prior. It reports, as progress, how near the end is.
   bool after(int round, double change, double polarisation, double evidence) {
     constexpr double kLeastChange = 5e-3, kLeastPolarisation = 1e-3;
-    settled_ = change <= kLeastChange * polarisation || polarisation <= kLeastPolarisation * n_;
-    if (settled_) return true;
+    if (change <= kLeastChange * polarisation || polarisation <= kLeastPolarisation * n_)
+      return true;
     monitor_->set_progress(std::max(std::log(change / polarisation) / std::log(kLeastChange), 0.0));
     evidences_.push_back(evidence);
-    return round >= schedule_.most_rounds || (round >= kLeastRounds && falls_short());
+    gave_up_ = round >= schedule_.most_rounds || (round >= kLeastRounds && falls_short());
+    return gave_up_;
   }
 
-  /// Whether the marginals have stopped moving, or have fallen back to the prior.
-  [[nodiscard]] bool settled() const { return settled_; }
+  /// Whether the end came before the marginals stopped moving or fell back to the prior.
+  [[nodiscard]] bool gave_up() const { return gave_up_; }
 
  private:
   static constexpr int kLeastRounds = 24;  // near the threshold, the evidence dips before it rises
@@ -59,7 +60,7 @@ class Stopping {
   double n_;
   Monitor* monitor_;
   std::vector<double> evidences_;
-  bool settled_ = false;
+  bool gave_up_ = false;
 };
 
 /// Message passing on one data set, whose rows it may hold in an order of its own.

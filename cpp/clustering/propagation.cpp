@@ -448,10 +448,10 @@ FixedPoint propagate(const Graph& graph, const Labels& start, const Labels& know
     found.rounds += 2;
     found.evidence = sums.log_likelihood - model.cost;
     stop = stopping.after(found.rounds, sums.change, sums.polarisation, found.evidence);
-    found.converged = stopping.settled();
     found.affinities = model.affinity;
     model.refit(sums, found.rounds > 2);
   }
+  found.converged = !stopping.gave_up();
   found.marginals = std::move(messages.marginals());
   return found;
 }

@@ -218,13 +218,14 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
     return true;
   };
   const auto step = [&] { return 1 + best.k() * best.k() / 1000; };
-  const auto grows = [&](int by) {
-    return best.k() < most && improves(std::min(best.k() + by, most), nullptr);
+  const auto restarts = [&](int by) {
+    const int k = std::clamp(best.k() + by, least, most);
+    return k != best.k() && improves(k, nullptr);
   };
   // New groups are best found in the eigenvectors. Spare and joined ones are mended by merging, for
-  // which one split serves every k up to its own.
+  // which one split serves every k up to its own. But a split of weak groups may lose them all.
   for (int reached = 1; best.k() > reached;) {
-    if (grows(step()) || (best.k() > 3 && grows(best.k() / 2))) continue;
+    if (restarts(step()) || (best.k() > 3 && restarts(best.k() / 2))) continue;
     reached = best.k();
     const Split finer = starts.split_for(best, std::min(reached + step(), most));
     if (has_near_duplicates(best)) improves(reached, &finer);
@@ -236,7 +237,7 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
     for (bool moved = true; moved && best.k() <= reached;) {
       moved = false;
       for (int by = step(); moves(-by); by *= 2) moved = true;
-      moved = moved || moves(step());
+      moved = moved || moves(step()) || restarts(-step());
     }
   }
   if (best.evidence <= 0 && least == 1) return starts.one_group();

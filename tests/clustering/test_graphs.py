@@ -51,6 +51,14 @@ def test_the_number_of_groups_is_found(k):
     assert pmle.cluster(planted(6000, k, 12, 2.5, seed=k, uneven=True)[0]).k == k
 
 
+@pytest.mark.parametrize(("k", "degree", "snr"), [(8, 10, 1.5), (20, 20, 2)])
+def test_many_weak_groups_are_counted_and_fitted_as_well_as_if_k_were_given(k, degree, snr):
+    graph = planted(12_000, k, degree, snr, seed=k)[0]
+    chosen = pmle.cluster(graph)
+    assert chosen.k == k and chosen.converged
+    assert chosen.evidence > 0.99 * pmle.cluster(graph, k).evidence
+
+
 @pytest.mark.parametrize("uneven", [False, True])
 def test_a_random_graph_is_one_group(uneven):
     for seed, (n, degree) in enumerate([(50, 4), (200, 3), (200, 20), (1000, 5), (3000, 10)]):

@@ -94,6 +94,12 @@ def test_points_are_grouped_in_any_form(form, columns):
     assert pmle.cluster(FORMS[form](points(columns, 0))).k == 1
 
 
+def test_points_on_a_line_are_grouped_by_their_distances():
+    points = (8 * GROUPS + np.random.default_rng(0).standard_normal(N))[:, None]
+    found = pmle.cluster(cdist(points, points, "sqeuclidean"))
+    assert found.k == 3 and error(found, GROUPS) < 0.01
+
+
 def test_a_table_keeps_its_labels():
     frame = pd.DataFrame(points(4, 6), index=[f"item {i}" for i in range(N)])
     found = pmle.cluster(frame, 3)

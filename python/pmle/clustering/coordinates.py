@@ -40,5 +40,5 @@ def principal_coordinates(rough: Fit, k: int | None) -> FloatArray:
     values, vectors = values[::-1], vectors[::-1]
     kept = (values > _ABOVE_THE_LAST * values[-1]) | (np.arange(count) < (k or 2) - 1)
     kept &= values >= _LEAST_SHARE * values[0]
-    kept[:2] = True  # a table has two columns at least
+    kept[0] = True
     return vectors[kept].T * np.sqrt(np.abs(values[kept]))

@@ -10,7 +10,6 @@ from pmle.clustering.coordinates import principal_coordinates
 from pmle.data import DataMatrix, as_matrix
 from pmle.data.matrix import Absent, Labels
 from pmle.data.table import DataTable, as_table, is_table
-from pmle.factorizing.groups import group_rows
 from pmle.fitting import Fit, fit
 from pmle.fitting.checks import noise_test
 from pmle.fitting.groups import graph_model, matrix_model
@@ -109,6 +108,8 @@ class Rows:
         return int(self.data.shape[1] > _FEW_COLUMNS)
 
     def _solve(self, request: Request) -> Groups:
+        from pmle.factorizing.groups import group_rows  # a graph has no need of its imports
+
         table, side = self.data, self._side
         parts: list[Any] = [slice(None)] * 2
         if request.kept < 1:
