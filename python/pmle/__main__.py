@@ -1,4 +1,4 @@
-from pmle.cli.main import main
+from pmle.cli.main import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

@@ -1,6 +1,7 @@
 """Picks the subcommand, prints its report, and turns failures into one line."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -91,3 +92,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"pmle: error: {' '.join(_cause(error).split())}", file=sys.stderr)
         return 1
     return int(report.exit_code)
+
+
+def program() -> int:
+    """`main` in a process of its own.
+
+    Most objects there belong to the modules and last until the end. Searching them for garbage,
+    during the imports and again at exit, would take a quarter of a short command's time.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    try:
+        return main()
+    finally:
+        gc.freeze()

@@ -35,8 +35,10 @@ def write_columns(
 
 
 def _cell(item: object) -> object:
-    if isinstance(item, numbers.Integral | float):
-        return "" if isinstance(item, float) and math.isnan(item) else item
+    if isinstance(item, float):
+        return "" if math.isnan(item) else item
+    if isinstance(item, (int, numbers.Integral)):  # int alone is far quicker to check
+        return item
     text = str(item)
     # Some spreadsheets take the full-width forms of these signs for formulas too.
     plain = unicodedata.normalize("NFKC", text).lstrip()

@@ -11,9 +11,11 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -201,13 +203,14 @@ class GraphDesign:
 
             @cache
             def excess(log_factor: float) -> float:
-                progress(1 - 0.9 ** next(calls))
-                return self._predict(*grown(math.exp(log_factor))).expected_error - error
+                progress(1 - 0.8 ** next(calls))
+                found = self._predict(*grown(math.exp(log_factor))).expected_error
+                return wanted - _squared_quantile(found)
 
-            # From an snr of 1, in steps that double its square.
+            # From where the top eigenvector would reach the error, in steps that double snr^2.
             strength = self._contrast**2 * self._mean_degree(self.n)
-            top = math.log(most)
-            low = high = min(-math.log(strength), top) if strength else top
+            wanted, top = _squared_quantile(error), math.log(most)
+            low = high = min(math.log((1 + wanted) / strength), top) if strength else top
             while excess(high) > 0:
                 if high == top:
                     raise ValueError(
@@ -218,6 +221,11 @@ class GraphDesign:
             while low == high or excess(low) <= 0:
                 low, high = low - math.log(2), low
             return math.exp(brentq(excess, low, high, xtol=1e-4) + 1e-4)
+
+
+def _squared_quantile(error: float) -> float:
+    """z^2, where a normal variable exceeds z with this chance. It is nearly linear in snr^2."""
+    return NormalDist().inv_cdf(max(error, sys.float_info.min)) ** 2
 
 
 def _caveats(degree: float, imbalance: float, error: float) -> tuple[str, ...]:
