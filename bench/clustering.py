@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 import pmle
 from graph_problems import accuracy, adjacency, planted, spectral
-from harness import Case, clock, full_run, growing, report, seconds, threaded
+from harness import Case, clock, full_run, gain, growing, report, seconds, threaded
 from search_problems import goe
 
 # Nodes, k, mean degree and snr.
@@ -127,9 +127,10 @@ def times(graphs: list[tuple[int, int, int, float]]) -> None:
             cells.append(f"{score(found, groups):.1%}, {row[-1]:.1f}x")
         ratios.append([*row, one / two])
         print(
-            f"| {n:,}, {k}, {degree}, {snr} | {' | '.join(cells)} | {one / two:.2f} |", flush=True
+            f"| {n:,}, {k}, {degree}, {snr} | {' | '.join(cells)} | {gain(one / two)} |", flush=True
         )
-    print("| Geometric mean | | {:.1f}x | {:.1f}x | {:.1f}x | {:.2f} |".format(*gmean(ratios)))
+    *means, threads = gmean(ratios)
+    print("| Geometric mean | |", *(f"{mean:.1f}x |" for mean in means), f"{gain(threads)} |")
 
 
 def planted_grid(

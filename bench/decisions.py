@@ -170,7 +170,8 @@ def cases() -> Iterator[Case]:
     table = pmle.factorize(pmle.TableDesign(0.2, task.signal, task.signal).sample(1000, 500)[0], 2)
     yield Case("plots.factors, 1000 x 500", drawing(plots.factors, table))
     yield Case("plots.singular_values, 1000 x 500", drawing(plots.singular_values, table))
-    yield Case("pmle predict --simulate 2500", command("predict", "--snr=1.5", "--simulate=2500"))
+    one, two = (command("predict", "--snr=1.5", "--simulate=2500", "--threads", n) for n in "12")
+    yield Case("pmle predict --simulate 2500", one, two_threads=two)
 
 
 if __name__ == "__main__":

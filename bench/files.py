@@ -45,20 +45,19 @@ def edge_cases(folder: Path, m: int) -> Iterator[Case]:
 
     ends.to_csv(path, sep=" ", header=False, index=False)
     yield reading(f"{m:,} edges on {n:,} nodes", path, bare_edges, sep=" ")
-    yield reading("the same, with comments", with_comments(path), bare_edges, sep=" ", comment="#")
+    yield reading("edges with comments", with_comments(path), bare_edges, sep=" ", comment="#")
     (ends % (n // 50)).to_csv(path, sep=" ", header=False, index=False)
     yield reading(f"{m:,} edges on {n // 50:,} nodes", path, bare_edges, sep=" ")
-    yield reading("the same, with comments", with_comments(path), bare_edges, sep=" ", comment="#")
     weighted.to_csv(path, header=False, index=False)
-    yield reading(f"weighted edges on {n:,} nodes", path, bare_edges)
+    yield reading("weighted edges", path, bare_edges)
     ("node " + ends.astype(str)).to_csv(path, header=False, index=False, quoting=csv.QUOTE_ALL)
-    yield reading("the same, with quoted names", path, bare_edges)
+    yield reading("edges with quoted names", path, bare_edges)
 
     graph = sparse.coo_array((weighted["weight"], (ends[0], ends[1])), (n, n))
     io.mmwrite(market := folder / "graph.mtx", graph + graph.T, symmetry="symmetric")
-    yield reading("the same, in Matrix Market", market, lambda file: io.mmread(file).tocsr())
+    yield reading("Matrix Market", market, lambda file: io.mmread(file).tocsr())
     sparse.save_npz(stored := folder / "graph.npz", graph + graph.T)
-    yield reading("the same, in a sparse .npz", stored, sparse.load_npz)
+    yield reading("a sparse .npz", stored, sparse.load_npz)
 
 
 def table_cases(folder: Path, n: int) -> Iterator[Case]:
@@ -69,9 +68,9 @@ def table_cases(folder: Path, n: int) -> Iterator[Case]:
     yield reading(f"numpy.savetxt, N = {n}", path, pd.read_csv, sep=" ", header=None)
     pd.DataFrame(Y.round(4), names, names).to_csv(path)
     yield reading(f"CSV with names, N = {n}", path, pd.read_csv, index_col=0)
-    yield reading("the same, with comments", with_comments(path), pd.read_csv, comment="#")
+    yield reading("CSV with comments", with_comments(path), pd.read_csv, comment="#")
     yield Case(
-        "read_table, the same CSV", partial(pmle.read_table, path), partial(pd.read_csv, path)
+        "read_table, CSV with names", partial(pmle.read_table, path), partial(pd.read_csv, path)
     )
     np.save(array := folder / "array.npy", Y)
     yield reading(f".npy, N = {n}", array, np.load)

@@ -101,6 +101,11 @@ def full_run() -> bool:
     return bool(parser.parse_known_args()[0].full)
 
 
+def gain(ratio: float) -> str:
+    """The cell for a second thread's gain, which processor time does not show."""
+    return "" if _CPU else f"{ratio:.2f}"
+
+
 def report(cases: Iterable[Case]) -> None:
     """Time the cases and print a Markdown table, a row at a time."""
     print("| Case | ms | Baseline / ours | Added MB | 10x size / 1x | Gain of 2 threads |")
@@ -115,6 +120,6 @@ def report(cases: Iterable[Case]) -> None:
             f"{seconds(case.baseline) / ours:.1f}" if case.baseline else "",
             "" if megabytes is None else f"{megabytes:.0f}",
             f"{seconds(case.ten_times) / ours:.1f}" if case.ten_times else "",
-            f"{ours / seconds(case.two_threads):.2f}" if case.two_threads and not _CPU else "",
+            gain(ours / seconds(case.two_threads)) if case.two_threads and not _CPU else "",
         ]
         print("| " + " | ".join(cells) + " |", flush=True)

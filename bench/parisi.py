@@ -34,7 +34,7 @@ def likelihood(snr: float) -> tuple[float, ...]:
 def cases() -> Iterator[Case]:
     for name, case in CASES.items():
         baseline = partial(numpy_solver.solve, *case[:3]) if name in WITH_BASELINE else None
-        yield Case(f"solve or psi, {name}", partial(pmle.psi, *case[:3], **case.options), baseline)
+        yield Case(f"psi, {name}", partial(pmle.psi, *case[:3], **case.options), baseline)
     yield Case("solve sk, tol 1e-10", partial(pmle.solve, NOISE, SIGNS, SPINS, tol=1e-10))
     yield Case(
         "Prediction.certificate, spin_glass, width 1e-8",

@@ -19,7 +19,7 @@ NO_ROW = {
     *("from_squared_cosine", "from_squared_cosines", "Forecast.summary", "Verification.summary"),
     *("DataMatrix.dense", "DataMatrix.name", "DataMatrix.pieces", "DataTable.dense"),
     *("DataTable.labels", "LeastSquares.beta", "LeastSquares.loss", "PosteriorMean.cosine"),
-    *("Signal.bernoulli", "Signal.rademacher", "UnevenRows.factors"),
+    *("Signal.bernoulli", "Signal.rademacher", "UnevenRows.factors", "Task.layout"),
 }
 
 
