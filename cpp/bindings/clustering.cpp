@@ -12,13 +12,9 @@ class GroupRequest {
   explicit GroupRequest(const py::object& source)
       : known_(source.attr("known").cast<Array<std::int32_t>>()),
         start_(source.attr("start").cast<Array<std::int32_t>>()) {
-    using clustering::Pattern;
-    const auto pattern = source.attr("pattern").cast<std::string>();
     request_ = {.groups = source.attr("k").cast<std::optional<int>>(),
                 .most_groups = source.attr("most_groups").cast<int>(),
-                .pattern = pattern == "attract" ? Pattern::attract
-                           : pattern == "repel" ? Pattern::repel
-                                                : Pattern::either,
+                .pattern = kPatterns(source.attr("pattern")),
                 .known = view(known_),
                 .start = view(start_),
                 .kept = source.attr("kept").cast<double>(),
@@ -53,7 +49,7 @@ py::tuple cluster_graph(const py::object& storage, bool zeros, const py::object&
 
 /// The first three arguments of cluster_matrix.
 py::tuple even_scores(const py::object& source, bool by_degree, const py::object& progress) {
-  const Likelihood likelihood(source);
+  const BoundLikelihood likelihood(source);
   const auto [scores, weights] = likelihood.run(progress, [&](const auto& target) {
     const fitting::CentredScores centred = centred_scores(target);
     return std::pair(centred.scores, scales_and_loadings(centred, by_degree));
@@ -67,9 +63,9 @@ py::tuple cluster_matrix(const py::object& scores, const Array<double>& scales,
                          const py::object& progress) {
   const GroupRequest held(source);
   const clustering::Request& request = held.get();
-  return groups_record(Likelihood(scores).run(progress, [&](fitting::PseudoLikelihood kept) {
+  return groups_record(BoundLikelihood(scores).run(progress, [&](fitting::PseudoLikelihood kept) {
     if (request.kept < 1)
-      kept = tabulated(kept, 1, fitting::PairLottery{request.seed, 0, request.kept, request.kept});
+      kept = tabulated(kept, 1, fitting::PairMask{request.seed, 0, request.kept, request.kept});
     return clustering::cluster_matrix(kept.couplings(), {view(scales), view(loadings)}, request,
                                       kept.data.monitor());
   }));
@@ -80,15 +76,16 @@ py::tuple signal_posterior(const py::object& source, double factor, double most,
                            const Array<double>& atoms, const Array<double>& weights,
                            const Array<double>& start, int most_rounds, std::uint64_t seed,
                            const py::object& progress) {
-  clustering::SignalPosterior found = Likelihood(source).run(progress, [&](const auto& target) {
-    const fitting::PseudoLikelihood scores = score_matrix(target).scaled(factor);
-    Random random(seed);
-    const Eigenpair top = top_eigenpair(scores, scipy_eigenpairs, {1e-3}, random);
-    return clustering::signal_posterior(
-        *make_operator(scores.couplings(), "the matrix"), view(atoms), view(weights),
-        {top.vector, std::min(spike_strength(top.value), most)}, view(start), most_rounds,
-        target.data.threads(), target.data.monitor());
-  });
+  clustering::SignalPosterior found =
+      BoundLikelihood(source).run(progress, [&](const auto& target) {
+        const fitting::PseudoLikelihood scores = score_matrix(target).scaled(factor);
+        Random random(seed);
+        const Eigenpair top = top_eigenpair(scores, scipy_eigenpairs, {1e-3}, random);
+        return clustering::signal_posterior(
+            *make_operator(scores.couplings(), "the matrix"), view(atoms), view(weights),
+            {top.vector, std::min(spike_strength(top.value), most)}, view(start), most_rounds,
+            target.data.threads(), target.data.monitor());
+      });
   return py::make_tuple(moved_to_array(std::move(found.means)),
                         moved_to_array(std::move(found.variances)), found.free_energy, found.rounds,
                         found.converged);

@@ -12,7 +12,7 @@ diagnostics::NoiseTest noise_test(const Test& test) {
 }
 
 double noise_p_value(const py::object& source, const Test& test, const py::object& progress) {
-  return Likelihood(source).run(progress, [&](const fitting::PseudoLikelihood& target) {
+  return BoundLikelihood(source).run(progress, [&](const fitting::PseudoLikelihood& target) {
     return diagnostics::noise_p_value(target, noise_test(test));
   });
 }
@@ -21,11 +21,12 @@ py::tuple check_fit(const py::object& source, const Test& test, const py::object
                     const Array<double>& x, const Array<double>& borders, double deviations,
                     const py::object& progress) {
   using namespace py::literals;
-  const diagnostics::Claim claim = {view(x), Arguments::space(settings.attr("space"), py::none()),
-                                    kNulls(settings.attr("null")), view(borders), deviations};
+  const diagnostics::CheckedEstimate estimate = {
+      view(x), Arguments::space(settings.attr("space"), py::none()), kNulls(settings.attr("null")),
+      view(borders), deviations};
   const diagnostics::Findings found =
-      Likelihood(source).run(progress, [&](const fitting::PseudoLikelihood& target) {
-        return diagnostics::check(target, noise_test(test), claim);
+      BoundLikelihood(source).run(progress, [&](const fitting::PseudoLikelihood& target) {
+        return diagnostics::check(target, noise_test(test), estimate);
       });
   py::list objections;
   for (const auto& [name, first, second] : found.objections)

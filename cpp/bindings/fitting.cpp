@@ -8,13 +8,13 @@ namespace {
 using namespace fitting;
 using namespace py::literals;
 
-constexpr Names<fitting::Groups, 4> kGroups = {"attract", "repel", "either", "auto"};
 constexpr Names<Family, 6> kFamilies = {nullptr, "squares", "huber", "cauchy", "blocks", "auto"};
 
 Settings settings_of(const py::handle& source) {
   const py::object alpha = source.attr("alpha");
-  Settings settings = {kFamilies(source.attr("scaled")), kNulls(source.attr("null")),
-                       kGroups(source.attr("groups"))};
+  Settings settings = {kFamilies(source.attr("scaled")), kNulls(source.attr("null"))};
+  if (const py::object groups = source.attr("groups"); !groups.equal(py::str("auto")))
+    settings.groups = kPatterns(groups);
   if (!py::isinstance<py::str>(alpha)) settings.ridge = alpha.is_none() ? 0 : alpha.cast<double>();
   return settings;
 }
@@ -23,33 +23,34 @@ py::dict fit_matrix(const py::object& source, const py::object& settings, const 
                     const Array<double>& starts, const Vector& costs,
                     std::tuple<double, double, bool, bool, bool> entries,
                     const py::object& progress) {
-  const Likelihood likelihood(source);
+  const BoundLikelihood likelihood(source);
   const py::ssize_t n = starts.shape(1);
-  Request request = {settings_of(settings),
-                     {Arguments::space(settings.attr("space"), options.attr("size")),
-                      Arguments::options(options, likelihood.threads())},
-                     std::apply([](auto... facts) { return Entries{facts...}; }, entries),
-                     scipy_eigenpairs};
+  FitRequest request = {settings_of(settings),
+                        {Arguments::space(settings.attr("space"), options.attr("size")),
+                         Arguments::options(options, likelihood.threads())},
+                        std::apply([](auto... facts) { return Entries{facts...}; }, entries),
+                        scipy_eigenpairs};
   request.searcher.space.costs = costs;
   for (py::ssize_t row = 0; row < starts.shape(0); ++row)
     request.searcher.starts.emplace_back(starts.data(row), starts.data(row) + n);
 
   Vector counts, levels;
   const auto work = [&](const PseudoLikelihood& data) {
-    Estimate found = fit(data, request);
+    Fitted found = fit(data, request);
     const Observations& fitted = found.target.data;
     counts = fitted.counts();
     levels = row_levels(fitted.matrix());
     return found;
   };
-  Estimate found = likelihood.run(progress, work, request.searcher.options.time_limit);
+  Fitted found = likelihood.run(progress, work, request.searcher.options.time_limit);
   const Settings& chosen = found.settings;
   const py::object family = kFamilies(chosen.family);
-  const py::dict changes(
-      "scaled"_a = family, "null"_a = kNulls(chosen.null), "groups"_a = kGroups(chosen.groups),
-      "alpha"_a =
-          chosen.ridge == request.settings.ridge ? py::object(settings.attr("alpha")) : py::none(),
-      "kind"_a = chosen.kind.empty() ? nullptr : chosen.kind.c_str());
+  const py::dict changes("scaled"_a = family, "null"_a = kNulls(chosen.null),
+                         "groups"_a = kPatterns(chosen.groups.value_or(Pattern::attract)),
+                         "alpha"_a = chosen.ridge == request.settings.ridge
+                                         ? py::object(settings.attr("alpha"))
+                                         : py::none(),
+                         "kind"_a = chosen.kind.empty() ? nullptr : chosen.kind.c_str());
   return py::dict(
       "target"_a = likelihood.record(found.target, family),
       "settings"_a = settings.attr("_replace")(**changes),
@@ -65,7 +66,7 @@ py::tuple ascend(const py::object& source, const py::object& settings, const Arr
                  int steps, std::optional<double> step, const py::object& progress) {
   const search::Space space = Arguments::space(settings.attr("space"), py::none());
   const Settings asked = settings_of(settings);
-  AscentPath path = Likelihood(source).run(progress, [&](const PseudoLikelihood& target) {
+  AscentPath path = BoundLikelihood(source).run(progress, [&](const PseudoLikelihood& target) {
     return gradient_ascent(with_mean_terms(target, space, asked.null, asked.ridge), space,
                            view(start), steps, step);
   });
@@ -96,20 +97,20 @@ py::tuple exact_surrogate(const py::object& source, const py::object& choices,
     return std::tuple(objective.quartic, objective.ridge, objective.pair_square,
                       search::value_at(objective, view(x), monitor));
   };
-  const auto [quartic, ridge, pair_square, value] = Likelihood(source).run(progress, work);
+  const auto [quartic, ridge, pair_square, value] = BoundLikelihood(source).run(progress, work);
   py::list arrays;
   for (Vector& table : tables) arrays.append(moved_to_array(std::move(table)).reshape({n, n}));
   return py::make_tuple(arrays, quartic, ridge, pair_square, value);
 }
 
 py::array sample_entries(const py::object& source) {
-  return moved_to_array(Likelihood(source).run(py::none(), [](const PseudoLikelihood& target) {
+  return moved_to_array(BoundLikelihood(source).run(py::none(), [](const PseudoLikelihood& target) {
     return sample_pairs(target.data, kSamplePairs).entries;
   }));
 }
 
 py::object fit_null(const py::object& source) {
-  const Likelihood likelihood(source);
+  const BoundLikelihood likelihood(source);
   const auto itself = [](const PseudoLikelihood& target) { return target; };
   return likelihood.record(likelihood.run(py::none(), itself), py::none());
 }

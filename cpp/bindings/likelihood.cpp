@@ -60,7 +60,7 @@ std::vector<Eigenpair> scipy_eigenpairs(const Product& times, Vector start, Eige
   return pairs;
 }
 
-Likelihood::Likelihood(const py::object& source)
+BoundLikelihood::BoundLikelihood(const py::object& source)
     : source_(source),
       kernel_(source.attr("kernel")),
       matrix_(arguments_.storage(source.attr("storage"))),
@@ -91,14 +91,14 @@ Likelihood::Likelihood(const py::object& source)
   loss_->name = py::repr(source.attr("loss"));
 }
 
-PseudoLikelihood Likelihood::on(Monitor& monitor) const {
+PseudoLikelihood BoundLikelihood::on(Monitor& monitor) const {
   Observations data(matrix_, centre_, pairs_, threads_, monitor);
   if (!loss_->compiled) data.use_large_chunks(loss_->concurrent);
   return with_null({data, loss_, null_, expected_, ridge_, joint_, centring_, straight_range_},
                    unfitted_);
 }
 
-py::object Likelihood::record(const PseudoLikelihood& target, const py::object& family) const {
+py::object BoundLikelihood::record(const PseudoLikelihood& target, const py::object& family) const {
   using namespace py::literals;
   const MatrixView& matrix = target.data.matrix();
   py::object table = py::none();

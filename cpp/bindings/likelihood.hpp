@@ -1,5 +1,6 @@
 #pragma once
 #include "bindings/arguments.hpp"
+#include "common/pattern.hpp"
 #include "fitting/nulls.hpp"
 #include "operator/eigenpairs.hpp"
 
@@ -19,6 +20,7 @@ struct Names {
   py::object operator()(Enum value) const { return py::cast(names[static_cast<int>(value)]); }
 };
 
+constexpr Names<Pattern, 3> kPatterns = {"attract", "repel", "either"};
 constexpr Names<fitting::Null, 6> kNulls = {nullptr, "matrix", "mean", "rows", "degree", "auto"};
 
 /// SciPy's, through pmle._eigen.
@@ -26,11 +28,12 @@ std::vector<Eigenpair> scipy_eigenpairs(const Product& times, std::vector<double
                                         EigenQuery query);
 
 /// Python's PseudoLikelihood, read for one call.
-class Likelihood {
+class BoundLikelihood {
  public:
-  explicit Likelihood(const py::object& source);
+  explicit BoundLikelihood(const py::object& source);
 
   /// work(the objective), without the GIL. A null that has only a name is fitted first.
+  /// The monitor ends with the call, so an objective that is returned can make no further pass.
   template <class Work>
   auto run(const py::object& progress, const Work& work,
            double time_limit = Monitor::kNoLimit) const {

@@ -4,12 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "common/pattern.hpp"
 #include "operator/operator.hpp"
 
 namespace pmle::clustering {
-
-/// Whether entries are larger within the groups, between them, or as the data prefer.
-enum class Pattern { attract, repel, either };
 
 struct Request {
   std::optional<int> groups;  // chosen if there is none

@@ -35,43 +35,44 @@ std::vector<Objection> about_noise(const Decomposition& parts, const NoiseTest& 
 
 /// `offset` is N times the mean score.
 std::vector<Objection> about_estimator(const Decomposition& parts, double offset,
-                                       const Claim& claim) {
+                                       const CheckedEstimate& estimate) {
   constexpr double kMostOffset = 0.2;     // b4 sqrt(N / b1)
   constexpr double kMostImbalance = 0.1;  // (E x0)^2 / E x0^2
-  const Spike& spike = parts.spikes[1];
-  const double n = claim.x.size();
+  const RestoredSpike& spike = parts.spikes[1];
+  const double n = estimate.x.size();
   std::vector<Objection> found;
   const double allowed =
       kMostOffset * spike.offset + (kMostOffset + 4 / std::sqrt(n)) * parts.noise;
-  if ((claim.null == Null::none || claim.null == Null::matrix) &&
+  if ((estimate.null == Null::none || estimate.null == Null::matrix) &&
       std::abs(offset - spike.offset) > allowed)
     found.push_back({"ill-scored"});
-  if ((claim.null == Null::degree || claim.null == Null::rows) && claim.space.interval &&
-      spike.value > 0 && std::pow(total(claim.x), 2) > kMostImbalance * n * dot(claim.x, claim.x))
+  if ((estimate.null == Null::degree || estimate.null == Null::rows) && estimate.space.interval &&
+      spike.value > 0 &&
+      std::pow(total(estimate.x), 2) > kMostImbalance * n * dot(estimate.x, estimate.x))
     found.push_back({"lost mean"});
-  if (peak(claim.x) == 0) found.push_back({"zero"});
+  if (peak(estimate.x) == 0) found.push_back({"zero"});
   return found;
 }
 
 /// The scores behave like xi xi' / N + Gaussian noise, where xi is the truth in other units.
 /// Message passing gives each entry's posterior, and the cosine is averaged over that. Unlike the
 /// limit from the Parisi formula, this follows the luck of one matrix and of one search.
-Accuracy accuracy_of(const Evened& even, const Decomposition& parts, bool centred,
-                     const Claim& claim) {
+Accuracy accuracy_of(const RescaledScores& even, const Decomposition& parts, bool centred,
+                     const CheckedEstimate& estimate) {
   std::vector<clustering::Spike> starts;
   starts.reserve(parts.spikes.size());
-  for (const Spike& spike : parts.spikes)
+  for (const RestoredSpike& spike : parts.spikes)
     starts.push_back({spike.vector, spike_strength(spike.value / parts.noise)});
   const fitting::Observations& data = even.scores.data;
   const clustering::ExpectedAccuracy found = clustering::expected_accuracy(
-      *make_operator(even.scores.couplings(1 / parts.noise), "the matrix"), starts, claim.x,
-      claim.space.interval ? Vector() : claim.space.values, claim.borders, centred, even.gains,
-      data.threads(), data.monitor());
+      *make_operator(even.scores.couplings(1 / parts.noise), "the matrix"), starts, estimate.x,
+      estimate.space.interval ? Vector() : estimate.space.values, estimate.borders, centred,
+      even.gains, data.threads(), data.monitor());
   const double widening =
       search::kWidening / std::max(1 - std::pow(found.strength, -2), 1 / std::cbrt(data.n()));
   // Entries go wrong one at a time, which adds 1 / N.
   const double reach =
-      claim.deviations * std::sqrt(found.variance * widening * widening + found.wandering) +
+      estimate.deviations * std::sqrt(found.variance * widening * widening + found.wandering) +
       1.0 / data.n() + found.blur;
   return {found.strength,
           found.cosine,
@@ -81,7 +82,8 @@ Accuracy accuracy_of(const Evened& even, const Decomposition& parts, bool centre
 
 }  // namespace
 
-Findings check(const PseudoLikelihood& target, const NoiseTest& test, const Claim& claim) {
+Findings check(const PseudoLikelihood& target, const NoiseTest& test,
+               const CheckedEstimate& estimate) {
   const CentredScores centred = centred_scores(target);
   const Skewness skewness = gram_skewness(centred, test);
   Findings found = {p_value_of(centred, skewness, test), {}};
@@ -91,13 +93,14 @@ Findings check(const PseudoLikelihood& target, const NoiseTest& test, const Clai
   const bool rows_centred = dot(sums, sums) < 0.1 * sums.size();
 
   Random random(test.seed, 1);
-  Evened even = {centred.scores};
-  Decomposition parts = decompose(even, claim.x, rows_centred, structure, test.eigensolver, random);
-  const std::vector<Objection> own = about_estimator(parts, centred.offset, claim);
+  RescaledScores even = {centred.scores};
+  Decomposition parts =
+      decompose(even, estimate.x, rows_centred, structure, test.eigensolver, random);
+  const std::vector<Objection> own = about_estimator(parts, centred.offset, estimate);
   if (skewness.value == 0 && is_uneven(parts.moments)) {
-    if (auto scaled = evened(centred, claim.x, test.eigensolver, random)) {
+    if (auto scaled = rescaled(centred, estimate.x, test.eigensolver, random)) {
       even = std::move(*scaled);
-      parts = decompose(even, claim.x, rows_centred, structure, test.eigensolver, random);
+      parts = decompose(even, estimate.x, rows_centred, structure, test.eigensolver, random);
     }
   }
   found.objections =
@@ -106,7 +109,7 @@ Findings check(const PseudoLikelihood& target, const NoiseTest& test, const Clai
           : about_noise(parts, test, random);
   found.objections.insert(found.objections.end(), own.begin(), own.end());
   if (structure && found.objections.empty())
-    found.accuracy = accuracy_of(even, parts, rows_centred, claim);
+    found.accuracy = accuracy_of(even, parts, rows_centred, estimate);
   return found;
 }
 

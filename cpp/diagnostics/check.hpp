@@ -19,7 +19,7 @@ struct NoiseTest {
 };
 
 /// The estimate that is checked.
-struct Claim {
+struct CheckedEstimate {
   std::span<const double> x;
   search::Space space;
   fitting::Null null;
@@ -47,6 +47,7 @@ struct Findings {
 
 /// Both throw NoInformation if the score is constant.
 double noise_p_value(const PseudoLikelihood& target, const NoiseTest& test);
-Findings check(const PseudoLikelihood& target, const NoiseTest& test, const Claim& claim);
+Findings check(const PseudoLikelihood& target, const NoiseTest& test,
+               const CheckedEstimate& estimate);
 
 }  // namespace pmle::diagnostics

@@ -16,9 +16,9 @@ double log_correlation(const Vector& variances, std::span<const double> x) {
 }
 
 /// With uneven rows, the `gains` take the place of 1.
-std::array<Spike, 2> find_spikes(const PseudoLikelihood& scores, std::span<const double> x,
-                                 bool centred, const Vector& gains, const Eigensolver& solver,
-                                 Random& random) {
+std::array<RestoredSpike, 2> find_spikes(const PseudoLikelihood& scores, std::span<const double> x,
+                                         bool centred, const Vector& gains,
+                                         const Eigensolver& solver, Random& random) {
   constexpr int kMostRounds = 60;
   const int n = scores.data.n();
   const Product times = product(scores);
@@ -35,8 +35,8 @@ std::array<Spike, 2> find_spikes(const PseudoLikelihood& scores, std::span<const
     for (int i = 0; i < n; ++i) image[i] += share * gains[i];
     return image;
   };
-  const Spike first = {solver(restored, start, {1e-5}).back(), offset};
-  Spike last = first;
+  const RestoredSpike first = {solver(restored, start, {1e-5}).back(), offset};
+  RestoredSpike last = first;
   for (int round = 1; round < kMostRounds; ++round) {
     offset = last.value * balance_of(last.vector);
     if (std::abs(offset - last.offset) <= 1e-3 * last.value) break;
@@ -47,15 +47,15 @@ std::array<Spike, 2> find_spikes(const PseudoLikelihood& scores, std::span<const
 
 }  // namespace
 
-std::optional<Evened> evened(const CentredScores& centred, std::span<const double> x,
-                             const Eigensolver& solver, Random& random) {
+std::optional<RescaledScores> rescaled(const CentredScores& centred, std::span<const double> x,
+                                       const Eigensolver& solver, Random& random) {
   constexpr double kMostGroupCorrelation = 0.3;
   const PseudoLikelihood& scores = centred.scores;
   const Vector& variances = centred.moments.squares;
   const int n = scores.data.n();
   if (std::abs(log_correlation(variances, x)) > kMostGroupCorrelation + 3 / std::sqrt(n)) return {};
   const Vector weights = inverse_roots(variances);
-  Evened even = {tabulated(scores, weights)};
+  RescaledScores even = {tabulated(scores, weights)};
   if (scores.data.implicit()) {  // a dense table has taken its null in
     LowRank& null = even.scores.null = LowRank().plus(weights, scores.null.offset);
     for (int k = 0; k < scores.null.rank(); ++k)
@@ -89,16 +89,16 @@ std::optional<Evened> evened(const CentredScores& centred, std::span<const doubl
   return even;
 }
 
-Decomposition decompose(const Evened& even, std::span<const double> x, bool centred, bool structure,
-                        const Eigensolver& solver, Random& random) {
+Decomposition decompose(const RescaledScores& even, std::span<const double> x, bool centred,
+                        bool structure, const Eigensolver& solver, Random& random) {
   constexpr double kLeastNoise = 1e-4;
   PseudoLikelihood rest = even.scores;
   const int n = rest.data.n();
-  std::array<Spike, 2> spikes = {};
+  std::array<RestoredSpike, 2> spikes = {};
   if (structure) {
     const bool scaled = !even.gains.empty();
     spikes = find_spikes(rest, x, centred, scaled ? even.gains : Vector(n, 1.0), solver, random);
-    const Spike& spike = spikes[1];
+    const RestoredSpike& spike = spikes[1];
     if (scaled) {
       const auto unseen = [&](const Vector& v) {
         return generated(n, [&](auto i) { return v[i] / even.observed[i]; });

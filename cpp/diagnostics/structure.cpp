@@ -6,19 +6,19 @@
 namespace pmle::diagnostics {
 namespace {
 
-using fitting::PairLottery;
+using fitting::PairMask;
 
 constexpr double kFirstShare = 0.05;  // of the level, for the held-out pairs where copies follow
 
 /// The null's vectors, times the weights; and if it has one for rows, the row sums of the
-/// lottery's pairs likewise.
+/// mask's pairs likewise.
 Complement beyond_null(const PseudoLikelihood& scores, const Vector& weights,
-                       std::optional<PairLottery> lottery = {}) {
+                       std::optional<PairMask> mask = {}) {
   std::vector<Vector> vectors = {weights};
   for (int k = 0; k < scores.null.rank(); ++k)
     vectors.push_back(multiplied(weights, {scores.null.vector(k), weights.size()}));
-  if (vectors.size() > 1 && lottery)
-    vectors.push_back(multiplied(row_sums(tabulated(scores, 1, lottery)), weights));
+  if (vectors.size() > 1 && mask)
+    vectors.push_back(multiplied(row_sums(tabulated(scores, 1, mask)), weights));
   return Complement(std::move(vectors));
 }
 
@@ -30,9 +30,9 @@ double edge_p_value(const PseudoLikelihood& scores, double unevenness, Skewness 
   const double top = std::abs(
       top_eigenpair(scores, test.eigensolver, {1e-3 * spacing, test.both_ends}, random, within)
           .value);
-  const double lean = test.both_ends ? std::abs(skewness.value) : std::max(skewness.value, 0.0);
-  const double edge = 2 + lean + unevenness - search::kEdgeShift / n;
-  const double scale = std::pow(1 + lean, 4.0 / 3) * spacing, shape = std::pow(2 / kSkewness, 2);
+  const double skew = test.both_ends ? std::abs(skewness.value) : std::max(skewness.value, 0.0);
+  const double edge = 2 + skew + unevenness - search::kEdgeShift / n;
+  const double scale = std::pow(1 + skew, 4.0 / 3) * spacing, shape = std::pow(2 / kSkewness, 2);
   const double deviations =
       (top - edge - kMean * scale) / std::hypot(kDeviation * scale, skewness.error);
   const double tail =
@@ -62,7 +62,7 @@ double held_out_p_value(const PseudoLikelihood& scores, const NoiseTest& test, R
   constexpr double kHeldOut = 0.15;
   const int n = scores.data.n();
   const std::uint64_t seed = random.bits();
-  const PairLottery training = {seed, kHeldOut, 1, 1}, held = {seed, 0, kHeldOut, kHeldOut};
+  const PairMask training = {seed, kHeldOut, 1, 1}, held = {seed, 0, kHeldOut, kHeldOut};
   Vector weights = row_moments(tabulated(scores, 1, training)).squares;
   for (const double mean = mean_of(weights); double& weight : weights)
     weight = 1 / std::sqrt(weight + mean + 1e-30);
@@ -96,7 +96,7 @@ double copies_p_value(const CentredScores& centred, const NoiseTest& test, Rando
   const Complement within = scores.data.implicit() ? beyond_null(scores, weights)
                             : moments.largest > 1  ? Complement({weights})
                                                    : Complement();
-  const auto top = [&](std::optional<PairLottery> signs, bool both_ends) {
+  const auto top = [&](std::optional<PairMask> signs, bool both_ends) {
     const double value = top_eigenpair(tabulated(scores, weights, signs), test.eigensolver,
                                        {1e-3, both_ends}, random, within)
                              .value;
@@ -108,7 +108,7 @@ double copies_p_value(const CentredScores& centred, const NoiseTest& test, Rando
   const int most = static_cast<int>(std::ceil(2 / (test.level * (1 - kFirstShare)))) - 1;
   double exceedances = 0;
   for (int count = 1; count <= most; ++count) {
-    const double copy = top(PairLottery{random.bits(), 0, 0.5, 1}, test.both_ends || skewed);
+    const double copy = top(PairMask{random.bits(), 0, 0.5, 1}, test.both_ends || skewed);
     if (copy >= observed - 1e-4 * std::abs(observed)) ++exceedances;
     if (exceedances == kEnoughExceedances) return exceedances / count;
     scores.data.monitor().set_progress(1.0 * count / most);

@@ -33,7 +33,7 @@ Vector spectral_orderings(const PseudoLikelihood& graph, const Vector& degrees, 
 
 }  // namespace
 
-const char* block_obstacle(const Observations& data, const Request& request) {
+const char* block_obstacle(const Observations& data, const FitRequest& request) {
   const search::Space& space = request.searcher.space;
   const Null null = request.settings.null;
   if (!data.complete()) return "a matrix with no missing entry";
@@ -45,7 +45,7 @@ const char* block_obstacle(const Observations& data, const Request& request) {
   return nullptr;
 }
 
-Estimate fit_block_model(const PseudoLikelihood& data, Request request) {
+Fitted fit_block_model(const PseudoLikelihood& data, FitRequest request) {
   // A Poisson likelihood would sooner isolate one huge weight than find the groups.
   const Bounded entries =
       capped(data, request.entries).value_or(Bounded{data, request.entries.peak});
@@ -70,14 +70,14 @@ Estimate fit_block_model(const PseudoLikelihood& data, Request request) {
                                    ? Vector()
                                    : spectral_orderings(graph, degrees, sign, request.eigensolver);
       BlockFit found = fit_blocks(graph.data, {theta, unit, sign}, signs, orderings);
-      return Estimate{residuals.scaled(sign),
-                      settings,
-                      multiplied(std::move(found.x), modulus),
-                      found.value,
-                      found.status,
-                      multiplied(std::move(found.restarts), modulus),
-                      std::move(found.margins),
-                      found.affinities};
+      return Fitted{residuals.scaled(sign),
+                    settings,
+                    multiplied(std::move(found.x), modulus),
+                    found.value,
+                    found.status,
+                    multiplied(std::move(found.restarts), modulus),
+                    std::move(found.margins),
+                    found.affinities};
     });
   };
   if (request.settings.null != Null::open) return fit_around(request.settings.null);

@@ -27,7 +27,7 @@ void require_magnitude(double spread, double largest) {
 Residuals standardised(const Bounded& entries, Null null) {
   const double unit = entries.peak > 0 ? std::ldexp(1.0, std::ilogb(entries.peak)) : 1;
   require_magnitude(unit, kFloatRange * 1e5);
-  PseudoLikelihood target = with_null({entries.data.data, least_squares({1 / unit, 1})}, null);
+  PseudoLikelihood target = with_null({entries.plain.data, least_squares({1 / unit, 1})}, null);
   const Moments moments = row_moments(target);
   const double count = 2 * target.data.pairs(), spread = std::sqrt(total(moments.squares) / count);
   // Nulls with a term for each row are fitted by iteration, and less precisely.
@@ -53,7 +53,7 @@ std::optional<Bounded> capped(const PseudoLikelihood& data, const Entries& entri
   return Bounded{tabulated({data.data.with_centre(half), huber(1 / half, half), {-1}}), 2};
 }
 
-Estimate estimate_of(Maximum found, const Request& request) {
+Fitted as_fitted(Maximum found, const FitRequest& request) {
   Vector margins = found.margins(request.searcher.space);
   return {
       std::move(found.target),   request.settings,  std::move(found.x), found.value, found.status,
@@ -66,16 +66,17 @@ Searcher breaking_ties(Searcher searcher, double unit) {
   return searcher;
 }
 
-Estimate with_best_sign(Groups groups, const std::function<Estimate(double)>& fit) {
-  std::vector<Estimate> ends;
-  if (groups != Groups::repel) ends.push_back(fit(1));
-  if (groups != Groups::attract) ends.push_back(fit(-1));
+Fitted with_best_sign(std::optional<Pattern> groups, const std::function<Fitted(double)>& fit) {
+  std::vector<Fitted> ends;
+  if (groups != Pattern::repel) ends.push_back(fit(1));
+  if (groups != Pattern::attract) ends.push_back(fit(-1));
   return best_of(std::move(ends));
 }
 
-std::optional<Estimate> fit_if_even(const PseudoLikelihood& residuals,
-                                    const std::function<PseudoLikelihood()>& with_rows,
-                                    Groups groups, const std::function<Estimate()>& even) {
+std::optional<Fitted> fit_if_even(const PseudoLikelihood& residuals,
+                                  const std::function<PseudoLikelihood()>& with_rows,
+                                  std::optional<Pattern> groups,
+                                  const std::function<Fitted()>& even) {
   constexpr double kAligned = 2.5;     // standard deviations
   constexpr double kExplained = 0.75;  // of the evidence
   const Vector counts = residuals.data.counts();
@@ -88,10 +89,10 @@ std::optional<Estimate> fit_if_even(const PseudoLikelihood& residuals,
   const PseudoLikelihood rest = with_rows();
   const double spread = std::sqrt(2 * total(row_moments(tabulated(rest, sums)).squares));
   double alignment = dot(sums, product(rest)(sums));
-  if (groups != Groups::attract)
-    alignment = groups == Groups::repel ? -alignment : std::abs(alignment);
+  if (groups != Pattern::attract)
+    alignment = groups == Pattern::repel ? -alignment : std::abs(alignment);
   if (alignment <= kAligned * spread) return {};
-  Estimate found = even();
+  Fitted found = even();
   const Vector roots = generated(std::ssize(counts), [&](auto i) { return std::sqrt(counts[i]); });
   const Vector left = Complement({roots, multiplied(roots, found.x)}).projected(sums);
   if (excess_evidence(left, seen) > std::max(kEvidence, (1 - kExplained) * evidence)) return {};

@@ -7,17 +7,17 @@
 namespace pmle::fitting {
 namespace {
 
-Request taken_for(const char* kind, Request request, std::optional<Family> family = {}) {
+FitRequest with_kind(const char* kind, FitRequest request, std::optional<Family> family = {}) {
   request.settings.kind = kind;
   request.settings.family = family.value_or(request.settings.family);
   return request;
 }
 
 /// The robust loss that was asked for, or else least squares.
-Estimate fit_entries(const Bounded& entries, Request request) {
+Fitted fit_entries(const Bounded& entries, FitRequest request) {
   Family& family = request.settings.family;
   if (family == Family::huber || family == Family::cauchy)
-    return fit_robustly(entries.data, std::move(request));
+    return fit_robustly(entries.plain, std::move(request));
   family = Family::squares;
   return fit_squares(entries, std::move(request));
 }
@@ -34,7 +34,7 @@ bool signs_matter(const Observations& data, const Vector& x) {
 
 /// Whether, once the entries are centred, the leading eigenvalue is negative and not noise.
 bool dissimilar(const Bounded& entries, const Eigensolver& solver) {
-  const int n = entries.data.data.n();
+  const int n = entries.plain.data.n();
   Random random(0);
   const PseudoLikelihood scores = standardised(entries, Null::mean).normalised();
   return top_eigenpair(scores, solver, {1e-2, true}, random, Complement({Vector(n, 1.0)})).value <
@@ -42,7 +42,7 @@ bool dissimilar(const Bounded& entries, const Eigensolver& solver) {
 }
 
 /// Whether the loss is open, and Student's t(3) fits the residuals better than a normal law.
-bool heavy_tailed(const Estimate& found, const Request& request) {
+bool heavy_tailed(const Fitted& found, const FitRequest& request) {
   using std::numbers::e, std::numbers::pi, std::numbers::sqrt3;
   constexpr double kLaplaceKurtosis = 6;
   constexpr double kStudentMedian = 0.765;  // of the size of t(3)
@@ -69,17 +69,17 @@ bool heavy_tailed(const Estimate& found, const Request& request) {
          std::log(spread * std::sqrt(2 * pi * e));
 }
 
-Estimate fit_graph(const Bounded& entries, Request request, bool is_signed) {
-  const PseudoLikelihood& data = entries.data;
+Fitted fit_graph(const Bounded& entries, FitRequest request, bool is_signed) {
+  const PseudoLikelihood& data = entries.plain;
   Settings& settings = request.settings;
   const bool blocks =
       settings.family == Family::open && block_obstacle(data.data, request) == nullptr;
   if (is_signed && settings.null == Null::open) {
-    Request by_signs = taken_for("a signed graph", request);
+    FitRequest by_signs = with_kind("a signed graph", request);
     by_signs.settings.null = Null::none;
-    Estimate found = fit_entries(entries, by_signs);
+    Fitted found = fit_entries(entries, by_signs);
     if (!blocks || signs_matter(data.data, found.x)) return found;
-    return fit_block_model(data, taken_for("a graph whose signs show no groups", request));
+    return fit_block_model(data, with_kind("a graph whose signs show no groups", request));
   }
   if (settings.null == Null::open) {
     request.row_nulls = {Null::degree};
@@ -93,31 +93,32 @@ Estimate fit_graph(const Bounded& entries, Request request, bool is_signed) {
 }
 
 /// Nothing if the entries are no distances. Squared, those are inner products with row effects.
-std::optional<Estimate> fit_if_distances(const Bounded& entries, Request request) {
-  std::optional<Bounded> clipped = capped(entries.data, request.entries);
+std::optional<Fitted> fit_if_distances(const Bounded& entries, FitRequest request) {
+  std::optional<Bounded> clipped = capped(entries.plain, request.entries);
   const bool extreme = clipped.has_value();
-  if (!dissimilar(std::exchange(clipped, {}).value_or(entries), request.eigensolver)) return {};
+  if (!dissimilar(clipped.value_or(entries), request.eigensolver)) return {};
+  clipped.reset();  // its table is large
   request.settings.null = Null::rows;
-  request.settings.groups = Groups::repel;
+  request.settings.groups = Pattern::repel;
   try {
     // Squares would swell an outlier.
     if (extreme && request.settings.family == Family::open &&
         heavy_tailed(fit_entries(entries, request), request))
-      return fit_entries(entries, taken_for("distances with outliers", request, Family::huber));
-    const PseudoLikelihood squares = {entries.data.data.squared(), entries.data.loss};
+      return fit_entries(entries, with_kind("distances with outliers", request, Family::huber));
+    const PseudoLikelihood squares = {entries.plain.data.squared(), entries.plain.loss};
     return fit_entries({squares, std::pow(std::min(entries.peak, 1e154), 2)},
-                       taken_for(kDistances, request));
+                       with_kind(kDistances, request));
   } catch (const NoInformation&) {  // too few rows to tell groups from row effects
     return {};
   }
 }
 
-Estimate fit_chosen(const PseudoLikelihood& data, Request request) {
+Fitted fit_chosen(const PseudoLikelihood& data, FitRequest request) {
   const Entries& seen = request.entries;
   const Bounded entries = {data, seen.peak};
   const Settings asked = request.settings;
   const bool is_signed = seen.least < -1e-6 * seen.peak;  // beyond round-off
-  if (asked.groups == Groups::open) request.settings.groups = Groups::attract;
+  request.settings.groups = asked.groups.value_or(Pattern::attract);
   if (asked.family == Family::blocks) {
     const char* obstacle = is_signed ? "entries of one sign" : block_obstacle(data.data, request);
     if (obstacle != nullptr)
@@ -128,36 +129,35 @@ Estimate fit_chosen(const PseudoLikelihood& data, Request request) {
     return fit_graph(entries, std::move(request), is_signed);
   if (asked.null != Null::open) return fit_entries(entries, std::move(request));
 
-  if ((asked.groups == Groups::open || asked.groups == Groups::repel) && !is_signed &&
-      seen.zero_diagonal) {
+  if (asked.groups.value_or(Pattern::repel) == Pattern::repel && !is_signed && seen.zero_diagonal) {
     if (auto found = fit_if_distances(entries, request)) return std::move(*found);
   }
   if (!is_signed) request.row_nulls = {Null::rows, Null::degree};
-  if (seen.gram) return fit_entries(entries, taken_for(kGram, request));
-  Estimate found = fit_entries(entries, taken_for("noisy entries", request));
+  if (seen.gram) return fit_entries(entries, with_kind(kGram, request));
+  Fitted found = fit_entries(entries, with_kind("noisy entries", request));
   // Uneven degrees make tails of their own, which are no outliers.
   if (found.settings.null == Null::degree || !heavy_tailed(found, request)) return found;
-  return fit_entries(entries, taken_for("entries with outliers", request, Family::huber));
+  return fit_entries(entries, with_kind("entries with outliers", request, Family::huber));
 }
 
 }  // namespace
 
-Estimate fit(const PseudoLikelihood& data, Request request) {
+Fitted fit(const PseudoLikelihood& data, FitRequest request) {
   Settings& settings = request.settings;
   const search::Space& space = request.searcher.space;
   if (settings.family == Family::given) {
-    settings.groups = Groups::attract;
-    return estimate_of(
+    settings.groups = Pattern::attract;
+    return as_fitted(
         find_maximum(with_mean_terms(data, space, settings.null, settings.ridge), request.searcher),
         request);
   }
   if (!space.penalised()) return fit_chosen(data, std::move(request));
   // The scale is that of the fit without the penalty.
-  Request free = request;
+  FitRequest free = request;
   free.searcher.space.costs.clear();
-  Estimate first = fit_chosen(data, std::move(free));
+  Fitted first = fit_chosen(data, std::move(free));
   settings = first.settings;
-  Estimate found = estimate_of(find_maximum(first.target, request.searcher), request);
+  Fitted found = as_fitted(find_maximum(first.target, request.searcher), request);
   found.outliers = std::move(first.outliers);
   return found;
 }

@@ -1,12 +1,10 @@
 #pragma once
+#include "common/pattern.hpp"
 #include "fitting/maximum.hpp"
 #include "fitting/nulls.hpp"
 #include "operator/eigenpairs.hpp"
 
 namespace pmle::fitting {
-
-/// Whether entries are larger within a group or between groups.
-enum class Groups { attract, repel, either, open };
 
 /// A loss that fits its own scale; or the target's own, as it is `given`.
 enum class Family { given, squares, huber, cauchy, blocks, open };
@@ -15,9 +13,9 @@ enum class Family { given, squares, huber, cauchy, blocks, open };
 struct Settings {
   Family family = Family::open;
   Null null = Null::open;
-  Groups groups = Groups::open;
-  std::optional<double> ridge = {};  // without one, the null is fitted jointly with x
-  std::string kind = {};             // what the data were taken for, if they chose the model
+  std::optional<Pattern> groups = {};  // without one, they attract unless the entries are distances
+  std::optional<double> ridge = {};    // without one, the null is fitted jointly with x
+  std::string kind = {};               // what the data were taken for, if they chose the model
 };
 
 /// The kinds whose entries come from points.
@@ -33,7 +31,7 @@ struct Entries {
   bool gram = false;  // whether the diagonal makes the matrix positive semidefinite
 };
 
-struct Request {
+struct FitRequest {
   Settings settings;
   Searcher searcher;
   Entries entries;
@@ -41,7 +39,7 @@ struct Request {
   std::vector<Null> row_nulls = {Null::rows};  // what an open null weighs against the mean
 };
 
-struct Estimate {
+struct Fitted {
   PseudoLikelihood target;  // for the block model, least squares around the mean
   Settings settings;
   Vector x;
@@ -58,6 +56,6 @@ struct Estimate {
 
 /// Chooses whatever the settings leave open, fits the null and the scale, and finds the maximum.
 /// A given loss comes with its null already fitted; for any other, `data` is plain least squares.
-Estimate fit(const PseudoLikelihood& data, Request request);
+Fitted fit(const PseudoLikelihood& data, FitRequest request);
 
 }  // namespace pmle::fitting

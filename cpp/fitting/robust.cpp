@@ -48,7 +48,7 @@ Regression robust_regression(const Vector& y, Vector w, const Vector& counts, co
 
 }  // namespace
 
-Estimate fit_robustly(const PseudoLikelihood& data, Request request) {
+Fitted fit_robustly(const PseudoLikelihood& data, FitRequest request) {
   constexpr double kNormalMad = 0.6744897501960817;
   constexpr double kStraight =
       0.35;  // standard deviations, over which either loss is nearly linear
@@ -70,7 +70,7 @@ Estimate fit_robustly(const PseudoLikelihood& data, Request request) {
   request.row_nulls.resize(1);  // clipped scores are no product
   if (asked == Null::degree || request.row_nulls[0] == Null::degree)
     plain.null = {plain.at_zero(Loss::Order::slope)};
-  Estimate first = fit_squares({tabulated(plain, 1 / std::sqrt(unit)), 1}, request);
+  Fitted first = fit_squares({tabulated(plain, 1 / std::sqrt(unit)), 1}, request);
   // The regression will fit a joint offset together with x, which leaves no mean to remove.
   const Null null = first.target.joint != 0 ? Null::none : first.settings.null;
   first.target = plain;  // the scores are large
@@ -88,7 +88,7 @@ Estimate fit_robustly(const PseudoLikelihood& data, Request request) {
                            request.settings.ridge);
   request.settings = first.settings;
   const Searcher near = breaking_ties(request.searcher.also_from(std::move(first.x), true), unit);
-  Estimate found = estimate_of(find_maximum(target, near), request);
+  Fitted found = as_fitted(find_maximum(target, near), request);
   found.status = std::max(found.status, search::Status::heuristic);  // as the scale is
   found.restarts = std::move(first.restarts);
   constexpr int kNamedOutliers = 3, kOutlyingWidths = 10;

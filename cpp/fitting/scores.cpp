@@ -3,13 +3,13 @@
 namespace pmle::fitting {
 
 PseudoLikelihood tabulated(const PseudoLikelihood& target, std::span<const double> factors,
-                           std::optional<PairLottery> lottery) {
-  return {target.data.with_entries(score_table(target, factors, lottery)), least_squares({1, 1})};
+                           std::optional<PairMask> mask) {
+  return {target.data.with_entries(score_table(target, factors, mask)), least_squares({1, 1})};
 }
 
 PseudoLikelihood tabulated(const PseudoLikelihood& target, double factor,
-                           std::optional<PairLottery> lottery) {
-  return tabulated(target, Vector(target.data.n(), factor), lottery);
+                           std::optional<PairMask> mask) {
+  return tabulated(target, Vector(target.data.n(), factor), mask);
 }
 
 PseudoLikelihood score_matrix(const PseudoLikelihood& target, double unit, double shift) {

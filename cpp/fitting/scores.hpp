@@ -14,11 +14,11 @@ struct NoInformation : std::invalid_argument {
 
 /// factor_i factor_j score_ij as data of their own, without the implicit part.
 PseudoLikelihood tabulated(const PseudoLikelihood& target, std::span<const double> factors,
-                           std::optional<PairLottery> lottery = {});
+                           std::optional<PairMask> mask = {});
 
 /// factor^2 score_ij, likewise.
 PseudoLikelihood tabulated(const PseudoLikelihood& target, double factor = 1,
-                           std::optional<PairLottery> lottery = {});
+                           std::optional<PairMask> mask = {});
 
 /// (score - shift) / unit, with the implicit part.
 PseudoLikelihood score_matrix(const PseudoLikelihood& target, double unit = 1, double shift = 0);

@@ -5,7 +5,7 @@ namespace pmle::fitting {
 namespace {
 
 /// The strength at which entries spread evenly over an interval give the observed spike.
-double interval_strength(const Observations& data, const Request& request, double eigenvalue) {
+double interval_strength(const Observations& data, const FitRequest& request, double eigenvalue) {
   const search::Space& space = request.searcher.space;
   const Null null = request.settings.null;
   const double variance = std::pow(space.high() - space.low(), 2) / 12;
@@ -17,13 +17,13 @@ double interval_strength(const Observations& data, const Request& request, doubl
   return spike_strength(eigenvalue) * data.n() / std::sqrt(2 * data.pairs()) / spike;
 }
 
-Estimate fit_residuals(const Residuals& residuals, Request request, Null null) {
+Fitted fit_residuals(const Residuals& residuals, FitRequest request, Null null) {
   request.settings.null = null;
   const search::Space& space = request.searcher.space;
   const auto joined = [&](PseudoLikelihood target) {
     return with_mean_terms(std::move(target), space, null, request.settings.ridge);
   };
-  Estimate best = with_best_sign(request.settings.groups, [&](double sign) {
+  Fitted best = with_best_sign(request.settings.groups, [&](double sign) {
     Random random(0);
     const Eigenpair top = space.one_modulus() ? Eigenpair()
                                               : top_eigenpair(residuals.normalised().scaled(sign),
@@ -31,10 +31,10 @@ Estimate fit_residuals(const Residuals& residuals, Request request, Null null) {
     const PseudoLikelihood unit = residuals.target.scaled(sign);
     if (space.interval) {
       const double strength = interval_strength(unit.data, request, top.value);
-      return estimate_of(find_maximum(joined(unit.scaled(strength)), request.searcher), request);
+      return as_fitted(find_maximum(joined(unit.scaled(strength)), request.searcher), request);
     }
-    return estimate_of(fit_scale(joined(unit), breaking_ties(request.searcher, 1), top.vector),
-                       request);
+    return as_fitted(fit_scale(joined(unit), breaking_ties(request.searcher, 1), top.vector),
+                     request);
   });
   best.kurtosis = residuals.kurtosis;
   return best;
@@ -46,13 +46,13 @@ std::pair<Null, Residuals> around_rows(const Bounded& entries, std::span<const N
   if (nulls.size() == 1) return {nulls.front(), std::move(first)};
   Residuals last = standardised(entries, nulls.back());
   const double gain = std::log(first.target.loss->width / last.target.loss->width);
-  if (entries.data.data.pairs() * gain > kEvidence) return {nulls.back(), std::move(last)};
+  if (entries.plain.data.pairs() * gain > kEvidence) return {nulls.back(), std::move(last)};
   return {nulls.front(), std::move(first)};
 }
 
 }  // namespace
 
-Estimate fit_squares(const Bounded& entries, Request request) {
+Fitted fit_squares(const Bounded& entries, FitRequest request) {
   const Settings& settings = request.settings;
   const search::Space& space = request.searcher.space;
   if (request.searcher.options.exact && settings.ridge.value_or(0) != 0)
@@ -64,9 +64,10 @@ Estimate fit_squares(const Bounded& entries, Request request) {
   const auto even = [&] { return fit_residuals(residuals, request, Null::mean); };
   // A signal of one sign is itself a row effect.
   if (space.low() >= 0 || space.high() <= 0) return even();
-  std::optional<std::pair<Null, Residuals>> rows;
+  std::pair rows = {Null::mean, residuals};
   const auto with_rows = [&] {
-    return rows.emplace(around_rows(entries, request.row_nulls)).second.target;
+    rows = around_rows(entries, request.row_nulls);
+    return rows.second.target;
   };
   try {
     if (auto found = fit_if_even(residuals.target, with_rows, settings.groups, even))
@@ -74,7 +75,7 @@ Estimate fit_squares(const Bounded& entries, Request request) {
   } catch (const NoInformation&) {  // row effects that leave nothing may be groups
     return even();
   }
-  return rows ? fit_residuals(rows->second, request, rows->first) : even();
+  return fit_residuals(rows.second, request, rows.first);
 }
 
 }  // namespace pmle::fitting

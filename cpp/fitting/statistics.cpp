@@ -94,10 +94,10 @@ Moments row_moments(const PseudoLikelihood& target) {
 }
 
 PairTable score_table(const PseudoLikelihood& target, std::span<const double> factors,
-                      std::optional<PairLottery> lottery) {
+                      std::optional<PairMask> mask) {
   // A pair's number is the top of the product of its rows' odd keys, whichever row it is met in.
-  std::vector<std::uint64_t> keys(lottery ? factors.size() : 0);
-  const PairLottery bands = lottery.value_or(PairLottery());
+  std::vector<std::uint64_t> keys(mask ? factors.size() : 0);
+  const PairMask bands = mask.value_or(PairMask());
   Random random(bands.seed);
   for (std::uint64_t& key : keys) key = random.bits() | 1;
   const auto fill = [&](Chunk& chunk) {
@@ -106,7 +106,7 @@ PairTable score_table(const PseudoLikelihood& target, std::span<const double> fa
     const double* both =
         chunk.products(factors.data(), [&](const Run& run) { return factors[run.row]; }).data();
     for (int k = 0; k < chunk.size; ++k) scores[k] *= both[k];
-    for (const Run& run : std::span(chunk.runs).first(lottery ? chunk.runs.size() : 0)) {
+    for (const Run& run : std::span(chunk.runs).first(mask ? chunk.runs.size() : 0)) {
       run.for_each([=, own = keys[run.row], others = keys.data()](auto k, auto j) {
         const double drawn = static_cast<std::int32_t>((own * others[j]) >> 33) * 0x1p-31;
         const double kept = drawn < bands.middle ? scores[k] : -scores[k];

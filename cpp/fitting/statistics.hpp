@@ -20,7 +20,7 @@ Moments row_moments(const PseudoLikelihood& target);
 
 /// Gives each pair a fixed random number in [0, 1). Those in [low, middle) keep their score, those
 /// in [middle, high) change its sign, and the rest become 0.
-struct PairLottery {
+struct PairMask {
   std::uint64_t seed;
   double low, middle, high;
 };
@@ -28,7 +28,7 @@ struct PairLottery {
 /// factor_i factor_j (score less the null) at the stored pairs, and NaN at missing ones. A sparse
 /// table leaves the implicit part out.
 PairTable score_table(const PseudoLikelihood& target, std::span<const double> factors,
-                      std::optional<PairLottery> lottery);
+                      std::optional<PairMask> mask);
 
 /// The value of each row whose observed entries are all equal, and NaN for the others.
 /// A baseline is not subtracted.

@@ -12,7 +12,7 @@ from pmle._arguments import FloatArray, finite_number
 from pmle._progress import Progress
 from pmle._text import two_columns
 from pmle.data import DataMatrix
-from pmle.fitting.gram import gram_skewness, is_gram
+from pmle.fitting.gram import implied_skewness, is_gram
 from pmle.fitting.groups import graph_model, matrix_model
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.objections import OBJECTIONS
@@ -91,7 +91,7 @@ def noise_test(
     """`NoiseTest` in cpp/diagnostics/check.hpp."""
     skewness = None
     if target.storage.baseline is None and is_gram(matrix):
-        skewness = math.copysign(gram_skewness(matrix), target.loss.location_snr or 1.0)
+        skewness = math.copysign(implied_skewness(matrix), target.loss.location_snr or 1.0)
     level = checked_share("level", level)
     return level, settings.groups == "either", matrix.mostly_zero, skewness, seed
 

@@ -22,8 +22,8 @@ from pmle.models import Gaussian, Model
 from pmle.spaces import Space, one_modulus
 
 
-class Maximum(NamedTuple):
-    """`Estimate` in cpp/fitting/fit.hpp, and three facts about the entries that it fitted."""
+class Fitted(NamedTuple):
+    """As in cpp/fitting/fit.hpp, with two more facts about the entries."""
 
     target: PseudoLikelihood
     settings: Settings
@@ -38,7 +38,7 @@ class Maximum(NamedTuple):
     outliers: list[tuple[int, int, float]]
 
 
-def as_fit(found: Maximum, matrix: DataMatrix, given: Model | None, bound: bool) -> Fit:
+def as_fit(found: Fitted, matrix: DataMatrix, given: Model | None, bound: bool) -> Fit:
     """`given` is the caller's loss, unless it was fitted."""
     target, settings, counts, n = found.target, found.settings, found.counts, matrix.n
     undetermined = counts == 0
@@ -84,7 +84,7 @@ def as_fit(found: Maximum, matrix: DataMatrix, given: Model | None, bound: bool)
     )
 
 
-def _gap(found: Maximum) -> float:
+def _gap(found: Fitted) -> float:
     """No x has a larger objective than the estimate's by more than this."""
     from pmle._native import search
 
@@ -98,7 +98,7 @@ def _gap(found: Maximum) -> float:
     return max(upper_bound(terms, space, found.settings.size, x, target.threads) - value, 0.0)
 
 
-def _isolated(found: Maximum) -> NDArray[np.bool_]:
+def _isolated(found: Fitted) -> NDArray[np.bool_]:
     """A graph's isolated nodes."""
     levels, counts = found.levels, found.counts
     level = ~np.isnan(levels)

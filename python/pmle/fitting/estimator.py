@@ -18,7 +18,7 @@ from pmle.data.matrix import Absent
 from pmle.estimation import Method, SearchOptions
 from pmle.estimation.search import NO_BOUND
 from pmle.fitting.declaration import null_name, on_likelihood
-from pmle.fitting.estimate import Maximum, as_fit
+from pmle.fitting.estimate import Fitted, as_fit
 from pmle.fitting.gram import has_zero_diagonal, is_gram
 from pmle.fitting.likelihood import PseudoLikelihood
 from pmle.fitting.result import Fit
@@ -114,14 +114,14 @@ def fit(
         choosing and is_gram(matrix),
     )
 
-    def maximize(data: PseudoLikelihood) -> Maximum:
+    def maximize(data: PseudoLikelihood) -> Fitted:
         left = time_limit and max(began + time_limit - time.monotonic(), 1e-6)
         now = replace(options, time_limit=left)
         with Progress("Fitting") as progress:
             found = search.fit_matrix(
                 data, settings, now, states, site.search_costs, entries, progress
             )
-        return Maximum(**found)
+        return Fitted(**found)
 
     found = on_likelihood(maximize, matrix, loss, space, null, thread_count(threads))
     return as_fit(found, matrix, None if scaled else loss, bound)

@@ -29,7 +29,7 @@ def is_gram(matrix: DataMatrix) -> bool:
     return bool(np.linalg.eigvalsh(sample)[0] >= -1e-3 * sample.trace() / len(sample))
 
 
-def gram_skewness(matrix: DataMatrix) -> float:
+def implied_skewness(matrix: DataMatrix) -> float:
     """sqrt(N / samples), since the variance of the correlations is 1 / samples."""
     rows = np.flatnonzero(matrix.values.diagonal())[:: matrix.n // _SAMPLED_ROWS + 1]
     sample = floats(matrix.values[np.ix_(rows, rows)])
