@@ -194,6 +194,31 @@ def test_numbers_beside_a_rectangle_are_entries_unless_they_are_said_to_be_names
     assert read_table(path, row_names=True).index.tolist() == [7, 9]
 
 
+@pytest.mark.parametrize(
+    ("corner", "width"), [("patient_id", 2), ("SampleID", 2), ("Case ID", 2), ("lipid", 3)]
+)
+def test_a_column_of_identifiers_names_the_rows(tmp_path, corner, width):
+    assert read_table(save(tmp_path, f"{corner},age,mass\n7,31,60.5\n9,45,71\n")).shape[1] == width
+
+
+def test_a_line_of_dashes_is_no_row(tmp_path):
+    table = read_table(save(tmp_path, "name,age,mass\n,-,-\na,31,60.5\nb,45,71\nc,2,9\n"))
+    assert table.to_dict("list") == {"age": [31, 45, 2], "mass": [60.5, 71, 9]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,age,sex\na,31,f\nb,45,m\n", "column 'sex', line 2: 'f' .*Delete this column"),
+        ("age,mass\n31,60\n32,61\n33,62\nold,71\n", "column 'age', line 5: 'old' .*empty$"),
+        ("1.5,2.5,3\n4,5,6\n7,8,9\n1,2,x\n", "column 3, line 4: 'x'"),
+    ],
+)
+def test_text_among_the_numbers_is_named_by_its_column(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(save(tmp_path, text))
+
+
 def test_a_row_of_units_does_not_replace_the_header(tmp_path):
     text = "name,before,after\n" + "unit,kg,kg\n" + "a,1,2\nb,3,4\nc,5,6\n"
     with pytest.raises(ValueError, match="line 2: 'kg' is not a number"):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,22 +44,27 @@ def is_fraction(cell: str) -> bool:
     return (as_number(cell) or 0) % 1 > 0
 
 
-def as_numbers(cells: pd.DataFrame, decimal: str, advice: str = "") -> FloatArray:
-    """The frame's index holds the line of each row."""
+def as_numbers(
+    cells: pd.DataFrame, decimal: str, advice: str = "", columns: Sequence[str] = ()
+) -> FloatArray:
+    """The frame's index holds the line of each row. `columns` are what an error calls those."""
     if all(dtype.kind in "biuf" for dtype in set(cells.dtypes)):
         return cells.to_numpy(np.float64, na_value=np.nan)
     codes, spellings = pd.factorize(cells.to_numpy(object, na_value="").ravel())
     numbers = [as_number(cell, decimal) for cell in spellings]
     if None in numbers:
         cell = str(spellings[code := numbers.index(None)])
-        line = cells.index[int(np.argmax(codes == code)) // cells.shape[1]]
+        row, column = divmod(int(np.argmax(codes == code)), cells.shape[1])
+        place = (f"{columns[column]}, " if columns else "") + f"line {cells.index[row]}"
         if not is_text(cell):
             raise ValueError(
-                f"line {line}: the mark in {cell!r} could be for decimals or thousands. Save the "
+                f"{place}: the mark in {cell!r} could be for decimals or thousands. Save the "
                 "numbers with no thousands separator, and use --decimal , for decimal commas"
             )
+        if columns and all(numbers[each] is None for each in codes[column :: cells.shape[1]]):
+            advice = f". Delete this column of text, or put it first if it names the rows{advice}"
         raise ValueError(
-            f"line {line}: {cell[:40]!r} is not a number; write plain numbers, and leave a "
+            f"{place}: {cell[:40]!r} is not a number; write plain numbers, and leave a "
             f"missing one empty{advice}"
         )
     return np.array(numbers, np.float64)[codes].reshape(cells.shape)

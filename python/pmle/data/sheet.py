@@ -89,14 +89,14 @@ class Sheet:
         return pd.concat([frame for frame in frames if len(frame)] or frames)
 
     def table(
-        self, start: int, first: int, needed: int, width: int, most: float
+        self, start: int, first: int, needed: int, columns: Sequence[str], most: float
     ) -> tuple[pd.Series, FloatArray]:
         """From line `start` on: the text in column `first`, by line, and the numbers after it.
 
-        A row has `needed` to `width` cells, and more than `most` rows are refused. pandas is slow
-        on thousands of columns, so it gets the numbers as one long column.
+        A row has from `needed` cells to one for each of `columns`, and more than `most` rows are
+        refused. pandas is slow on thousands of columns, so it gets the numbers as one long column.
         """
-        mark = re.escape(self.separator)
+        mark, width = re.escape(self.separator), len(columns)
         name_cell = re.compile(rf'{mark}{{{first}}}("[^"]+"|[^"\s{mark}][^"{mark}]*){mark}')
         names, blocks = {}, []
         for top, block in self._blocks(start):
@@ -118,7 +118,7 @@ class Sheet:
                 column = self._parse(data, 1, (), **_ONE_COLUMN)
                 entries = column.to_numpy().reshape(len(rows), -1)
                 frame = pd.DataFrame(entries, list(rows), dtype=entries.dtype, copy=False)
-                blocks.append(as_numbers(frame, self.decimal))
+                blocks.append(as_numbers(frame, self.decimal, "", columns[first + 1 :]))
         return pd.Series(names, dtype=object), np.concatenate(blocks)
 
     def _parse(self, data: bytes, width: int, names: Sequence[int], **options: Any) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """A table of numbers, with or without names for its rows and columns."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from pmle.data.options import Options
 from pmle.data.sheet import SAMPLE, Sheet
 
 _CORNERS = ("", "id", "name", "index", "unnamed0")
+_IDENTIFIER = re.compile(r"([\W_](?i:id)|[a-z]I[Dd])$")  # as in patient_id and SampleID
 
 
 def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
@@ -20,7 +23,8 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
     if not layout.header and options.header is None and _has_numeric_header(layout, options.square):
         layout = layout._replace(header=top, body=layout.body[1:])
     most = 4 * layout.width + 10_000 if options.square else np.inf
-    leading, values = sheet.table(layout.body[0].line, first, layout.width, len(layout.names), most)
+    columns = [f"column {name or place!r}" for place, name in enumerate(layout.names, 1)]
+    leading, values = sheet.table(layout.body[0].line, first, layout.width, columns, most)
     filled, notes = ~np.isnan(values), []
     held = sorted({*layout.used, *(first + 1 + np.flatnonzero(filled.any(axis=0)))})
     if options.square and (gaps := set(range(first, held[-1])).difference(held)):
@@ -40,11 +44,15 @@ def read_cells(sheet: Sheet, layout: Layout, options: Options) -> Table:
         named = _has_row_names(leading, values.shape[1], layout, options.square)
     if not named:
         advice = "" if layout.header else f". If line {top.line} names the columns, use --header"
-        values = np.hstack([as_numbers(leading.to_frame(), sheet.decimal, advice), values])
+        numbers = as_numbers(leading.to_frame(), sheet.decimal, advice, columns[first : first + 1])
+        values = np.hstack([numbers, values])
     # If a square table has one row too many, a first row of distinct whole numbers holds names.
     one_too_many = options.square and len(values) == values.shape[1] + 1 and options.header is None
     if one_too_many and not layout.header and _are_identifiers(top.filled[named:]):
         layout, values, leading = layout._replace(header=top), values[1:], leading.iloc[1:]
+    if named and (blank := leading.isna().to_numpy() & np.isnan(values).all(axis=1)).any():
+        notes.append("lines with no name and no number skipped")
+        leading, values = leading[~blank], values[~blank]
     table = Table(values)
     if layout.header:
         table.columns = as_labels(layout.names[first + named : held[-1] + 1])
@@ -104,10 +112,12 @@ def _has_row_names(leading: pd.Series, width: int, layout: Layout, square: bool)
     cells = list(map(str, as_labels(leading.dropna().iloc[: width + SAMPLE])))
     if 2 * sum(map(is_text, cells)) > len(cells):
         return True
-    if layout.header and heading_word(layout.names[layout.used[0]]) in _CORNERS:
+    corner = layout.names[layout.used[0]]
+    if layout.header and heading_word(corner) in _CORNERS:
         return True
     numbers = [cell for cell in cells if heading_word(cell) not in TOTALS]
-    return square and len(numbers) == width and _are_identifiers(numbers)
+    fits = square and len(numbers) == width
+    return bool(fits or _IDENTIFIER.search(corner)) and _are_identifiers(numbers)
 
 
 def _drop_totals(table: Table) -> None:

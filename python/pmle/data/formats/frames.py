@@ -73,7 +73,9 @@ class _ParquetSheet(Sheet):
         return self._all.loc[start:].dropna(how="all")
 
     def table(
-        self, start: int, first: int, needed: int, width: int, most: float
+        self, start: int, first: int, needed: int, columns: Sequence[str], most: float
     ) -> tuple[pd.Series, FloatArray]:
         rows = self._all.loc[start:]
-        return rows[first], as_numbers(rows.iloc[:, first + 1 :], self.decimal)
+        return rows[first], as_numbers(
+            rows.iloc[:, first + 1 :], self.decimal, "", columns[first + 1 :]
+        )
