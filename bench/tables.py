@@ -23,7 +23,6 @@ from sklearn.decomposition import PCA, SparsePCA
 import pmle
 from harness import Case, command, full_run, report
 from pmle._arguments import FloatArray
-from pmle.factorizing.groups import group_rows
 from table_problems import CASES, canonical_cosines, planted
 
 SEEDS = 8
@@ -133,7 +132,7 @@ def hapmap(path: Path) -> None:
         print(f"| {count} |", *(f"{mean:.3f} |" for mean in np.mean(errors, axis=0)), flush=True)
     placed = []
     for X in subsets(250):
-        found = group_rows(X, 6, threads=1).probabilities.argmax(axis=1)
+        found = pmle.cluster(X, 6, threads=1).labels
         table = np.eye(6)[found].T @ np.eye(6)[groups]
         placed.append(table[linear_sum_assignment(-table)].sum() / len(X))
     print(f"\nSix groups from 250 SNPs: {1 - np.mean(placed):.1%} misplaced")

@@ -1,5 +1,6 @@
 #include "bindings/arguments.hpp"
 #include "inference/factors.hpp"
+#include "inference/singular_vectors.hpp"
 
 namespace pmle::bindings {
 namespace {
@@ -69,6 +70,17 @@ class BoundTable {
     }));
   }
 
+  py::tuple singular_vectors(const Numbers& scales, const Numbers& low_rank,
+                             const Array<double>& start, int count, double tolerance) const {
+    const Terms terms = checked(scales, low_rank);
+    inference::SingularVectors found = run_released(py::none(), {}, [&](Monitor& monitor) {
+      return inference::singular_vectors(*matrix_, terms, view(start), count, tolerance, monitor);
+    });
+    return py::make_tuple(to_array(found.values),
+                          py::make_tuple(as_block(std::move(found.vectors[0]), matrix_->size(0)),
+                                         as_block(std::move(found.vectors[1]), matrix_->size(1))));
+  }
+
   void flip_signs(std::uint64_t seed) {
     run_released(py::none(), {}, [&](Monitor& monitor) { loaded().flip_signs(seed, monitor); });
   }
@@ -134,12 +146,14 @@ py::tuple find_groups(const Array<double>& observed, const Array<double>& factor
                         found.converged);
 }
 
-py::array posterior_means(std::array<std::vector<double>, 3> prior, const Array<double>& observed,
-                          const Array<double>& factors) {
+py::tuple row_posteriors(std::array<std::vector<double>, 3> prior, const Array<double>& observed,
+                         const Array<double>& factors) {
   const inference::PlainMixture mixture = {std::move(prior[0]), std::move(prior[1]),
                                            std::move(prior[2])};
-  return as_block(inference::posterior_means(mixture, {view(observed), view(factors)}),
-                  factors.size());
+  inference::RowPosteriors found =
+      inference::row_posteriors(mixture, {view(observed), view(factors)});
+  return py::make_tuple(as_block(std::move(found.means), factors.size()),
+                        as_block(std::move(found.responsibilities), factors.size()));
 }
 
 }  // namespace
@@ -151,10 +165,11 @@ void bind_inference(py::module_& module) {
       .def("load", &BoundTable::load)
       .def("times", &BoundTable::times)
       .def("power_sums", &BoundTable::power_sums)
+      .def("singular_vectors", &BoundTable::singular_vectors)
       .def("flip_signs", &BoundTable::flip_signs)
       .def("estimate_factors", &BoundTable::estimate_factors);
   module.def("find_groups", &find_groups);
-  module.def("posterior_means", &posterior_means);
+  module.def("row_posteriors", &row_posteriors);
 }
 
 }  // namespace pmle::bindings

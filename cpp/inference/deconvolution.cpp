@@ -1,6 +1,7 @@
 #include "inference/deconvolution.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -24,8 +25,7 @@ namespace {
 constexpr double kSettledGain = 0.05;  // in log-likelihood, from one step of EM
 constexpr double kLeastMass = 0.5;     // of a component, in rows
 constexpr int kMostComponents = 24;
-constexpr int kSplitSteps = 10;
-constexpr int kGrowthSteps = 20;
+constexpr Effort kSplitEffort = {10, 0.02}, kGrowthEffort = {20, 0.02};
 
 /// Weighted sums of (x - m)(x - m)' and of the noise's variance, over a component's rows.
 struct Scatter {
@@ -126,7 +126,8 @@ Split best_split(const Sample& sample, const MixtureFit& fit, Index k, double pe
   if (split.rows.size() < 2) return split;
   Sample part = sample.rows(split.rows);
   part.counts = fit.responsibilities(split.rows, k);
-  const double whole = fit_mixture(part, MatrixXd::Ones(part.size(), 1), 2).score(penalty);
+  part.counts.array() *= VectorXd(sample.counts(split.rows)).array();
+  const double whole = fit_mixture(part, MatrixXd::Ones(part.size(), 1), {2}).score(penalty);
 
   const MatrixXd along = MatrixXd(part.points.rowwise() - fit.prior.means.row(k)) *
                          MatrixXd(root.colwise().normalized());
@@ -136,7 +137,7 @@ Split best_split(const Sample& sample, const MixtureFit& fit, Index k, double pe
     MatrixXd start(part.size(), 2);
     start.col(1) = (side.array() > 0).cast<double>();
     start.col(0) = 1 - start.col(1).array();
-    const MixtureFit halves = fit_mixture(part, start, kSplitSteps);
+    const MixtureFit halves = fit_mixture(part, start, kSplitEffort);
     if (halves.prior.weights.size() == 2 && halves.score(penalty) - whole > split.gain) {
       split.gain = halves.score(penalty) - whole;
       split.shares = halves.responsibilities.col(1);
@@ -233,18 +234,51 @@ Sample Sample::rows(const std::vector<Index>& chosen) const {
   return {factors.cwiseSqrt().asDiagonal() * part, factors};
 }
 
-double Sample::penalty() const { return std::log(static_cast<double>(size())) / 2; }
+Sample Sample::binned(std::vector<Index>& cell_of) const {
+  constexpr double kWidth = 0.25;  // in y and in log w; it hides 0.5% of the noise's variance
+  const bool even = evidence.factors.size() == 0;
+  const VectorXd factors = even ? VectorXd::Ones(size()) : evidence.factors;
+  // An open-addressed table of the cells, since a strong signal spreads them widely.
+  const int bits = std::bit_width(static_cast<std::uint64_t>(size())) + 1;
+  std::vector<std::pair<std::uint64_t, Index>> table(std::size_t{1} << bits, {0, -1});
+  VectorXd masses = VectorXd::Zero(size()), fields = masses, precisions = masses;
+  Index cells = 0;
+  cell_of.resize(size());
+  for (Index i = 0; i < size(); ++i) {
+    const double place = std::floor(points(i, 0) * std::sqrt(factors[i]) / kWidth);
+    const double level = even ? 0 : std::floor(std::log(factors[i]) / kWidth);
+    const auto key = std::bit_cast<std::uint64_t>(place * 1024 + level);
+    std::size_t slot = (key ^ (key >> 32)) * 0x9e3779b97f4a7c15U >> (64 - bits);
+    while (table[slot].second >= 0 && table[slot].first != key) slot = (slot + 1) % table.size();
+    if (table[slot].second < 0) table[slot] = {key, cells++};
+    const Index cell = cell_of[i] = table[slot].second;
+    masses[cell] += counts[i];
+    fields[cell] += counts[i] * evidence.fields(i, 0);
+    precisions[cell] += counts[i] * factors[i];
+  }
+  for (VectorXd* sums : {&masses, &fields, &precisions}) sums->conservativeResize(cells);
+  for (Index cell = 0; cell < cells; ++cell) {
+    precisions[cell] /= masses[cell];
+    fields[cell] /= masses[cell] * std::sqrt(precisions[cell]);
+  }
+  Sample result(fields, even ? VectorXd() : precisions);
+  result.counts = masses;
+  return result;
+}
 
-MixtureFit fit_mixture(const Sample& sample, MatrixXd responsibilities, int steps,
+double Sample::penalty() const { return std::log(counts.sum()) / 2; }
+
+MixtureFit fit_mixture(const Sample& sample, MatrixXd responsibilities, Effort effort,
                        Covariances covariances) {
   MixtureFit fit = {{}, std::move(responsibilities)};
-  for (int step = 0; step < steps && !fit.converged; ++step) {
+  for (int step = 0; step < effort.steps && !fit.converged; ++step) {
     update_prior(sample, covariances, fit);
     Membership found = membership(fit.prior, sample.evidence);
     const double before =
         std::exchange(fit.log_likelihood, found.log_likelihoods.dot(sample.counts));
     fit.responsibilities = std::move(found.responsibilities);
-    fit.converged = step > 0 && fit.log_likelihood - before < kSettledGain;
+    const double least = std::max(kSettledGain, effort.gain * fit.parameters);
+    fit.converged = step > 0 && fit.log_likelihood - before < least;
   }
   return fit;
 }
@@ -263,7 +297,7 @@ MixtureFit grow_mixture(const Sample& sample, MixtureFit fit, double penalty, Mo
     const Index gaining = std::ranges::count_if(splits, [](const Split& s) { return s.gain > 0; });
     const Index taken = std::clamp<Index>(gaining, 1, kMostComponents - fit.prior.weights.size());
     MixtureFit larger = fit_mixture(
-        sample, divided(fit.responsibilities, std::span(splits).first(taken)), kGrowthSteps);
+        sample, divided(fit.responsibilities, std::span(splits).first(taken)), kGrowthEffort);
     if (!(larger.score(penalty) > fit.score(penalty) + kSettledGain)) break;
     fit = std::move(larger);
   }
@@ -272,21 +306,22 @@ MixtureFit grow_mixture(const Sample& sample, MixtureFit fit, double penalty, Mo
 
 MixtureFit fit_groups(const Sample& sample, int count, std::uint64_t seed, int threads,
                       Monitor& monitor) {
-  constexpr int kStarts = 16, kTrialSteps = 20, kFinalSteps = 1000;
+  constexpr int kStarts = 16;
+  constexpr Effort kTrial = {20}, kFinal = {1000};
   std::vector<MixtureFit> fits(count == 1 ? 1 : kStarts);
   parallel_for(std::ssize(fits), threads, monitor, [&](std::int64_t start, int) {
     Random random(seed, start);
     const MatrixXd seeded = seeded_groups(sample, start % 2 == 0 ? count : 2 * count, random);
     fits[start] =
-        fit_mixture(sample, joined_groups(sample, seeded, count), kTrialSteps, Covariances::shared);
+        fit_mixture(sample, joined_groups(sample, seeded, count), kTrial, Covariances::shared);
   });
   const double penalty = sample.penalty();
   const auto rank = [&](const MixtureFit& fit) {
     return std::pair(fit.prior.weights.size(), fit.score(penalty));
   };
   const MixtureFit& best = *std::ranges::max_element(fits, {}, rank);
-  MixtureFit shared = fit_mixture(sample, best.responsibilities, kFinalSteps, Covariances::shared);
-  MixtureFit separate = fit_mixture(sample, shared.responsibilities, kFinalSteps);
+  MixtureFit shared = fit_mixture(sample, best.responsibilities, kFinal, Covariances::shared);
+  MixtureFit separate = fit_mixture(sample, shared.responsibilities, kFinal);
   return rank(separate) > rank(shared) ? separate : shared;
 }
 

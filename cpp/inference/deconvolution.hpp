@@ -15,15 +15,25 @@ struct Sample {
 
   [[nodiscard]] Eigen::Index size() const { return points.rows(); }
   [[nodiscard]] Sample rows(const std::vector<Eigen::Index>& chosen) const;
+  /// For one dimension: the mean of the rows in each cell of a grid that is far finer than the
+  /// noise, with their number as its count. `cell_of` gets each row's place in the result.
+  [[nodiscard]] Sample binned(std::vector<Eigen::Index>& cell_of) const;
   /// The price of one parameter in the Bayesian information criterion.
   [[nodiscard]] double penalty() const;
 
   Evidence evidence;
   Eigen::MatrixXd points;  // y_i / sqrt(w_i)
-  Eigen::VectorXd counts;  // how much each row counts; 1 unless it is a part of a larger sample
+  Eigen::VectorXd counts;  // how much each row counts; 1 unless it stands for other rows
 };
 
 enum class Covariances { separate, shared };
+
+/// EM stops after `steps`, or once a step adds less to the log-likelihood than 0.05, or than
+/// `gain` for each parameter. Chance alone adds 1/2 for each.
+struct Effort {
+  int steps = 0;
+  double gain = 0;
+};
 
 struct MixtureFit {
   Mixture prior;
@@ -36,12 +46,12 @@ struct MixtureFit {
   [[nodiscard]] double score(double penalty) const { return log_likelihood - penalty * parameters; }
 };
 
-/// At most `steps` of EM, from n x K responsibilities. Components that lose their rows are dropped.
+/// EM, from n x K responsibilities. Components that lose their rows are dropped.
 ///
 /// The M step fits each component to the observations and subtracts the noise. It keeps a
 /// direction of the covariance only if the likelihood gains more than the direction's number of
 /// parameters, so tight clusters become atoms at once, which plain EM would take long to reach.
-MixtureFit fit_mixture(const Sample& sample, Eigen::MatrixXd responsibilities, int steps,
+MixtureFit fit_mixture(const Sample& sample, Eigen::MatrixXd responsibilities, Effort effort,
                        Covariances covariances = Covariances::separate);
 
 /// Splits components, by place or by spread, for as long as the score with this penalty rises.

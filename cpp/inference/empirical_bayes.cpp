@@ -11,14 +11,13 @@
 
 namespace pmle::inference {
 
-using Eigen::ArrayXd;
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 namespace {
 
-constexpr int kRefitSteps = 5;
+constexpr Effort kRefitEffort = {5, 0.02};
 constexpr Index kLargestSample = 10'000;
 /// Beyond this rank a mixture for the whole row costs too much, and rarely earns its parameters.
 constexpr Index kLargestJointRank = 16;
@@ -45,7 +44,7 @@ MatrixXd nearest_rotation(MatrixXd matrix) {
 MatrixXd cumulant_axes(MatrixXd points) {
   constexpr int kSweeps = 8;
   constexpr double kSettledAngle = 0.01;
-  const Index r = points.cols();
+  const Index n = points.rows(), r = points.cols();
   points.rowwise() -= points.colwise().mean();
   MatrixXd axes = MatrixXd::Identity(r, r);
   double largest = 1;
@@ -53,13 +52,22 @@ MatrixXd cumulant_axes(MatrixXd points) {
     largest = 0;
     for (Index k = 0; k < r; ++k) {
       for (Index l = 0; l < k; ++l) {
-        const auto x = points.col(k).array(), y = points.col(l).array();
-        const ArrayXd real = x.square() - y.square(), imaginary = 2 * x * y;
-        const std::complex second(real.mean(), imaginary.mean());
-        const double reals = real.square().mean(), imaginaries = imaginary.square().mean();
-        const std::complex fourth(reals - imaginaries, 2 * (real * imaginary).mean());
-        const double size = (x.square() + y.square()).mean();
-        const double tails = reals + imaginaries - 2 * size * size - std::norm(second);
+        const double *x = points.col(k).data(), *y = points.col(l).data();
+        double xx = 0, xy = 0, yy = 0, reals = 0, mixed = 0, imaginaries = 0;
+#pragma omp simd reduction(+ : xx, xy, yy, reals, mixed, imaginaries)
+        for (Index i = 0; i < n; ++i) {
+          const double real = x[i] * x[i] - y[i] * y[i], imaginary = 2 * x[i] * y[i];
+          xx += x[i] * x[i];
+          xy += x[i] * y[i];
+          yy += y[i] * y[i];
+          reals += real * real;
+          mixed += real * imaginary;
+          imaginaries += imaginary * imaginary;
+        }
+        const std::complex second((xx - yy) / n, 2 * xy / n);
+        const std::complex fourth((reals - imaginaries) / n, 2 * mixed / n);
+        const double size = (xx + yy) / n;
+        const double tails = (reals + imaginaries) / n - 2 * size * size - std::norm(second);
         const double angle =
             std::arg(std::copysign(1.0, tails) * (fourth - 3.0 * second * second)) / 4;
         const Eigen::JacobiRotation turn(std::cos(angle), -std::sin(angle));
@@ -88,11 +96,27 @@ Mixture widened(const MixtureFit& fit) {
   return prior;
 }
 
-MixtureFit refitted(const Sample& sample, const MixtureFit& last, bool search, Monitor& monitor) {
-  const MatrixXd& shares = last.responsibilities;
-  MixtureFit fit = fit_mixture(
-      sample, shares.size() > 0 ? shares : MatrixXd::Ones(sample.size(), 1), kRefitSteps);
+MixtureFit refitted(const Sample& sample, MatrixXd shares, bool search, Monitor& monitor) {
+  if (shares.size() == 0) shares.setOnes(sample.size(), 1);
+  MixtureFit fit = fit_mixture(sample, std::move(shares), kRefitEffort);
   return search ? grow_mixture(sample, std::move(fit), sample.penalty(), monitor) : fit;
+}
+
+/// The same in one dimension, where EM needs only a histogram. The last E step is on the rows.
+MixtureFit refitted_on_bins(const Sample& sample, const MatrixXd& shares, bool search,
+                            Monitor& monitor) {
+  std::vector<Index> cell_of;
+  const Sample cells = sample.binned(cell_of);
+  MatrixXd pooled = MatrixXd::Zero(cells.size(), shares.cols());
+  for (Index k = 0; k < shares.cols(); ++k) {
+    for (Index i = 0; i < sample.size(); ++i) pooled(cell_of[i], k) += shares(i, k);
+    pooled.col(k).array() /= cells.counts.array();
+  }
+  MixtureFit fit = refitted(cells, std::move(pooled), search, monitor);
+  Membership found = membership(fit.prior, sample.evidence);
+  fit.responsibilities = std::move(found.responsibilities);
+  fit.log_likelihood = found.log_likelihoods.sum();
+  return fit;
 }
 
 }  // namespace
@@ -127,11 +151,21 @@ void EmpiricalBayes::learn(const MatrixXd& observed, const VectorXd& factors) {
   const bool search = calls_ <= 4 && std::has_single_bit(static_cast<unsigned>(calls_));
   const Index r = observed.cols();
   const Sample sample(observed, factors);
-  if (search || joint_)
-    whole_ = refitted(sample, whole_, search && r <= kLargestJointRank, monitor_);
-  if (r == 1 || (joint_ && !search)) return;
-  const double score = fit_axes(observed, factors, search);
-  if (search) joint_ = whole_.score(sample.penalty()) >= score - sample.penalty();
+  if (r == 1) {
+    whole_ = refitted_on_bins(sample, whole_.responsibilities, search, monitor_);
+  } else if (search && contested_) {
+    const double penalty = sample.penalty();
+    const double gaussian = refitted(sample, {}, false, monitor_).score(penalty);
+    whole_ = refitted(sample, whole_.responsibilities, r <= kLargestJointRank, monitor_);
+    const double joint = whole_.score(penalty), independent = fit_axes(observed, factors, true);
+    joint_ = joint >= independent - penalty;
+    // A joint mixture is the dearer to grow, so it is given up once it has under half the gain.
+    contested_ = independent - joint < std::max(joint - gaussian, r * penalty);
+  } else if (joint_) {
+    whole_ = refitted(sample, whole_.responsibilities, false, monitor_);
+  } else {
+    fit_axes(observed, factors, search);
+  }
 }
 
 /// Returns the score of the independent mixtures.
@@ -147,9 +181,13 @@ double EmpiricalBayes::fit_axes(const MatrixXd& observed, const VectorXd& factor
     score = 0;
     for (Index k = 0; k < r; ++k) {
       const Sample sample(coordinates_.col(k), factors);
-      along_axes_[k] = refitted(sample, along_axes_[k], search && pass == 0, monitor_);
+      along_axes_[k] =
+          refitted_on_bins(sample, along_axes_[k].responsibilities, search && pass == 0, monitor_);
       score += along_axes_[k].score(sample.penalty()) - sample.penalty() * (r - 1) / 2;
     }
+    // Gaussian factors have no axes to find.
+    const auto single = [](const MixtureFit& fit) { return fit.prior.weights.size() == 1; };
+    if (std::ranges::all_of(along_axes_, single)) break;
   }
   return score;
 }
@@ -164,7 +202,7 @@ void EmpiricalBayes::turn_axes(const MatrixXd& observed, const VectorXd& factors
   for (Index k = 0; k < r; ++k) {
     // The observations have sharpened since the mixture was fitted, so it is fitted again.
     const Sample sample(points.col(k), factors);
-    along_axes_[k] = fit_mixture(sample, along_axes_[k].responsibilities, 1);
+    along_axes_[k] = fit_mixture(sample, along_axes_[k].responsibilities, {1});
     VectorXd means = posterior(along_axes_[k].prior, sample.evidence).means;
     if (factors.size() > 0) means.array() *= factors.array().sqrt();
     scores.col(k) -= means;

@@ -57,7 +57,7 @@ class EmpiricalBayes final : public Denoiser {
   Monitor& monitor_;
   int calls_ = 0;
   Eigen::MatrixXd observations_;
-  bool joint_ = true;
+  bool joint_ = true, contested_ = true;
   MixtureFit whole_;
   Eigen::MatrixXd axes_;
   std::vector<MixtureFit> along_axes_;

@@ -100,12 +100,13 @@ Groups find_groups(const NoisyRows& rows, int count, std::uint64_t seed, int thr
           fit.score(sample.penalty()), fit.converged};
 }
 
-std::vector<double> posterior_means(const PlainMixture& prior, const NoisyRows& rows) {
+RowPosteriors row_posteriors(const PlainMixture& prior, const NoisyRows& rows) {
   Mixture mixture = {as_vector(prior.weights), as_matrix(prior.means, std::ssize(prior.weights))};
   const Index r = mixture.means.cols();
   const MatrixXd roots = as_matrix(prior.roots, r);
   for (Index k = 0; k < roots.cols(); k += r) mixture.roots.emplace_back(roots.middleCols(k, r));
-  return flattened(posterior(mixture, as_sample(rows).evidence).means);
+  const Posterior found = posterior(mixture, as_sample(rows).evidence);
+  return {flattened(found.means), flattened(found.responsibilities)};
 }
 
 }  // namespace pmle::inference

@@ -57,7 +57,11 @@ struct Groups {
 Groups find_groups(const NoisyRows& rows, int count, std::uint64_t seed, int threads,
                    Monitor& monitor);
 
-/// The posterior means of the x_i, n x r.
-std::vector<double> posterior_means(const PlainMixture& prior, const NoisyRows& rows);
+struct RowPosteriors {
+  std::vector<double> means;             // of the x_i, n x r
+  std::vector<double> responsibilities;  // n x K
+};
+
+RowPosteriors row_posteriors(const PlainMixture& prior, const NoisyRows& rows);
 
 }  // namespace pmle::inference

@@ -20,10 +20,16 @@ class Axes {
   Axes(const Mixture& prior, Index k, const Evidence& evidence) : evidence_(evidence) {
     if (prior.roots.empty() || prior.roots[k].cols() == 0) return;
     const MatrixXd& root = prior.roots[k];
-    const EigenDecomposition spectrum =
-        eigen_decomposition(root.transpose() * evidence.precision * root);
-    directions_ = root * spectrum.vectors;
-    gains_ = spectrum.values.cwiseMax(0.0);
+    const MatrixXd gram = root.transpose() * MatrixXd(evidence.precision * root);
+    if (gram.isDiagonal()) {  // as for every component that EM has just fitted
+      directions_ = root;
+      gains_ = gram.diagonal().cwiseMax(0.0);
+    } else {
+      const EigenDecomposition spectrum = eigen_decomposition(gram);
+      directions_ = root * spectrum.vectors;
+      gains_ = spectrum.values.cwiseMax(0.0);
+    }
+    fields_.noalias() = evidence.fields * directions_;
     pulls_ = directions_.transpose() * (evidence.precision * prior.means.row(k).transpose());
   }
 
@@ -32,19 +38,18 @@ class Axes {
 
   /// The field on y_c and its posterior variance, for every row.
   void read(Index c, VectorXd& field, ArrayXd& variance) const {
-    field.noalias() = evidence_.fields * directions_.col(c);
     if (evidence_.factors.size() == 0) {
-      field.array() -= pulls_[c];
+      field = fields_.col(c).array() - pulls_[c];
       variance.setConstant(field.size(), 1 / (1 + gains_[c]));
     } else {
-      field -= pulls_[c] * evidence_.factors;
+      field = fields_.col(c) - pulls_[c] * evidence_.factors;
       variance = (1 + gains_[c] * evidence_.factors.array()).inverse();
     }
   }
 
  private:
   const Evidence& evidence_;
-  MatrixXd directions_;
+  MatrixXd directions_, fields_;
   VectorXd gains_, pulls_;
 };
 

@@ -1,5 +1,6 @@
 #include <Eigen/Core>
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -70,6 +71,33 @@ void tile_sums(const float* lines, std::ptrdiff_t width, const float* amounts,
   }
 }
 
+/// line l -= sum_k amounts_kl vector k, for a tile. The vectors have `width` entries.
+void subtract_fit(std::span<const double> amounts, const double* vectors, std::ptrdiff_t width,
+                  std::array<std::vector<double>, kTileLines>& lines) {
+  using Pack = Eigen::Array<double, kPackWidth, 1>;
+  for (std::ptrdiff_t j = 0; j < width; j += kPackWidth) {
+    Pack rests[kTileLines];
+#pragma GCC unroll 4
+    for (int l = 0; l < kTileLines; ++l) rests[l] = Pack::Map(lines[l].data() + j);
+    for (std::ptrdiff_t k = 0; k < std::ssize(amounts) / kTileLines; ++k) {
+      const Pack entries = Pack::Map(vectors + k * width + j);
+#pragma GCC unroll 4
+      for (int l = 0; l < kTileLines; ++l) rests[l] -= amounts[k * kTileLines + l] * entries;
+    }
+#pragma GCC unroll 4
+    for (int l = 0; l < kTileLines; ++l) Pack::Map(lines[l].data() + j) = rests[l];
+  }
+}
+
+/// NaN becomes 0. Two loops, since GCC turns the two choices in one loop into a branch.
+void store_clipped(double* values, std::ptrdiff_t count, double most, float* line) {
+#pragma omp simd
+  for (std::ptrdiff_t j = 0; j < count; ++j) values[j] = std::isnan(values[j]) ? 0 : values[j];
+#pragma omp simd
+  for (std::ptrdiff_t j = 0; j < count; ++j)
+    line[j] = static_cast<float>(clip(values[j], -most, most));
+}
+
 class DenseRectangular final : public Rectangular {
  public:
   DenseRectangular(const TableView& table, int threads)
@@ -101,26 +129,33 @@ class DenseRectangular final : public Rectangular {
   void load_lines(const Residuals& residuals, Monitor& monitor) override {
     const std::ptrdiff_t lines = table_.count(0), places = table_.count(1);
     const std::ptrdiff_t rank = std::ssize(residuals.fit[0]) / lines;
+    Aligned<double> vectors(rank * width_);
+    for (std::ptrdiff_t k = 0; k < rank; ++k)
+      std::copy_n(residuals.fit[1].data() + k * places, places, vectors.data() + k * width_);
     // The bound keeps fourth powers finite, should the scales be far off.
     const double most = std::min(residuals.clip, 1e7);
     parallel_for(std::ssize(runs_) - 1, threads_, monitor, [&](std::int64_t run, int) {
-      std::vector<double> buffer(table_.extent[1]);
+      // A line past the last keeps an earlier one's values, and is stored as zeros.
+      std::array<std::vector<double>, kTileLines> values;
+      values.fill(std::vector<double>(std::max<std::ptrdiff_t>(table_.extent[1], width_)));
+      std::vector<double> amounts(rank * kTileLines);
       const double* scales = residuals.scales[1].data();
-      for (int i = runs_[run]; i < runs_[run + 1]; ++i) {
-        if (i % 256 == 0) monitor.poll();
-        float* __restrict line = entries_ + i * width_;
-        std::fill(line + (i < lines ? places : 0), line + width_, 0.0F);
-        if (i >= lines) continue;
-        double* __restrict values = table_.read(i, buffer).data();
-        const double scale = residuals.scales[0][i];
-        for (std::ptrdiff_t j = 0; j < places; ++j) values[j] *= scale * scales[j];
-        for (std::ptrdiff_t k = 0; k < rank; ++k) {
-          const double amount = residuals.fit[0][k * lines + i];
-          const double* vector = residuals.fit[1].data() + k * places;
-          for (std::ptrdiff_t j = 0; j < places; ++j) values[j] -= amount * vector[j];
+      for (int first = runs_[run]; first < runs_[run + 1]; first += kTileLines) {
+        if (first % 256 == 0) monitor.poll();
+        for (int l = 0; l < kTileLines && first + l < lines; ++l) {
+          double* __restrict line = table_.read(first + l, values[l]).data();
+          const double scale = residuals.scales[0][first + l];
+          for (std::ptrdiff_t j = 0; j < places; ++j) line[j] *= scale * scales[j];
+          for (std::ptrdiff_t k = 0; k < rank; ++k)
+            amounts[k * kTileLines + l] = residuals.fit[0][k * lines + first + l];
         }
-        for (std::ptrdiff_t j = 0; j < places; ++j)
-          line[j] = static_cast<float>(std::isnan(values[j]) ? 0 : clip(values[j], -most, most));
+        subtract_fit(amounts, vectors.data(), width_, values);
+        for (int l = 0; l < kTileLines; ++l) {
+          float* line = entries_ + (first + l) * width_;
+          const std::ptrdiff_t filled = first + l < lines ? places : 0;
+          store_clipped(values[l].data(), filled, most, line);
+          std::fill(line + filled, line + width_, 0.0F);
+        }
       }
     });
   }

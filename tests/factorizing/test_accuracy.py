@@ -102,6 +102,35 @@ def test_a_few_ratings_in_each_row_suffice():
     assert found.row_cosines.mean() == pytest.approx(cosine(found.rows, U), abs=0.03)
 
 
+@pytest.mark.parametrize("rank", [None, 2])
+@pytest.mark.parametrize("side", ["columns", "rows"])
+def test_factors_in_a_few_lines_are_not_taken_for_their_noise(rank, side):
+    random = np.random.default_rng(0)
+    U, X = random.standard_normal((150, 2)), random.standard_normal((150, 1500))
+    X *= np.exp(0.2 * random.standard_normal(1500))
+    X[:, :6] += U.repeat(3, axis=1) * [3, -3, 3, 4, 4, -4]
+    found = pmle.factorize(X if side == "columns" else X.T, rank)
+    assert found.rank == 2 and not found.objections
+    assert cosine(found.rows if side == "columns" else found.columns, U) > 0.95
+
+
+@pytest.mark.parametrize(("mean", "excess"), [(200, 0), (1e5, 0), (500, 0.2)])
+def test_large_counts_get_the_poisson_loss(mean, excess):
+    L, U, _, random = signal("normal", "normal", 400, 200, (5, 4))
+    logs = L * np.hypot(mean**-0.5, excess) + excess * random.standard_normal(L.shape)
+    found = pmle.factorize(counts(np.log(mean) + logs, random))
+    assert (found.loss, found.rank) == ("poisson", 2) and cosine(found.rows, U) > 0.9
+
+
+@pytest.mark.parametrize("units", [0, 3])
+def test_whole_numbers_with_a_general_factor_are_no_counts(units):
+    random = np.random.default_rng(0)
+    general = random.standard_normal((300, 1))
+    X = (100 + 10 * general + 10 * random.normal(size=(300, 40))) * np.logspace(0, units, 40)
+    found = pmle.factorize(X.round())
+    assert found.loss == "squares" and cosine(found.rows, general) > 0.97
+
+
 def test_a_short_wide_table():
     X, U, _ = planted("signs", "normal", 60, 3000, (1.0, 0.6))
     assert cosine(pmle.factorize(X, 2).rows, U) > cosine(pca(X), U) + 0.01

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 import pmle
 from factorizing.tables import planted
-from pmle.factorizing.groups import group_rows
 
 CLASSES = np.arange(900) % 3
 
@@ -24,38 +23,38 @@ def misplaced(probabilities, truth):
 def test_groups_are_found_with_their_error(k):
     X, _, _ = planted("clusters", "normal", 900, 400, (2.4, 2.4))
     X[0] = np.nan
-    found = group_rows(X, k)
+    found = pmle.cluster(X, k)
     assert found.k == 3 and found.converged and np.isnan(found.probabilities[0]).all()
     assert found.probabilities[1:].sum(axis=1) == pytest.approx(1)
     error = misplaced(found.probabilities[1:], CLASSES[1:])
-    assert error < 0.1 and found.expected_error == pytest.approx(error, abs=0.03)
+    assert error < 0.1 and found.check().expected_error == pytest.approx(error, abs=0.03)
 
 
 @pytest.mark.parametrize("shape", [(300, 100), (300, 4)])
 def test_noise_is_one_group(shape):
     X = np.random.default_rng(0).standard_normal(shape)
-    assert group_rows(X).k == 1
-    forced = group_rows(X, 3)
-    assert forced.k == 3 and forced.expected_error is None and "no sign" in forced.objections[-1]
+    assert pmle.cluster(X).k == 1
+    forced = pmle.cluster(X, 3)
+    assert forced.k == 3 and not forced.check().structure
 
 
 def test_a_gaussian_factor_is_one_group():
-    assert group_rows(planted("normal", "normal", 400, 200, (6, 4))[0]).k == 1
+    assert pmle.cluster(planted("normal", "normal", 400, 200, (6, 4))[0]).k == 1
 
 
 @pytest.mark.parametrize("k", [4, None])
 def test_more_groups_than_columns(k):
     random, truth = np.random.default_rng(0), np.arange(400) % 4
     X = np.array([[0, 0], [6, 1], [1, 7], [8, 8]])[truth] + random.standard_normal((400, 2))
-    assert misplaced(group_rows(X * [1, 100], k).probabilities, truth) < 0.02
+    assert misplaced(pmle.cluster(X * [1, 100], k).probabilities, truth) < 0.02
 
 
 def test_threads_do_not_change_the_groups():
     X, _, _ = planted("clusters", "normal", 300, 100, (4, 4))
-    one, two = (group_rows(X, 3, threads=threads).probabilities for threads in (1, 2))
+    one, two = (pmle.cluster(X, 3, threads=threads).probabilities for threads in (1, 2))
     assert np.array_equal(one, two)
     with pytest.raises(ValueError, match="k must be at most 5"):
-        group_rows(X[:5], 6)
+        pmle.cluster(X[:5], 6)
 
 
 def test_the_plots_show_the_result():
@@ -80,7 +79,7 @@ SINGLE = {
 
 @pytest.mark.parametrize("name", SINGLE)
 def test_a_group_need_not_be_gaussian(name):
-    assert group_rows(SINGLE[name](np.random.default_rng(0))).k == 1
+    assert pmle.cluster(SINGLE[name](np.random.default_rng(0))).k == 1
 
 
 @pytest.mark.parametrize("columns", [1, 4])
@@ -88,7 +87,7 @@ def test_few_columns_place_every_row_that_has_an_entry(columns):
     random, truth = np.random.default_rng(0), np.arange(200) % 2
     X = np.round(8 * truth[:, None] + random.standard_normal((200, columns)))  # some are constant
     X[random.random(X.shape) < 0.1] = np.nan
-    found, seen = group_rows(X), ~np.isnan(X).all(axis=1)
+    found, seen = pmle.cluster(X), ~np.isnan(X).all(axis=1)
     assert found.k == 2 and np.array_equal(~np.isnan(found.probabilities[:, 0]), seen)
     assert misplaced(found.probabilities[seen], truth[seen]) < 0.01
 
@@ -96,7 +95,7 @@ def test_few_columns_place_every_row_that_has_an_entry(columns):
 def test_many_groups_in_few_more_columns():
     random, truth = np.random.default_rng(0), np.arange(300) % 15
     X = 5 * random.standard_normal((15, 18))[truth] + random.standard_normal((300, 18))
-    labels = group_rows(X, 15).probabilities.argmax(axis=1)
+    labels = pmle.cluster(X, 15).probabilities.argmax(axis=1)
     assert len(set(labels)) == 15 and np.array_equal(labels, labels[truth])
 
 
@@ -113,9 +112,9 @@ def test_columns_that_are_only_noisier_make_no_groups():
     random = np.random.default_rng(0)
     X = random.standard_normal((900, 100))
     X[:, :3] = np.c_[10 * X[:, 0], 5 * random.exponential(size=900), 50 * (X[:, 2] > 0)]
-    assert group_rows(X).k == 1
+    assert pmle.cluster(X).k == 1
     X[:, 3:] += 0.5 * random.standard_normal((3, 97))[CLASSES]
-    assert misplaced(group_rows(X, 3).probabilities, CLASSES) < 0.02
+    assert misplaced(pmle.cluster(X, 3).probabilities, CLASSES) < 0.02
 
 
 @pytest.mark.parametrize("k", [None, 2])

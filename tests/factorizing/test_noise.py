@@ -19,6 +19,7 @@ NULLS = {
     "wide": lambda r: r.standard_normal((20, 300)),
     "uneven": lambda r: uneven(r) * r.standard_normal(SHAPE),
     "uneven and skewed": lambda r: uneven(r) * (r.exponential(size=SHAPE) - 1),
+    "a few noisy columns": lambda r: r.standard_normal(SHAPE) * np.where(np.arange(60) < 5, 9, 1),
     "Cauchy": lambda r: r.standard_cauchy(SHAPE),
     "missing": lambda r: np.where(r.random(SHAPE) < 0.5, np.nan, r.standard_normal(SHAPE)),
     "symmetric": lambda r: (lambda noise: noise + noise.T)(r.standard_normal((80, 80))),

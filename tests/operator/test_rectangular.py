@@ -65,6 +65,21 @@ def test_every_pass_matches_the_table(back_end, shape, vectors):
             )
 
 
+@pytest.mark.parametrize(("shape", "count"), [((2, 3), 2), ((9, 40), 5), ((300, 120), 7)])
+@pytest.mark.parametrize("strength", [0, 1e4])
+def test_singular_vectors_match_a_full_decomposition(shape, count, strength):
+    random = np.random.default_rng(count)
+    X, ones = random.standard_normal(shape), [np.ones(n) for n in shape]
+    spike = [strength**0.5 * random.standard_normal((1, n)) for n in shape]
+    engine = search.Rectangular(Storage(X), shape, False, ALL, 1)
+    engine.load(ones, [np.empty((0, n)) for n in shape], np.inf)
+    start = random.standard_normal((count, min(shape)))
+    values, (left, right) = engine.singular_vectors(ones, spike, start, count, 1e-5)
+    u, exact, v = np.linalg.svd(X + spike[0].T @ spike[1], full_matrices=False)
+    assert values == pytest.approx(exact[:count], rel=1e-4)
+    assert np.abs([np.diag(left @ u), np.diag(right @ v.T)]) == pytest.approx(1, abs=1e-3)
+
+
 def written_out(engine, n):
     ones, none = (np.ones(n),) * 2, (np.empty((0, n)),) * 2
     return engine.times(ones, none, True, np.eye(n))

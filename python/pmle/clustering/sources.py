@@ -117,10 +117,10 @@ class Rows:
             parts[side] = np.sort(order[: max(int(request.kept * len(order)), request.k or 2)])
             hidden = None if table.hidden is None else table.hidden[*parts]
             table = DataTable(table.values[*parts], hidden, absent=table.absent)
-        found = group_rows(table, request.k, seed=request.seed, threads=request.threads)
+        found = group_rows(table, request)
         probabilities = np.full((self.n, found.k), np.nan)
         probabilities[parts[0]] = found.probabilities
-        return Groups(probabilities, None, found.evidence, 0, found.converged, found.classifier)
+        return found._replace(probabilities=probabilities)
 
 
 Source: TypeAlias = Pairs | Rows

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmle._arguments import FloatArray, floats
-from pmle._eigen import top_eigenpairs
 from pmle.data.matrix import inspect_storage
 from pmle.data.storage import Storage, is_sparse, readable, store
 from pmle.data.table import DataTable
@@ -25,6 +24,13 @@ SIDE_NAMES = ("row", "column")
 
 def each_side(value: Callable[[int], FloatArray]) -> Pair:
     return value(0), value(1)
+
+
+def inverse_root(square: FloatArray, least: float = 1e-28) -> FloatArray:
+    """S^(-1/2), with no eigenvalue counted as less than `least` times the largest."""
+    values, axes = np.linalg.eigh(square)
+    root: FloatArray = (axes / np.sqrt(np.maximum(values, least * values[-1]))) @ axes.T
+    return root
 
 
 class Margin(NamedTuple):
@@ -152,12 +158,12 @@ class Operator:
     R is whatever the engine holds when this is used. Vectors are the rows of an array.
     """
 
-    engine: Any
+    engine: "Rectangular"
     scales: Pair
     low_rank: Pair
 
     @classmethod
-    def scaled(cls, engine: Any, scales: Pair) -> Self:
+    def scaled(cls, engine: "Rectangular", scales: Pair) -> Self:
         return cls(engine, scales, each_side(lambda side: np.empty((0, len(scales[side])))))
 
     @property
@@ -166,8 +172,7 @@ class Operator:
 
     def times(self, side: int, vectors: FloatArray) -> FloatArray:
         """Vectors for `side`, from vectors for the other."""
-        images: FloatArray = self.engine.times(self.scales, self.low_rank, bool(side), vectors)
-        return images
+        return self.engine.times(self.scales, self.low_rank, bool(side), vectors)
 
     def plus(self, left: FloatArray, right: FloatArray) -> Self:
         extra = left, right
@@ -177,25 +182,29 @@ class Operator:
 
     def power_sums(self, side: int, power: int) -> FloatArray:
         """Along each row or column, without the low-rank term."""
-        sums: FloatArray = self.engine.power_sums(bool(side), power, self.scales[1 - side] ** power)
+        sums = self.engine.power_sums(bool(side), power, self.scales[1 - side] ** power)
         return sums * self.scales[side] ** power
 
+    def deflated(self, directions: Pair) -> tuple[Self, float]:
+        """Projected off orthonormal vectors on each side, and then its sum of squares."""
+        rest, total = self, float(self.power_sums(0, 2).sum())
+        for side in SIDES:
+            if len(directions[side]):
+                images = rest.times(1 - side, directions[side])
+                terms = -directions[side], images
+                rest, total = rest.plus(terms[side], terms[1 - side]), total - np.sum(images**2)
+        return rest, total
+
     def singular_vectors(
-        self, count: int, start: FloatArray, tolerance: float
+        self, count: int, tolerance: float, random: np.random.Generator, known: Pair | None = None
     ) -> tuple[FloatArray, Pair]:
-        """The largest singular values, with their vectors. `start` is for the shorter side."""
-        short, longest = self.short_side, max(self.shape)
-
-        def gram(vector: FloatArray) -> FloatArray:
-            image: FloatArray = self.times(short, self.times(1 - short, vector))[0]
-            return image / longest
-
-        values, vectors = top_eigenpairs(gram, start, tolerance, count)
-        vectors = vectors[np.argsort(-values)]
-        images = self.times(1 - short, vectors)
-        lengths = np.linalg.norm(images, axis=1)
-        images /= np.maximum(lengths, np.finfo(float).tiny)[:, None]
-        return lengths, (images, vectors) if short else (vectors, images)
+        """The largest singular values, with their vectors. The search starts from those `known`."""
+        if not count:
+            return np.empty(0), each_side(lambda side: np.empty((0, self.shape[side])))
+        n = min(self.shape)
+        start = np.empty((0, n)) if known is None else known[self.short_side]
+        start = np.vstack([start, random.standard_normal((max(count - len(start), 0), n))])
+        return self.engine.singular_vectors(self.scales, self.low_rank, start, count, tolerance)
 
     @property
     def short_side(self) -> int:

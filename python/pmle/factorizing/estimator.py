@@ -9,8 +9,9 @@ from pmle._arguments import Seed, finite_number, whole_number
 from pmle._progress import Progress
 from pmle.factorizing.linear import LinearFit
 from pmle.factorizing.losses import Loss
-from pmle.factorizing.noise import MOST_CHOSEN_RANK, choose_rank, describe_rest
+from pmle.factorizing.noise import describe_rest
 from pmle.factorizing.posterior import estimate
+from pmle.factorizing.rank import MOST_CHOSEN_RANK, choose_rank, fit_rank
 from pmle.factorizing.result import Factorization, assemble
 
 MOST_RANK = 200
@@ -57,9 +58,9 @@ def factorize(
                 f"most {most}"
             )
         else:
-            fit.settle(rank)
+            fit_rank(fit, level, rank)
         rest = describe_rest(fit)
         found = estimate(fit)
         if rank is None:  # entries missing in blocks can pass the test, and yet give no factor
             found = replace(found, order=found.order[found.sizes[found.order] > 0])
-        return assemble(fit, found, rest)
+        return assemble(fit, found, rest, level)

@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pmle._arguments import FloatArray, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, whole_number
 from pmle._progress import Progress
 from pmle.data.matrix import Labels
 from pmle.data.table import DataTable, as_table
 from pmle.factorizing.entries import Places, infinite_entry
 from pmle.factorizing.linear import LinearFit
 from pmle.factorizing.modes import Components, merge_modes
-from pmle.factorizing.noise import MOST_CHOSEN_RANK, choose_rank, describe_rest
+from pmle.factorizing.noise import describe_rest
 from pmle.factorizing.posterior import estimate
-from pmle.factorizing.projection import matched_blocks
-from pmle.factorizing.result import Factorization, assemble
+from pmle.factorizing.projection import Projection, matched_blocks
+from pmle.factorizing.rank import MOST_CHOSEN_RANK, choose_rank
 from pmle.factorizing.views import ColumnView, FactorView, JointView, Points, View, wide_columns
+from pmle.inference.groups import Groups, Request
 
 MOST_GROUPS = 200
 
@@ -48,105 +49,54 @@ class Classifier:
         return np.where(np.isnan(block).all(axis=1, keepdims=True), np.nan, found)
 
 
-@dataclass(frozen=True, eq=False)
-class RowGroups:
-    """A mixture fitted to the rows' noisy factors.
-
-    Attributes:
-        probabilities: (n, k), with the largest group first. NaN in rows that were left out.
-        labels: The rows' names, or their numbers from 0.
-        evidence: The information criterion over that of one group; 0 if there is no factor.
-        converged: Whether the factors and the mixture both settled.
-        expected_error: The share of the other rows that is expected to be misplaced, or None if
-            there are objections.
-        objections: Why the probabilities cannot be trusted.
-        factorization: The factors on which the groups rest; None if there are so few columns
-            that the groups rest on those.
-        classifier: Gives the probabilities of further rows.
-    """
-
-    probabilities: FloatArray
-    labels: Labels
-    evidence: float
-    converged: bool
-    expected_error: float | None
-    objections: tuple[str, ...]
-    factorization: Factorization | None
-    classifier: Classifier
-
-    @property
-    def k(self) -> int:
-        return self.probabilities.shape[1]
-
-
 class _Rows(NamedTuple):
     """The rows that can be placed."""
 
     view: View
     points: Points
     kept: Places
-    factorization: Factorization | None = None  #: None if the view is of the columns
     structure: bool = True  #: False if the table passes for noise
+    known_noise: bool = False  #: whether the noise in the points is what the model says
+    converged: bool = True
 
 
 class _Mixture(NamedTuple):
     shares: FloatArray  #: (components, n)
     components: Components
-    groups: FloatArray  #: (components, k), with the largest group first
+    groups: FloatArray  #: (components, k)
     evidence: float
     converged: bool
 
 
-class _Search(NamedTuple):
-    seed: int
-    threads: int
-    progress: Progress
+def group_rows(table: DataTable, request: Request) -> Groups:
+    """A mixture fitted to the rows' noisy factors. Its evidence is 0 if there is no factor.
 
-
-def group_rows(
-    X: Any, k: int | None = None, *, seed: int = 0, threads: int | None = None
-) -> RowGroups:
-    """Split the rows into k groups.
-
-    By default the information criterion chooses the number of components, and those with no
+    Without a given k the information criterion chooses the number of components, and those with no
     valley in the density between them make one group.
     """
-    k = None if k is None else whole_number("k", k, 1, MOST_GROUPS)
-    table = as_table(X)
+    k = None if request.k is None else whole_number("k", request.k, 1, MOST_GROUPS)
     with Progress("Grouping the rows") as progress:
-        search = _Search(checked_seed(seed), thread_count(threads), progress)
         few = table.shape[1] <= max(_FEW_COLUMNS, k or 0)
-        rows = _columns(table) if few else _factors(table, k, search)
+        rows = _columns(table) if few else _factors(table, request, progress)
         if k is not None and k > (n := len(rows.kept)):
             raise ValueError(f"k must be at most {n}, the number of usable rows, not {k}")
-        found = _mixture(rows, k, search)
-    factors = rows.factorization
-    objections = factors.objections if factors else ()
-    if (k or 1) > 1 and found.evidence <= 0:
-        objections += (f"The rows show no sign of {k} groups: one group explains them as well.",)
-    shares = found.shares.T @ found.groups
-    probabilities = np.full((table.shape[0], shares.shape[1]), np.nan)
-    probabilities[rows.kept] = shares
-    return RowGroups(
-        probabilities,
-        table.labels(0),
-        found.evidence,
-        found.converged and (factors is None or factors.converged),
-        None if objections else max(float(1 - shares.max(axis=1).mean()), 0.0),
-        objections,
-        factors,
-        Classifier(table.labels(1), rows.view, found.components, found.groups),
-    )
+        found = _mixture(rows, request, progress)
+    probabilities = np.full((table.shape[0], found.groups.shape[1]), np.nan)
+    probabilities[rows.kept] = found.shares.T @ found.groups
+    classifier = Classifier(table.labels(1), rows.view, found.components, found.groups)
+    converged = found.converged and rows.converged
+    return Groups(probabilities, None, found.evidence, 0, converged, classifier)
 
 
-def _mixture(rows: _Rows, k: int | None, search: _Search) -> _Mixture:
-    from pmle._native import search as engine
+def _mixture(rows: _Rows, request: Request, progress: Progress) -> _Mixture:
+    from pmle._native import search
 
     @functools.cache
     def fitted(count: int) -> tuple[FloatArray, float, bool]:
-        search.progress(0.9)
-        return engine.find_groups(*rows.points.for_engine(), count, search.seed, search.threads)
+        progress(0.9)
+        return search.find_groups(*rows.points.for_engine(), count, request.seed, request.threads)
 
+    k = request.k
     most = min(_MOST_CHOSEN_GROUPS, len(rows.kept)) if rows.structure else 1
     count, tried = k or 1, 1
     while k is None and tried < min(count + _PATIENCE, most):
@@ -155,18 +105,14 @@ def _mixture(rows: _Rows, k: int | None, search: _Search) -> _Mixture:
     shares, score, converged = fitted(count)
     shares = shares[shares.sum(axis=1) > 0]
     components = Components.of(shares, rows.points)
-    if k is None:  # noise can be taken out of the groups' spreads only where it fits the model
-        factors = rows.factorization
-        groups = merge_modes(components, deconvolve=bool(factors and not factors.objections))
-    else:
-        groups = np.eye(len(shares), k)
-    groups = groups[:, np.argsort(-components.masses @ groups, kind="stable")]
+    groups = np.eye(len(shares), k) if k else merge_modes(components, rows.known_noise)
     evidence = score - fitted(1)[1] if rows.structure and groups.shape[1] > 1 else 0.0
     return _Mixture(shares, components, groups, evidence, converged)
 
 
-def _factors(table: DataTable, k: int | None, search: _Search) -> _Rows:
-    fit = LinearFit(table, search.seed, search.threads, "auto", True, search.progress)
+def _factors(table: DataTable, request: Request, progress: Progress) -> _Rows:
+    k = request.k
+    fit = LinearFit(table, request.seed, request.threads, "auto", True, progress)
     # The means of k groups span k - 1 dimensions, but other factors may be stronger.
     choose_rank(fit, _LEVEL, min(_RANK_FOR_ANY_K if k is None else k + 1, MOST_CHOSEN_RANK))
     structure = fit.rank > 0
@@ -175,17 +121,15 @@ def _factors(table: DataTable, k: int | None, search: _Search) -> _Rows:
     clear = int(np.count_nonzero(fit.spikes.cosines(0) > _CLEAR_COSINE))
     if (rank := max(min(fit.rank, (k or fit.rank + 1) - 1), clear, 1)) != fit.rank:
         fit.settle(rank)
-    rest = describe_rest(fit)
+    known_noise = not k and not describe_rest(fit).objections
     posterior = estimate(fit)
     precisions = posterior.prior.precision.of(fit.gains[0], fit.shares[0])
-    points, factors = (
-        Points.whitened(posterior.observations, precisions),
-        assemble(fit, posterior, rest),
-    )
-    view = FactorView(factors._projection, len(posterior.observations))
-    rows = _Rows(view, points, fit.entries.kept[0], factors, structure)
+    points = Points.whitened(posterior.observations, precisions)
+    view = FactorView(Projection.of(fit, posterior), len(posterior.observations))
+    converged = fit.settled and posterior.converged
+    rows = _Rows(view, points, fit.entries.kept[0], structure, known_noise, converged)
 
-    places, noise = wide_columns(factors, _MOST_CHOSEN_GROUPS)
+    places, noise = wide_columns(fit, posterior)
     if not places.size or fit.loss == "poisson":  # the noise of counts follows their means
         return rows
     values = fit.entries.columns(places)
@@ -196,8 +140,8 @@ def _factors(table: DataTable, k: int | None, search: _Search) -> _Rows:
         return rows
     # They may just be noisier, so they must show clearer groups than the factors do.
     if structure or not k:
-        evidence = _mixture(_columns(as_table(values)), None, search).evidence
-        if evidence <= 0 or evidence <= _mixture(rows, k, search).evidence:
+        evidence = _mixture(_columns(as_table(values)), request._replace(k=None), progress).evidence
+        if evidence <= 0 or evidence <= _mixture(rows, request, progress).evidence:
             return rows
     return rows._replace(view=joint, points=joint.joined(points, wide), structure=True)
 

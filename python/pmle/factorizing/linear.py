@@ -28,6 +28,9 @@ _LEAST_STEP, _REGROWTH = 0.25, 1.2
 _STRAY_SQUARE = 20.0  # of an entry that dominates its column, in units of the noise's variance
 _SETTLED_SCALES = 0.02  # the root mean square change of their logarithms
 _SETTLED_SIGNAL = 0.02  # the squared change of L, as a share of the noise in its estimate
+_TOLERANCE = 3e-3  # of a singular vector, as a share of its statistical error
+_FARTHEST_SHRUNK = 3.0  # deviations of the noise in a singular vector's entry
+_CLEAR = 5.0  # Tracy-Widom units
 _LEAST_NOISE = 1e-5  # as a share of a column's signal; single precision shows no less
 
 
@@ -101,7 +104,6 @@ class LinearFit:
         self.vectors, self._earlier, self.values = self.signal, self.signal, np.empty(0)
         self.spikes = Spikes.of(self.values, self.freedom)
         self._leverages = each_side(lambda side: np.zeros(entries.shape[side]))
-        self._start = random.standard_normal(min(n, p))
         self.settled, self._step, self._reports = False, 1.0, 0
         self._round(0)  # so that the first singular vectors see even noise
 
@@ -114,6 +116,11 @@ class LinearFit:
         """The dimensions of each side that the means and the sizes leave."""
         n, p = self.entries.shape
         return n - self.centre, p - (self.loss == "poisson")
+
+    @property
+    def clear_factors(self) -> int:
+        """How many singular values lie far beyond those of noise."""
+        return int(np.count_nonzero(self.values > above_edge(self.freedom, _CLEAR)))
 
     def settle(self, rank: int) -> None:
         """Least squares comes first, since a clip takes a strong, sparse signal for outliers."""
@@ -133,10 +140,15 @@ class LinearFit:
 
     def extend(self, count: int) -> None:
         """Find further singular vectors of W, which stays as it is."""
-        warm = self.vectors[self.table.short_side].sum(axis=0)
-        start = warm + self._start * (1 if count > self.rank else 1e-4)
-        self.values, self.vectors = self.table.singular_vectors(count, start, 1e-3)
+        self.values, self.vectors = self.table.singular_vectors(
+            count, _TOLERANCE, self.random, self.vectors
+        )
         self.spikes = Spikes.of(self.values, self.freedom)
+
+    def propose(self, factors: Pair) -> None:
+        """Add factors of W to L. The next `settle` keeps them if they are among the strongest."""
+        self.signal = each_side(lambda s: np.vstack([self.signal[s], factors[s] / self.gains[s]]))
+        self.vectors = each_side(lambda side: np.vstack([self.vectors[side], factors[side]]))
 
     def report(self) -> None:
         """Show progress, though the number of steps to come is not known."""
@@ -207,8 +219,7 @@ class LinearFit:
         self._step = max(self._step / 2, _LEAST_STEP) if swings else min(self._step * _REGROWTH, 1)
         self._earlier = self.signal
         if self._step < 1:
-            rows, columns = _combined(new, self._step, last, 1 - self._step)
-            new = rows[:rank], columns[:rank]
+            new = _blended(new, last, self._step, rank)
         self.signal = each_side(lambda side: new[side] / self.gains[side])
         # A column whose scale is still too wide is not clipped, so its score has a slope of 1.
         self.means = self.means + self._step * (1 + self.clip.slope) / 2 * shifts
@@ -277,16 +288,20 @@ class LinearFit:
 
     def _estimated_signal(self, rank: int) -> Pair:
         """The best estimate of W's signal from its singular vectors, which it updates."""
-        if rank:
-            self.extend(rank)
+        self.extend(rank)
         spikes = self.spikes
 
         def estimate(side: int) -> FloatArray:
             # A row with fewer entries is shrunk further.
             seen, error = self.shares[side] / self.shares[side].mean(), spikes.errors[side][:, None]
             shrinkage = seen / (error + (1 - error) * seen)
-            lengths = np.sqrt(spikes.sizes) * spikes.cosines(side)
-            return lengths[:, None] * shrinkage * self.vectors[side]
+            cosine, vectors = spikes.cosines(side)[:, None], self.vectors[side]
+            # A Gaussian prior would leave much of a sparse factor in the residuals, to pass for
+            # noise. So no entry is moved far from its unbiased estimate (limited translation).
+            limit = _FARTHEST_SHRUNK * np.sqrt(error / (self.freedom[side] * seen))
+            least = (np.abs(vectors) - limit) / np.maximum(cosine, 0.5)
+            sizes = np.maximum(cosine * shrinkage * np.abs(vectors), least)
+            return np.sqrt(spikes.sizes)[:, None] * np.copysign(sizes, vectors)
 
         nulls = self.centre * self.gains[0] ** 2 / np.sum(self.gains[0] ** 2), 0.0
         # A row's fit absorbs its noise only as far as the columns' vector is trusted.
@@ -298,15 +313,14 @@ class LinearFit:
 
 def _distance(first: Pair, second: Pair) -> float:
     """The sum of the squared differences between two low-rank matrices."""
-    return float(np.sum(_combined(first, 1, second, -1)[0] ** 2))
+    left, right = np.vstack([first[0], -second[0]]), np.vstack([first[1], second[1]])
+    return float(np.sum((left @ left.T) * (right @ right.T)))
 
 
-def _combined(first: Pair, weight: float, second: Pair, other: float) -> Pair:
-    """A weighted sum of two low-rank matrices by its singular vectors; the rows' are scaled."""
-    left = np.vstack([weight * first[0], other * second[0]])
+def _blended(first: Pair, second: Pair, weight: float, rank: int) -> Pair:
+    """The matrix of this rank that is nearest to weight first + (1 - weight) second."""
+    left = np.vstack([weight * first[0], (1 - weight) * second[0]])
     right = np.vstack([first[1], second[1]])
-    if not len(left):
-        return left, right
     (rows, upper), (columns, lower) = np.linalg.qr(left.T), np.linalg.qr(right.T)
     u, values, v = np.linalg.svd(upper @ lower.T, full_matrices=False)
-    return (rows @ (u * values)).T, v @ columns.T
+    return (rows @ (u * values)[:, :rank]).T, v[:rank] @ columns.T

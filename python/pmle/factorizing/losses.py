@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     rows: Places
     columns: Places
     values: FloatArray
-    pairs: FloatArray  #: of values from one column, which show how much a column varies
+    pairs: Places  #: (2, count) places among these, of entries that share a column
 
 
 class Clip(NamedTuple):
@@ -43,15 +43,15 @@ def draw_sample(entries: Entries, random: np.random.Generator) -> Sample:
     columns = random.integers(p, size=pairs).repeat(2)
     values = entries.at(rows, columns)
     seen = ~np.isnan(values)
-    both = values.reshape(-1, 2)[seen[::2] & seen[1::2]]
-    return Sample(rows[seen], columns[seen], values[seen], both)
+    both = (np.cumsum(seen) - 1).reshape(-1, 2)[seen[::2] & seen[1::2]]
+    return Sample(rows[seen], columns[seen], values[seen], both.T)
 
 
 def checked_loss(loss: Loss, centre: bool, entries: Entries, sample: Sample) -> Loss:
     """The caller's loss, or for "auto" the one that suits the entries."""
     if not isinstance(loss, str) or loss not in get_args(Loss):
         raise ValueError(f"loss must be one of {', '.join(get_args(Loss))}, not {loss!r}")
-    least, most = entries.margins[1].least.min(), entries.margins[1].most.max()
+    least = entries.margins[1].least.min()
     sparse = is_sparse(entries.table.values)
     if loss == "poisson" and least < 0:
         raise ValueError(f"the Poisson loss is for counts, but the table holds {least:g}")
@@ -61,16 +61,34 @@ def checked_loss(loss: Loss, centre: bool, entries: Entries, sample: Sample) -> 
         raise ValueError("Huber's loss needs a dense table; pass X.toarray(), or another loss")
     if loss != "auto":
         return loss
-    first, second = sample.pairs.T
-    zeros = entries.zeros / entries.observed
-    counts = entries.whole and least == 0 and most > 2 and zeros > 0.01
-    counts = counts and centre and not entries.symmetric
-    # Scores on a short scale are whole numbers too, but vary far less than counts of their size.
-    if counts and (zeros > 0.5 or np.sum((first - second) ** 2) > 0.8 * np.sum(first + second)):
+    if centre and _are_counts(entries, sample):
         return "poisson"
+    first, second = sample.values[sample.pairs]
     # Where entries take few values, a rare one is no outlier, and its linear score is the best.
     discrete = np.count_nonzero(first == second) > 0.05 * len(first)
     return "squares" if sparse or discrete else "huber"
+
+
+def _are_counts(entries: Entries, sample: Sample) -> bool:
+    """Whole numbers that vary at least as counts do, and have zeros or rows of different sizes."""
+    rows, columns = entries.margins
+    if not entries.whole or entries.symmetric or columns.least.min() < 0 or columns.most.max() <= 2:
+        return False
+    if (zeros := entries.zeros / entries.observed) > 0.5:
+        return True
+    # Scores on a short scale are whole numbers too, but vary far less than counts of their size.
+    values = sample.values[sample.pairs]
+    if np.sum(np.diff(values, axis=0) ** 2) <= 0.8 * values.sum():
+        return False
+    if zeros > 0.01:
+        return True
+    # A row's size multiplies its entries, and the variance of their noise by at least as much. A
+    # factor that all columns share does the first alone, and one dominant column the second.
+    sizes = (rows.sums / rows.counts * (entries.observed / rows.sums.sum()))[sample.rows]
+    residuals = sample.values - sizes * (columns.sums / columns.counts)[sample.columns]
+    closer = np.abs(np.diff(values / sizes[sample.pairs], axis=0)) < np.abs(np.diff(values, axis=0))
+    x, y = (np.diff(np.log(z)[sample.pairs], axis=0)[0] for z in (sizes, residuals**2 + 0.25))
+    return bool(closer.mean() > 0.5 and x @ y > max(x @ x / 2, 3 * np.sqrt(x**2 @ y**2)))
 
 
 def best_clip(residuals: FloatArray, entries: float) -> Clip:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from pmle._arguments import FloatArray
 from pmle.factorizing.views import Points
@@ -43,12 +43,15 @@ class Components:
 
     def shares(self, points: Points) -> FloatArray:
         """The responsibilities for other rows."""
-        logs, signal = [], np.maximum(self.variances - self.noise, 0)
-        for mean, axes, own in zip(self.means, self.axes, signal, strict=True):
-            variances = own + 1 / points.precisions[:, None]
-            squares = ((points.coordinates.T - mean) @ axes) ** 2
-            logs.append(-np.sum(squares / variances + np.log(variances), axis=1) / 2)
-        return softmax(np.log(self.masses)[:, None] + logs, axis=0)
+        from pmle._native import search
+
+        roots = self.axes * np.sqrt(np.maximum(self.variances - self.noise, 0))[:, None]
+        mixture = (
+            self.masses / self.masses.sum(),
+            self.means.T.ravel(),
+            roots.swapaxes(1, 2).ravel(),
+        )
+        return search.row_posteriors(mixture, *points.for_engine())[1]
 
 
 def merge_modes(parts: Components, deconvolve: bool) -> FloatArray:

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.factorizing.entries import SIDES, Pair, each_side
+from pmle.factorizing.entries import SIDES, Pair, each_side, inverse_root
 from pmle.factorizing.linear import LinearFit, Spikes, above_edge
 
 _MOST_ROUNDS = 30
 _LEAST_GAIN = 0.005
-_CLEAR, _NOISE = 5.0, 2.0  # Tracy-Widom units; noise passes the second in 1% of tables
+_NOISE = 2.0  # Tracy-Widom units, which noise passes in 1% of tables
 _DOUBTFUL_VECTORS = 3
 #: The fall in a factor's log signal-to-noise ratio at which the singular vectors are kept instead.
 _LOST = 0.1
@@ -83,7 +83,7 @@ def estimate(fit: LinearFit) -> Posterior:
     That extends `fit`.
     """
     rank = fit.rank
-    clear = int(np.count_nonzero(fit.values > above_edge(fit.freedom, _CLEAR)))
+    clear = fit.clear_factors
     outside = int(np.count_nonzero(fit.spikes.sizes))
     best = _ordered(_linear(fit), fit, rank)
     if outside:
@@ -130,7 +130,9 @@ def _passed(fit: LinearFit, count: int) -> Posterior:
     )
     learned = [Learned(*side) for side in sides]
     moments = each_side(lambda side: learned[side].observations @ learned[side].observations.T)
-    maps = _factor_maps(learned)
+    whitening = each_side(lambda s: inverse_root(learned[s].estimates @ learned[s].estimates.T))
+    axes = _factor_axes(learned)
+    maps = axes @ whitening[0], axes
     factors = each_side(lambda side: maps[side] @ learned[side].estimates)
 
     def along(side: int, matrix: FloatArray) -> FloatArray:
@@ -144,7 +146,7 @@ def _passed(fit: LinearFit, count: int) -> Posterior:
     powers = [along(side, moments[side] - fit.freedom[side] * np.eye(count)) for side in SIDES]
     rows, columns = learned
     prior = RowPrior(
-        np.vstack([_whitening(columns.estimates) @ columns.estimates, fit.vectors[1][count:]]),
+        np.vstack([whitening[1] @ columns.estimates, fit.vectors[1][count:]]),
         _with_corner(np.eye(fit.rank), rows.axes),
         rows.priors + linear.prior.mixtures[count:],
         rules[0],
@@ -201,32 +203,24 @@ def _precision(fit: LinearFit, side: int, observations: FloatArray) -> Precision
     return best if np.std(np.log(best.of(gains, shares))) > _EVEN else Precision()
 
 
-def _whitening(vectors: FloatArray) -> FloatArray:
-    values, axes = np.linalg.eigh(vectors @ vectors.T)
-    root: FloatArray = (axes / np.sqrt(np.maximum(values, 1e-28 * values[-1]))) @ axes.T
-    return root
-
-
 def _with_corner(matrix: FloatArray, corner: FloatArray) -> FloatArray:
     joined = matrix.copy()
     joined[: len(corner), : len(corner)] = corner[:, : len(corner)]
     return joined
 
 
-def _factor_maps(learned: list[Learned]) -> Pair:
-    """The combinations of each side's estimates that make the factors.
+def _factor_axes(learned: list[Learned]) -> FloatArray:
+    """The combinations of the columns' estimates, and the rows' whitened ones, that are factors.
 
     The columns were last estimated from the rows' whitened estimates, so the product of those two
     is the signal. It is split along its singular vectors. But those mix factors of like strength,
     so a prior's own axes are used where they give uncorrelated factors too.
     """
-    whitening = _whitening(learned[0].estimates)
     gram = learned[1].estimates @ learned[1].estimates.T
     for axes in (learned[1].axes, learned[0].axes):
         lengths = np.sqrt(np.diag(moments := axes @ gram @ axes.T))
         if len(axes) and np.all(
             np.abs(np.triu(moments, 1)) < _UNCORRELATED * np.outer(lengths, lengths)
         ):
-            return axes @ whitening, axes
-    axes = np.linalg.eigh(gram)[1].T
-    return axes @ whitening, axes
+            return axes
+    return np.linalg.eigh(gram)[1].T

@@ -34,36 +34,21 @@ class Projection:
     offset: float
     spread: Spread
     prior: RowPrior
-    shifts: FloatArray  #: taken from the working table's factors, before
-    reported: FloatArray  #: this matrix turns them into the result's
 
     @classmethod
-    def of(cls, fit: LinearFit, found: Posterior, shifts: FloatArray, reported: FloatArray) -> Self:
-        columns = (
-            fit.entries.kept[1],
-            fit.means * fit.sizes[1],
-            fit.gains[1] / fit.sizes[1],
-            found.factors[1],
-            np.abs(found.factors[0] / fit.gains[0]).max(axis=1) @ np.abs(found.factors[1]),
-        )
+    def of(cls, fit: LinearFit, found: Posterior) -> Self:
         return cls(
-            *columns,
-            fit.loss == "poisson",
-            fit.clip,
-            fit.offset,
-            fit.spread,
-            found.prior,
-            shifts,
-            reported,
+            kept=fit.entries.kept[1],
+            means=fit.means * fit.sizes[1],
+            gains=fit.gains[1] / fit.sizes[1],
+            loadings=found.factors[1],
+            reach=np.abs(found.factors[0] / fit.gains[0]).max(axis=1) @ np.abs(found.factors[1]),
+            counts=fit.loss == "poisson",
+            clip=fit.clip,
+            offset=fit.offset,
+            spread=fit.spread,
+            prior=found.prior,
         )
-
-    def factors(self, rows: Any, labels: Labels) -> FloatArray:
-        blocks = matched_blocks(rows, labels, self.kept)
-        if not self.reported.size:
-            return np.empty((sum(map(len, blocks)), 0))
-        return (
-            np.vstack([self.estimate(each)[0] for each in blocks]) - self.shifts
-        ) @ self.reported
 
     def estimate(self, block: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The rows' factors in the working table, their observations and their precisions."""
@@ -109,7 +94,7 @@ class Projection:
         along, first = self.prior.axes @ observed, 0
         for mixture in self.prior.mixtures:
             part = slice(first, first := first + math.isqrt(len(mixture[2]) // len(mixture[0])))
-            along[part] = search.posterior_means(mixture, along[part], precisions)
+            along[part] = search.row_posteriors(mixture, along[part], precisions)[0]
         return self.prior.out @ self.prior.axes.T @ along * np.sqrt(precisions)
 
 

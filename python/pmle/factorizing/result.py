@@ -20,7 +20,8 @@ from pmle.factorizing.linear import LinearFit
 from pmle.factorizing.losses import Loss
 from pmle.factorizing.noise import Rest, Spectrum, spectrum
 from pmle.factorizing.posterior import Posterior
-from pmle.factorizing.projection import Projection
+from pmle.factorizing.projection import Projection, matched_blocks
+from pmle.factorizing.rank import fit_rank
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,8 +80,9 @@ class Factorization:
     _constants: Pair
     _symmetric: bool
     _projection: Projection
+    _reported: Pair  #: `rows` is (the projection's factors - the first) @ the second
     _table: DataTable
-    _settings: tuple[int, Loss, bool]  #: the seed, the loss and whether to centre
+    _settings: tuple[int, Loss, bool, float]  #: seed, loss, centre and level
 
     @property
     def rank(self) -> int:
@@ -106,17 +108,21 @@ class Factorization:
 
         A frame's columns are matched by name. For the rows that were fitted, `rows` is better.
         """
-        return self._projection.factors(new_rows, self.column_labels)
+        blocks = matched_blocks(new_rows, self.column_labels, self._projection.kept)
+        if not self.rank:
+            return np.empty((sum(map(len, blocks)), 0))
+        factors = np.vstack([self._projection.estimate(block)[0] for block in blocks])
+        return (factors - self._reported[0]) @ self._reported[1]
 
     def spectrum(self, count: int = 30, threads: int | None = None) -> Spectrum:
         """The largest singular values once the noise is evened out, beside those of pure noise.
 
         The table is read again, so it must not have changed.
         """
-        seed, loss, centre = self._settings
+        seed, loss, centre, level = self._settings
         with Progress("Finding singular values") as progress:
             fit = LinearFit(self._table, seed, threads, loss, centre, progress)
-            fit.settle(self.rank)
+            fit_rank(fit, level, self.rank)
             return spectrum(fit, whole_number("count", count, 1))
 
     def to_frame(self, side: Literal["rows", "columns"] = "rows") -> pd.DataFrame:
@@ -172,7 +178,7 @@ class Factorization:
         )
 
 
-def assemble(fit: LinearFit, posterior: Posterior, rest: Rest) -> Factorization:
+def assemble(fit: LinearFit, posterior: Posterior, rest: Rest, level: float) -> Factorization:
     """Return to X's units, order and sign the factors, and put back what was left out."""
     entries, table = fit.entries, fit.entries.table
     rows, columns = (posterior.factors[side] / fit.gains[side] for side in SIDES)
@@ -220,7 +226,8 @@ def assemble(fit: LinearFit, posterior: Posterior, rest: Rest) -> Factorization:
         converged=fit.settled and posterior.converged,
         _constants=entries.constants,
         _symmetric=entries.symmetric,
-        _projection=Projection.of(fit, posterior, shifts, np.diag(1 / units)[:, order]),
+        _projection=Projection.of(fit, posterior),
+        _reported=(shifts, np.diag(1 / units)[:, order]),
         _table=table,
-        _settings=(fit.seed, fit.loss, fit.centre),
+        _settings=(fit.seed, fit.loss, fit.centre, level),
     )

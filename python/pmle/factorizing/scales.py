@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.factorizing.entries import Operator, Pair
+from pmle.factorizing.entries import Operator, Pair, Places
 
 #: No row's noise counts as smaller than the typical one's over this. Otherwise a row that fits by
 #: chance would draw the fit to itself, and then fit better still.
 _QUIETEST = 5.0
+_MOST_STANDING_OUT = 30
 _STRAY = 10.0  # times the median variance; a larger one is the work of an outlier
 
 
@@ -37,6 +38,16 @@ def sampling_variance(degrees: FloatArray) -> FloatArray:
     """About that of the logarithm of a chi-squared variable."""
     degrees = np.maximum(degrees, 1)
     return 2 / degrees * (1 + 1.5 / degrees)
+
+
+def standing_out(logs: FloatArray, entries: int, deviations: float) -> Places:
+    """The lines whose log deviation is this far above the rest in a row of `logs`, widest first."""
+    logs = logs - np.median(logs, axis=1, keepdims=True)
+    # 1.48 median deviations make a standard one, which is no less than the sampling error.
+    spreads = np.maximum(1.48 * np.median(np.abs(logs), axis=1), (2 * entries) ** -0.5)
+    scores = np.max(logs / spreads[:, None], axis=0)
+    places = np.flatnonzero(scores > deviations)
+    return places[np.argsort(-scores[places], kind="stable")[:_MOST_STANDING_OUT]]
 
 
 def rescaling(

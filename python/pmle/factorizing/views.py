@@ -7,10 +7,13 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.factorizing.entries import Places
+from pmle.factorizing.linear import LinearFit
+from pmle.factorizing.posterior import Posterior
 from pmle.factorizing.projection import Projection
-from pmle.factorizing.result import Factorization
+from pmle.factorizing.scales import standing_out
 
 _RESOLUTION = 30.0  # a column's deviation, over the least that a group is given
+_BLOCK_ENTRIES = 1 << 18
 _STANDS_OUT = 5.0  # deviations, of a column among the others or of a direction among noise
 
 
@@ -61,10 +64,13 @@ class ColumnView:
         missing, inverse = np.isnan(values), self.inverse
         values = np.where(missing, 0.0, (values / self.peaks - self.centres) / self.units)
         precisions = np.ones(len(values))
-        for i in np.flatnonzero(missing.any(axis=1)):
-            covariance = np.linalg.inv(inverse[np.ix_(missing[i], missing[i])])
-            values[i, missing[i]] = -covariance @ inverse[missing[i]] @ values[i]
-            precisions[i] = 1 / (1 + np.trace(covariance) / len(inverse))
+        gaps = np.flatnonzero(missing.any(axis=1))
+        for rows in np.array_split(gaps, 1 + len(gaps) * inverse.size // _BLOCK_ENTRIES):
+            # The conditional covariance of each row's missing entries, with zeros for the others.
+            both = missing[rows, :, None] & missing[rows, None, :]
+            covariances = np.linalg.inv(np.where(both, inverse, np.eye(len(inverse)))) * both
+            values[rows] -= np.einsum("ijk,ik->ij", covariances, values[rows] @ inverse)
+            precisions[rows] = 1 / (1 + np.einsum("ijj->i", covariances) / len(inverse))
         return Points(values.T, precisions)
 
 
@@ -88,8 +94,7 @@ class FactorView:
 class JointView:
     """The factors, and the directions in which some wide columns vary beyond them and the noise.
 
-    A factor that lies in very few columns cannot be told from a higher noise in those, so the fit
-    of the factors leaves it in the noise.
+    Groups that differ in one column make no factor, since that passes for the column's noise.
     """
 
     factors: FactorView
@@ -122,14 +127,10 @@ class JointView:
 View: TypeAlias = ColumnView | FactorView | JointView
 
 
-def wide_columns(found: Factorization, most: int) -> tuple[Places, float]:
+def wide_columns(fit: LinearFit, found: Posterior) -> tuple[Places, float]:
     """Those whose noise or whole spread stands out from the others', and the typical noise."""
-    places = np.flatnonzero(~np.isnan(found.column_noise))
-    noise = found.column_noise[places] * np.nanmedian(found.row_noise)
-    logs = np.log([noise, np.hypot.reduce([noise, *found.columns[places].T])])
-    logs -= np.median(logs, axis=1, keepdims=True)
-    # 1.48 median deviations make a standard one, which is no less than the sampling error.
-    spreads = np.maximum(1.48 * np.median(np.abs(logs), axis=1), (2 * len(found.rows)) ** -0.5)
-    scores = np.max(logs / spreads[:, None], axis=0)
-    widest = np.argsort(-scores, kind="stable")[:most]
-    return np.sort(places[widest[scores[widest] > _STANDS_OUT]]), float(np.median(noise))
+    noise = np.median(1 / fit.scales[0]) / (fit.scales[1] * fit.clip.slope)
+    lengths = np.hypot.reduce(found.factors[0] / fit.gains[0], axis=1, keepdims=True)
+    signal = lengths * found.factors[1] / fit.gains[1] / np.sqrt(n := fit.entries.shape[0])
+    places = standing_out(np.log([noise, np.hypot.reduce([noise, *signal])]), n, _STANDS_OUT)
+    return fit.entries.kept[1][np.sort(places)], float(np.median(noise))
