@@ -100,6 +100,8 @@ def false_alarms(trials: int = 300) -> None:
         "Student, 3": lambda r: r.standard_t(3, shape),
         "Cauchy": lambda r: r.standard_cauchy(shape),
         "counts": lambda r: r.poisson(uneven(r)),
+        "overdispersed counts": lambda r: r.poisson(r.gamma(8, uneven(r) * r.lognormal(1, 2, 100))),
+        "a few noisy columns": lambda r: r.normal(0, np.where(np.arange(100) < 8, 9, 1), shape),
         "real columns, each permuted": lambda r: r.permuted(real[:200], axis=0),
     }
     print("\n| Noise | False alarms at level 1% |\n|---|--:|")
@@ -144,6 +146,9 @@ def cases(folder: Path) -> Iterator[Case]:
         large, rank = planted(seed=0, n=6325, p=3162, **CASES[name])[0], U.shape[1]
         runs = (partial(ours, X, rank), partial(pca, X, rank), partial(ours, X, rank, 2))
         yield Case(f"2000 x 1000, {name}", *runs, partial(ours, large, rank))
+    for rank in (1, 10, 20):
+        strong = planted(("normal", "sparse"), 0, strengths=np.linspace(12.5, 8, rank))[0]
+        yield Case(f"2000 x 1000, {rank} strong", *(partial(f, strong, rank) for f in (ours, pca)))
     large = planted(("sparse", "sparse"), 0, 6325, 3162)[0]
     yield Case(
         "6325 x 3162", *(partial(f, large, 2) for f in (ours, pca)), partial(ours, large, 2, 2)

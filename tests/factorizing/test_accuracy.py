@@ -146,6 +146,12 @@ def test_a_symmetric_matrix_with_factors_that_attract_and_repel():
     assert np.array_equal(found.reconstruct(), found.reconstruct().T)
 
 
+def test_noise_is_given_no_cosine():
+    for seed in range(10):
+        found = pmle.factorize(np.random.default_rng(seed).standard_normal((100, 500)), 1)
+        assert found.row_cosines == found.strengths == 0
+
+
 def test_factors_beyond_the_true_rank_are_marked_and_do_no_harm():
     X, U, _ = planted()
     found = pmle.factorize(X, 6)

@@ -24,6 +24,7 @@ NULLS = {
     "missing": lambda r: np.where(r.random(SHAPE) < 0.5, np.nan, r.standard_normal(SHAPE)),
     "symmetric": lambda r: (lambda noise: noise + noise.T)(r.standard_normal((80, 80))),
     "counts": lambda r: r.poisson(uneven(r)),
+    "overdispersed counts": lambda r: r.poisson(r.gamma(8, uneven(r) * r.lognormal(1, 2, 60))),
     "sparse": lambda r: sparse.csr_array(r.random((200, 100)) < r.uniform(0.01, 0.2, 100)),
 }
 
@@ -49,6 +50,14 @@ def test_correlated_noise_gets_factors_and_an_objection(rank):
     assert found.objections and "Objection" in str(found)
     assert np.isnan(found.row_cosines).all() and np.isnan(found.column_cosines).all()
     assert cosine(found.rows[:, :2], U) > 0.85
+
+
+def test_a_rank_that_cuts_between_close_factors_gets_an_objection():
+    random = np.random.default_rng(0)
+    U, V = (np.linalg.qr(random.standard_normal((n, 8)))[0] for n in (600, 300))
+    X = 40 * U @ V.T + random.standard_normal((600, 300))
+    assert "weakest factors" in pmle.factorize(X, 5).objections[0]
+    assert not pmle.factorize(X, 8).objections
 
 
 def test_a_few_columns_get_an_objection():

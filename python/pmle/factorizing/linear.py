@@ -161,10 +161,9 @@ class LinearFit:
 
     def nulls(self) -> Pair:
         """On each side, the unit vector along which the means or the sizes were fitted, if any."""
-        vectors = self.gains[0], self.sizes[1] / self.gains[1]
         fitted = self.centre, self.loss == "poisson"
         return each_side(
-            lambda s: (vectors[s] / np.linalg.norm(vectors[s]))[None][: int(fitted[s])]
+            lambda s: (self.gains[s] / np.linalg.norm(self.gains[s]))[None][: int(fitted[s])]
         )
 
     def fitted_directions(self) -> Pair:
@@ -210,6 +209,8 @@ class LinearFit:
         last = each_side(lambda side: self.signal[side] * self.gains[side])
         self.table = self.noise.plus(*last)
         shifts = self._centre_table(a, b) if self.centre else np.zeros_like(b)
+        if self.loss == "poisson":
+            self._refit_sizes()
         new = self._estimated_signal(rank)
 
         change = _distance(new, last)
@@ -251,6 +252,18 @@ class LinearFit:
             totals -= step * along * columns
         shifts: FloatArray = totals[0] / self.gains[1] / np.linalg.norm(self.gains[0])
         return shifts
+
+    def _refit_sizes(self) -> None:
+        """Take the errors of the rows' sizes out of W, where they would pass for a factor.
+
+        Totals are the best sizes for Poisson noise. With more noise than that, they give the
+        largest columns too much weight.
+        """
+        null = self.nulls()[1]
+        totals = self.table.times(0, null)
+        self.table = self.table.plus(totals, -null)
+        excess = totals[0] / self.gains[0] / np.linalg.norm(self.gains[1])
+        self.sizes = self.sizes[0] * np.clip(1 + self._step * excess, 0.5, 2), self.sizes[1]
 
     def _evened_noise(self) -> Operator:
         """The scores, scaled to variance 1 in every row and column. Updates the model's scales."""

@@ -7,13 +7,14 @@ import numpy as np
 
 from pmle._arguments import FloatArray
 from pmle.factorizing.entries import Pair
-from pmle.factorizing.linear import LinearFit, Spikes
+from pmle.factorizing.linear import LinearFit
 
 _TOLERANCE = 2e-3  # on the residual; the value's own error is about its square over the gap
 _PROBED_ENTRIES = 20_000
 _FEWEST_DIMENSIONS = 10
 _WIDEST_BULK = 1.25
-_LARGEST_DOUBT = 0.05  # in a cosine
+#: Noise mixes the vectors of singular values that are g apart, which costs a cosine 1 / (4 g^2).
+_LEAST_GAP = 2.2
 
 
 class Rest(NamedTuple):
@@ -45,23 +46,18 @@ def describe_rest(fit: LinearFit) -> Rest:
     width, error = _bulk_width(fit, directions)
     if not fit.settled:
         return Rest(width, ("The levels of the noise did not settle, so they may hold signal.",))
-    sure = max(width - 3 * error, 1.0)
-    # Correlated noise acts like independent noise in a table with a longer short side.
-    widened = (
-        (round(fit.freedom[0] * sure), p + fit.rank)
-        if n < p
-        else (n + fit.rank, round(fit.freedom[1] * sure))
-    )
-    doubts = fit.spikes.cosines(int(n < p)) - Spikes.of(fit.values, widened).cosines(int(n < p))
-    if sure <= _WIDEST_BULK and doubts.max() <= _LARGEST_DOUBT:
+    if (sure := width - 3 * error) <= 1:
         return Rest(width, ())
     cause = (
         f"What the factors leave is not independent noise: the variance of its eigenvalues is "
         f"{width:.3g} times that of noise"
     )
-    if sure <= _WIDEST_BULK:
+    if sure > _WIDEST_BULK:
+        return Rest(width, (f"{cause}. It is correlated, or holds further factors.",))
+    values = fit.table.singular_vectors(fit.rank + 1, _TOLERANCE, fit.random, fit.vectors)[0]
+    if values[-2] - values[-1] < _LEAST_GAP:
         return Rest(width, (f"{cause}, and the weakest factors could be a part of it.",))
-    return Rest(width, (f"{cause}. It is correlated, or holds further factors.",))
+    return Rest(width, ())
 
 
 def spectrum(fit: LinearFit, count: int) -> Spectrum:

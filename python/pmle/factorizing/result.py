@@ -42,7 +42,7 @@ class Factorization:
             theta u v' / sqrt(n) plus standard noise and u and v have a mean square of 1. It is 0
             for a factor that does not stand out from the noise.
         row_cosines, column_cosines: Each factor's expected cosine with the truth. They are NaN
-            if there are objections.
+            if there are objections, and otherwise 0 where the strength is.
         objections: Each way in which the noise does not fit the model.
         means: (p,). NaN for an empty column.
         sizes: (n,). 1 unless the loss is "poisson".
@@ -204,7 +204,7 @@ def assemble(fit: LinearFit, posterior: Posterior, rest: Rest, level: float) -> 
         labels = table.labels(side)
         return tuple(labels[int(i)] for i in np.delete(np.arange(len(labels)), entries.kept[side]))
 
-    trusted = math.nan if rest.objections else 1.0
+    trusted = (math.nan if rest.objections else 1.0) * (posterior.sizes[order] > 0)
     return Factorization(
         rows=whole(0, (rows.T / units)[:, order], 0.0),
         columns=whole(1, (columns.T * units)[:, order], 0.0),
