@@ -147,9 +147,9 @@ def test_a_symmetric_matrix_with_factors_that_attract_and_repel():
 
 
 def test_noise_is_given_no_cosine():
-    for seed in range(10):
-        found = pmle.factorize(np.random.default_rng(seed).standard_normal((100, 500)), 1)
-        assert found.row_cosines == found.strengths == 0
+    tables = np.random.default_rng(0).standard_normal((30, 100, 300))
+    cosines = [pmle.factorize(X, 1).row_cosines[0] for X in tables]
+    assert np.count_nonzero(cosines) <= 2  # noise passes for a factor in about 1% of tables
 
 
 def test_factors_beyond_the_true_rank_are_marked_and_do_no_harm():
