@@ -29,7 +29,7 @@ auto run_maximize(const Array<double>& y, int k, std::optional<Index> runs, std:
     const Weights weights = weights_of(y, k, monitor);
     const Maximum best = maximize(weights, options, monitor);
     return std::tuple(best.support, weights.height * weights.total(best.support),
-                      best.problem.value(best.verdict.bound), best.verdict.proven);
+                      best.problem.value(best.result.bound), best.result.proven);
   });
 }
 

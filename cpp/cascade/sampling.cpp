@@ -97,7 +97,7 @@ double soft_total(const std::vector<double>& energies, const std::vector<double>
 
 /// A cheap guess at the value of a subtree, and at its slope in the field. Any guess keeps the
 /// estimate right; a good one makes small trees enough.
-struct Outlook {
+struct Guess {
   Terminal terminal;  ///< with the mu that the levels below add wherever f is linear
   double spread;      ///< the deviation of the field still to come
 
@@ -112,21 +112,21 @@ struct Outlook {
 
 /// What all samples of one problem share.
 struct Plan {
-  std::vector<Outlook> outlooks;   ///< from each layer
+  std::vector<Guess> guesses;      ///< from each layer
   std::vector<double> cumulative;  ///< of the weights of the root's fields
   std::vector<double> offsets;     ///< the mean guess less each field's own: a control variate
 
   explicit Plan(const Problem& problem)
-      : outlooks(problem.levels.size() + 1, {problem.terminal, 0}) {
+      : guesses(problem.levels.size() + 1, {problem.terminal, 0}) {
     for (std::size_t p = problem.levels.size(); p-- > 0;) {
       const auto [height, variance] = problem.levels[p];
-      outlooks[p].terminal.mu = outlooks[p + 1].terminal.mu + height * variance / 2;
-      outlooks[p].spread = std::hypot(outlooks[p + 1].spread, std::sqrt(variance));
+      guesses[p].terminal.mu = guesses[p + 1].terminal.mu + height * variance / 2;
+      guesses[p].spread = std::hypot(guesses[p + 1].spread, std::sqrt(variance));
     }
     const auto& weights = problem.weights;
     std::partial_sum(weights.begin(), weights.end(), std::back_inserter(cumulative));
     for (const double field : problem.fields)
-      offsets.push_back(outlooks[0].value_and_slope(field).first);
+      offsets.push_back(guesses[0].value_and_slope(field).first);
     const double mean = std::inner_product(weights.begin(), weights.end(), offsets.begin(), 0.0);
     for (double& offset : offsets) offset = mean - offset;
   }
@@ -147,7 +147,7 @@ class AverageDraw {
     fields_ = {problem_.fields[atom]};
     fine_ = coarse_ = {plan_.offsets[atom]};
     for (std::size_t depth = 0; depth < problem_.levels.size(); ++depth) {
-      look_ahead(plan_.outlooks[depth]);
+      look_ahead(plan_.guesses[depth]);
       tree_.grow(depth, scores_, states_, random);
       carry(tree_.layer(depth + 1), fine_, 1, cold, scratch_);
       fine_.swap(scratch_);
@@ -161,11 +161,11 @@ class AverageDraw {
   }
 
  private:
-  void look_ahead(const Outlook& outlook) {
+  void look_ahead(const Guess& guess) {
     scores_.clear();
     slopes_.clear();
     for (std::size_t node = 0; node < fields_.size(); ++node) {
-      const auto [value, slope] = outlook.value_and_slope(fields_[node]);
+      const auto [value, slope] = guess.value_and_slope(fields_[node]);
       scores_.push_back(fine_[node] + value);
       slopes_.push_back(slope);
     }

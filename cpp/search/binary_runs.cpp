@@ -88,7 +88,7 @@ class SparseRuns {
   Spins run(std::int64_t task, double deadline) {
     constexpr double kNear = 0.3;
     const auto stream = static_cast<std::uint64_t>(task < starts_ ? ~task : task - starts_);
-    Allowance allowance = {steps_, deadline, Random(options_.seed, stream), monitor_};
+    RunContext context = {steps_, deadline, Random(options_.seed, stream), monitor_};
     Spins core;
     if (task < starts_) {
       const std::span<const double> start = options_.starts.subspan(task * n_, n_);
@@ -96,11 +96,11 @@ class SparseRuns {
       Spins spins(n_);
       for (int i = 0; i < n_; ++i) spins[i] = static_cast<int>(rounded.x()[i] == problem_.low);
       const Spins incumbent = levels_.reduction().restrict(spins);
-      core = levels_.run(allowance, &incumbent, kNear);
+      core = levels_.run(context, &incumbent, kNear);
     } else {
-      core = levels_.run(allowance);
+      core = levels_.run(context);
     }
-    if (allowance.truncated) truncated_ = true;
+    if (context.truncated) truncated_ = true;
     return core;
   }
 
@@ -115,10 +115,10 @@ class SparseRuns {
                              [&](const Spins* core) { return ends[core - cores.data()].value; });
     best.resize(std::min<std::size_t>(best.size(), Population::kMost));
     // This is one thread's work, so it is kept short.
-    Allowance allowance = {clip<std::int64_t>(steps_ / 16, 4, 1000), deadline_,
-                           Random(options_.seed, cores.size()), monitor_};
-    Candidate found = finish(levels_.recombine(Population(best), allowance));
-    if (allowance.truncated) truncated_ = true;
+    RunContext context = {clip<std::int64_t>(steps_ / 16, 4, 1000), deadline_,
+                          Random(options_.seed, cores.size()), monitor_};
+    Candidate found = finish(levels_.recombine(Population(best), context));
+    if (context.truncated) truncated_ = true;
     if (found.beats(best_of(ends))) ends.push_back(std::move(found));
   }
 

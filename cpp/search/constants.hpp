@@ -32,7 +32,7 @@ struct BifurcationParameters {
 /// The constants of the replicas' update, which replicas.hpp gives. Each moves from its first value
 /// to its last over a run.
 struct ReplicaParameters {
-  struct Course {
+  struct Ramp {
     double first, last;
     double power = 1;  // of the share of the run that is left
 
@@ -40,7 +40,7 @@ struct ReplicaParameters {
       return last + (first - last) * (power == 1 ? left : std::pow(left, power));
     }
   };
-  Course gain, spring, inertia, noise, wall;
+  Ramp gain, spring, inertia, noise, wall;
 };
 
 /// The search's fitted constants. They give the best value for the time spent, and
@@ -104,7 +104,7 @@ struct Tuning {
       {{1.81, 4.15, 0.5}, {1.14, -0.04, 0.76}, {0.7, 1}, {0.154, 0.354}, {-0.41, -0.29}},
   }};
   /// The further noise of the noisiest replica, where they vary.
-  ReplicaParameters::Course unrest = {1.8, 0.4};
+  ReplicaParameters::Ramp unrest = {1.8, 0.4};
   /// A row's force is divided by its norm, and by this power of its degree over the mean degree.
   double hub_power = 0.28;
   /// Renormalisation merges sites until at most this share is left.

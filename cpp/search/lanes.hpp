@@ -14,9 +14,9 @@
 namespace pmle::search {
 
 /// A 16-bit number written twice, since a load alone can spread 32 bits over a vector.
-struct Twin {
-  Twin() = default;
-  explicit Twin(int value) : bits(static_cast<std::uint16_t>(value) * 0x10001U) {}
+struct Broadcast {
+  Broadcast() = default;
+  explicit Broadcast(int value) : bits(static_cast<std::uint16_t>(value) * 0x10001U) {}
   std::uint32_t bits = 0;
 };
 
@@ -38,7 +38,7 @@ class Lanes {
 
  public:
   Lanes() = default;
-  explicit Lanes(Twin value) {
+  explicit Lanes(Broadcast value) {
     for (Vector& part : parts_) part = Vector(Twins{} + value.bits);
   }
 

@@ -10,31 +10,31 @@ Renormalisation::Renormalisation(SpinGraph graph, const Tuning& tuning, Monitor&
   expander_ = expander ? *expander : replicas_->expander();
 }
 
-Spins Renormalisation::run(Allowance& allowance, const Spins* incumbent, double heat) const {
+Spins Renormalisation::run(RunContext& context, const Spins* incumbent, double heat) const {
   // A level costs as much as some 50 steps, and gains less than they do on a random graph.
   constexpr int kWorthLevels = 150;
   if (!replicas_) return {};
   const int n = reduction_.core().size();
-  const bool multilevel = !expander_ || allowance.steps >= kWorthLevels;
-  const double now = allowance.monitor.elapsed_seconds();
+  const bool multilevel = !expander_ || context.steps >= kWorthLevels;
+  const double now = context.monitor.elapsed_seconds();
   const double share = multilevel ? 1 - tuning_.shrinkage * (expander_ ? 0.6 : 1) : 1;
-  Schedule schedule(std::min(allowance.steps, 600 + std::int64_t{n} * n / 32), n,
-                    now + share * (allowance.deadline - now), allowance.monitor);
+  Schedule schedule(std::min(context.steps, 600 + std::int64_t{n} * n / 32), n,
+                    now + share * (context.deadline - now), context.monitor);
   Population population =
-      replicas_->run(schedule, allowance.random, !expander_ || incumbent != nullptr,
+      replicas_->run(schedule, context.random, !expander_ || incumbent != nullptr,
                      heat < 1 ? incumbent : nullptr, heat);
-  allowance.truncated |= schedule.truncated();
+  context.truncated |= schedule.truncated();
   for (int i = 0; incumbent != nullptr && i < n; ++i)
     population.words[i] = (population.words[i] & ~1U) | (*incumbent)[i];
-  return multilevel ? recombine(std::move(population), allowance) : rank(population).best;
+  return multilevel ? recombine(std::move(population), context) : rank(population).best;
 }
 
-Spins Renormalisation::recombine(Population population, Allowance& allowance) const {
+Spins Renormalisation::recombine(Population population, RunContext& context) const {
   const SpinGraph& graph = reduction_.core();
   const int n = graph.size();
   Ranking ranking = rank(population);
-  if (allowance.monitor.elapsed_seconds() >= allowance.deadline) {
-    allowance.truncated = true;
+  if (context.monitor.elapsed_seconds() >= context.deadline) {
+    context.truncated = true;
     return std::move(ranking.best);
   }
   std::vector<std::uint32_t>& differences = population.words;
@@ -70,9 +70,9 @@ Spins Renormalisation::recombine(Population population, Allowance& allowance) co
   const int count = clusters.count();
   const std::vector<int> labels = std::move(clusters).labels();
   const Renormalisation coarse(contract(graph, ranking.best, labels, count), tuning_,
-                               allowance.monitor, expander_);
+                               context.monitor, expander_);
   const Spins unturned(coarse.reduction_.core().size());
-  const Spins turns = coarse.reduction_.expand(coarse.run(allowance, &unturned));
+  const Spins turns = coarse.reduction_.expand(coarse.run(context, &unturned));
   for (int i = 0; i < n; ++i) ranking.best[i] ^= turns[labels[i]];
   return std::move(ranking.best);
 }

@@ -7,7 +7,7 @@
 namespace pmle::search {
 
 /// What one run on a spin graph may spend, and what it draws on.
-struct Allowance {
+struct RunContext {
   std::int64_t steps;  // of the replicas, at each level
   double deadline;     // on the monitor's clock
   Random random;
@@ -31,10 +31,10 @@ class Renormalisation {
   // These take and return states of the core.
 
   /// With an `incumbent`, the result is no worse than it. A `heat` below 1 searches near it.
-  [[nodiscard]] Spins run(Allowance& allowance, const Spins* incumbent = nullptr,
+  [[nodiscard]] Spins run(RunContext& context, const Spins* incumbent = nullptr,
                           double heat = 1) const;
   /// A state that is no worse than any of the population's, on each component.
-  [[nodiscard]] Spins recombine(Population population, Allowance& allowance) const;
+  [[nodiscard]] Spins recombine(Population population, RunContext& context) const;
   /// The states of a population by falling value.
   [[nodiscard]] Ranking rank(const Population& population) const {
     return {reduction_.core(), reduction_.components(), population};

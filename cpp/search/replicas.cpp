@@ -14,9 +14,9 @@ constexpr int kDraws = 4096;      // random numbers in the table
 constexpr int kCached = 1 << 15;  // so many sites stay in the cache, in any order
 constexpr int kAhead = 64;        // on a larger graph, a sweep fetches so many links ahead
 
-Twin fixed(double value, double unit) {
+Broadcast fixed(double value, double unit) {
   const auto scaled = static_cast<float>(value * unit);
-  return Twin(static_cast<int>(nearest_whole(limit_size(scaled, kFraction))));
+  return Broadcast(static_cast<int>(nearest_whole(limit_size(scaled, kFraction))));
 }
 
 /// Uniform on [-1, 1] as factors. A site reads a vector of them from a random place.
@@ -153,7 +153,7 @@ template <int Width, class Update>
                                                    const Update& update) const {
   using Vector = Lanes<Width>;
   const Link* link = links_.data();
-  const Twin* field = field_.data();
+  const Broadcast* field = field_.data();
   int site = 0;
   const auto term = [&](int k) {
     if constexpr (Width < Population::kMost) __builtin_prefetch(x + link[k + kAhead].site);
@@ -162,7 +162,7 @@ template <int Width, class Update>
   for (const Slice slice : slices_) {
     const auto visit = [&](auto degree) __attribute__((always_inline)) {
       for (; site < slice.end; ++site, link += degree) {
-        Vector even(field[site]), odd = (degree & 1) != 0 ? term(degree - 1) : Vector(Twin());
+        Vector even(field[site]), odd = (degree & 1) != 0 ? term(degree - 1) : Vector(Broadcast());
         for (int k = 0; k + 1 < degree; k += 2) {
           even = even + term(k);
           odd = odd + term(k + 1);
@@ -192,7 +192,7 @@ Population Replicas::run_lanes(Schedule& schedule, Random& random, bool varied, 
   using Vector = Lanes<Width>;
   constexpr double kScatter = 0.2;
   const int n = static_cast<int>(places_.size());
-  const Vector high{Twin(kUnit)}, low(Twin(-kUnit));
+  const Vector high{Broadcast(kUnit)}, low(Broadcast(-kUnit));
   const std::int16_t* table = noise_table();
   auto counter = static_cast<std::uint32_t>(random.bits());
   const auto noise = [&] {
@@ -237,7 +237,7 @@ Population Replicas::run_lanes(Schedule& schedule, Random& random, bool varied, 
     });
   }
   // Descent on the signs. A site with no net field turns, which lets domain walls drift.
-  for (const Vector& tie : {Vector(Twin(0)), Vector(Twin(16))}) {
+  for (const Vector& tie : {Vector(Broadcast(0)), Vector(Broadcast(16))}) {
     sweep(x, [&](int i, const Vector& local) { x[i] = high ^ (local < x[i] * tie); });
   }
   Population population(n, Width);

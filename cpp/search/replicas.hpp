@@ -30,7 +30,7 @@ class Replicas {
  private:
   struct Link {
     std::uint32_t site;
-    Twin weight;
+    Broadcast weight;
   };
   /// Consecutive sites of one degree, so that the loop over a row has a length to predict.
   struct Slice {
@@ -48,7 +48,7 @@ class Replicas {
   std::vector<int> places_;  // of the graph's sites in the order of a sweep
   std::vector<Slice> slices_;
   std::vector<Link> links_;
-  std::vector<Twin> field_;
+  std::vector<Broadcast> field_;
 };
 
 }  // namespace pmle::search

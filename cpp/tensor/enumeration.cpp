@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "common/parallel.hpp"
-#include "tensor/summer.hpp"
+#include "tensor/accumulator.hpp"
 
 namespace pmle::tensor {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 /// Adds up fixed chunks in their order, however many threads sum them.
 template <class T>
 ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Storage<T>& terms,
-                        std::vector<std::unique_ptr<Summer<T>>>& summers, int threads,
+                        std::vector<std::unique_ptr<Accumulator<T>>>& accumulators, int threads,
                         Monitor& monitor) {
   const Index choices = job.ranks.count(problem.k());
   // A chunk must be worth the clearing and adding of its table.
@@ -19,7 +19,7 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Storage<T>
   const Index chunks = (choices + chunk - 1) / chunk;
   const Index per_thread = std::clamp<Index>(2'000'000 / job.layout.total(), 1, 16);
   const Index wave = threads == 1 ? 1 : std::min(chunks, threads * per_thread);
-  if (std::ssize(summers) < wave) summers.resize(wave);
+  if (std::ssize(accumulators) < wave) accumulators.resize(wave);
 
   ChoiceLaw law;
   Storage<double> masses(job.layout.total());
@@ -27,19 +27,19 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Storage<T>
   for (Index first = 0; first < chunks; first += wave) {
     const Index count = std::min(wave, chunks - first);
     parallel_for(count, threads, monitor, [&](Index i, int) {
-      if (!summers[i]) {
-        summers[i] =
-            std::make_unique<Summer<T>>(job.layout, problem.p(), problem.k(), problem.order());
+      if (!accumulators[i]) {
+        accumulators[i] =
+            std::make_unique<Accumulator<T>>(job.layout, problem.p(), problem.k(), problem.order());
       }
-      summers[i]->run(job, terms, (first + i) * chunk, (first + i + 1) * chunk);
+      accumulators[i]->run(job, terms, (first + i) * chunk, (first + i + 1) * chunk);
     });
     for (Index i = 0; i < count; ++i) {
       for_each_stretch(job.layout.total(), monitor, [&](Index begin, Index end) {
-        const double* part = summers[i]->masses().data();
+        const double* part = accumulators[i]->masses().data();
         for (Index j = begin; j < end; ++j) masses[j] += part[j];
       });
-      sum += summers[i]->sum();
-      law.largest = std::max(law.largest, summers[i]->largest());
+      sum += accumulators[i]->sum();
+      law.largest = std::max(law.largest, accumulators[i]->largest());
     }
     monitor.set_progress(static_cast<double>(first + count) / static_cast<double>(chunks));
   }
@@ -63,8 +63,8 @@ ChoiceLaw sum_in_chunks(const Problem& problem, const Job& job, const Storage<T>
 struct Enumerator::Buffers {
   PaddedLayout layout;
   Subsets ranks;
-  std::vector<std::unique_ptr<Summer<double>>> product_summers;
-  std::vector<std::unique_ptr<Summer<Index>>> score_summers;
+  std::vector<std::unique_ptr<Accumulator<double>>> product_accumulators;
+  std::vector<std::unique_ptr<Accumulator<Index>>> score_accumulators;
 };
 
 Enumerator::Enumerator(const Problem& shape)
@@ -90,8 +90,8 @@ ChoiceLaw Enumerator::law(const Problem& problem, double rate, Index reference, 
     return terms;
   };
   if (!accepts(rate, reference)) {
-    return sum_in_chunks(problem, job, padded(problem.weights()), buffers_->score_summers, threads,
-                         monitor);
+    return sum_in_chunks(problem, job, padded(problem.weights()), buffers_->score_accumulators,
+                         threads, monitor);
   }
   const Storage<double> terms = [&] {
     Storage<double> factors(problem.subsets().size());
@@ -102,7 +102,8 @@ ChoiceLaw Enumerator::law(const Problem& problem, double rate, Index reference, 
     });
     return padded(factors);
   }();
-  ChoiceLaw law = sum_in_chunks(problem, job, terms, buffers_->product_summers, threads, monitor);
+  ChoiceLaw law =
+      sum_in_chunks(problem, job, terms, buffers_->product_accumulators, threads, monitor);
   law.log_sum -= rate * static_cast<double>(reference);
   return law;
 }

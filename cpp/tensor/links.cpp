@@ -73,7 +73,7 @@ void Links::mirror(Monitor& monitor) {
   const Subsets& subsets = problem_.subsets();
   const int face_size = problem_.order() - 1;
   const std::vector<std::int32_t> zeros(problem_.p());
-  Pacer pacer(monitor);
+  Poller poller(monitor);
   // For u < v, the row of rest + u holds at v what the row of rest + v holds at u.
   subsets.for_each_run(face_size, monitor, [&](SetView rest, Index first, int length) {
     for (int begin = 0; begin < problem_.p() && length > 0; begin += kColumns) {
@@ -87,7 +87,7 @@ void Links::mirror(Monitor& monitor) {
         std::int32_t* row = entries(first + u);
         for (int v = std::max(begin, u + 1); v < end; ++v) row[v] = sources[v - begin][u];
       }
-      pacer.count(Index{length} * kColumns);
+      poller.count(Index{length} * kColumns);
     }
   });
 }

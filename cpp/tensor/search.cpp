@@ -26,9 +26,10 @@ Monitor impatient(Monitor& monitor) {
 
 /// The two trees and the heuristic take turns on one incumbent, until either tree is exhausted.
 /// The clock decides only who works when, and never which choice is proven best.
-class Race {
+class Portfolio {
  public:
-  Race(const Problem& problem, Incumbent& incumbent, const SearchOptions& options, Monitor& monitor)
+  Portfolio(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
+            Monitor& monitor)
       : incumbent_(incumbent),
         options_(options),
         monitor_(monitor),
@@ -37,7 +38,7 @@ class Race {
         tabu_(links_, options.seed, preparation_),
         by_density_(density_tree(links_, incumbent)) {}
 
-  Verdict run() {
+  SearchResult run() {
     const double start = monitor_.elapsed_seconds();
     // Sorting the shares costs about this much, which an easy problem should not have to pay.
     const double shares_cost =
@@ -155,7 +156,7 @@ class Race {
   std::optional<Frontier> probe_;
   Index goal_ = 0;
   Index bound_ = 0;
-  double finish_ = Monitor::kNoLimit;  // the forecast length of the whole race, in seconds
+  double finish_ = Monitor::kNoLimit;  // the forecast length of the whole search, in seconds
   bool shares_lead_ = false;
   bool distant_ = false;   // so far off that a better incumbent is the best hope
   bool hopeless_ = false;  // of finishing within the time limit
@@ -184,8 +185,8 @@ Index run_heuristic(const Problem& problem, Incumbent& incumbent, const SearchOp
 
 }  // namespace
 
-Verdict search(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
-               Monitor& monitor) {
+SearchResult search(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
+                    Monitor& monitor) {
   if (problem.order() < 2) {
     if (problem.k() == 1) {
       // The best vertices are those whose weight was shifted to 0.
@@ -197,7 +198,7 @@ Verdict search(const Problem& problem, Incumbent& incumbent, const SearchOptions
     return {incumbent.score(), options.exact};
   }
   try {
-    if (options.exact) return Race(problem, incumbent, options, monitor).run();
+    if (options.exact) return Portfolio(problem, incumbent, options, monitor).run();
     return {run_heuristic(problem, incumbent, options, monitor), false};
   } catch (const OutOfTime&) {
     incumbent.offer(grown(problem, heaviest_set(problem), monitor));
@@ -216,7 +217,7 @@ Maximum maximize(const Weights& weights, const SearchOptions& options, Monitor& 
   };
   const auto improve = [&](const SearchOptions& how) {
     Incumbent incumbent(best.problem, best.problem.translate(best.support));
-    best.verdict = search(best.problem, incumbent, how, monitor);
+    best.result = search(best.problem, incumbent, how, monitor);
     best.support = best.problem.translate(incumbent.choice());
   };
   // If a support of value 0 would allow a higher floor, find a fair one before the real search.

@@ -25,19 +25,19 @@ struct SearchOptions {
   bool stop_when_beaten = false;          // only ask whether the first incumbent is the best
 };
 
-struct Verdict {
+struct SearchResult {
   Index bound;  // on every score
   bool proven;
 };
 
 /// Improves the incumbent. Once that is proven best, it is the same for any seed and threads.
-Verdict search(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
-               Monitor& monitor);
+SearchResult search(const Problem& problem, Incumbent& incumbent, const SearchOptions& options,
+                    Monitor& monitor);
 
 struct Maximum {
   Problem problem;
   Set support;
-  Verdict verdict;
+  SearchResult result;
 };
 
 /// Searches the weights. Hugely negative ones, such as a mask, would use up the integers' range,

@@ -77,9 +77,9 @@ void for_each_stretch(Index size, Monitor& monitor, const Visit& visit) {
 }
 
 /// Listens for an interruption once in so many sets, in a pass whose steps are short or uneven.
-class Pacer {
+class Poller {
  public:
-  explicit Pacer(Monitor& monitor) : monitor_(monitor) {}
+  explicit Poller(Monitor& monitor) : monitor_(monitor) {}
 
   void count(Index sets) {
     unheard_ += sets;
@@ -159,11 +159,11 @@ class Subsets {
   /// `rest` and one vertex v below `length` have the ranks `rank` + v.
   template <class Visit>
   void for_each_run(int t, Monitor& monitor, const Visit& visit) const {
-    Pacer pacer(monitor);
+    Poller poller(monitor);
     Index rank = 0;
     for_each_subset(p_, t - 1, [&](SetView rest) {
       const int length = rest.empty() ? p_ : rest[0];
-      pacer.count(length + 1);
+      poller.count(length + 1);
       visit(rest, rank, length);
       rank += length;
     });

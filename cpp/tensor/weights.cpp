@@ -9,7 +9,7 @@ namespace {
 /// columns. Each column's entries all belong to one set, so they can be handled as one row.
 struct RowGroup {
   const Subsets& subsets;
-  Pacer& pacer;
+  Poller& poller;
   SetView face;
   int d, begin, end;
 
@@ -40,7 +40,7 @@ struct RowGroup {
       if (axes > 1) {
         spell(axes - 1, row, unused & ~(std::uint64_t{1} << i), still_missing, visit);
       } else {
-        pacer.count(end - begin);
+        poller.count(end - begin);
         visit(row);
       }
     }
@@ -49,12 +49,12 @@ struct RowGroup {
 
 template <class Visit>
 void for_each_row_group(const Subsets& subsets, int d, Monitor& monitor, const Visit& visit) {
-  Pacer pacer(monitor);
+  Poller poller(monitor);
   for (int begin = 0; begin < subsets.p(); begin += kTileWidth) {
     const int end = std::min(begin + kTileWidth, subsets.p());
     for (int size = 1; size <= std::min(subsets.order(), d - 1); ++size) {
       for_each_subset(subsets.p(), size,
-                      [&](SetView face) { visit(RowGroup{subsets, pacer, face, d, begin, end}); });
+                      [&](SetView face) { visit(RowGroup{subsets, poller, face, d, begin, end}); });
     }
   }
 }

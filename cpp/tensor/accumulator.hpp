@@ -66,9 +66,9 @@ struct Job {
 /// Sums a range of choices. With T = double the tables hold the factors exp(rate * weight), and a
 /// mass is their product. With T = Index they hold the weights, which is slower but has no limit.
 template <class T>
-class Summer {
+class Accumulator {
  public:
-  Summer(const PaddedLayout& layout, int p, int k, int order)
+  Accumulator(const PaddedLayout& layout, int p, int k, int order)
       : levels_(k + 1), row_sums_(layout.size(p, 1)), order_(order) {
     for (int picks = 1; picks <= k; ++picks) {
       // The tables of the highest order never change, so all levels share the root's.
