@@ -26,13 +26,27 @@ class Displayed:
 
     def _repr_html_(self: Any) -> str:
         if hasattr(self, "summary"):
-            return f"<pre>{html.escape(self.summary())}</pre>"
+            return _as_text(self.summary())
         meanings = field_meanings(type(self))
         names = [field.name for field in dataclasses.fields(self) if field.name[0] != "_"]
-        rows = ((name, _brief(getattr(self, name)), meanings.get(name, "")) for name in names)
-        cell = '<td style="text-align: left">{}</td>'.format
-        body = "".join(f"<tr>{''.join(cell(html.escape(x)) for x in row)}</tr>" for row in rows)
-        return f"<b>{type(self).__name__}</b><table>{body}</table>"
+        rows = (_row(name, getattr(self, name), meanings.get(name, "")) for name in names)
+        # A result that words its own conclusion shows that above the fields.
+        conclusion = _as_text(str(self)) if str(self) != repr(self) else ""
+        return f"<b>{type(self).__name__}</b>{conclusion}<table>{''.join(rows)}</table>"
+
+
+def _as_text(text: str) -> str:
+    return f'<pre style="white-space: pre-wrap">{html.escape(text)}</pre>'
+
+
+def _row(name: str, value: Any, meaning: str) -> str:
+    wrapping = "nowrap" if np.isscalar(value) and not isinstance(value, str) else "normal"
+    meaning = re.sub(r"`(.*?)`", r"<code>\1</code>", html.escape(meaning, quote=False))
+    return (
+        f'<tr><th style="text-align: left">{name}</th>'
+        f'<td style="text-align: left; white-space: {wrapping}">{html.escape(_brief(value))}</td>'
+        f'<td style="text-align: left">{meaning}</td></tr>'
+    )
 
 
 def _brief(value: Any) -> str:

@@ -148,6 +148,13 @@ def test_a_notebook_gets_short_and_well_formed_html(name):
     assert "..." not in shown and len(shown) < 6000
 
 
+def test_a_notebook_shows_a_conclusion_and_marks_names_as_code():
+    certificate = CALLS["solve"]().certificate()
+    shown = ElementTree.fromstring(f"<div>{certificate._repr_html_()}</div>")
+    assert shown.find("pre").text == str(certificate)
+    assert shown.find(".//code").text == "algorithmic_error"
+
+
 def test_a_label_is_not_taken_for_html():
     table = pmle.DataTable(np.eye(2), row_labels=("<script>", "b"))
     assert isinstance(table, Displayed) and "&lt;script&gt;" in table._repr_html_()

@@ -44,7 +44,10 @@ class _Version(argparse.Action):
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = _Parser(prog="pmle", description="Rank-one estimation in a noisy symmetric matrix.")
+    parser = _Parser(
+        prog="pmle",
+        description="Find a low-rank signal in a noisy matrix, and say how accurate it is.",
+    )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

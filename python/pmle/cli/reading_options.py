@@ -32,7 +32,7 @@ def add_reading_options(
     add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
     add("--key", metavar="NAME", help="the sheet of a workbook, or the array of a .npz or .mat")
     if tables:
-        add("--row-names", action=argparse.BooleanOptionalAction, help="the first column has them")
+        add("--row-names", action=argparse.BooleanOptionalAction, help="column 1 names the rows")
     if tables and graphs:
         add("--table", action="store_true", default=None, help="it is items by features")
     if not graphs:

@@ -56,11 +56,11 @@ class GraphAccuracy(Displayed):
 
     Attributes:
         expected_error: The share of the nodes that it misplaces; 0.5 is a guess.
-        misplaced: Their number.
+        misplaced: The number of those nodes.
         cosine: Between the split and the truth, as vectors of +-1.
         snr: eps sqrt(d). With even degrees and equal groups, nothing is found below 1.
-        mean_degree: Expected, as is the next.
-        edges: Their number.
+        mean_degree: A node's expected number of edges.
+        edges: The expected number in the graph.
         caveats: Each reason why this graph lies outside the approximation's tested range.
     """
 
