@@ -8,6 +8,8 @@ namespace pmle::parisi {
 namespace {
 
 constexpr double kOuterRadius = 0.3;
+/// Of the descents in one ascent, this many may run out of iterations.
+constexpr int kMostCutShort = 8;
 
 /// The least curvature of the maximum in M and v, as a share of that of the duals alone.
 double stability_of(const Functional& functional, const Expansion& at, const Matrix& hessian) {
@@ -40,8 +42,10 @@ double plain_curvature(const Functional& functional, const Expansion& at) {
 Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
   double radius = kOuterRadius;
   int blind_steps = 0;
+  int cut_short = 0;
   bool tight = true;
-  Pace pace{here.value};
+  double record = here.value - here.residual;
+  Pace pace{record};
   std::optional<double> crawl;  // the progress of a stretch along a nearly flat ridge
   for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
     const Expansion& at = here.at;
@@ -62,11 +66,13 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
     // Near a threshold the value settles long before the place does.
     const bool placed = trust.step.squaredNorm() < 1000 * accuracy.tolerance;
     const bool small = trust.gain < goal_for(functional, at, accuracy);
-    const double progress = pace.since_last(iteration, here.value);
+    const bool spent = out_of_budget(functional, accuracy, iteration) || cut_short > kMostCutShort;
+    // Descents that stall can lead round in a circle, so only a new record counts as progress.
+    record = std::max(record, here.value - here.residual);
+    const double progress = pace.since_last(iteration, record);
     if (progress < accuracy.tolerance * at.scale) crawl = progress;
     if ((small && placed) || crawl ||
-        ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) ||
-        iteration >= accuracy.iterations) {
+        ((small || trust.gain < 20 * at.noise) && ++blind_steps > 3 * kBlindSteps) || spent) {
       if (!tight) {
         here = descend(functional, std::move(here.at), accuracy);
         tight = true;
@@ -83,7 +89,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
       }
       here.drift = (placed ? 0.01 : 3) * at.moment_changes(step).cwiseAbs();
       // A collapsed radius must not pass for a maximum.
-      const bool stuck = radius < 1e-4 || iteration >= accuracy.iterations;
+      const bool stuck = radius < 1e-4 || spent;
       here.residual +=
           stuck ? trust_step(-gradient, -hessian, 0.01, curvature_floor(at)).gain : trust.gain;
       // In a corner the curvature can be all rounding, so the slope is also held to a plain one.
@@ -98,6 +104,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
       Accuracy hopeful = accuracy;
       hopeful.floor = here.value - here.residual - 20 * at.noise - 5 * trust.gain;
       trial = descend(functional, std::move(*moved), hopeful, 0.02 * trust.gain);
+      cut_short += trial->cut_short ? 1 : 0;
     }
     if (trial && !tight && here.residual > 0.1 * trust.gain &&
         trial->value < here.value + 0.1 * trust.gain) {

@@ -130,6 +130,7 @@ void judge(Solution& solution, double tolerance) {
     best.bounds.lower = std::fmax(best.bounds.lower, each.bounds.lower);
     if (std::isnan(best.algorithmic.lower)) best.algorithmic = each.algorithmic;
   }
+  double scale = best.scale;
   solution.error = best.error();
   solution.upper_bound = best.bounds.upper;
   solution.cosine_error = std::isnan(best.cosine) ? kNotANumber : 0;
@@ -138,12 +139,15 @@ void judge(Solution& solution, double tolerance) {
     const double at_most = std::min(each.value() + each.error(), each.bounds.upper);
     if (index > 0 && at_most < best.value() - best.error()) continue;
     solution.tied.push_back(index);
+    // A fitted offset cancels the terms of a constant vector, and those of a rival stand for them.
+    if (best.scale == 0 && best.norm() > 0) scale = std::max(scale, each.scale);
     solution.error = std::max(solution.error, at_most - best.value());
     solution.upper_bound = std::max(solution.upper_bound, index > 0 ? at_most : -kInfinity);
     solution.cosine_error =
         std::max(solution.cosine_error, std::abs(each.cosine - best.cosine) + each.cosine_error);
   }
-  solution.converged = solution.error <= tolerance * best.scale;
+  best.scale = scale;
+  solution.converged = solution.error <= tolerance * scale;
 }
 
 }  // namespace pmle::parisi

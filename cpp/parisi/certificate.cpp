@@ -5,6 +5,7 @@
 
 #include "parisi/constants.hpp"
 #include "parisi/cuts.hpp"
+#include "parisi/trust.hpp"
 
 namespace pmle::parisi {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 constexpr double kAlgorithmicPrecision = 3e-6;
 /// That needs a less exact witness, and is not worth more than 100 MB.
 constexpr Resolution kAlgorithmicResolution{.depth = 24, .most_numbers = 12'000'000};
+/// Nor is it worth more than about a second.
+constexpr double kAlgorithmicCost = 1.5e8;
 
 /// A mesh for an m that may fall. It is graded at both ends in the noise's energy: m can diverge at
 /// t = 0, where xi'' vanishes, as well as at S. The heights are those of `from`.
@@ -57,16 +60,32 @@ double noise_share_bound(const Covariance& xi, const Expansion& at) {
   return xi.at(1, at.point.norm) * chi;
 }
 
+/// The expansion after one more Newton step in the multipliers alone. A constraint that is missed
+/// costs the functional its square, but costs the witness its first power.
+Expansion constrained(Functional& functional, const Point& point, double depth) {
+  Expansion at = functional.expand(point, depth);
+  std::vector<Index> multipliers = at.inner;
+  std::erase_if(multipliers, [](Index variable) { return variable >= Expansion::kFirstShare; });
+  if (multipliers.empty()) return at;
+  const Vector misses = at.gradient(multipliers);
+  const Vector step =
+      solve_shifted(at.hessian(multipliers, multipliers), -misses, curvature_floor(at));
+  const auto nearer = functional.try_expand(at.moved(spread(at, multipliers, step)), depth);
+  return nearer && Vector(nearer->gradient(multipliers)).norm() < misses.norm() / 10 ? *nearer : at;
+}
+
 }  // namespace
 
 bool surely_symmetric(const Problem& problem, const Expansion& at) {
   // Gamma crosses t only once if its slope, xi'' E phi_yy^2, stays below 1. Where m = 0, E phi_yy^2
-  // grows. Where m = L, phi_yy is L times a variance of x, so its mean square is at most L^2 E x^4.
+  // grows. Where m = L, phi_yy is L times a variance of x, whose mean falls. So its mean square is
+  // at most L radius^2 times E phi_yy at the start.
   const double norm = at.point.norm;
   const double radius =
       problem.rows.greatest([](const RowClass& each) { return each.space.radius(); });
   const double steepest =
-      at.warm ? std::pow(problem.inverse_temperature * radius, 2) * norm : at.observables.replicon;
+      at.warm ? problem.inverse_temperature * radius * radius * at.observables.susceptibility
+              : at.observables.replicon;
   return step_count(at) == 0 && problem.covariance.at(2, norm) * steepest <= 1 + 1e-9;
 }
 
@@ -153,7 +172,7 @@ LowerBounds lower_bounds(const Diffusion& diffusion, const Covariance& xi, doubl
 LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double negligible,
                          const Resolution& resolution) {
   const Problem& problem = functional.problem();
-  const Expansion at = functional.expand(solved.point(), resolution.depth - 4);
+  const Expansion at = constrained(functional, solved.point(), resolution.depth - 4);
   const double norm = problem.norm.value_or(at.moments[0]);
   const double overlap = problem.overlap.fixed.value_or(at.moments[1]);
   const double mean = problem.mean.fixed.value_or(at.moments[2]);
@@ -189,12 +208,17 @@ Bracket algorithmic_value(Functional& functional, const Saddle& solved, Bracket 
                           double lower_bound) {
   const double scale = solved.at.scale;
   const double enough = kAlgorithmicPrecision * scale;
-  const Accuracy accuracy{22, 1e-8, 60};
-  const Accuracy climb{22, 1e-8, 8};  // S, M and v start close, and each step is a descent
+  const Accuracy accuracy{.depth = 22,
+                          .tolerance = 1e-8,
+                          .iterations = 60,
+                          .most_cost = functional.cost() + kAlgorithmicCost};
+  Accuracy climb = accuracy;
+  climb.iterations = 8;  // S, M and v start close, and each step is a descent
   Bracket bracket{lower_bound, value.upper};
   Point point = solved.point();
-  for (int cells = 12; cells <= 96 && bracket.lower < value.lower - enough &&
-                       bracket.upper - bracket.lower > enough;
+  for (int cells = 12;
+       cells <= 96 && bracket.lower < value.lower - enough &&
+       bracket.upper - bracket.lower > enough && functional.cost() < accuracy.most_cost;
        cells *= 2) {
     try {
       const Point start = graded(functional.problem().covariance, point, cells);

@@ -51,15 +51,17 @@ Refinement refined(const Point& point,
   return fine;
 }
 
-void insert_cut(const Covariance& xi, const Point& point, Instant instant,
-                std::vector<double>& cuts) {
+double share_left(const Covariance& xi, const Point& point, Instant instant) {
   const auto& shares = point.path.shares;
   const double width = shares[instant.cell];
   const double end =
       std::reduce(shares.begin(), shares.begin() + static_cast<Index>(instant.cell) + 1);
-  const double cut = increasing_root(instant.left, width, [&](double left) {
+  return increasing_root(instant.left, width, [&](double left) {
     return xi.increment(1, (end - left) * point.norm, left * point.norm);
   });
+}
+
+void insert_cut(double cut, double width, std::vector<double>& cuts) {
   const double room = std::min(cut, width - cut);
   if (room < std::max(1e-14, 1e-9 * width)) return;
   std::erase_if(cuts, [&](double other) { return std::abs(other - cut) < room / 10; });

@@ -24,9 +24,11 @@ struct Refinement {
 /// `cuts(cell)` gives decreasing distances from the end of the cell.
 Refinement refined(const Point& point, const std::function<std::vector<double>(std::size_t)>& cuts);
 
-/// Adds an instant to its cell's cuts, in place of any that are very close to it.
-void insert_cut(const Covariance& xi, const Point& point, Instant instant,
-                std::vector<double>& cuts);
+/// The share of S between an instant and the end of its cell.
+double share_left(const Covariance& xi, const Point& point, Instant instant);
+
+/// Adds a cut to those of a cell, in place of any next to it, if it lies well inside the cell.
+void insert_cut(double cut, double width, std::vector<double>& cuts);
 
 /// Removes the break points that `keep` leaves out; their rises must be 0.
 Point without(const Point& point, const std::vector<bool>& keep);

@@ -126,10 +126,15 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
     const double left = trust.gain * (newton_short ? std::max(5 * length, 0.02) : 1);
     const bool met = balanced(functional, here);
     const double goal = goal_for(functional, here, accuracy);
-    const bool done = met && ((unhindered && left < std::max(slack, goal)) ||
-                              (trust.gain < 20 * here.noise && ++blind_steps > kBlindSteps));
+    // Next to a transition the value is flat in a small overlap, but the replicon's sign is not.
+    const bool placed = !accuracy.placed || slack > 0 || !here.warm || step_count(here) > 0 ||
+                        here.point.path.shares[0] > 0.5 || length < 1e-3;
+    const bool done =
+        met && ((unhindered && placed && left < std::max(slack, goal)) ||
+                (trust.gain < 20 * here.noise && ++blind_steps > (placed ? 1 : 3) * kBlindSteps));
     const bool stalled = pace.since_last(iteration, here.value) <= (met ? goal : 0);
-    if (done || stalled || iteration >= accuracy.iterations) {
+    const bool cut_short = !done && !stalled && out_of_budget(functional, accuracy, iteration);
+    if (done || stalled || cut_short) {
       // A collapsed radius must not pass for a minimum. A mesh has its own bound on moving its
       // cells.
       if (!unhindered)
@@ -145,7 +150,12 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
       // With no steps the problem is convex, so a gain beyond the slope's is a corner's rounding.
       const double by_slope = gradient.norm() * kInnerRadius;
       if (here.point.path.rises.empty() && trust.gain > 10 * by_slope) residual = by_slope;
-      return {std::move(here), step, value, unmet + residual, moving};
+      return {.at = std::move(here),
+              .step = step,
+              .value = value,
+              .residual = unmet + residual,
+              .free = moving,
+              .cut_short = cut_short};
     }
     auto trial =
         functional.try_expand(here.moved(spread(here, here.inner, trust.step)), accuracy.depth);

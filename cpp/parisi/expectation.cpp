@@ -1,5 +1,6 @@
 #include "parisi/expectation.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace pmle::parisi {
@@ -111,12 +112,27 @@ void Expectation::add_terminal(double mu) {
   }
 }
 
-const Law& Expectation::starting_fields(Cell first, double lam, double shift, double depth) {
+const Law& Expectation::starting_fields(std::span<const Cell> cells, double mu, double lam,
+                                        double shift, const Resolution& resolution) {
   for (auto* array : {&starts_.atoms, &starts_.weights, &truths_, &fields_}) array->clear();
-  for (auto& [rows, signal] : sources_) {
-    // The first cell smooths phi on the scale of its deviation, whatever follows it.
-    const auto& [atoms, weights] =
-        signal.at(60 / depth * std::sqrt(first.variance) / std::abs(lam));
+  const Site& site = recursion_.site();
+  // Whatever follows, phi is smooth on the scale of the first cell's noise, and on that of the
+  // heat.
+  const double widest = std::max(60 / resolution.depth * std::sqrt(cells[0].variance),
+                                 1 / (site.inverse_temperature() * (site.high() - site.low())));
+  zones_.clear();
+  for (Source& source : sources_) {
+    const RowClass& rows = source.rows;
+    const auto& [atoms, weights] = source.signal.at([&](double first, double last) {
+      const double width = std::abs(lam) * (last - first);
+      if (width <= widest) return true;
+      // In a zone, its nearest singularity lies beyond the zone's ends.
+      if (zones_.empty())
+        site.find_zones(mu, future_of(cells, resolution), resolution.tail_depth(), zones_);
+      const double centre = lam * (first + last) / 2 + shift + rows.field;
+      const Zone& zone = *std::ranges::lower_bound(zones_, centre, {}, &Zone::high);
+      return std::min(centre - zone.low, zone.high - centre) > (zone.exact ? 0.5 : 2.5) * width;
+    });
     for (std::size_t i = 0; i < atoms.size(); ++i) {
       starts_.atoms.push_back(lam * atoms[i] + shift + rows.field);
       starts_.weights.push_back(rows.share * weights[i]);
@@ -129,8 +145,7 @@ const Law& Expectation::starting_fields(Cell first, double lam, double shift, do
 
 Jet& Expectation::evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                            const Resolution& resolution) {
-  recursion_.solve(cells, mu, starting_fields(cells[0], lam, shift, resolution.depth).atoms,
-                   resolution);
+  recursion_.solve(cells, mu, starting_fields(cells, mu, lam, shift, resolution).atoms, resolution);
 
   const Index size = shift_index(std::ssize(cells)) + 1;
   jet_.gradient.setZero(size);

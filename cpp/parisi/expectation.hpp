@@ -47,8 +47,10 @@ class Expectation {
   /// The first cell's height must be 0, and its derivatives are left incomplete.
   Jet& evaluate(std::span<const Cell> cells, double mu, double lam, double shift,
                 const Resolution& resolution);
-  /// The law of the starting fields, on as few atoms as the first cell's noise allows.
-  const Law& starting_fields(Cell first, double lam, double shift, double depth);
+  /// The law of the starting fields, on as few atoms as the smoothness of phi allows.
+  const Law& starting_fields(std::span<const Cell> cells, double mu, double lam, double shift,
+                             const Resolution& resolution);
+  void release() { recursion_.release(); }
   [[nodiscard]] Index stored() const { return recursion_.stored(); }
   [[nodiscard]] const Observables& observables() const { return observables_; }
 
@@ -65,6 +67,7 @@ class Expectation {
   Recursion recursion_;
   std::vector<Source> sources_;
   Law starts_;
+  std::vector<Zone> zones_;              // at time 0
   std::vector<double> truths_, fields_;  // x0 and the row's own field, at each start
   std::vector<Pack> scratch_;
   std::vector<double> workspace_;

@@ -267,6 +267,7 @@ Expansion Functional::expand(const Point& point, const Resolution& resolution) {
       std::abs(result.lam) * problem_.rows.signal_peak() + std::abs(all[kMeanMoment]);
   cells[0].variance = std::max(cells[0].variance, std::pow(1e-14 * field, 2));
   Jet& phi = mixture_.evaluate(cells, all, resolution);
+  cost_ += static_cast<double>(mixture_.stored());
   result.observables = mixture_.observables();
   const double penalty = problem_.norm_penalty(norm);
   result.value = phi.value - result.mu * norm - penalty;
@@ -341,7 +342,9 @@ Diffusion Functional::diffusion(const Point& point, double depth) {
   }
   Multipliers all = multipliers(point);
   for (const Cell& cell : cells) all[kNormMoment] -= cell.height * cell.variance / 2;
-  return {mixture_.parts(cells[0], all, depth), cells, std::min(point.norm, 1.0)};
+  release();  // the witness needs as much again
+  const double rarity = std::min(point.norm, 1.0);
+  return {mixture_.parts(cells, all, {.depth = depth, .rarity = rarity}), cells, rarity};
 }
 
 std::optional<Expansion> Functional::try_expand(Point point, double depth) {
@@ -359,6 +362,7 @@ std::optional<Expansion> Functional::try_expand(Point point, double depth) {
         {.depth = depth, .rarity = std::min(point.norm, 1.0), .most_numbers = trial_numbers_});
     if (std::isfinite(expansion.value + expansion.hessian.sum())) return expansion;
   } catch (const TooFine&) {
+    cost_ += static_cast<double>(mixture_.stored());
     return std::nullopt;  // a step that went too far, like any other
   }
   return std::nullopt;

@@ -24,6 +24,8 @@ class Functional {
   /// The local field's process at a point. Unlike an expansion, it runs through the cell with m =
   /// L.
   Diffusion diffusion(const Point& point, double depth);
+  /// Frees the storage that is otherwise kept for the next expansion.
+  void release() { mixture_.release(); }
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Mixture& mixture() const { return mixture_; }
@@ -53,6 +55,8 @@ class Functional {
   [[nodiscard]] double signal_energy(double norm) const;
   /// The work so far: the sum over expansions of the squared number of cells.
   [[nodiscard]] double work() const { return work_; }
+  /// How many numbers the expansions so far have stored, to which their time is proportional.
+  [[nodiscard]] double cost() const { return cost_; }
 
  private:
   Expansion expand(const Point& point, const Resolution& resolution);
@@ -78,6 +82,7 @@ class Functional {
   double site_slope_ = 0;  // the root mean square of that over rows, whatever its sign
   double most_values_;     // of a space; infinite for an interval
   double work_ = 0;
+  double cost_ = 0;
   /// What a trial point may store: 100 MB, or more if a point that was needed came close to that.
   Index trial_numbers_ = 12'000'000;
 };

@@ -10,6 +10,9 @@ constexpr std::array<Index, 4> kAxes{Expansion::kNorm, Expansion::kFirstDual + k
                                      Expansion::kFirstDual + kMeanOuter,
                                      Expansion::kFirstDual + kSquare};
 
+/// Outside C the multipliers crawl off for hundreds of iterations, so each point first gets few.
+constexpr Accuracy kFirstLook{Grid::kAccuracy.depth, Grid::kAccuracy.tolerance, 40};
+
 /// Bounds the terms in M and v at every norm up to this one.
 double signal_bound(const Functional& functional, double norm) {
   const Problem& problem = functional.problem();
@@ -132,13 +135,13 @@ bool Grid::add_plane(const Point& start, int row, int layer) {
                         : static_cast<int>(means.size()) - 1 - turn;  // stay next to the last point
       point.duals[kOverlapOuter] = overlaps[i];
       point.duals[kMeanOuter] = means[j];
-      Saddle saddle = replica_symmetric(functional_, point, kAccuracy);
+      Saddle saddle = replica_symmetric(functional_, point, kFirstLook);
       if (saddle.at.moments[0] > 4 * point.norm && std::isfinite(saddle.value)) {
         // The last point's mu let x run off to a far value, and the descent is stuck on its kink.
         point = start;
         point.duals[kOverlapOuter] = overlaps[i];
         point.duals[kMeanOuter] = means[j];
-        Saddle again = replica_symmetric(functional_, point, kAccuracy);
+        Saddle again = replica_symmetric(functional_, point, kFirstLook);
         if (again.value < saddle.value) saddle = std::move(again);
       }
       if (!std::isfinite(saddle.value)) return false;
@@ -164,8 +167,10 @@ bool Grid::extend(double assured) {
   const int rows_before = rows_;
   while (next_norm_ > 0.999 * lowest_norm(functional_)) {
     double least = -kInfinity;
-    for (const Node& node : nodes_)
-      least = std::max(least, node.saddle.value - 2 * node.saddle.at.imbalance);
+    for (const Node& node : nodes_) {
+      if (!node.saddle.cut_short)
+        least = std::max(least, node.saddle.value - 2 * node.saddle.at.imbalance);
+    }
     least = std::min(least, assured);
     if (thorough_) least -= 0.99 * std::abs(least);
     if (value_bound(functional_, next_norm_ * ratio_) < least) break;
@@ -201,7 +206,27 @@ void Grid::refine(int steps, double least) {
   }
 }
 
+/// Forgets the unfinished points that another has beaten already, even without its noise.
+void Grid::finish_descents() {
+  double reached = -kInfinity;
+  for (const Node& node : nodes_) {
+    const Saddle& saddle = node.saddle;
+    const double noise = functional_.noise_energy(saddle.at.point.norm);
+    if (!saddle.cut_short && !thorough_)
+      reached = std::max(reached, saddle.value - saddle.error() - noise);
+  }
+  std::erase_if(nodes_, [&](const Node& node) {
+    return node.saddle.cut_short && node.saddle.value < reached;
+  });
+  for (Node& node : nodes_) {
+    if (!node.saddle.cut_short || step_count(node.saddle.at) > 0) continue;
+    node.saddle = descend(functional_, std::move(node.saddle.at), kAccuracy);
+    node.saddle.cut_short = false;
+  }
+}
+
 std::vector<const Saddle*> Grid::fresh_peaks() {
+  finish_descents();
   std::vector<const Saddle*> found;
   for (Node& node : nodes_) {
     if (node.given) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "parisi/certificate.hpp"
 #include "parisi/constants.hpp"
@@ -105,20 +106,26 @@ std::vector<double> cuts_of(const Problem& problem, const Expansion& at, const C
   return {std::pow((cells.clock[cell] + cells.clock[cell + 1]) / 2, 1 / kClockPower) - after};
 }
 
-/// Tests the optimality of a mesh. If its gains foretold too little, the gap takes their place.
-void hold_to_gap(Functional& functional, Accuracy accuracy, double allowed, Halving& halving,
-                 std::vector<double>& gains) {
+/// Tests the optimality of a mesh. If its gains foretold too little, the gap takes their place,
+/// and the result is the share of S after the time at which a new step gains most.
+std::optional<double> hold_to_gap(Functional& functional, Accuracy accuracy, double allowed,
+                                  Halving& halving, std::vector<double>& gains) {
   const Saddle& mesh = halving.saddle;
   auto& [estimate, error] = halving.limit;
   const LowerBound::Fit fit =
       test_optimality(functional, mesh, accuracy.depth + 3, 0.01 * allowed).fit;
-  if (fit.gap + mesh.error() <= error[kValue]) return;
+  if (fit.gap + mesh.error() <= error[kValue]) return std::nullopt;
   const double ratio = std::min((fit.gap + mesh.error()) / error[kValue], 10.0);
   for (double& each : error) each *= ratio;
   estimate[kValue] = mesh.value - fit.expected;
   error[kValue] = fit.gap + mesh.error();
   for (std::size_t cell = 0; cell < fit.by_cell.size(); ++cell)
     gains[cell] = std::max(gains[cell], fit.by_cell[cell] / kMeshRemainder);
+  if (!fit.worst) return std::nullopt;
+  const Point point = mesh.point();
+  const auto later = std::span(point.path.shares).subspan(fit.worst->cell + 1);
+  return std::reduce(later.begin(), later.end(),
+                     share_left(functional.problem().covariance, point, *fit.worst));
 }
 
 }  // namespace
@@ -127,6 +134,7 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
                                    double allowed, bool fine_start) {
   std::optional<Halving> result;
   bool tested = false;
+  std::optional<double> worst;  // a violation can be too narrow for any halving to meet
   std::vector<double> gains(start.at.point.path.shares.size(), kInfinity);
   std::vector<double> misplacements(gains.size() - 1);
   const Path& path = start.at.point.path;
@@ -141,8 +149,12 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     if (last.at.warm) cells.misplacements.back() = kInfinity;
     const double least_gain = least_gain_to_cut(cells.gains, allowed);
     Refinement fine = refined(cells.point, [&](std::size_t cell) {
-      return cuts_of(functional.problem(), last.at, cells, cell, allowed, least_gain, fine_start);
+      std::vector<double> cuts =
+          cuts_of(functional.problem(), last.at, cells, cell, allowed, least_gain, fine_start);
+      if (worst) insert_cut(*worst - cells.left[cell + 1], cells.point.path.shares[cell], cuts);
+      return cuts;
     });
+    worst.reset();
     const std::size_t breaks = fine.old.size();
     std::vector<double> ranked = cells.misplacements;
     std::ranges::sort(ranked, std::greater());
@@ -205,7 +217,7 @@ std::optional<Halving> halve_until(Functional& functional, const Saddle& start, 
     result = {std::move(solved), limit};
     tested = limit.error[kValue] <= 0.8 * allowed && (round > 0 || !fine_start);
     if (!tested) continue;
-    hold_to_gap(functional, accuracy, allowed, *result, gains);
+    worst = hold_to_gap(functional, accuracy, allowed, *result, gains);
     if (result->limit.error[kValue] <= 0.9 * allowed) break;
   }
   if (result && !tested) hold_to_gap(functional, accuracy, allowed, *result, gains);

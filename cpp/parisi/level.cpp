@@ -39,6 +39,23 @@ void average_some(const Pack* weights, Index length, const double* source, Index
     store(target + column * target_stride, sums[column]);
 }
 
+/// Writes the logarithms of a block's transition weights, with phi taken relative to `base`, and
+/// gives the greatest.
+Pack log_transitions(Cell cell, const Level& next, const Block& block, double base, Pack* weights) {
+  const double precision = 1 / std::sqrt(cell.variance);
+  const double* nodes = &next.mesh.nodes[block.begin];
+  const double* log_weights = &next.mesh.log_weights[block.begin];
+  const double* values = &next.value[block.begin];
+  const Pack y = block.y;
+  Pack peak = broadcast(-kInfinity);
+  for (Index j = 0, length = block.end - block.begin; j < length; ++j) {
+    const Pack z = (nodes[j] - y) * precision;
+    weights[j] = (log_weights[j] + cell.height * (values[j] - base)) - 0.5 * z * z;
+    peak = larger(peak, weights[j]);
+  }
+  return peak;
+}
+
 /// Sums the lanes of the flows into each of the level's own nodes, with those into its image.
 void gather(Pack* flows, const Level& level, double factor, double* target) {
   Pack* const own = flows + level.mirrored;
@@ -98,7 +115,6 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
   const double precision = 1 / std::sqrt(cell.variance);
   const Index length = block.end - block.begin;
   const double* nodes = &next.mesh.nodes[block.begin];
-  const double* log_weights = &next.mesh.log_weights[block.begin];
   const double* values = &next.value[block.begin];
   const double* slopes = &next.slope[block.begin];
   const double* curvatures = &next.curvature[block.begin];
@@ -106,12 +122,7 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
   const Pack y = block.y;
   const double base = values[length / 2];
 
-  Pack peak = broadcast(-kInfinity);
-  for (Index j = 0; j < length; ++j) {
-    const Pack z = (nodes[j] - y) * precision;
-    weights[j] = (log_weights[j] + m * (values[j] - base)) - 0.5 * z * z;
-    peak = larger(peak, weights[j]);
-  }
+  const Pack peak = log_transitions(cell, next, block, base, weights);
   Pack sum{}, value{}, slope{}, curvature{}, step{}, square_step{};
   for (Index j = 0; j < length; ++j) {
     const Pack weight = exponential(weights[j] - peak);
@@ -173,12 +184,19 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level) {
   average_columns(level, block, next.tangent(0), next.stride(), carried, level.tangent(0));
 }
 
-void carry_mass(const Level& level, Level& next, std::vector<Pack>& scratch) {
-  scratch.assign(next.stride(), Pack{});
+void carry_mass(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch) {
+  scratch.assign(2 * next.stride(), Pack{});
+  Pack* const weights = scratch.data() + next.stride();
   for (const Block& block : level.blocks) {
     const Pack mass = load_some(&level.mass[block.first], block.count);
-    const Pack* weights = &level.transitions[block.offset];
-    for (Index j = block.begin, end = block.end; j < end; ++j) scratch[j] += mass * *weights++;
+    if (total(mass) == 0) continue;
+    const Index length = block.end - block.begin;
+    const Pack peak =
+        log_transitions(cell, next, block, next.value[block.begin + length / 2], weights);
+    Pack sum{};
+    for (Index j = 0; j < length; ++j) sum += weights[j] = exponential(weights[j] - peak);
+    const Pack share = mass / sum;
+    for (Index j = 0; j < length; ++j) scratch[block.begin + j] += share * weights[j];
   }
   next.mass.assign(next.size(), 0);
   gather(scratch.data(), next, 1, next.mass.data() + next.mirrored);

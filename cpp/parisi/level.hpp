@@ -51,8 +51,11 @@ struct Level {
 
   [[nodiscard]] Index size() const { return std::ssize(mesh.nodes); }
   [[nodiscard]] Index stride() const { return size() + kLanes; }
+  /// How many transition probabilities and derivatives it has, whether or not it keeps them.
   [[nodiscard]] Index numbers() const {
-    return std::ssize(transitions) * kLanes + stride() * columns;
+    Index count = stride() * columns;
+    for (const Block& block : blocks) count += (block.end - block.begin) * kLanes;
+    return count;
   }
   double* tangent(Index column) { return tangent_storage.data() + column * stride(); }
   [[nodiscard]] const double* tangent(Index column) const {
@@ -71,10 +74,10 @@ void step_back(Cell cell, const Level& next, Block& block, Level& level);
 void average_columns(const Level& level, const Block& block, const double* source,
                      Index source_stride, Index count, double* target);
 
-/// Carries the level's mass to the next.
-void carry_mass(const Level& level, Level& next, std::vector<Pack>& scratch);
+/// Carries the level's mass to the next. It works out the transitions again, where there is mass.
+void carry_mass(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch);
 
-/// The same, while `responses` gets two columns, whose products with any u
+/// The same from stored transitions, while `responses` gets two columns, whose products with any u
 /// on the next level's own nodes are the derivatives of E u in this cell's m and d.
 void step_forward(Cell cell, const Level& level, Level& next, std::vector<Pack>& scratch,
                   Eigen::Ref<Matrix> responses);

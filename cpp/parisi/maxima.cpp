@@ -194,6 +194,7 @@ std::vector<Maximum> local_maxima(const Problem& problem, const Options& options
   } else {
     search_grid(roaming, options, candidates, monitor);
   }
+  roaming.release();
   std::vector<Maximum> maxima;
   for (RsbSequence& sequence : candidates.finish()) {
     Maximum maximum = described(problem, sequence);

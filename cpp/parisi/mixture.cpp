@@ -55,17 +55,22 @@ Jet& Mixture::evaluate(std::span<const Cell> cells, const Multipliers& multiplie
   return jet_;
 }
 
-std::vector<Diffusion::Part> Mixture::parts(Cell first, const Multipliers& multipliers,
-                                            double depth) {
+std::vector<Diffusion::Part> Mixture::parts(std::span<const Cell> cells,
+                                            const Multipliers& multipliers,
+                                            const Resolution& resolution) {
   std::vector<Diffusion::Part> parts;
   for (Group& group : groups_) {
-    const double weight = group.first.weight;
-    parts.push_back({group.site,
-                     group.expectation.starting_fields(first, weight * multipliers[kOverlapMoment],
-                                                       weight * multipliers[kMeanMoment], depth),
-                     group.mu(multipliers)});
+    const double mu = group.mu(multipliers);
+    const double lam = group.first.weight * multipliers[kOverlapMoment];
+    const double shift = group.first.weight * multipliers[kMeanMoment];
+    parts.push_back(
+        {group.site, group.expectation.starting_fields(cells, mu, lam, shift, resolution), mu});
   }
   return parts;
+}
+
+void Mixture::release() {
+  for (Group& group : groups_) group.expectation.release();
 }
 
 Index Mixture::stored() const {

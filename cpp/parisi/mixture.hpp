@@ -28,7 +28,10 @@ class Mixture {
   Jet& evaluate(std::span<const Cell> cells, const Multipliers& multipliers,
                 const Resolution& resolution);
   /// The process of each site problem.
-  std::vector<Diffusion::Part> parts(Cell first, const Multipliers& multipliers, double depth);
+  std::vector<Diffusion::Part> parts(std::span<const Cell> cells, const Multipliers& multipliers,
+                                     const Resolution& resolution);
+  /// Frees the storage that is otherwise kept for the next evaluation.
+  void release();
 
   [[nodiscard]] const Observables& observables() const { return observables_; }
   /// The most numbers that one site problem stores.

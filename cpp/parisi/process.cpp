@@ -27,7 +27,8 @@ std::vector<double> phi_at(const Process& process, std::span<const double> field
   Recursion recursion(site);
   for (std::size_t first = 0; first < fields.size(); first += kFieldsAtOnce) {
     const auto some = fields.subspan(first, std::min(kFieldsAtOnce, fields.size() - first));
-    recursion.solve(process.cells, process.mu, some, {.depth = kDepth, .mirror = false});
+    recursion.solve(process.cells, process.mu, some,
+                    {.depth = kDepth, .mirror = false, .tangents = false});
     const Level& start = recursion.levels()[0];
     for (Index i = 0; i < start.size(); ++i) {
       jets.insert(jets.end(), {start.value[i], start.slope[i], start.curvature[i]});
@@ -40,12 +41,12 @@ FieldLaw field_law(const Process& process, const Law& start, std::size_t cells) 
   const Site site(process.space, process.inverse_temperature);
   Recursion recursion(site);
   recursion.solve(process.cells, process.mu, start.atoms,
-                  {.depth = kDepth, .whole = cells, .mirror = false});
+                  {.depth = kDepth, .whole = cells, .mirror = false, .tangents = false});
   const std::span<Level> levels = recursion.levels();
   levels[0].mass = start.weights;
   std::vector<Pack> scratch;
   for (std::size_t cell = 0; cell < cells; ++cell)
-    carry_mass(levels[cell], levels[cell + 1], scratch);
+    carry_mass(process.cells[cell], levels[cell], levels[cell + 1], scratch);
   const Level& end = levels[cells];
   FieldLaw law{end.mesh.nodes, end.mass, end.mass};
   for (Index j = 0; j < end.size(); ++j) law.densities[j] *= std::exp(-end.mesh.log_weights[j]);

@@ -24,11 +24,6 @@ void append_panel(const Law& law, Index first, Index count, Law& rule) {
   const Eigen::Map<const Vector> atoms(&law.atoms[first], count);
   // A copy, since the order of Eigen's sum over a Map, and so its rounding, follows the address.
   const Vector weights = Eigen::Map<const Vector>(&law.weights[first], count);
-  if (count <= kNodesPerPanel) {
-    rule.atoms.insert(rule.atoms.end(), atoms.begin(), atoms.end());
-    rule.weights.insert(rule.weights.end(), weights.begin(), weights.end());
-    return;
-  }
   const double centre = (atoms[0] + atoms[count - 1]) / 2;
   const double radius = atoms[count - 1] - centre;
   Matrix jacobi = Matrix::Zero(kNodesPerPanel, kNodesPerPanel);
@@ -50,23 +45,31 @@ void append_panel(const Law& law, Index first, Index count, Law& rule) {
 
 }  // namespace
 
-const Law& CoarseLaw::at(double width) {
-  const Index count = std::ssize(law_.atoms);
-  const double range = law_.atoms.back() - law_.atoms.front();
-  if (count <= kNodesPerPanel || !(range < 1e6 * width)) return law_;
-  const int depth = range <= width ? 0 : static_cast<int>(std::ceil(std::log2(range / width)));
-  auto [entry, fresh] = by_depth_.try_emplace(depth);
-  if (fresh) {
-    const auto atoms = law_.atoms.begin();
-    const double panel = std::ldexp(range, -depth) * (1 + 1e-9);
-    for (Index first = 0; first < count;) {
-      const Index last =
-          std::upper_bound(atoms + first, atoms + count, atoms[first] + panel) - atoms;
-      append_panel(law_, first, last - first, entry->second);
-      first = last;
-    }
+void CoarseLaw::cover(Index first, Index last, const Smooth& smooth) {
+  const auto append = [&](const Law& law, Index from, Index to) {
+    rule_.atoms.insert(rule_.atoms.end(), law.atoms.begin() + from, law.atoms.begin() + to);
+    rule_.weights.insert(rule_.weights.end(), law.weights.begin() + from, law.weights.begin() + to);
+  };
+  const auto atoms = law_.atoms.begin();
+  if (last - first <= kNodesPerPanel) {
+    append(law_, first, last);
+  } else if (smooth(atoms[first], atoms[last - 1])) {
+    auto [entry, fresh] = panels_.try_emplace({first, last});
+    if (fresh) append_panel(law_, first, last - first, entry->second);
+    append(entry->second, 0, std::ssize(entry->second.atoms));
+  } else {
+    const double centre = (atoms[first] + atoms[last - 1]) / 2;
+    const Index middle = std::upper_bound(atoms + first + 1, atoms + last - 1, centre) - atoms;
+    cover(first, middle, smooth);
+    cover(middle, last, smooth);
   }
-  return entry->second;
+}
+
+const Law& CoarseLaw::at(const Smooth& smooth) {
+  rule_.atoms.clear();
+  rule_.weights.clear();
+  cover(0, std::ssize(law_.atoms), smooth);
+  return rule_;
 }
 
 }  // namespace pmle::parisi

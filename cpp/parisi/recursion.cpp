@@ -24,6 +24,20 @@ const Zone* zone_at(const std::vector<Zone>& zones, double y) {
 
 }  // namespace
 
+Future future_of(std::span<const Cell> cells, const Resolution& resolution) {
+  const double depth = resolution.tail_depth();
+  Future future{.monotone = std::ranges::is_sorted(cells, {}, &Cell::height)};
+  double variance = 0;
+  for (const Cell& cell : cells) {
+    variance += cell.variance;
+    future.drift += cell.variance * cell.height;
+  }
+  future.spread = std::sqrt(2 * depth * variance);
+  if (future.monotone && !cells.empty() && cells[0].height > 0)
+    future.deficit = depth / cells[0].height;
+  return future;
+}
+
 Range Recursion::reach(std::size_t cell, Range from) const {
   const double variance = cells_[cell].variance, height = cells_[cell].height;
   const auto edge = [&](double y, double side) {
@@ -145,7 +159,7 @@ void Recursion::group_nodes(std::size_t index) {
   };
   level.blocks.clear();
   level.settled.clear();
-  Index offset = 0;
+  Index room = 0;
   for (Index first = level.mirrored; first < level.size();) {
     if (settled(first)) {
       level.settled.push_back(first++);
@@ -165,15 +179,15 @@ void Recursion::group_nodes(std::size_t index) {
     const Index begin = std::ranges::lower_bound(sources, reached.low) - sources.begin();
     const Index end = std::ranges::upper_bound(sources, reached.high) - sources.begin();
     if (begin >= end) throw TooFine();  // the step is lost in the rounding of the field
+    const Index offset = resolution_.tangents ? room : 0;
     level.blocks.emplace_back(first, count, begin, end, offset, y);
-    offset += end - begin;
+    room = std::max(room, offset + end - begin);
     first += count;
   }
-  if (stored_ + offset * kLanes + level.size() * level.columns > resolution_.most_numbers)
-    throw TooFine();
+  if (stored_ + level.numbers() > resolution_.most_numbers) throw TooFine();
   // Storage is kept from call to call, but not far beyond the need, which would add up over levels.
-  if (offset > std::ssize(level.transitions) || 2 * offset + 4096 < std::ssize(level.transitions))
-    level.transitions = std::vector<Pack>(offset + offset / 8);
+  if (room > std::ssize(level.transitions) || 2 * room + 4096 < std::ssize(level.transitions))
+    level.transitions = std::vector<Pack>(room + room / 8);
 }
 
 void Recursion::fill_level(std::size_t index) {
@@ -204,21 +218,14 @@ void Recursion::solve(std::span<const Cell> cells, double mu, std::span<const do
   stored_ = 0;
   resolution_ = resolution;
   mirror_ = resolution.mirror && site_.symmetric();
-  const double tail_depth = resolution.depth - std::log(resolution.rarity);
-  sigmas_ = std::sqrt(2 * tail_depth);
+  sigmas_ = std::sqrt(2 * resolution.tail_depth());
   const std::size_t last = cells.size();
   if (levels_.size() <= last) levels_.resize(last + 1);
 
-  double variance = 0;
-  double drift = 0;
-  const bool monotone = std::ranges::is_sorted(cells, {}, &Cell::height);
-  for (std::size_t index = last + 1; index-- > 0;) {
-    if (index < last) {
-      variance += cells[index].variance;
-      drift += cells[index].variance * cells[index].height;
-    }
-    levels_[index].future = {drift, sigmas_ * std::sqrt(variance), monotone};
-    site_.find_zones(mu, levels_[index].future, tail_depth, levels_[index].zones);
+  for (std::size_t index = 0; index <= last; ++index) {
+    Level& level = levels_[index];
+    level.future = future_of(cells.subspan(index), resolution);
+    site_.find_zones(mu, level.future, resolution.tail_depth(), level.zones);
   }
   site_.find_kinks(mu, kinks_);
   levels_[0].mesh.nodes.assign(starts.begin(), starts.end());

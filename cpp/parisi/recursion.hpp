@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -13,9 +14,15 @@ struct Resolution {
   std::size_t whole = 0;              // keep every node's mass moving through this many cells
   bool mirror = true;                 // use y -> -y where the space allows
   std::span<const double> cuts = {};  // terminal fields at which a later average may jump
-  bool tangents = true;  // carry the derivatives in later cells' m and d back to the start
-  Index most_numbers = 120'000'000;  // that all levels together may store
+  bool tangents = true;  // keep the transitions, and the derivatives in later cells' m and d
+  Index most_numbers = 120'000'000;  // that all levels together may have
+
+  /// Events less likely than e to minus this are left out.
+  [[nodiscard]] double tail_depth() const { return depth - std::log(rarity); }
 };
+
+/// What these cells hold for a field at their start.
+Future future_of(std::span<const Cell> cells, const Resolution& resolution);
 
 /// Solves the PDE backwards through cells of constant m, on the fields that matter.
 /// Level 0 holds the starting fields, and level c + 1 the end of cell c.
@@ -25,10 +32,12 @@ class Recursion {
 
   void solve(std::span<const Cell> cells, double mu, std::span<const double> starts,
              const Resolution& resolution);
+  /// Frees the storage that is otherwise kept for the next solve.
+  void release() { levels_.clear(); }
 
   [[nodiscard]] std::span<Level> levels() { return {levels_.data(), cells_.size() + 1}; }
   [[nodiscard]] const Site& site() const { return site_; }
-  /// How many numbers the levels hold.
+  /// How many numbers the levels have, of which few are kept without `tangents`.
   [[nodiscard]] Index stored() const { return stored_; }
   /// Whether level 0 holds the moduli of the starting fields.
   [[nodiscard]] bool mirrored() const { return mirror_; }
@@ -54,7 +63,7 @@ class Recursion {
   Range slopes_{};     // of phi, on the fields that the starts can reach
   bool mirror_ = false;
   Index stored_ = 0;           // numbers, by the levels filled so far
-  std::vector<Level> levels_;  // never shrinks, so that its storage is reused
+  std::vector<Level> levels_;  // may outnumber the cells
   std::vector<Response> terminal_;
   std::vector<Shock> shocks_;  // of the level being filled, the sharpest first
   std::vector<Kink> kinks_;

@@ -11,6 +11,7 @@ namespace pmle::parisi {
 namespace {
 
 constexpr double kRounding = 1e-12;
+constexpr double kDilute = 55;   // e to minus this is the square of that rounding
 constexpr double kFarTail = 40;  // deviations, beyond which a normal law has no mass in a double
 
 void sort_by_value(std::vector<Maximum>& maxima) {
@@ -41,6 +42,25 @@ bool isolated(const Model& model, double x) {
   return 0.45 * model.b3 * x * x * gap - pull > kFarTail * deviation;
 }
 
+/// Adds the moments of a share of all rows, which are of this class and have the value z.
+void add_moments(const RowClass& rows, double z, double share, Quantities& sums) {
+  const double entry = z / rows.root, truth = rows.signal_mean();
+  const std::array moments{z * z,
+                           rows.weight * truth * z,
+                           rows.weight * z,
+                           rows.curvature * z * z,
+                           entry * entry,
+                           truth * entry,
+                           entry};
+  for (int moment = 0; moment < kMoments; ++moment)
+    sums[kNormQuantity + moment] += share * moments[moment];
+}
+
+/// Minus the logarithm of the Boltzmann weight of one entry at z, among zeros.
+double excitation(const Model& model, const RowClass& rows, double z) {
+  return -model.inverse_temperature * (rows.gain(z) + model.field * rows.weight * z);
+}
+
 }  // namespace
 
 std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> values) {
@@ -55,16 +75,8 @@ std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> val
     Quantities found(kQuantities);
     double gain = 0;
     for (const RowClass& each : rows.classes) {
-      const double z = each.space.nearest(x), entry = z / each.root, truth = each.signal_mean();
-      const std::array moments{z * z,
-                               each.weight * truth * z,
-                               each.weight * z,
-                               each.curvature * z * z,
-                               entry * entry,
-                               truth * entry,
-                               entry};
-      for (int moment = 0; moment < kMoments; ++moment)
-        found[kNormQuantity + moment] += each.share * moments[moment];
+      const double z = each.space.nearest(x);
+      add_moments(each, z, each.share, found);
       gain += each.share * each.gain(z);
     }
     const double norm = found[kNormQuantity], overlap = found[kOverlapQuantity],
@@ -96,6 +108,38 @@ std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> val
     maximum.heights = {0};
   }
   sort_by_value(maxima);
+  return maxima;
+}
+
+bool dilute(const Model& model) {
+  return !model.zero_temperature() && model.unconstrained() && model.rows.least_norm() == 0 &&
+         model.covariance.monomials[0].first > 1 && model.rows.all([&](const RowClass& each) {
+           return !each.space.interval && std::ranges::all_of(each.space.values, [&](double z) {
+             return z == 0 || excitation(model, each, z) > kDilute;
+           });
+         });
+}
+
+std::vector<Maximum> vanishing_maxima(const Model& model) {
+  std::vector<Maximum> maxima = constant_maxima(model, {0});
+  if (maxima.empty() || !dilute(model)) return maxima;
+  Maximum& maximum = maxima[0];
+  Quantities& sums = maximum.quantities;
+  for (const RowClass& each : model.rows.classes) {
+    for (const double z : each.space.values) {
+      const double energy = excitation(model, each, z);
+      const double share = z == 0 ? 0 : each.share * std::exp(-energy);
+      add_moments(each, z, share, sums);
+      sums[kValue] += share / model.inverse_temperature;
+      sums[kEntropyQuantity] += share * (1 + energy);
+    }
+  }
+  for (std::size_t i = 0; i < sums.size(); ++i) maximum.errors[i] = kRounding * std::abs(sums[i]);
+  maximum.scale = sums[kEntropyQuantity] / model.inverse_temperature;
+  maximum.bounds = {maximum.value() - maximum.error(), maximum.value() + maximum.error()};
+  maximum.cosine = model.cosine(sums[kPlainNormQuantity], sums[kPlainOverlapQuantity]);
+  maximum.breaks = {0, maximum.norm()};
+  maximum.heights = {model.inverse_temperature};
   return maxima;
 }
 

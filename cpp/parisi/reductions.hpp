@@ -9,6 +9,13 @@ namespace pmle::parisi {
 /// these values.
 std::vector<Maximum> constant_maxima(const Model& model, std::vector<double> values);
 
+/// Whether heat excites so few entries from 0, against a field or a penalty, that they do not
+/// interact in a double.
+bool dilute(const Model& model);
+
+/// The vector 0, with those excitations if the model is dilute.
+std::vector<Maximum> vanishing_maxima(const Model& model);
+
 /// The maxima, if the constraints leave only constant vectors or none. Otherwise it makes the
 /// constraints consistent, and fixes an S that they imply.
 std::optional<std::vector<Maximum>> reduce_constraints(Model& model);

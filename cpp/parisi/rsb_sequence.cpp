@@ -15,7 +15,9 @@ constexpr int kMaxSteps = 48;
 /// Extrapolation magnifies errors, so each level is solved well beyond the tolerance.
 Accuracy accuracy_for(double tolerance) {
   const double relative = std::clamp(1e-4 * tolerance, 1e-16, 1e-9);
-  return {std::min(1.15 * -std::log(relative) - 3, 40.0), relative};
+  return {.depth = std::min(1.15 * -std::log(relative) - 3, 40.0),
+          .tolerance = relative,
+          .placed = true};
 }
 
 }  // namespace
@@ -26,7 +28,10 @@ RsbSequence::RsbSequence(Functional& functional, const Saddle& start, double tol
       accuracy_(accuracy_for(tolerance)),
       tolerance_(tolerance),
       most_steps_(most_steps) {
-  push(solve_from(start.point()));
+  // The penalty on the slope in S lets a search end outside C, where m runs away.
+  Point point = start.point();
+  if (functional.norm_varies()) point.norm = std::clamp(point.norm, functional.least_norm(), 1.0);
+  push(solve_from(point));
 }
 
 Saddle RsbSequence::solve_from(const Point& point, double expected_gain) {
@@ -276,6 +281,13 @@ void RsbSequence::refine(double tolerance, double rival) {
     const double allowed = 0.97 * tolerance * top_.at.scale;
     const bool last_call = tolerance <= tolerance_;
     const bool beaten = top_.value < rival;
+    // Terms that cancel can make a loser's scale, and so its residual, dwarf the winner's lead.
+    if (const double needed = std::max(1e-4 * (rival - top_.value) / top_.at.scale, 1e-16);
+        beaten && last_call && needed < accuracy_.tolerance / 10) {
+      accuracy_.tolerance = needed;
+      push(solve_from(top_.point()));
+      continue;
+    }
     const bool settled = settle(allowed, exhausted_ || beaten, last_call && !beaten);
     if (beaten || (!last_call && (settled || exhausted_))) return;
     // Just past a transition, the first new step is worth showing however little it gains.
@@ -297,7 +309,7 @@ void RsbSequence::check_integration() {
   integration_error_ =
       mesh_ ? 2 * std::abs(finer - functional_->expand(top_.at.point, mesh_depth_).value)
             : std::abs(finer - top_.at.value) * (1 + step_count(top_.at));
-  integration_error_ += 1e-3 * tolerance_ * top_.at.scale;  // what Newton's method may leave
+  integration_error_ += 10 * accuracy_.tolerance * top_.at.scale;  // what Newton's method may leave
   limit_.error[kValue] += integration_error_;
   bound_place();
   if (const Saddle& saddle = best(); saddle.at.warm) {

@@ -9,7 +9,9 @@ struct Accuracy {
   double depth;      // of the integration
   double tolerance;  // on the gain that Newton's method may leave, relative to the value's scale
   int iterations = 400;
-  double floor = -kInfinity;  // a value below this shows that there is no minimum
+  double floor = -kInfinity;     // a value below this shows that there is no minimum
+  double most_cost = kInfinity;  // it stops once the functional's cost has reached this
+  bool placed = false;  // whether a replica-symmetric overlap must settle, and not only the value
 };
 
 /// Enough to tell one local maximum from another.
@@ -25,6 +27,7 @@ struct Saddle {
   double stability = 1;          // of the maximum in M and v: 0 at a continuous threshold
   double stiffness = kInfinity;  // the curvature of the maximum in log S, as M and v follow
   Expansion::Moments drift = Expansion::Moments::Zero();  // the same bound for the moments
+  bool cut_short = false;  // whether the descent ran out of iterations
 
   [[nodiscard]] Point point() const { return at.moved(step); }
   [[nodiscard]] Quantities quantities() const {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "parisi/constants.hpp"
+#include "parisi/reductions.hpp"
 
 namespace pmle::parisi {
 
@@ -139,13 +140,16 @@ void Scaling::bound_norm_below() {
     problem_.greatest_norm = size * std::pow(rows.greatest(&RowClass::root), 2);
     return;
   }
-  if (!model_.zero_temperature() || rows.least_norm() > 0 || model_.norm ||
-      model_.overlap.value_or(0) != 0 || model_.mean.value_or(0) != 0)
+  if (rows.least_norm() > 0 || model_.norm || model_.overlap.value_or(0) != 0 ||
+      model_.mean.value_or(0) != 0 || !(model_.zero_temperature() || dilute(model_)))
     return;
-  const bool weak = added_noise_ > 0 || model_.covariance.monomials[0].first > 2;
-  // The least that a field and a penalty take for each unit of |z|.
-  const double toll = -rows.greatest(
-      [&](const RowClass& each) { return each.steepest_gain(problem_.field * each.weight); });
+  const int power = model_.covariance.monomials[0].first;
+  const bool weak = added_noise_ > 0 || power > 2;
+  // The least that a field and a penalty take for each unit of |z|. A power 1 in xi is a
+  // random field, whose tail outweighs them.
+  const double toll = power == 1 ? 0 : -rows.greatest([&](const RowClass& each) {
+    return each.steepest_gain(problem_.field * each.weight);
+  });
   may_vanish_ = weak || toll > 0;
   if (weak)
     problem_.least_norm = 1e-8 / std::max(problem_.b3 - 2 * problem_.square.stiffness(1), 1.0);

@@ -178,7 +178,9 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
   // The field at which `rival` starts to compete with x, where the cost has this slope between
   // them.
   const auto border = [&](double x, double rival, double slope, double side) {
-    const double margin = future.spread + blur + (rival == x ? 0 : thermal / std::abs(rival - x));
+    const double gap = std::abs(rival - x);
+    const double margin = space_.interval ? future.spread + blur + (gap > 0 ? thermal / gap : 0)
+                                          : future.margin(gap, thermal);
     return slope - mu * (x + rival) - future.pull(x, rival) - side * margin;
   };
   // The nearest rival on one side; on an interval, the point next to x itself.
@@ -186,12 +188,11 @@ void Site::find_zones(double mu, Future future, double depth, std::vector<Zone>&
     const double rival = space_.interval ? values[i] : values[i + side];
     return border(values[i], rival, space_.cost_slope(i, i + side), side);
   };
-  // Without a penalty, the nearest rival or the farthest competes first.
   const auto edge = [&](std::size_t i, int side) {
     const std::size_t last = side > 0 ? values.size() - 1 : 0;
     if (i == last) return side * kInfinity;
     double first = side * neighbour(i, side);
-    for (std::size_t j = last; j != i && (j == last || penalised()); j -= side)
+    for (std::size_t j = last; j != i; j -= side)
       first = std::min(first, side * border(values[i], values[j], space_.cost_slope(i, j), side));
     return side * first;
   };
@@ -231,7 +232,7 @@ double Site::slope_bound(double y, double mu, Future future, double side) const 
   auto x = side > 0 ? std::ranges::lower_bound(values, bound)
                     : std::ranges::upper_bound(values, bound) - 1;
   for (; *x != (side > 0 ? low() : high()); x += inward) {
-    const double margin = future.spread + 6 / (inverse_temperature_ * std::abs(*x - x[inward]));
+    const double margin = future.margin(std::abs(*x - x[inward]), 6 / inverse_temperature_);
     const auto index = x - values.begin();
     const double kink = kink_between(index, index + inward, mu);
     if (side * (y + future.pull(x[inward], *x) - kink) + margin >= 0) break;

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <vector>
 
 #include "parisi/problem.hpp"
@@ -25,6 +26,15 @@ struct Future {
   double drift = 0;   // the integral of m over the remaining variance
   double spread = 0;  // how far the remaining noise can move the field
   bool monotone = true;
+  /// A value of x whose line lies this far below another's is out of reach, however loud the noise.
+  /// A non-decreasing m keeps phi below the soft maximum of the lines at an inverse temperature m.
+  double deficit = kInfinity;
+
+  /// How far from the kink between two values of a finite space, `gap` apart, both still count.
+  /// Heat alone keeps a value in play down to a deficit of `thermal`.
+  [[nodiscard]] double margin(double gap, double thermal) const {
+    return std::min(spread + thermal / gap, deficit / gap);
+  }
 
   /// How far the drift can carry a field from x's side towards that of a rival. The shock between
   /// the two moves with their mean, and repels the field. Only if m falls can rivals join forces.

@@ -42,7 +42,7 @@ Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, 
              each.error() <= 1e-6 * std::max(each.scale, 1e-6 * scaling.energy());
     });
     if (maxima.empty() || maxima[0].value() <= 0) {
-      const Maxima zero = constant_maxima(model, {0});
+      const Maxima zero = vanishing_maxima(model);
       maxima.insert(maxima.begin(), zero.begin(), zero.end());
     }
     return maxima;

@@ -82,7 +82,9 @@ Survey survey(Functional& functional, const Saddle& solved, double depth, double
   if (surely_symmetric(problem, at)) return result;
   const Refinement fine = refined(at.point, [&](std::size_t cell) {
     std::vector<double> cuts = trial_cuts(problem, at, cell, negligible);
-    if (suspect && suspect->cell == cell) insert_cut(problem.covariance, at.point, *suspect, cuts);
+    if (suspect && suspect->cell == cell)
+      insert_cut(share_left(problem.covariance, at.point, *suspect), at.point.path.shares[cell],
+                 cuts);
     return cuts;
   });
   const std::optional<Expansion> expanded = functional.try_expand(fine.point, depth);

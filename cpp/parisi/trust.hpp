@@ -24,6 +24,10 @@ struct Pace {
   }
 };
 
+inline bool out_of_budget(const Functional& functional, Accuracy accuracy, int iteration) {
+  return iteration >= accuracy.iterations || functional.cost() >= accuracy.most_cost;
+}
+
 /// The gain below which Newton's method may stop.
 inline double goal_for(const Functional& functional, const Expansion& at, Accuracy accuracy) {
   if (accuracy.tolerance > 1e-6) return accuracy.tolerance * at.scale;

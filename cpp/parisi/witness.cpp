@@ -47,7 +47,7 @@ void sweep(Recursion& recursion, const Diffusion::Part& part, const Resolution& 
     stretch.mean_rise += std::clamp(total(mean), 0.0, total(rise));
     stretch.slope += total(square);
     stretch.skew += total(cube);
-    carry_mass(level, levels[index + 1], scratch);
+    carry_mass(cells[index], level, levels[index + 1], scratch);
   }
   std::vector<double>& mass = levels.back().mass;
   for (const auto& [node, kink] : recursion.kink_nodes()) {

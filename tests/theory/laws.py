@@ -100,9 +100,9 @@ def random_setting(seed):
     return Setting(Problem((b1, b2, b3, min(b4, 0)), signal, space, alpha), cold, options)
 
 
-def check_bounds(setting, found, thorough=True):
-    """The error bounds hold against a tighter solve. If `thorough`, they also hold against the
-    certificate and, for the entropy, the value's chords in temperature, between which it lies."""
+def check_bounds(setting, found, proved):
+    """The error bounds hold against a tighter solve, against the certificate `proved`
+    and, for the entropy, the value's chords in temperature, between which it lies."""
     if found.value == -math.inf:  # one point of an interval has no volume
         return
     warm = setting.inverse_temperature is not None
@@ -115,9 +115,6 @@ def check_bounds(setting, found, thorough=True):
     ):
         allowed = tight.entropy_error + found.entropy_error + 1e-12
         assert abs(tight.entropy - found.entropy) <= allowed, "tighter entropy"
-    if not thorough:
-        return
-    proved = found.certificate()
     for each in (found, tight):
         assert proved.lower <= each.value + slack(each), "lower bound"
         assert each.value - slack(each) <= proved.upper, "upper bound"

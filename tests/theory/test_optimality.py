@@ -153,7 +153,7 @@ def test_bounds_hold_on_random_settings(seed):
     setting = laws.random_setting(seed)
     found = setting.solve()
     assert found.converged
-    laws.check_bounds(setting, found)
+    laws.check_bounds(setting, found, found.certificate())
 
 
 @pytest.mark.parametrize("cold", [1.5, 30, 600])
@@ -169,4 +169,62 @@ def test_heat_smooths_a_continuous_signal_without_noise(cold):
 @pytest.mark.parametrize("seed", [200439, 202635, 204360, 204523])
 def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
     setting = laws.random_setting(seed)
-    laws.check_bounds(setting, setting.solve(), thorough=False)
+    found = setting.solve()
+    laws.check_bounds(setting, found, found.certificate())
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(2076, id="strong continuous signal"),
+        pytest.param(200646, id="far points"),
+        pytest.param(201303, id="frozen near 0"),
+        pytest.param(201683, id="tied constants"),
+        pytest.param(203591, id="narrow violation"),
+        pytest.param(203798, id="losers on a ridge"),
+        pytest.param(204266, id="descents that stall"),
+        pytest.param(204384, id="saturated in heat"),
+        pytest.param(204698, id="start outside C"),
+    ],
+)
+def test_hard_settings_converge(seed):
+    setting = laws.random_setting(seed)
+    found, tight = setting.solve(), setting.solve(2e-8)
+    assert found.converged
+    assert abs(found.value - tight.value) <= laws.slack(found, tight)
+
+
+@pytest.mark.parametrize("distance", [3e-3, 2e-3, 1e-3, 5e-4, 1e-4])
+def test_the_transition_in_zero_field(distance):
+    assert pmle.spin_glass(inverse_temperature=1 + distance).symmetry_broken
+    assert not pmle.spin_glass(inverse_temperature=1 - distance).symmetry_broken
+    # The replicon is of second order in the distance, so its sign needs more room.
+    assert pmle.spin_glass(inverse_temperature=1.001 + distance, steps=0).replicon < 0
+
+
+def test_one_step_is_unstable_in_the_ground_state_of_spins_but_not_of_the_sphere():
+    assert pmle.spin_glass({3: 0.5}, steps=1).replicon < 0
+    assert 0 < pmle.spin_glass({3: 0.5}, WIDE, norm=1, steps=1).replicon < 1
+
+
+@pytest.mark.parametrize("depth", [50, 54, 56, 90, 300, 2000])
+def test_rare_excitations_are_independent(depth):
+    found = pmle.spin_glass(space=Finite([0, 1, 2]), inverse_temperature=depth / 4, field=-4)
+    share = math.exp(-depth)
+    assert found.converged
+    assert found.value == pytest.approx(4 * share / depth, rel=1e-6, abs=0)
+    assert found.entropy == pytest.approx((1 + depth) * share, rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("field", [5, 7])
+def test_a_random_field_outweighs_a_uniform_one_somewhere(field):
+    found = pmle.spin_glass({1: 1, 2: 1e-6}, BINARY, field=-field)
+    tail = math.erfc(field / math.sqrt(2)) / 2
+    exact = math.exp(-(field**2) / 2) / math.sqrt(2 * math.pi) - field * tail  # E (z - field)+
+    assert found.converged
+    assert found.value == pytest.approx(exact, rel=1e-6, abs=0)
+
+
+def test_a_certificate_at_a_fixed_norm_is_as_narrow_as_asked():
+    found = pmle.spin_glass(space=BINARY, norm=0.1)
+    assert found.certificate().width <= 1e-6 * found.scale

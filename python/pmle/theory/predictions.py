@@ -174,13 +174,15 @@ class Prediction(Displayed):
 
     @property
     def replicon(self) -> float:
-        """The least of 1 - xi''(q) E phi_yy^2 over the jumps q of m, or at S if it has none.
+        """The least of 1 - xi''(q) E phi_yy^2 over the jumps q of m. S counts as one at zero
+        temperature, where kinks make this -inf on a finite space.
 
         A negative one shows that m needs more steps. So it changes sign on the de Almeida-Thouless
         line with `steps=0`, and at the Gardner temperature with `steps=1`.
         """
         functional, gamma = self.functional(), self.order_parameter
-        jumps = gamma.breaks[1:-1] if gamma.heights.size > 1 else gamma.breaks[-1:]
+        at_end = self._problem.frozen or gamma.heights.size == 1
+        jumps = gamma.breaks[1:] if at_end else gamma.breaks[1:-1]
         return min(map(functional.replicon, jumps.tolist()))
 
     def local_field_density(self, t: float | None = None, row: int = 0) -> FieldDensity:
@@ -208,7 +210,9 @@ class Prediction(Displayed):
     def functional(self) -> ParisiFunctional:
         """The Parisi functional at this solution, with phi(t, y) and the local-field law."""
         if math.isnan(self.multipliers.mu) or self._problem.beta.b1 == 0:
-            raise ValueError("this solution involves no noise, so it has no local field")
+            raise ValueError(
+                "this solution is constant or involves no noise, so it has no local field"
+            )
         return self._functional()
 
     def _functional(self) -> ParisiFunctional:
@@ -267,6 +271,8 @@ class Prediction(Displayed):
             "mean v": f"{self.mean:.7g}",
             "replica symmetry": "broken" if self.symmetry_broken else "unbroken",
         }
+        if not self._problem.average(lambda row: row.signal.second_moment):
+            del rows["cosine"], rows["overlap M"]
         if self.leading:
             rows["leading term"] = f"{self.leading:.7g} sqrt(N)"
         return "\n".join([self.message, *(f"{name:<17} {text}" for name, text in rows.items())])
