@@ -88,7 +88,10 @@ Moments row_moments(const PseudoLikelihood& target) {
     kept = std::max(kept, largest);
   });
   const Vector squares = implicit.row_squares(static_cast<int>(n));
-  for (int i = 0; i < n; ++i) sums[i] = std::max(sums[i] + squares[i], 0.0);
+  for (int i = 0; i < n; ++i) sums[i] += squares[i];
+  // A row that the null explains in full keeps a trace of round-off, which must not become a scale.
+  const double round_off = 1e-20 * peak(std::span(sums).first(n));
+  for (int i = 0; i < n; ++i) sums[i] = sums[i] <= round_off ? 0 : sums[i];
   const auto column = [&](int k) { return Vector(sums.data() + k * n, sums.data() + (k + 1) * n); };
   return {column(0), column(1), column(2), peak(std::span(sums).last(n))};
 }

@@ -119,7 +119,7 @@ def changed(row, column, value, base=GRAPH):
         (changed(3, 200, np.nan), "not symmetric"),
         (np.triu(GRAPH), "only its upper triangle"),
         (np.where(np.tri(N), GRAPH, np.nan), "only its lower triangle"),
-        (sparse.triu(GRAPH), "only its upper triangle"),
+        (sparse.triu(sparse.coo_array(GRAPH)), "only its upper triangle"),
         (nx.DiGraph([(0, 1), (1, 2), (2, 0)]), "not symmetric"),
         (changed([3, 200], [200, 3], -np.inf), "infinite.*NaN"),
         (pd.DataFrame(np.eye(3), list("aab"), list("aab")), "duplicate label: 'a'"),

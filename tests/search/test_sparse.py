@@ -114,7 +114,8 @@ def test_a_ferromagnet_in_a_random_field_comes_close_to_the_minimum_cut(strength
 def test_components_are_solved_apart():
     blocks = [goe(n, seed) for seed, n in enumerate([1, 2, 7, 10, 11, 18, 24] * 12)]
     best = sum(ground_state(block, method="exact").value for block in blocks)
-    found = ground_state(scipy.sparse.block_diag(blocks), effort=0.1)
+    joined = scipy.sparse.block_diag([scipy.sparse.coo_array(block) for block in blocks])
+    found = ground_state(joined, effort=0.1)
     assert found.value == pytest.approx(best)
 
 

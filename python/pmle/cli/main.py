@@ -72,8 +72,8 @@ def _cause(error: Exception) -> str:
         return str(error) or type(error).__name__
     import traceback
 
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} (in {place.filename}, line {place.lineno})"
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    return f"{type(error).__name__}: {error} (in {frame.f_code.co_filename}, line {line})"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
