@@ -2,7 +2,6 @@
 
 #include <Eigen/Jacobi>
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <complex>
 #include <limits>
@@ -137,6 +136,7 @@ Estimate EmpiricalBayes::denoise(const Block& observed, const MatrixXd& noise) {
   observations_ = observed * whitening;
   for (Index k = 0; k < observations_.cols() && null_.size() > 0; ++k)
     observations_.col(k) -= null_.dot(observations_.col(k)) * null_;
+  log_variance_ = eigenvalues(observations_.transpose() * observations_).array().log().mean();
   const std::vector<Index> rows = spread_rows(observations_.rows(), kLargestSample);
   learn(observations_(rows, Eigen::indexing::all),
         factors_.size() > 0 ? VectorXd(factors_(rows)) : factors_);
@@ -147,8 +147,12 @@ Estimate EmpiricalBayes::denoise(const Block& observed, const MatrixXd& noise) {
 
 void EmpiricalBayes::learn(const MatrixXd& observed, const VectorXd& factors) {
   // The observations sharpen fastest at first. Later the prior keeps its shape, and can settle.
+  // If they have not sharpened, another search would only repeat the last.
+  constexpr double kLeastRise = 0.01;
   ++calls_;
-  const bool search = calls_ <= 4 && std::has_single_bit(static_cast<unsigned>(calls_));
+  const bool due = calls_ == 2 || calls_ == 4;
+  const bool search = calls_ == 1 || (due && log_variance_ > searched_at_ + kLeastRise);
+  if (search) searched_at_ = log_variance_;
   const Index r = observed.cols();
   const Sample sample(observed, factors);
   if (r == 1) {

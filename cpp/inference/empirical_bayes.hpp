@@ -36,6 +36,8 @@ class EmpiricalBayes final : public Denoiser {
   // All of these describe the last call.
   /// y, n x r.
   [[nodiscard]] const Eigen::MatrixXd& observations() const { return observations_; }
+  /// The mean logarithm of the eigenvalues of y'y, which rises with the signal-to-noise ratio.
+  [[nodiscard]] double log_variance() const { return log_variance_; }
   /// The mean over rows of units_i Cov(x_i).
   [[nodiscard]] Eigen::MatrixXd covariance() const { return apply(units_).covariance; }
   /// The prior's axes as columns, or nothing if it is one mixture for the whole row.
@@ -57,6 +59,7 @@ class EmpiricalBayes final : public Denoiser {
   Monitor& monitor_;
   int calls_ = 0;
   Eigen::MatrixXd observations_;
+  double log_variance_ = 0, searched_at_ = 0;  // now, and at the last search for a better prior
   bool joint_ = true, contested_ = true;
   MixtureFit whole_;
   Eigen::MatrixXd axes_;

@@ -1,6 +1,5 @@
 #include "inference/factors.hpp"
 
-#include <Eigen/Cholesky>
 #include <limits>
 #include <utility>
 
@@ -67,11 +66,7 @@ Factors estimate_factors(const Rectangular& table, const FactorProblem& problem,
   // rounds would only fit the priors to the noise.
   double before = -std::numeric_limits<double>::infinity();
   const auto stalled = [&] {
-    double now = 0;
-    for (const EmpiricalBayes& denoiser : denoisers) {
-      const MatrixXd moments = denoiser.observations().transpose() * denoiser.observations();
-      now += moments.ldlt().vectorD().array().log().mean();
-    }
+    const double now = denoisers[0].log_variance() + denoisers[1].log_variance();
     return now - std::exchange(before, now) < problem.least_gain;
   };
   const AmpResult passed =

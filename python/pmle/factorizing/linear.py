@@ -28,7 +28,8 @@ _LEAST_STEP, _REGROWTH = 0.25, 1.2
 _STRAY_SQUARE = 20.0  # of an entry that dominates its column, in units of the noise's variance
 _SETTLED_SCALES = 0.02  # the root mean square change of their logarithms
 _SETTLED_SIGNAL = 0.02  # the squared change of L, as a share of the noise in its estimate
-_TOLERANCE = 3e-3  # of a singular vector, as a share of its statistical error
+#: Of a singular vector, as a share of its statistical error.
+_TOLERANCE, _ROUGH_TOLERANCE = 3e-3, 5e-2
 _FARTHEST_SHRUNK = 3.0  # deviations of the noise in a singular vector's entry
 _CLEAR = 5.0  # Tracy-Widom units
 _LEAST_NOISE = 1e-5  # as a share of a column's signal; single precision shows no less
@@ -138,10 +139,10 @@ class LinearFit:
             elif self.settled:
                 break
 
-    def extend(self, count: int) -> None:
+    def extend(self, count: int, tolerance: float = _TOLERANCE) -> None:
         """Find further singular vectors of W, which stays as it is."""
         self.values, self.vectors = self.table.singular_vectors(
-            count, _TOLERANCE, self.random, self.vectors
+            count, tolerance, self.random, self.vectors
         )
         self.spikes = Spikes.of(self.values, self.freedom)
 
@@ -301,7 +302,8 @@ class LinearFit:
 
     def _estimated_signal(self, rank: int) -> Pair:
         """The best estimate of W's signal from its singular vectors, which it updates."""
-        self.extend(rank)
+        # The first round at a rank is never the last, and its scales still hold the signal.
+        self.extend(rank, _TOLERANCE if rank == self.rank else _ROUGH_TOLERANCE)
         spikes = self.spikes
 
         def estimate(side: int) -> FloatArray:
