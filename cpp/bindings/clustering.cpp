@@ -1,7 +1,7 @@
 #include "bindings/likelihood.hpp"
 #include "clustering/cluster.hpp"
-#include "clustering/spike.hpp"
 #include "fitting/scores.hpp"
+#include "inference/spike.hpp"
 
 namespace pmle::bindings {
 namespace {
@@ -76,16 +76,15 @@ py::tuple signal_posterior(const py::object& source, double factor, double most,
                            const Array<double>& atoms, const Array<double>& weights,
                            const Array<double>& start, int most_rounds, std::uint64_t seed,
                            const py::object& progress) {
-  clustering::SignalPosterior found =
-      BoundLikelihood(source).run(progress, [&](const auto& target) {
-        const fitting::PseudoLikelihood scores = score_matrix(target).scaled(factor);
-        Random random(seed);
-        const Eigenpair top = top_eigenpair(scores, scipy_eigenpairs, {1e-3}, random);
-        return clustering::signal_posterior(
-            *make_operator(scores.couplings(), "the matrix"), view(atoms), view(weights),
-            {top.vector, std::min(spike_strength(top.value), most)}, view(start), most_rounds,
-            target.data.threads(), target.data.monitor());
-      });
+  inference::SignalPosterior found = BoundLikelihood(source).run(progress, [&](const auto& target) {
+    const fitting::PseudoLikelihood scores = score_matrix(target).scaled(factor);
+    Random random(seed);
+    const Eigenpair top = top_eigenpair(scores, scipy_eigenpairs, {1e-3}, random);
+    return inference::signal_posterior(
+        *make_operator(scores.couplings(), "the matrix"), view(atoms), view(weights),
+        {top.vector, std::min(spike_strength(top.value), most)}, view(start), most_rounds,
+        target.data.threads(), target.data.monitor());
+  });
   return py::make_tuple(moved_to_array(std::move(found.means)),
                         moved_to_array(std::move(found.variances)), found.free_energy, found.rounds,
                         found.converged);

@@ -53,10 +53,10 @@ BlockModel::BlockModel(const Graph& graph, int k)
       within(ArrayXd::Ones(graph.kind_count())),
       across(within),
       graph_(&graph),
-      last_force_(level),
+      last_score_(level),
       trust_(ArrayXd::Ones(k)) {}
 
-void BlockModel::refit(const Expectations& sums, bool hasten) {
+void BlockModel::refit(const Expectations& sums, bool accelerate) {
   const auto sum = [&](int column) { return sums.nodes.col(column); };
   cost = (1 + sum(Expectations::kPsi) * size_information(sums)).log().sum() * (k() - 1) / k() / 2;
   level += ((sum(Expectations::kPsi) + 1) / (sum(Expectations::kPi) + 1)).log();
@@ -64,7 +64,7 @@ void BlockModel::refit(const Expectations& sums, bool hasten) {
 
   MatrixXd edges = (sums.edges + sums.edges.transpose()) / 2;
   const MatrixXd exposure = (sums.exposure + sums.exposure.transpose()) / 2;
-  if (hasten) {
+  if (accelerate) {
     const ArrayXd step = size_step(sums), shares = sum(Expectations::kPsiDegree) / graph_->volume;
     const MatrixXd contrast = affinity.array() - 1;
     MatrixXd shift = step.matrix().asDiagonal() * contrast;
@@ -130,7 +130,7 @@ ArrayXd BlockModel::size_information(const Expectations& sums) const {
 
 /// A step in the logarithms of the groups' sizes, on top of the M step, which near the threshold
 /// would need thousands. It is Newton's step along the direction that keeps the spectrum of the
-/// affinities, cut back whenever the force changes sign.
+/// affinities, cut back whenever the score changes sign.
 ArrayXd BlockModel::size_step(const Expectations& sums) {
   const auto sum = [&](int column) { return sums.nodes.col(column); };
   const double n = graph_->linked;
@@ -138,19 +138,19 @@ ArrayXd BlockModel::size_step(const Expectations& sums) {
   const ArrayXd mass = (sum(Expectations::kPsi) + 0.5) / (n + 1);
   const MatrixXd contrast = affinity.array() - 1;
   const MatrixXd gradient = sums.edges.cwiseQuotient(affinity) - sums.exposure;
-  ArrayXd force = (sum(Expectations::kPsi) - sum(Expectations::kPi) -
+  ArrayXd score = (sum(Expectations::kPsi) - sum(Expectations::kPi) -
                    contrast.cwiseProduct(gradient).rowwise().sum().array() / 2) /
                       shares -
                   (contrast * gradient.colwise().sum().transpose()).array() / 2;
-  force -= (force * shares).sum();
+  score -= (score * shares).sum();
   // The prior of the M step, one node in each group, must be hastened alike.
-  force += 1 / mass - k();
+  score += 1 / mass - k();
   const ArrayXd information = size_information(sums) + 4 / (n * mass);
-  trust_ = (force * last_force_ < 0).select(trust_ / 2, (trust_ * 1.25).min(1.0));
-  last_force_ = force;
+  trust_ = (score * last_score_ < 0).select(trust_ / 2, (trust_ * 1.25).min(1.0));
+  last_score_ = score;
   constexpr double kLongest = 0.15;
   const ArrayXd step =
-      (trust_ * (1 / information - 1).max(0.0) * force / n).max(-kLongest).min(kLongest);
+      (trust_ * (1 / information - 1).max(0.0) * score / n).max(-kLongest).min(kLongest);
   return step - (step * shares).sum();
 }
 

@@ -31,7 +31,7 @@ class BlockModel {
 
   /// The M step. Affinities are shrunk towards one value within the groups and one between them,
   /// as far as their spread allows, because free ones overfit a small graph.
-  void refit(const Expectations& sums, bool hasten);
+  void refit(const Expectations& sums, bool accelerate);
 
   /// Weakens the contrasts until the graph would be at the Kesten-Stigum threshold under them.
   void temper(const Expectations& sums);
@@ -52,7 +52,7 @@ class BlockModel {
   void refit_affinities(const Eigen::MatrixXd& edges, const Eigen::MatrixXd& exposure);
 
   const Graph* graph_;
-  Eigen::ArrayXd last_force_, trust_;
+  Eigen::ArrayXd last_score_, trust_;
 };
 
 }  // namespace pmle::clustering

@@ -8,7 +8,7 @@ namespace {
 /// The two sides of a bipartite graph explain more than any groups that span them, but its user
 /// knows the sides already. So such groups are credited with the sides' evidence, and the sides
 /// themselves are the answer only where nothing else is found.
-FixedPoint beyond_sides(const Method& method, Request request, const FixedPoint& sides,
+FixedPoint beyond_sides(const MessagePassing& method, Request request, const FixedPoint& sides,
                         Monitor& monitor) {
   const Request open = request;
   request.pattern = Pattern::attract;
@@ -44,14 +44,14 @@ FixedPoint best_on(const Graph& graph, const Request& request, Monitor& monitor)
   const int threads = request.threads;
   const std::vector<int> weightings = ranked_weightings(graph, request, monitor);
   constexpr static std::array<std::optional<double>, 4> kTaus = {std::nullopt, 1, 0.25, 4};
-  Method method = {.variants = static_cast<int>(kTaus.size() * weightings.size()),
-                   .known = graph.by_slot(request.known),
-                   .start = graph.by_slot(request.start),
-                   .rows = graph.linked,
-                   .entries = graph.volume};
+  MessagePassing method = {.variants = static_cast<int>(kTaus.size() * weightings.size()),
+                           .known = graph.by_slot(request.known),
+                           .start = graph.by_slot(request.start),
+                           .rows = graph.linked,
+                           .entries = graph.volume};
   method.embedding = [&](int variant) {
     return graph.embedding(graph.weightings[weightings[variant % weightings.size()]],
-                           kTaus[variant % kTaus.size()], threads, monitor);
+                           kTaus[variant / weightings.size()], threads, monitor);
   };
   method.refine = [&](const Labels& start, int k, Schedule schedule) {
     return propagate(graph, start, method.known, k, schedule, threads, monitor);

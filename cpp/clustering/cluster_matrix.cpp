@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "clustering/method.hpp"
+#include "clustering/message_passing.hpp"
 #include "common/parallel.hpp"
 #include "inference/amp.hpp"
 #include "inference/mixture.hpp"
@@ -119,10 +119,10 @@ class BlockDenoiser final : public inference::Denoiser {
     const VectorXd& u = scores_.loadings;
     const auto n = static_cast<double>(u.size()), k = static_cast<double>(gram.rows());
     const VectorXd sizes = (marginals_.transpose() * VectorXd(u.cwiseAbs2())).array() + 1e-9;
-    const MatrixXd echo = affinities_ * gram;
+    const MatrixXd reaction = affinities_ * gram;
     const MatrixXd estimates = u.asDiagonal() * marginals_;
     const MatrixXd residual =
-        MatrixXd(estimates.transpose() * observed) - sizes.asDiagonal() * echo;
+        MatrixXd(estimates.transpose() * observed) - sizes.asDiagonal() * reaction;
     // The pairs in each block, none of which is on the diagonal.
     MatrixXd pairs = sizes * sizes.transpose();
     pairs.diagonal() -= marginals_.cwiseAbs2().transpose() * u.array().pow(4).matrix();
@@ -137,9 +137,9 @@ class BlockDenoiser final : public inference::Denoiser {
     const double cost =
         (k - 1) * std::log(q * q * q * n / k + 1) / 2 +
         (1 + q * q * pairs.array() * (typical / variance_ + 1 / n)).log().sum() / 4 * (k + 1) / k;
-    evidence_ =
-        log_likelihood_ + scores_.entries / 4 * (std::log(ratio) + 1 - ratio) - cost -
-        (affinities_.cwiseProduct(residual).sum() + (echo * echo).trace() / 2) / (2 * variance_);
+    evidence_ = log_likelihood_ + scores_.entries / 4 * (std::log(ratio) + 1 - ratio) - cost -
+                (affinities_.cwiseProduct(residual).sum() + (reaction * reaction).trace() / 2) /
+                    (2 * variance_);
 
     affinities_ += ((residual + residual.transpose()) / 2).cwiseQuotient(pairs);
     const double explained = pairs.cwiseProduct(affinities_.cwiseAbs2()).sum() / scores_.entries;
@@ -199,10 +199,10 @@ Groups cluster_matrix(const Couplings& couplings, const RowWeights& weights, con
   const Scores scores(*make_operator(couplings, "the matrix"), weights, rows, request.threads,
                       monitor);
 
-  Method method = {.known = chosen(request.known),
-                   .start = chosen(request.start),
-                   .rows = static_cast<int>(m),
-                   .entries = scores.entries};
+  MessagePassing method = {.known = chosen(request.known),
+                           .start = chosen(request.start),
+                           .rows = static_cast<int>(m),
+                           .entries = scores.entries};
   method.embedding = [&](int) {
     const double unit = std::sqrt(static_cast<double>(m) / scores.squares);
     Embedding embedding = {.metric = Eigen::VectorXf::Ones(m),

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "clustering/kinds.hpp"
 #include "clustering/ranges.hpp"
+#include "clustering/weight_bins.hpp"
 
 namespace pmle::clustering {
 namespace {
@@ -179,7 +179,7 @@ Graph::Graph(const MatrixView& matrix, bool zeros, double kept, std::uint64_t se
       if (!std::isnan(weight)) sample.push_back(weight);
     });
   }
-  const Kinds bins(sample, volume / 2, kMostKinds);
+  const WeightBins bins(sample, volume / 2, kMostKinds);
 
   neighbours.resize(kLanes * starts.back());
   if (!bins.borders.empty()) kinds.resize(neighbours.size());

@@ -49,7 +49,9 @@ struct BlockSums {
 
 Labels likeliest(const Block& marginals) {
   Labels labels(marginals.rows());
-  for (Eigen::Index i = 0; i < marginals.rows(); ++i) marginals.row(i).maxCoeff(&labels[i]);
+  for (Eigen::Index i = 0; i < marginals.rows(); ++i) {
+    if (marginals.row(i).maxCoeff(&labels[i]) == 0) labels[i] = -1;
+  }
   return labels;
 }
 

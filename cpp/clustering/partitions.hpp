@@ -1,8 +1,9 @@
 #pragma once
-#include "clustering/method.hpp"
+#include "clustering/message_passing.hpp"
 
 namespace pmle::clustering {
 
+/// A row of zeros gets -1.
 Labels likeliest(const Block& marginals);
 
 /// Joins groups two at a time until k are left, each time at the least loss of likelihood.

@@ -453,6 +453,9 @@ FixedPoint propagate(const Graph& graph, const Labels& start, const Labels& know
   }
   found.converged = !stopping.gave_up();
   found.marginals = std::move(messages.marginals());
+  for (int slot = 0; slot < graph.slots(); ++slot) {
+    if (graph.node_at[slot] < 0) found.marginals.row(slot).setZero();
+  }
   return found;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 #include "clustering/block_model.hpp"
-#include "clustering/method.hpp"
+#include "clustering/message_passing.hpp"
 
 namespace pmle::clustering {
 

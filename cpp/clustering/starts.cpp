@@ -26,7 +26,7 @@ struct Split {
 
 class Starts {
  public:
-  Starts(const Method& method, const Request& request, Monitor& monitor)
+  Starts(const MessagePassing& method, const Request& request, Monitor& monitor)
       : method_(method),
         request_(request),
         monitor_(monitor),
@@ -138,7 +138,7 @@ class Starts {
   }
 
   Split split(const FixedPoint& found, const Spectrum& source, int dimensions, bool explore) {
-    const int many = std::min(2 * found.k() + 2, method_.rows);
+    const int many = std::max(std::min(2 * found.k() + 2, method_.rows), found.k());
     const Labels start = labels(source, dimensions, many, likeliest(found.marginals), explore);
     return {method_.refine(start, many, {kRoundsBeforeMerging}).marginals, &source.matrix()};
   }
@@ -166,12 +166,13 @@ class Starts {
       if (method_.known[i] >= 0) ++overlaps(method_.known[i], labels[i]);
     }
     const std::vector<int> names = matching(overlaps);
-    for (std::size_t i = 0; i < labels.size(); ++i)
-      labels[i] = method_.known[i] >= 0 ? method_.known[i] : names[labels[i]];
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      if (labels[i] >= 0) labels[i] = method_.known[i] >= 0 ? method_.known[i] : names[labels[i]];
+    }
     return labels;
   }
 
-  const Method& method_;
+  const MessagePassing& method_;
   const Request& request_;
   Monitor& monitor_;
   Random random_;
@@ -185,17 +186,19 @@ class Starts {
 FixedPoint without_empty(const Starts& starts, FixedPoint found, int named, int most_rounds) {
   Labels labels = likeliest(found.marginals);
   std::vector<int> names(found.k());
-  for (const int label : labels) ++names[label];
+  for (const int label : labels) {
+    if (label >= 0) ++names[label];
+  }
   int k = 0;
   for (int group = 0; group < found.k(); ++group)
     names[group] = group < named || names[group] > 1 ? k++ : -1;
   if (k == found.k() || k < 2) return found;
-  for (int& label : labels) label = names[label];
+  for (int& label : labels) label = label >= 0 ? names[label] : label;
   return without_empty(starts, starts.refine(labels, k, {most_rounds}), named, most_rounds);
 }
 
 /// The fixed point of the largest evidence, for k up to `limit`.
-FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request& request,
+FixedPoint with_likeliest_k(Starts& starts, const MessagePassing& method, const Request& request,
                             int limit) {
   // The outliers undercount near the threshold, and overcount where edges form triangles.
   const int least = method.known.empty() ? 1 : std::max(std::ranges::max(method.known) + 1, 1);
@@ -252,7 +255,8 @@ FixedPoint with_likeliest_k(Starts& starts, const Method& method, const Request&
 
 }  // namespace
 
-FixedPoint best_fixed_point(const Method& method, const Request& request, Monitor& monitor) {
+FixedPoint best_fixed_point(const MessagePassing& method, const Request& request,
+                            Monitor& monitor) {
   Starts starts(method, request, monitor);
   if (!request.groups) return with_likeliest_k(starts, method, request, request.most_groups);
   const int k = *request.groups;

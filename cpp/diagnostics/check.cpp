@@ -1,5 +1,5 @@
-#include "clustering/spike.hpp"
 #include "diagnostics/decomposition.hpp"
+#include "inference/spike.hpp"
 
 namespace pmle::diagnostics {
 namespace {
@@ -59,12 +59,12 @@ std::vector<Objection> about_estimator(const Decomposition& parts, double offset
 /// limit from the Parisi formula, this follows the luck of one matrix and of one search.
 Accuracy accuracy_of(const RescaledScores& even, const Decomposition& parts, bool centred,
                      const CheckedEstimate& estimate) {
-  std::vector<clustering::Spike> starts;
+  std::vector<inference::Spike> starts;
   starts.reserve(parts.spikes.size());
   for (const RestoredSpike& spike : parts.spikes)
     starts.push_back({spike.vector, spike_strength(spike.value / parts.noise)});
   const fitting::Observations& data = even.scores.data;
-  const clustering::ExpectedAccuracy found = clustering::expected_accuracy(
+  const inference::ExpectedAccuracy found = inference::expected_accuracy(
       *make_operator(even.scores.couplings(1 / parts.noise), "the matrix"), starts, estimate.x,
       estimate.space.interval ? Vector() : estimate.space.values, estimate.borders, centred,
       even.gains, data.threads(), data.monitor());
@@ -72,8 +72,8 @@ Accuracy accuracy_of(const RescaledScores& even, const Decomposition& parts, boo
       search::kWidening / std::max(1 - std::pow(found.strength, -2), 1 / std::cbrt(data.n()));
   // Entries go wrong one at a time, which adds 1 / N.
   const double reach =
-      estimate.deviations * std::sqrt(found.variance * widening * widening + found.wandering) +
-      1.0 / data.n() + found.blur;
+      estimate.deviations * std::sqrt(found.variance * widening * widening + found.fluctuation) +
+      1.0 / data.n() + found.grid_error;
   return {found.strength,
           found.cosine,
           {std::max(found.cosine - reach, 0.0), std::min(found.cosine + reach, 1.0)},

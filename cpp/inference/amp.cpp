@@ -17,8 +17,8 @@ AmpResult pass_messages(const std::vector<Side>& sides, AmpStart start, const Am
       monitor.poll();
       Block observed = sides[side].product(current.values);
       if (previous.size() > 0) {
-        const double echo = options.variance * static_cast<double>(current.values.rows());
-        observed.noalias() -= previous * Eigen::MatrixXd(echo * current.jacobian.transpose());
+        const double reaction = options.variance * static_cast<double>(current.values.rows());
+        observed.noalias() -= previous * Eigen::MatrixXd(reaction * current.jacobian.transpose());
       }
       Eigen::MatrixXd noise = current.values.transpose() * current.values;
       noise *= options.variance;

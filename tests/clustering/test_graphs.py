@@ -163,3 +163,12 @@ def test_a_fit_of_a_sparse_graph_has_an_error_rate():
     assert check.cosine is None and "refits" in check.error_method
     assert check.expected_error == pytest.approx(error(found, groups), abs=0.02)
     assert "strongest groups" in " ".join(str(check).split())
+
+
+@pytest.mark.parametrize("k, known", [(30, {0: 29, 1: 20}), (9, {0: 8}), (9, None)])
+def test_more_groups_than_linked_nodes_leave_some_empty(k, known):
+    graph = nx.empty_graph(60)
+    graph.add_edges_from([(0, 1), (1, 2), (2, 0), (2, 3)])
+    found = pmle.cluster(graph, k, known=known)
+    assert found.probabilities[:4].sum(axis=1) == pytest.approx(1)
+    assert all(found.labels[node] == group for node, group in (known or {}).items())

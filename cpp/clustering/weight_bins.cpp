@@ -1,10 +1,10 @@
-#include "clustering/kinds.hpp"
+#include "clustering/weight_bins.hpp"
 
 #include <cmath>
 
 namespace pmle::clustering {
 
-Kinds::Kinds(std::vector<double> sample, double edges, int most) {
+WeightBins::WeightBins(std::vector<double> sample, double edges, int most) {
   std::ranges::sort(sample);
   // About edges^(1/3) bins balance the error of binning against that of each bin's parameter.
   const double bins = std::clamp(std::cbrt(edges), 2.0, most / 2.0 - 1);

@@ -8,7 +8,7 @@ constexpr double kCloseEvidence = 0.03;  // two ends that differ by this share o
 
 /// Where message passing ended, from one start.
 struct FixedPoint {
-  Block marginals;  // a row for each of the method's rows
+  Block marginals;  // for each of the method's rows; 0 in those that only pad it
   Eigen::MatrixXd affinities;
   double evidence = 0;
   int rounds = 0;
@@ -64,7 +64,7 @@ class Stopping {
 };
 
 /// Message passing on one data set, whose rows it may hold in an order of its own.
-struct Method {
+struct MessagePassing {
   /// Variant 0 is the one whose outliers count the groups. The others give different starts.
   std::function<Embedding(int variant)> embedding = {};
   int variants = 1;
@@ -76,7 +76,7 @@ struct Method {
 };
 
 /// The posterior from the likeliest starts, and at the likeliest k if the request leaves it open.
-FixedPoint best_fixed_point(const Method& method, const Request& request, Monitor& monitor);
+FixedPoint best_fixed_point(const MessagePassing& method, const Request& request, Monitor& monitor);
 
 /// `row_at` gives the caller's row, out of n, for each of the method's; -1 for none.
 Groups as_groups(const FixedPoint& found, std::span<const std::int32_t> row_at, int n, int threads,

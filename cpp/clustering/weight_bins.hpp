@@ -5,9 +5,9 @@
 namespace pmle::clustering {
 
 /// Bins of edge weights. A bin holds weights of one sign, and enough edges to learn from.
-struct Kinds {
+struct WeightBins {
   /// `sample` holds weights of edges drawn evenly from `edges` of them.
-  Kinds(std::vector<double> sample, double edges, int most);
+  WeightBins(std::vector<double> sample, double edges, int most);
 
   [[nodiscard]] int of(double weight) const {
     int kind = 0;

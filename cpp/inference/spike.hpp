@@ -5,7 +5,7 @@
 #include "operator/operator.hpp"
 
 // Approximate message passing on J = xi xi' / n + noise of variance 1 / n, for a vector xi.
-namespace pmle::clustering {
+namespace pmle::inference {
 
 /// An eigenvector of length 1, and the size of xi xi' / n that its eigenvalue implies.
 struct Spike {
@@ -30,10 +30,10 @@ SignalPosterior signal_posterior(const Operator& matrix, std::span<const double>
 struct ExpectedAccuracy {
   double strength;
   double cosine;
-  double variance;   // of the cosine, if the entries were independent
-  double wandering;  // the variance of the cosine from round to round
-  double blur;       // what a grid may add to the cosine's error
-  double error;      // the share of rows on the wrong side of a border
+  double variance;     // of the cosine, if the entries were independent
+  double fluctuation;  // the variance of the cosine from round to round
+  double grid_error;   // what a grid may add to the cosine's error
+  double error;        // the share of rows on the wrong side of a border
 };
 
 /// What to expect of an estimate x, under a law of xi that is learned on the way.
@@ -48,4 +48,4 @@ ExpectedAccuracy expected_accuracy(const Operator& matrix, std::span<const Spike
                                    std::span<const double> borders, bool centred,
                                    std::span<const double> gains, int threads, Monitor& monitor);
 
-}  // namespace pmle::clustering
+}  // namespace pmle::inference

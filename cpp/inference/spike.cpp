@@ -1,11 +1,11 @@
-#include "clustering/spike.hpp"
+#include "inference/spike.hpp"
 
 #include <map>
 
 #include "inference/amp.hpp"
 #include "inference/mixture.hpp"
 
-namespace pmle::clustering {
+namespace pmle::inference {
 namespace {
 
 using Eigen::MatrixXd;
@@ -30,7 +30,7 @@ struct Law {
   [[nodiscard]] VectorXd points() const {
     return scale * (truths.array() - (centred ? weights.dot(truths) : 0));
   }
-  [[nodiscard]] inference::Posterior posterior(const VectorXd& fields, double precision) const {
+  [[nodiscard]] Posterior posterior(const VectorXd& fields, double precision) const {
     return inference::posterior(
         {weights, points()},
         {gained(fields), MatrixXd::Constant(1, 1, precision), gains.cwiseAbs2()},
@@ -61,11 +61,11 @@ struct Fields {
   double precision;
 };
 
-class LawDenoiser final : public inference::Denoiser {
+class LawDenoiser final : public Denoiser {
  public:
   explicit LawDenoiser(Law law) : law(std::move(law)) {}
 
-  inference::Estimate denoise(const inference::Block& observed, const MatrixXd& noise) override {
+  Estimate denoise(const Block& observed, const MatrixXd& noise) override {
     fields = observed;
     precision = noise(0, 0);
     posterior = law.posterior(fields, precision);
@@ -73,27 +73,27 @@ class LawDenoiser final : public inference::Denoiser {
     return {law.gained(posterior.means), posterior.covariance};
   }
 
-  inference::AmpStart start(const Fields& from) {
+  AmpStart start(const Fields& from) {
     return {denoise(from.values, MatrixXd::Constant(1, 1, from.precision)), from.previous};
   }
 
   /// `restore` puts back what centring took from the spike.
-  inference::AmpResult run(const Operator& matrix, bool restore, inference::AmpStart from,
-                           inference::AmpOptions options, int threads, Monitor& monitor) {
-    const auto product = [&](const inference::Block& x) {
+  AmpResult run(const Operator& matrix, bool restore, AmpStart from, AmpOptions options,
+                int threads, Monitor& monitor) {
+    const auto product = [&](const Block& x) {
       const VectorXd image =
           copied(matrix.times({x.data(), static_cast<std::size_t>(x.size())}, threads, monitor));
       const double taken = restore ? std::pow(law.gained(x).mean(), 3) : 0;
-      return inference::Block(image + law.gained(VectorXd::Constant(x.size(), taken)));
+      return Block(image + law.gained(VectorXd::Constant(x.size(), taken)));
     };
     options.variance = 1.0 / matrix.size();
-    return inference::pass_messages({{product, this}}, std::move(from), options, monitor);
+    return pass_messages({{product, this}}, std::move(from), options, monitor);
   }
 
   Law law;
   VectorXd fields;
   double precision = 0;
-  inference::Posterior posterior;
+  Posterior posterior;
 };
 
 /// On the given points, unless the fields show that the truth lies elsewhere; then on a grid.
@@ -123,7 +123,7 @@ Law first_law(const Fields& fields, std::span<const double> points, bool centred
         VectorXd::Constant(law.truths.size(), 1.0 / static_cast<double>(law.truths.size()));
     double total = -1e300;
     for (int step = 0; step < kMostSteps; ++step) {
-      const inference::Posterior found = law.posterior(centres, fields.precision);
+      const Posterior found = law.posterior(centres, fields.precision);
       law.refit(centres, fields.precision, counts.asDiagonal() * found.responsibilities);
       if (const double before = std::exchange(total, counts.dot(found.log_likelihoods));
           std::abs(total - before) < 1e-4)
@@ -191,7 +191,7 @@ SignalPosterior signal_posterior(const Operator& matrix, std::span<const double>
   const int n = matrix.size();
   LawDenoiser denoiser({copied(atoms), copied(weights)});
   const double mean = denoiser.law.weights.dot(denoiser.law.truths);
-  inference::AmpStart from = {{start.empty() ? VectorXd::Constant(n, mean) : copied(start), {}}};
+  AmpStart from = {{start.empty() ? VectorXd::Constant(n, mean) : copied(start), {}}};
   if (const Fields up(spike, 1), down(spike, -1); start.empty() && up.precision > mean * mean) {
     const auto evidence = [&](const Fields& fields) {
       return denoiser.law.posterior(fields.values, fields.precision).log_likelihoods.sum();
@@ -199,10 +199,9 @@ SignalPosterior signal_posterior(const Operator& matrix, std::span<const double>
     from = denoiser.start(evidence(down) > evidence(up) ? down : up);
   }
   const double power = denoiser.law.weights.dot(denoiser.law.truths.cwiseAbs2());
-  inference::AmpOptions options = {.most_rounds = most_rounds, .tolerance = 1e-3};
+  AmpOptions options = {.most_rounds = most_rounds, .tolerance = 1e-3};
   options.good_enough = [&] { return denoiser.precision <= 1e-9 * power; };  // below the threshold
-  const inference::AmpResult end =
-      denoiser.run(matrix, false, std::move(from), options, threads, monitor);
+  const AmpResult end = denoiser.run(matrix, false, std::move(from), options, threads, monitor);
 
   const VectorXd means = denoiser.posterior.means;
   const VectorXd squares = denoiser.posterior.responsibilities * denoiser.law.truths.cwiseAbs2();
@@ -231,7 +230,7 @@ ExpectedAccuracy expected_accuracy(const Operator& matrix, std::span<const Spike
 
     Eigen::ArrayXd cosines(kAveraged), variances(kAveraged), errors(kAveraged);
     int round = 0;
-    inference::AmpOptions options = {.most_rounds = kRounds, .tolerance = -1};
+    AmpOptions options = {.most_rounds = kRounds, .tolerance = -1};
     options.good_enough = [&] {
       if (const int place = round++ + kAveraged - kRounds; place >= 0) {
         const MatrixXd& chances = denoiser.posterior.responsibilities;
@@ -253,4 +252,4 @@ ExpectedAccuracy expected_accuracy(const Operator& matrix, std::span<const Spike
   throw std::invalid_argument("no spike was given");
 }
 
-}  // namespace pmle::clustering
+}  // namespace pmle::inference
