@@ -52,8 +52,9 @@ def test_correlated_noise_gets_factors_and_an_objection(rank):
     assert cosine(found.rows[:, :2], U) > 0.85
 
 
-def test_a_rank_that_cuts_between_close_factors_gets_an_objection():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rank_that_cuts_between_close_factors_gets_an_objection(seed):
+    random = np.random.default_rng(seed)
     U, V = (np.linalg.qr(random.standard_normal((n, 8)))[0] for n in (600, 300))
     X = 40 * U @ V.T + random.standard_normal((600, 300))
     assert "weakest factors" in pmle.factorize(X, 5).objections[0]

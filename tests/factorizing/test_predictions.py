@@ -104,7 +104,7 @@ def test_the_posterior_under_a_mixture_matches_a_sum_over_a_grid(rank):
     )
     masses = np.outer(weights, np.exp(-np.sum(normals**2, axis=1) / 2)).ravel()
     prior = weights, means.T.ravel(), roots.transpose(0, 2, 1).ravel()
-    found = search.posterior_means(prior, observed, precisions)
+    found = search.row_posteriors(prior, observed, precisions)[0]
     for y, w, mean in zip(observed.T, precisions, found.T, strict=True):
         shares = masses * np.exp(-np.sum((y - np.sqrt(w) * points) ** 2, axis=1) / 2)
         assert mean == pytest.approx(shares @ points / shares.sum(), abs=1e-8)

@@ -118,10 +118,9 @@ class LinearFit:
         n, p = self.entries.shape
         return n - self.centre, p - (self.loss == "poisson")
 
-    @property
-    def clear_factors(self) -> int:
-        """How many singular values lie far beyond those of noise."""
-        return int(np.count_nonzero(self.values > above_edge(self.freedom, _CLEAR)))
+    def clear_among(self, values: FloatArray) -> int:
+        """How many of these singular values lie far beyond those of noise."""
+        return int(np.count_nonzero(values > above_edge(self.freedom, _CLEAR)))
 
     def settle(self, rank: int) -> None:
         """Least squares comes first, since a clip takes a strong, sparse signal for outliers."""

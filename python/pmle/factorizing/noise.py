@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.factorizing.entries import Pair
+from pmle.factorizing.entries import Operator, Pair
 from pmle.factorizing.linear import LinearFit
 
-_TOLERANCE = 2e-3  # on the residual; the value's own error is about its square over the gap
+#: On the residual. The value's own error is about its square over the gap.
+_TOLERANCE, _ROUGH_TOLERANCE = 2e-3, 3e-2
 _PROBED_ENTRIES = 20_000
 _FEWEST_DIMENSIONS = 10
 _WIDEST_BULK = 1.25
@@ -43,20 +44,23 @@ def describe_rest(fit: LinearFit) -> Rest:
             "its noise to be told from its signal."
         )
         return Rest(math.nan, (few,))
-    width, error = _bulk_width(fit, directions)
+    rest, total = fit.noise.deflated(directions)
+    width, error = _bulk_width(fit, rest, total, directions)
     if not fit.settled:
         return Rest(width, ("The levels of the noise did not settle, so they may hold signal.",))
-    if (sure := width - 3 * error) <= 1:
-        return Rest(width, ())
-    cause = (
-        f"What the factors leave is not independent noise: the variance of its eigenvalues is "
-        f"{width:.3g} times that of noise"
-    )
-    if sure > _WIDEST_BULK:
-        return Rest(width, (f"{cause}. It is correlated, or holds further factors.",))
-    values = fit.table.singular_vectors(fit.rank + 1, _TOLERANCE, fit.random, fit.vectors)[0]
-    if values[-2] - values[-1] < _LEAST_GAP:
-        return Rest(width, (f"{cause}, and the weakest factors could be a part of it.",))
+    if (sure := width - 3 * error) > _WIDEST_BULK:
+        wide = (
+            "What the factors leave is not independent noise: the variance of its eigenvalues is "
+            f"{width:.3g} times that of noise. It is correlated, or holds further factors."
+        )
+        return Rest(width, (wide,))
+    following = rest.singular_vectors(1, _ROUGH_TOLERANCE, fit.random)[0]
+    if (sure > 1 or fit.clear_among(following)) and fit.values[-1] - following[0] < _LEAST_GAP:
+        close = (
+            "What the factors leave is not independent noise: it holds structure almost as strong "
+            "as the weakest factors, which may be mixed with it."
+        )
+        return Rest(width, (close,))
     return Rest(width, ())
 
 
@@ -74,13 +78,14 @@ def spectrum(fit: LinearFit, count: int) -> Spectrum:
     return Spectrum(values / edge, noise / edge)
 
 
-def _bulk_width(fit: LinearFit, directions: Pair) -> tuple[float, float]:
+def _bulk_width(
+    fit: LinearFit, rest: Operator, total: float, directions: Pair
+) -> tuple[float, float]:
     """`Rest.width` and its standard error.
 
     With G the Gram matrix on the shorter side, scaled to a mean eigenvalue of 1, it comes from
     |(G - I) z|^2 for random signs z.
     """
-    rest, total = fit.noise.deflated(directions)
     short = rest.short_side
     m, other = (fit.freedom[side] - fit.rank for side in (short, 1 - short))
     n = rest.shape[short]

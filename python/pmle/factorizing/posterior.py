@@ -83,7 +83,7 @@ def estimate(fit: LinearFit) -> Posterior:
     That extends `fit`.
     """
     rank = fit.rank
-    clear = fit.clear_factors
+    clear = fit.clear_among(fit.values)
     outside = int(np.count_nonzero(fit.spikes.sizes))
     best = _ordered(_linear(fit), fit, rank)
     if outside:

@@ -36,7 +36,7 @@ def choose_rank(fit: LinearFit, level: float, most: int) -> None:
             fit.settle(rank + count)
         elif count := _propose_narrow_factors(fit, level):
             fit.settle(min(rank + count, most))
-            if (clear := fit.clear_factors) < fit.rank:  # the fit could not hold them all
+            if (clear := fit.clear_among(fit.values)) < fit.rank:  # the fit could not hold them all
                 fit.settle(max(clear, rank))
                 return
         else:

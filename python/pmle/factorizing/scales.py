@@ -75,7 +75,7 @@ def rescaling(
 
     found = np.log(variances)
     found = logs + (found - found.mean()) / response
-    least = found.mean() - 2 * math.log(_QUIETEST) if side == 0 else -math.inf
+    least = float(np.median(found)) - 2 * math.log(_QUIETEST) if side == 0 else -math.inf
     spread = Spread(found.mean(), max(found.var() - errors.mean(), 0.0), least)
     steps = spread.shrunk(found, errors) - logs
     variances *= np.exp(-response * steps)
