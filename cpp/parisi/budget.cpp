@@ -99,9 +99,9 @@ void add_scaling_errors(const Scaling& scaling, Maximum& maximum) {
   maximum.cosine_error = std::min(maximum.cosine_error, 1.0);
   const double disorder =
       maximum.value() - model.explicit_terms(maximum.square(), maximum.overlap(), maximum.mean());
-  if ((model.overlap || model.mean) && model.zero_temperature() && model.rows.any_interval() &&
-      !model.rows.penalised() && 0 < disorder &&
-      disorder < kUnresolvedNoise * scaling.noise() * scaling.energy() * share) {
+  if ((model.overlap || model.mean) && scaling.problem().may_leave_domain() &&
+      model.zero_temperature() && model.rows.any_interval() && !model.rows.penalised() &&
+      0 < disorder && disorder < kUnresolvedNoise * scaling.noise() * scaling.energy() * share) {
     // On the boundary of C the noise gains nothing, but rounding stops the multipliers short.
     maximum.quantities[kValue] -= disorder;
     widen(maximum, disorder, 0);

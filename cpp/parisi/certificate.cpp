@@ -192,7 +192,10 @@ LowerBounds lower_bounds(Functional& functional, const Saddle& solved, double ne
   try {
     const LowerBounds noise = lower_bounds(functional.diffusion(at.point, resolution.depth),
                                            problem.covariance, negligible, resolution);
-    return {std::fmax(noise.maximum, blind) + shift, std::fmax(noise.algorithmic, blind) + shift};
+    // The explicit terms were read at the functional's S, which has an error of its own.
+    const double mismatch = price * std::abs(noise.norm - at.moments[0]);
+    return {std::fmax(noise.maximum - mismatch, blind) + shift,
+            std::fmax(noise.algorithmic - mismatch, blind) + shift};
   } catch (const TooFine&) {
     return {blind + shift, blind + shift};
   }

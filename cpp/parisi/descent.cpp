@@ -95,6 +95,7 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
   double radius = kInnerRadius;
   int blind_steps = 0;
   int level_steps = 0;
+  int full_steps = 0;
   Pace pace{here.value};
   for (int iteration = 0;; ++iteration) {
     if (here.value < accuracy.floor) return {here, Vector::Zero(here.gradient.size()), -kInfinity};
@@ -180,7 +181,9 @@ Saddle descend(Functional& functional, Expansion here, Accuracy accuracy, double
           here.moved(spread(here, here.inner, trust.step + back)), accuracy.depth);
       if (corrected && corrected->value < trial->value) trial = std::move(corrected);
     }
-    radius = next_radius(radius, length, ratio(), 4);
+    // A long run of full steps that succeed shows that the units are too small for the way to go.
+    full_steps = trust.damping > 0 && ratio() > 0.6 ? full_steps + 1 : 0;
+    radius = next_radius(radius, length, ratio(), full_steps < Pace::kStretch ? 4 : 1e6);
     if (trial && ratio() > 0.01) here = std::move(*trial);
   }
 }

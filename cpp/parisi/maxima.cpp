@@ -26,19 +26,10 @@ bool same_place(const Functional& functional, const Quantities& a, const Quantit
          near(kMeanQuantity, signs[1], functional.reach(kMeanOuter, norm));
 }
 
-/// Whether the constraints could lie outside C.
-bool in_doubt(const Problem& problem) {
-  const std::optional<double>& mean = problem.mean.fixed;
-  const bool sized = problem.norm || problem.plain_norm;
-  return problem.overlap.fixed || (problem.norm && problem.plain_norm) ||
-         (mean && (sized || *mean <= problem.rows.extreme_mean(-1) ||
-                   *mean >= problem.rows.extreme_mean(1)));
-}
-
 /// Whether the constraints lie in C. There the noise alone has a maximum of 0 or more, and outside
 /// the multipliers drive it to -infinity.
 bool feasible(const Problem& problem, Monitor& monitor) {
-  if (!in_doubt(problem)) return true;
+  if (!problem.may_leave_domain()) return true;
   const Problem bare{.rows = problem.rows.unpenalised(),
                      .covariance = {{{2, 0.5}}},
                      .norm = problem.norm,
@@ -125,7 +116,7 @@ class Candidates {
                                     problem.square(saddle.at.moments[kSquareMoment]));
     const double doubt = 1e-4 * (saddle.at.scale + (functional_.norm_varies() ? penalty : 0));
     return std::isfinite(saddle.value) &&
-           !(counted && in_doubt(problem) && saddle.at.disorder < -doubt);
+           !(counted && problem.may_leave_domain() && saddle.at.disorder < -doubt);
   }
 
   /// Whether one of the first `count` sequences passed through this point.

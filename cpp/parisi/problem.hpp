@@ -68,6 +68,13 @@ struct Problem {
   [[nodiscard]] bool zero_temperature() const { return inverse_temperature == kInfinity; }
   /// The term in S, with its sign changed. Each derivative in log S multiplies it by the order.
   [[nodiscard]] double norm_penalty(double s) const { return b3 * raised(s, order) / (2 * order); }
+  /// Whether the constraints could lie outside C, or on its boundary.
+  [[nodiscard]] bool may_leave_domain() const {
+    const bool sized = norm || plain_norm;
+    return overlap.fixed || (norm && plain_norm) ||
+           (mean.fixed &&
+            (sized || *mean.fixed <= rows.extreme_mean(-1) || *mean.fixed >= rows.extreme_mean(1)));
+  }
 };
 
 /// A stretch of time on which m is constant, and in which the field gains this variance.

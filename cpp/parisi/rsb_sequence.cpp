@@ -305,10 +305,11 @@ void RsbSequence::refine(double tolerance, double rival) {
 }
 
 void RsbSequence::check_integration() {
-  const double finer = functional_->expand(top_.at.point, accuracy_.depth + 6).value;
-  integration_error_ =
-      mesh_ ? 2 * std::abs(finer - functional_->expand(top_.at.point, mesh_depth_).value)
-            : std::abs(finer - top_.at.value) * (1 + step_count(top_.at));
+  // A sequence extrapolates, which magnifies the error of each level. A mesh's is taken as it is.
+  const Expansion& at = best().at;
+  const double depth = mesh_ ? mesh_depth_ + 3 : accuracy_.depth + 6;
+  integration_error_ = std::abs(functional_->expand(at.point, depth).value - at.value) *
+                       (mesh_ ? 1.5 : 1 + step_count(at));
   integration_error_ += 10 * accuracy_.tolerance * top_.at.scale;  // what Newton's method may leave
   limit_.error[kValue] += integration_error_;
   bound_place();

@@ -185,13 +185,23 @@ def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
         pytest.param(204266, id="descents that stall"),
         pytest.param(204384, id="saturated in heat"),
         pytest.param(204698, id="start outside C"),
+        pytest.param(701983, id="a multiplier far from its start"),
+        pytest.param(702301, id="a rare signal with a forced mean"),
+        pytest.param(704414, id="nearly exact with a forced mean"),
     ],
 )
 def test_hard_settings_converge(seed):
     setting = laws.random_setting(seed)
-    found, tight = setting.solve(), setting.solve(2e-8)
+    found, tight = setting.solve(), setting.solve(1e-8)
     assert found.converged
     assert abs(found.value - tight.value) <= laws.slack(found, tight)
+
+
+@pytest.mark.parametrize("seed", [700227, 800636])
+def test_bounds_allow_for_the_error_of_integration(seed):
+    setting = laws.random_setting(seed)
+    found = setting.solve()
+    laws.check_bounds(setting, found, found.certificate())
 
 
 @pytest.mark.parametrize("distance", [3e-3, 2e-3, 1e-3, 5e-4, 1e-4])
