@@ -84,7 +84,8 @@ LowerBound::LowerBound(const Witness& witness, const Covariance& xi, double inve
       from = to;
     }
   }
-  nodes_.back().chi = witness.susceptibility;
+  // A high m can repel the field from every kink, and leave a chi whose inverse would overflow.
+  nodes_.back().chi = std::max(witness.susceptibility, kLeastWidth);
   nodes_.back().rise = inverse_temperature - height;
   for (std::size_t i = nodes_.size() - 1; i > 0; --i)
     nodes_[i - 1].chi = nodes_[i].chi + heights[i] * nodes_[i].width;
@@ -299,7 +300,7 @@ class LowerBound::ConcaveFit {
 };
 
 LowerBound::Fit LowerBound::concave(double precision) const {
-  if (!(nodes_.back().chi > kLeastWidth)) return {};
+  if (!(nodes_.front().chi > std::sqrt(kLeastWidth))) return {};  // frozen throughout
   ConcaveFit fit(nodes_);
   fit.settle(precision);
   Fit result{.gap = fit.gap()};

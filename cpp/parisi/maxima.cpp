@@ -12,11 +12,11 @@ namespace pmle::parisi {
 namespace {
 
 constexpr double kRoughTolerance = 3e-3;
+constexpr double kAllowance = 2e-3;  // between two places that count as one, over their range
 
 /// Whether two sets of quantities are one maximum.
 bool same_place(const Functional& functional, const Quantities& a, const Quantities& b,
                 Reflection signs) {
-  constexpr double kAllowance = 2e-3;
   const double norm = std::max(a[kNormQuantity], b[kNormQuantity]);
   const auto near = [&](Quantity quantity, double sign, double size) {
     return std::abs(a[quantity] - sign * b[quantity]) <= kAllowance * size;
@@ -81,6 +81,7 @@ class Candidates {
     if (known(saddle.quantities(), step_count(saddle.at), sequences_.size())) return;
     sequences_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
     sequences_.back().refine(std::max(kRoughTolerance, 2 * options_.tolerance), rival());
+    climb_opposite(saddle, Saddle(sequences_.back().top()));
   }
 
   std::vector<RsbSequence>& finish() {
@@ -106,6 +107,24 @@ class Candidates {
 
  private:
   [[nodiscard]] double rival() const { return options_.thorough ? -kInfinity : assured(); }
+
+  /// Steps can split a maximum at M = 0 or v = 0 into two of unequal height, and rounding decides
+  /// which of them a sequence follows. This climbs the other.
+  void climb_opposite(const Saddle& first, const Saddle& last) {
+    if (step_count(last.at) <= step_count(first.at)) return;
+    for (const int dual : {kOverlapOuter, kMeanOuter}) {
+      const double near = kAllowance * functional_.reach(dual, last.at.point.norm);
+      Point point = last.point();
+      if (std::abs(first.point().duals[dual]) > near || std::abs(point.duals[dual]) <= near)
+        continue;
+      Quantities opposite = last.quantities();
+      opposite[dual == kOverlapOuter ? kOverlapQuantity : kMeanQuantity] *= -1;
+      point.duals[dual] *= -1;
+      if (known(opposite, step_count(last.at), sequences_.size())) continue;
+      if (auto start = roaming_.try_expand(point, kAscent.depth))
+        climb_from(descend(roaming_, std::move(*start), kAscent));
+    }
+  }
 
   /// Constraints just outside C can pass for its boundary, until the noise's share turns negative.
   [[nodiscard]] bool admissible(const Saddle& saddle) const {

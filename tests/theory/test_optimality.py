@@ -197,8 +197,16 @@ def test_hard_settings_converge(seed):
     assert abs(found.value - tight.value) <= laws.slack(found, tight)
 
 
-@pytest.mark.parametrize("seed", [700227, 800636])
-def test_bounds_allow_for_the_error_of_integration(seed):
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(700227, id="error in the norm"),
+        pytest.param(800636, id="error on a mesh"),
+        pytest.param(901347, id="frozen at the end"),
+        pytest.param(902532, id="a maximum that splits"),
+    ],
+)
+def test_bounds_hold_on_hard_settings(seed):
     setting = laws.random_setting(seed)
     found = setting.solve()
     laws.check_bounds(setting, found, found.certificate())
