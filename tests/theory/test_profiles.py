@@ -19,6 +19,11 @@ def test_the_profile_is_psi_and_ends_at_the_maximum():
     assert math.isnan(found.barrier_overlap)
 
 
+def test_every_point_keeps_to_the_steps():
+    found = pmle.profile(*CASES["z2_snr_1.5"][:3], points=3, steps=0)
+    assert found.value[0] == pytest.approx(1.5 * math.sqrt(2 / math.pi) - 2.25 / 4, abs=2e-6)
+
+
 def test_a_sparse_signal_lies_behind_a_barrier():
     problem = CASES["sparse_above_jump"][:3]
     found = pmle.profile(*problem)

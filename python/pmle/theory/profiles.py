@@ -64,6 +64,7 @@ def profile(
     inverse_temperature: float | None = None,
     field: float = 0.0,
     covariance: Mapping[int, float] | None = None,
+    steps: int | None = None,
     **options: Any,
 ) -> Profile:
     """psi at `points` values of M, each to `tol`. The other arguments are those of `solve`."""
@@ -71,7 +72,7 @@ def profile(
         beta, signal, space, alpha, inverse_temperature, field, covariance, **options
     )
     count = whole_number("points", points, 3, _MAX_POINTS)
-    return profile_of(predict(Prediction, problem, tol), count, tol)
+    return profile_of(predict(Prediction, problem, tol, steps), count, tol)
 
 
 def profile_of(whole: Prediction, count: int = _POINTS, tol: float = _TOLERANCE) -> Profile:
@@ -97,9 +98,8 @@ def profile_of(whole: Prediction, count: int = _POINTS, tol: float = _TOLERANCE)
     with Progress("profile") as progress:
         for each in overlap.tolist():
             at_peak = climbs and each == overlap[-1]
-            slices.append(
-                whole if at_peak else predict(Prediction, replace(problem, overlap=each), tol)
-            )
+            sliced = replace(problem, overlap=each)
+            slices.append(whole if at_peak else predict(Prediction, sliced, tol, whole._steps))
             progress(len(slices) / count)
     value, error, norm, lam = np.array(
         [(each.value, each.error, each.norm, each.multipliers.lam) for each in slices]
