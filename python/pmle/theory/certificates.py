@@ -25,7 +25,7 @@ class Certificate(Displayed):
         upper: The Parisi functional at the best m.
         reachable: Whether incremental message passing reaches the maximum. False is proved; True
             means that it falls short by no more than `algorithmic_error` and the bracket's width.
-            None at finite temperature.
+            None where the bounds cannot tell, and at finite temperature.
         algorithmic_value: The value per site that it reaches; not a number at finite temperature.
         algorithmic_error: It reaches no more than this above that value.
     """

@@ -123,7 +123,7 @@ class Prediction(Displayed):
             leading=problem.beta.b4 * solution.mean**2 / 2 + 0.0,
             regime=regime,
             symmetry_broken=best.symmetry_broken,
-            message=message,
+            message=message.strip(),
             multipliers=best.multipliers,
             order_parameter=best.order_parameter,
             maximizers=tuple(maxima[index] for index in solution.tied),
@@ -275,7 +275,8 @@ class Prediction(Displayed):
             del rows["cosine"], rows["overlap M"]
         if self.leading:
             rows["leading term"] = f"{self.leading:.7g} sqrt(N)"
-        return "\n".join([self.message, *(f"{name:<17} {text}" for name, text in rows.items())])
+        lines = [self.message, *(f"{name:<17} {text}" for name, text in rows.items())]
+        return "\n".join(lines).lstrip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -324,7 +325,7 @@ def _regime(problem: Problem, solution: parisi.Solution) -> tuple[Regime, str]:
         ridge = "a fitted offset" if problem.alpha == "auto" else f"the ridge {problem.alpha:g}"
         return "corrected", f"Score-corrected with {ridge}, so b4 has no effect."
     if problem.beta.b4 == 0:
-        return "well-scored", "Well scored (b4 = 0)."
+        return "well-scored", ""
     mean = f"{solution.mean + 0.0:g}"
     effects = {
         "largest_mean": f"the estimate collapses to the largest mean, whatever the data. {_CURE}",
