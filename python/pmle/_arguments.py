@@ -101,6 +101,11 @@ def check_fields(frozen: object, **checks: Callable[[str, Any], object]) -> None
         object.__setattr__(frozen, name, check(name, getattr(frozen, name)))
 
 
+def check_real(name: str, array: Any) -> None:
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+
+
 def checked_seed(seed: Any) -> int:
     """The seed itself, or one drawn from a NumPy generator, which therefore moves on."""
     if isinstance(seed, np.random.Generator):

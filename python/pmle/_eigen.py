@@ -15,19 +15,13 @@ _USUAL_PRODUCTS = 100
 _BASIS = 12  # vectors; on a large graph, more cost as much as the products do
 
 
-def top_eigenpair(
-    times: Product, start: FloatArray, tolerance: float, both_ends: bool = False
-) -> tuple[float, FloatArray]:
-    values, vectors = top_eigenpairs(times, start, tolerance, 1, both_ends)
-    return float(values[0]), vectors[0]
-
-
 def top_eigenpairs(
     times: Product, start: FloatArray, tolerance: float, count: int, both_ends: bool = False
 ) -> tuple[FloatArray, FloatArray]:
     """The largest eigenvalues, or with `both_ends` the largest in size, and their vectors as rows.
 
     The operator is of order one. The residual is at most `tolerance` times (|eigenvalue| + 1).
+    The compiled bindings call this too, by name.
     """
     from scipy.sparse.linalg import LinearOperator, eigsh
 

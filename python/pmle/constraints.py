@@ -11,9 +11,11 @@ from pmle.spaces import Finite, Space, SpaceLike, Sphere, as_space
 
 
 def bounded(
-    space: SpaceLike | Sphere, signal: Signal, mean_square: float | None
+    space: SpaceLike | Sphere, signal: Signal, mean_square: float | None, size: float | None
 ) -> tuple[Space, float | None]:
     """The space of one entry, and the mean of x^2 if that is fixed."""
+    if size is not None and (mean_square is not None or isinstance(space, Sphere)):
+        raise ValueError("give a size or a norm, but not both")
     if not isinstance(space, Sphere):
         norm = None if mean_square is None else positive_number("the norm", mean_square)
         return as_space(space), norm

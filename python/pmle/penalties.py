@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pmle._arguments import FloatArray, check_fields, finite_number, floats
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Space, SpaceLike, as_space
+from pmle.spaces import Finite, Space, SpaceLike, as_space, corners
 
 #: `L1`; or on a finite space a function of one value, or a mapping from the values.
 Penalty: TypeAlias = Callable[[Any], Any] | Mapping[float, float]
@@ -97,7 +97,7 @@ class Site:
 def as_site(space: SpaceLike, penalty: Penalty | None = None) -> Site:
     """Check a penalty on a space. A value whose penalty is infinite leaves the space."""
     space = as_space(space)
-    points = space.values if isinstance(space, Finite) else (space.low, space.high)
+    points = corners(space)
     if penalty is None:
         return Site(space, points, (0.0,) * len(points))
     if isinstance(penalty, Site) and penalty.space == space:

@@ -97,7 +97,7 @@ class Sphere:
     norm: float = 1.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "norm", positive_number("norm", self.norm))
+        check_fields(self, norm=positive_number)
 
     def interval(self, peak: float) -> Interval:
         """Ends that no entry nears, if no true one is over `peak` times their root mean square."""
@@ -118,6 +118,11 @@ class Orthant(Sphere):
 
 
 PLUS_MINUS_ONE = Finite([-1, 1])
+
+
+def corners(space: Space) -> tuple[float, ...]:
+    """The values of a finite space, or the ends of an interval."""
+    return space.values if isinstance(space, Finite) else (space.low, space.high)
 
 
 def one_modulus(space: Space) -> bool:

@@ -20,7 +20,7 @@ from pmle.models import Model
 from pmle.penalties import Penalty
 from pmle.rows import Rows
 from pmle.signals import Signal
-from pmle.spaces import SpaceLike, Sphere
+from pmle.spaces import SpaceLike, Sphere, corners
 from pmle.tasks import Simulation
 from pmle.tasks.simulation import Start, average
 from pmle.theory.solver import DEFAULT_TOLERANCE
@@ -144,7 +144,7 @@ def _rates(found: Assessment) -> dict[str, float]:
     rates: ErrorRates = error_rates(found.prediction)
     names = ["sign_error" if signal.continuous else "misclassification"]
     # On an interval that goes past 0 on both sides, no entry is exactly 0.
-    reaches_zero = 0 in getattr(space, "values", (space.low, space.high))
+    reaches_zero = 0 in corners(space)
     reaches_zero |= found.task.penalty is not None and space.low < 0 < space.high
     if 0 in signal.atoms and reaches_zero:
         names += ["false_discovery", "power"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray
+from pmle._arguments import FloatArray, check_real
 from pmle.data.graphs import from_igraph, from_networkx
 from pmle.data.matrix import (
     Absent,
@@ -67,8 +67,7 @@ def aligned_rows(name: str, vectors: Any, n: int, labels: Labels | None) -> Floa
         rows = rows.T
     if rows.ndim != 2 or rows.shape[1] != n:
         raise ValueError(f"{name} must have {n} entries, one for each row, not {rows.shape[-1]}")
-    if rows.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {rows.dtype}")
+    check_real(name, rows)
     return rows.astype(np.float64)
 
 

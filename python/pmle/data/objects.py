@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pmle._arguments import check_real
 from pmle.data.storage import is_sparse
 
 
@@ -55,8 +56,7 @@ def real_numbers(values: Any, kind: str, names: Sequence[Hashable] | None = None
     if values.dtype.kind in "OUST":
         names = names or range(values.shape[1])
         return np.column_stack(list(map(_column_of_numbers, values.T, names)))
-    if values.dtype.kind not in "biuf":
-        raise TypeError(f"the {kind} must hold real numbers, not {values.dtype}")
+    check_real(f"the {kind}", values)
     return values
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle._eigen import top_eigenpair
+from pmle._eigen import top_eigenpairs
 from pmle._progress import Progress
 from pmle.estimation.objective import Terms
 from pmle.spaces import Finite, Space
@@ -58,7 +58,7 @@ def dominating_diagonal(matrix: FloatArray, shape: FloatArray) -> FloatArray:
     def times(x: FloatArray) -> FloatArray:
         return weights * (matrix @ (weights * x))
 
-    top, vector = top_eigenpair(times, np.random.default_rng(0).standard_normal(n), 5e-4)
+    (top,), (vector,) = top_eigenpairs(times, np.random.default_rng(0).standard_normal(n), 5e-4, 1)
     top = max(top, 1e-30)  # the floor lets a zero matrix pass
     margin = np.clip(np.linalg.norm(times(vector) / top - vector), 1e-9, 1e-3)
     while not _is_definite(top * (1 + margin) * shape, matrix):

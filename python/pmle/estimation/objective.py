@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, finite_number, finite_vector, floats
+from pmle._arguments import FloatArray, check_real, finite_number, finite_vector, floats
 from pmle.data.convert import as_matrix, in_row_order, is_labelled
 from pmle.data.matrix import MAX_NODES, Labels
 from pmle.data.storage import Couplings, LowRank, Storage, canonical_rows, is_sparse, store
@@ -105,8 +105,7 @@ def _square_matrix(name: str, matrix: Any) -> tuple[Any, Storage, Labels | None]
         raise ValueError(f"{name} has masked entries; pmle.fit takes missing data")
     sparse = is_sparse(matrix)
     array: Any = matrix if sparse else np.asarray(matrix)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    check_real(name, array)
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         raise ValueError(f"{name} must be square, not of shape {array.shape}")
     if array.shape[0] == 0:

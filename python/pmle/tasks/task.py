@@ -7,7 +7,15 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from pmle._arguments import FloatArray, Seed, check_fields, checked_seed, set_fields, whole_number
+from pmle._arguments import (
+    FloatArray,
+    Seed,
+    check_fields,
+    checked_seed,
+    one_of,
+    set_fields,
+    whole_number,
+)
 from pmle.beta import Alpha, Beta, as_alpha
 from pmle.constraints import bounded, checked_share
 from pmle.data import as_matrix
@@ -69,7 +77,7 @@ class Task:
     order: int = 2
 
     def __post_init__(self) -> None:
-        space, norm = bounded(self.space, self.signal, self.norm)
+        space, norm = bounded(self.space, self.signal, self.norm, self.size)
         rows, site = as_rows(self.rows), as_site(space, self.penalty)
         if isinstance(rows, tuple):
             rows = tuple(_tabulated(each, space, self.penalty) for each in rows)
@@ -85,12 +93,7 @@ class Task:
             rows=rows,
             order=whole_number("order", self.order, 2),
         )
-        if self.size is not None and norm is not None:
-            raise ValueError("give a size or a norm, but not both")
-        if self.null not in (None, "degree"):
-            raise ValueError(
-                f'null must be "degree", or None for a null that is known, not {self.null!r}'
-            )
+        one_of("null", self.null, (None, "degree"))
         if self.null and self.rows is None:
             set_fields(self, rows=uneven_degrees(Signal([1])))
         if self.null and (getattr(self.rows, "kind", None) != "degrees" or self.alpha is not None):

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pmle._arguments import FloatArray, Seed, checked_seed, thread_count, whole_number
+from pmle._arguments import FloatArray, Seed, check_real, checked_seed, thread_count, whole_number
 from pmle._progress import Progress
 from pmle.tensor.limits import MAX_SECONDS, duration_text
 from pmle.tensor.losses import LOSSES, Curves, average, checked_relative_powers, to_curves
@@ -33,8 +33,7 @@ class FinitePrior:
         if np.ma.is_masked(rows):
             raise ValueError("rows has masked entries: fill them in")
         array = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)
-        if array.dtype.kind not in "biuf":
-            raise TypeError(f"rows must hold real numbers, not {array.dtype}")
+        check_real("rows", array)
         if array.ndim != 2 or len(array) < 2:
             raise ValueError(f"rows must have the shape (M, n) with M >= 2, not {array.shape}")
         array = np.ascontiguousarray(array, dtype=np.float64)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pmle._arguments import FloatArray
+from pmle._arguments import FloatArray, check_real
 from pmle.tensor.limits import check_entries
 
 _SAFE_EXPONENT = 800  # leaves room for sums, and for a unit 2^-62 of the largest entry
@@ -25,8 +25,7 @@ def checked_tensor(tensor: Any) -> tuple[FloatArray, float]:
         tensor = _data_array_entries(tensor)
     is_sparse = hasattr(tensor, "toarray")
     array = tensor if is_sparse else np.asarray(tensor)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"Y must hold real numbers, not {array.dtype}")
+    check_real("Y", array)
     if array.ndim < 2 or len(set(array.shape)) > 1 or array.shape[0] == 0:
         raise ValueError(
             f"Y must have two or more axes of one positive length, not the shape {array.shape}"

@@ -30,6 +30,7 @@ from pmle.beta import as_beta
 from pmle.rows import Family, Row, Rows, as_rows, families
 from pmle.signals import Signal, as_signal
 from pmle.spaces import PLUS_MINUS_ONE
+from pmle.theory.problem import MAX_ORDER
 from pmle.theory.scalar_channel import Posterior, posterior
 
 # Q turns over a factor of about 1.5 in r at the least (at sparsity 1e-12), or, near r = 0, over
@@ -39,7 +40,6 @@ _SMALLEST_R = 1e-7  # in units of 1 / max x^2
 _RESOLUTION = 1e-13
 _NEWTON_STEPS = 60
 _RULE_SIZE = 24  # of the Gauss rule for rows of many scales
-_MAX_ORDER = 20
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,7 @@ def bayes_and_state_evolution(
     information = float(fisher_information)
     if not information >= 0:
         raise ValueError(f"fisher_information must be at least 0, not {information}")
-    order = whole_number("order", order, 2, _MAX_ORDER)
+    order = whole_number("order", order, 2, MAX_ORDER)
     if table := _table(signal, aspect, column_signal, rows, order):
         return _table_fixed_points(information, *table)
     kinds = _families(signal, rows)

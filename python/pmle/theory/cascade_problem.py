@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pmle._arguments import FloatArray, positive_number
+from pmle._arguments import FloatArray
 from pmle._native import cascade as engine
 from pmle.beta import Alpha, as_alpha, as_beta
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, SpaceLike, as_space
+from pmle.spaces import Interval, SpaceLike, as_space, corners
 from pmle.theory.functional import parisi_functional
+from pmle.theory.problem import checked_inverse_temperature
 from pmle.theory.results import OrderParameter
 
 
@@ -38,9 +39,7 @@ def shape_of(gamma: OrderParameter, inverse_temperature: float | None) -> Shape:
     if not gamma.monotone:
         raise ValueError(f"a cascade needs a non-decreasing m, not {gamma.heights.tolist()}")
     breaks, heights, widths = gamma.breaks, gamma.heights, np.diff(gamma.breaks)
-    cold = math.inf
-    if inverse_temperature is not None and inverse_temperature != math.inf:
-        cold = positive_number("inverse_temperature", inverse_temperature)
+    cold = checked_inverse_temperature(inverse_temperature)
     if heights[-1] > cold * (1 + 1e-12):
         raise ValueError(f"m cannot exceed the inverse temperature {cold}, but is {heights[-1]}")
     annealed = heights >= cold * (1 - 1e-12)
@@ -83,9 +82,8 @@ def functional_of(
 
     variances = b1 * np.diff(shape.breaks)
     levels = list(itertools.compress(shape.levels(variances), variances > 0))
-    finite = isinstance(space, Finite)
-    values = space.values if isinstance(space, Finite) else (space.low, space.high)
-    terminal = engine.Terminal(values, not finite, mu + b1 * shape.atom / 2, shape.cold)
+    interval = isinstance(space, Interval)
+    terminal = engine.Terminal(corners(space), interval, mu + b1 * shape.atom / 2, shape.cold)
     fields, index = np.unique(lam * signal.atoms + rho, return_inverse=True)
     weights = np.bincount(index, signal.weights).astype(np.float64)
     problem = engine.Problem(levels, terminal, fields, weights)

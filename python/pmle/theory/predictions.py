@@ -271,7 +271,7 @@ class Prediction(Displayed):
             "mean v": f"{self.mean:.7g}",
             "replica symmetry": "broken" if self.symmetry_broken else "unbroken",
         }
-        if not self._problem.average(lambda row: row.signal.second_moment):
+        if not self._problem.power:
             del rows["cosine"], rows["overlap M"]
         if self.leading:
             rows["leading term"] = f"{self.leading:.7g} sqrt(N)"

@@ -7,19 +7,19 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, Self, TypeAlias
 
-from pmle._arguments import finite_number, positive_number, whole_number
+from pmle._arguments import finite_number, one_of, positive_number, whole_number
 from pmle.beta import Alpha, Beta, as_alpha, as_beta
 from pmle.constraints import bounded, mean_square_of
 from pmle.penalties import Penalty, Site
 from pmle.rows import Family, Row, Rows, families
 from pmle.signals import Signal, as_signal
-from pmle.spaces import Finite, Interval, Space, SpaceLike, Sphere
+from pmle.spaces import Finite, Interval, Space, SpaceLike, Sphere, corners
 
 MAX_VALUES = 1024
 _MAX_RADIUS = 1e75
 _LEAST_GAP = 1e-6
 _MAX_POWER = 100
-_MAX_ORDER = 20
+MAX_ORDER = 20
 _MAX_CLASSES = 5000
 _NO_DATA = 1e-20  # times another row's factors: the limit, to rounding, of a row that has none
 MATRIX_COVARIANCE = ((2, 0.5),)
@@ -70,19 +70,17 @@ class Problem:
         size: float | None = None,
         mean_square: float | None = None,
     ) -> Self:
-        space, mean_square = bounded(space, signal, mean_square)
+        space, mean_square = bounded(space, signal, mean_square, size)
         beta, alpha, field = as_beta(beta), as_alpha(alpha), finite_number("field", field)
         kinds = families(rows, signal, space, penalty)
         for family in kinds:
             _check_space(family.site.space)
         if size is not None:
-            if mean_square is not None:
-                raise ValueError("give a size or a norm, but not both")
             mean_square = mean_square_of(size, kinds)
         if field and (null or any((family.factors[:, 1] != 1).any() for family in kinds)):
             # v is then weighted or shifted, and the field is not.
             kinds, field = tuple(replace(each, field=each.field + field) for each in kinds), 0.0
-        order = whole_number("order", order, 2, _MAX_ORDER)
+        order = whole_number("order", order, 2, MAX_ORDER)
         _check_score(beta, alpha, order, null, kinds)
         norm, overlap, mean = (
             None if value is None else finite_number(name, value)
@@ -90,16 +88,12 @@ class Problem:
         )
         if covariance is None:
             covariance = {order: 1 / math.factorial(order)}
-        if inverse_temperature is None or inverse_temperature == math.inf:
-            inverse_temperature = math.inf
-        else:
-            inverse_temperature = positive_number("inverse_temperature", inverse_temperature)
         return cls(
             beta._replace(b4=0.0) if null else beta,
             as_signal(signal),
             space,
             alpha,
-            inverse_temperature,
+            checked_inverse_temperature(inverse_temperature),
             field,
             _checked_covariance(covariance),
             norm,
@@ -137,12 +131,15 @@ class Problem:
         return len(self.rows) == 1 and first.factors == (1, 1, 1) and not own
 
     @property
+    def power(self) -> float:
+        """E x0^2."""
+        return self.average(lambda row: row.signal.second_moment)
+
+    @property
     def blind_cosine(self) -> float:
         """What each row's class tells, without the data."""
-        power = self.average(lambda row: row.signal.second_moment)
-        return (
-            math.sqrt(self.average(lambda row: row.signal.mean**2) / power) if power else math.nan
-        )
+        known = self.average(lambda row: row.signal.mean**2)
+        return math.sqrt(known / self.power) if self.power else math.nan
 
     @property
     def strengths(self) -> tuple[float, float]:
@@ -185,9 +182,13 @@ class Problem:
 
     def cosine(self, norm: float, overlap: float) -> float:
         """From the means of x^2 and of x0 x."""
-        power = self.average(lambda row: row.signal.second_moment)
-        size = math.sqrt(max(norm, 0.0)) * math.sqrt(power)
+        size = math.sqrt(max(norm, 0.0)) * math.sqrt(self.power)
         return min(abs(overlap) / size, 1.0) if size > 0 else math.nan
+
+
+def checked_inverse_temperature(given: float | None) -> float:
+    """None stands for zero temperature."""
+    return math.inf if given in (None, math.inf) else positive_number("inverse_temperature", given)
 
 
 def _shifted(row: Row, shift: float) -> Row:
@@ -208,8 +209,7 @@ def _check_space(space: Space) -> None:
     radius = max(-space.low, space.high)
     if radius and not 1 / _MAX_RADIUS < radius < _MAX_RADIUS:
         raise ValueError(f"the fourth powers of the space {space} are out of float64's range")
-    points = space.values if isinstance(space, Finite) else (space.low, space.high)
-    if any(high - low < 0.99 * _LEAST_GAP * radius for low, high in pairwise(points)):
+    if any(high - low < 0.99 * _LEAST_GAP * radius for low, high in pairwise(corners(space))):
         raise ValueError(
             f"the solver cannot tell apart points of the space that differ by less than "
             f"{_LEAST_GAP:g} of its largest modulus; merge them"
@@ -220,8 +220,7 @@ def _check_score(
     beta: Beta, alpha: Alpha, order: int, null: object, kinds: tuple[Family, ...]
 ) -> None:
     """Refuse the ways of handling b4 that the formula does not cover."""
-    if null not in (None, "degree"):
-        raise ValueError(f'null must be "degree", or None for a null that is known, not {null!r}')
+    one_of("null", null, (None, "degree"))
     if order > 2 and (beta.b4 or alpha is not None or null):
         raise ValueError("a tensor's loss must be well scored: b4 = 0, with no alpha and no null")
     if null and alpha is not None:
