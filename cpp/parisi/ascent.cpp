@@ -50,7 +50,7 @@ Saddle ascend(Functional& functional, Saddle here, Accuracy accuracy) {
   for (int iteration = 0; !here.at.outer.empty() && std::isfinite(here.value); ++iteration) {
     const Expansion& at = here.at;
     if (at.point.norm < functional.problem().least_norm / 10 ||
-        at.point.norm > 10 * functional.problem().greatest_norm)
+        at.point.norm > std::min(10 * functional.problem().greatest_norm, kFarNorm))
       return {at, here.step, -kInfinity};
     const Matrix coupling = at.hessian(here.free, at.outer);
     const Matrix following =

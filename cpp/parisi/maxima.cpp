@@ -77,7 +77,10 @@ class Candidates {
 
   void climb_from(const Saddle& peak) {
     const Saddle saddle = ascend(roaming_, peak, kAscent);
-    if (!std::isfinite(saddle.value) || saddle.value + 2e-3 * saddle.at.scale < rival()) return;
+    const bool lost =
+        !std::isfinite(saddle.value) || saddle.value + 2e-3 * saddle.at.scale < rival();
+    if (lost && saddle.at.point.norm <= kFarNorm)
+      return;  // one that left C starts again at its end
     if (known(saddle.quantities(), step_count(saddle.at), sequences_.size())) return;
     sequences_.emplace_back(functional_, saddle, options_.tolerance, options_.steps);
     sequences_.back().refine(std::max(kRoughTolerance, 2 * options_.tolerance), rival());

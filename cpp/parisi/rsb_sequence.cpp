@@ -79,7 +79,9 @@ const Optimality& RsbSequence::tested() {
     // The gap is of second order just past a transition, but moving all of m is of the first.
     const double rounding = 10 * (top_.error() + accuracy_.tolerance * top_.at.scale);
     const double heat = top_.at.warm ? functional_->problem().inverse_temperature : 0;
-    unstable_ = optimality_->replicon < -1e-9 || heat * optimality_->fit.violation > rounding;
+    // In heat the replicon can be of second order in the distance from a transition.
+    const double marginal = top_.at.warm ? -1e-9 : -1e-7;
+    unstable_ = optimality_->replicon < marginal || heat * optimality_->fit.violation > rounding;
     survey_.reset();  // the next one knows where to look
   }
   return *optimality_;

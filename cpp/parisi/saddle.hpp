@@ -17,6 +17,9 @@ struct Accuracy {
 /// Enough to tell one local maximum from another.
 inline constexpr Accuracy kAscent{18, 1e-7};
 
+/// C ends at S = 1. A steep xi makes the functional rise again beyond it, so an ascent stops here.
+inline constexpr double kFarNorm = 3;
+
 /// A solved point. `step` is the last Newton step, which the value includes but `at` does not.
 struct Saddle {
   Expansion at;

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 from numpy.polynomial import Polynomial
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(6)
 PANELS = 1 - np.linspace(1, 0, 161) ** 2
@@ -52,7 +52,7 @@ def spherical_value(covariance, field=0.0, inverse_temperature=math.inf):
             if warm:  # a heavy row holds the sum
                 root = np.vstack([root, np.full(knots.size, 1e6)])
                 target = np.r_[target, 1e6 * inverse_temperature]
-            goal = nnls(root, target, maxiter=10_000)[0]
+            goal = lsq_linear(root, target, (0, np.inf), "bvls", tol=1e-15).x.clip(0)
             step = goal * (inverse_temperature / goal.sum() if warm else 1) - rises
             trials = (rises + step / 2**halvings for halvings in range(12))
             better = next((each for each in trials if value(each) < value(rises) - 1e-15), None)

@@ -182,7 +182,7 @@ def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
         pytest.param(201683, id="tied constants"),
         pytest.param(203591, id="narrow violation"),
         pytest.param(203798, id="losers on a ridge"),
-        pytest.param(204266, id="descents that stall"),
+        pytest.param(1001624, id="a steep covariance outside C"),
         pytest.param(204384, id="saturated in heat"),
         pytest.param(204698, id="start outside C"),
         pytest.param(701983, id="a multiplier far from its start"),
@@ -200,6 +200,7 @@ def test_hard_settings_converge(seed):
 @pytest.mark.parametrize(
     "seed",
     [
+        pytest.param(204266, id="descents that stall"),
         pytest.param(700227, id="error in the norm"),
         pytest.param(800636, id="error on a mesh"),
         pytest.param(901347, id="frozen at the end"),
@@ -223,6 +224,11 @@ def test_the_transition_in_zero_field(distance):
 def test_one_step_is_unstable_in_the_ground_state_of_spins_but_not_of_the_sphere():
     assert pmle.spin_glass({3: 0.5}, steps=1).replicon < 0
     assert 0 < pmle.spin_glass({3: 0.5}, WIDE, norm=1, steps=1).replicon < 1
+
+
+def test_the_spherical_sk_model_is_marginal_but_symmetric():
+    found = pmle.spin_glass(space=pmle.Sphere(1))
+    assert not found.symmetry_broken and abs(found.replicon) < 1e-7
 
 
 @pytest.mark.parametrize("depth", [50, 54, 56, 90, 300, 2000])
