@@ -8,10 +8,7 @@
 #include <vector>
 
 #include "bindings/levels.hpp"
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include "common/parallel.hpp"
 
 namespace {
 
@@ -23,6 +20,7 @@ PyObject* levels(PyObject* /*module*/, PyObject* /*arguments*/) {
 
 PyObject* thread_limit(PyObject* /*module*/, PyObject* /*arguments*/) {
 #ifdef _OPENMP
+  [[maybe_unused]] const pmle::AffinityGuard affinity;
   return PyLong_FromLong(std::min(omp_get_max_threads(), omp_get_thread_limit()));
 #else
   return PyLong_FromLong(std::numeric_limits<int>::max());

@@ -35,8 +35,9 @@ inline void make_fork_safe() {
 class AffinityGuard {
 #if defined(_OPENMP) && defined(__linux__)
  public:
+  // LLVM's runtime binds a thread at its first call, so the cores are read before that.
   AffinityGuard()
-      : saved_(omp_get_num_places() > 0 && sched_getaffinity(0, sizeof cores_, &cores_) == 0) {}
+      : saved_(sched_getaffinity(0, sizeof cores_, &cores_) == 0 && omp_get_num_places() > 0) {}
   AffinityGuard(const AffinityGuard&) = delete;
   AffinityGuard& operator=(const AffinityGuard&) = delete;
   ~AffinityGuard() {

@@ -53,7 +53,9 @@ def test_one_seed_gives_one_answer_for_any_number_of_threads():
 
 def test_a_sparse_table_stays_sparse():
     random = np.random.default_rng(0)
-    table = sparse.random_array((20_000, 5000), density=0.002, rng=random, format="csr")
+    table = sparse.csr_array(
+        (random.random(200_000), random.integers((20_000, 5000), size=(200_000, 2)).T)
+    )
     tracemalloc.start()
     found = pmle.factorize(table, 1)
     peak = tracemalloc.get_traced_memory()[1]

@@ -13,15 +13,13 @@ _SETTING = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
 REQUESTED_THREADS = int(_SETTING) if _SETTING.isdecimal() else 0
 
 # The runtime reads the environment once, as it starts, so these changes last only until then.
-_SAVED = {name: os.getenv(name) for name in ("GOMP_SPINCOUNT", "OMP_NUM_THREADS", "KMP_AFFINITY")}
+_SAVED = {name: os.getenv(name) for name in ("GOMP_SPINCOUNT", "OMP_NUM_THREADS")}
 if not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys():
     # An idle thread spins for milliseconds by default, which on a busy machine can make two threads
     # many times slower than one.
     os.environ["GOMP_SPINCOUNT"] = "1000"
 if not REQUESTED_THREADS:
     os.environ.pop("OMP_NUM_THREADS", None)  # LLVM's runtime aborts on a bad one
-if {"OMP_PROC_BIND", "OMP_PLACES"} & os.environ.keys():
-    os.environ.setdefault("KMP_AFFINITY", "reset")  # or LLVM's would bind every calling thread
 _CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 try:
     from pmle._native import cpu
