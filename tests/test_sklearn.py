@@ -21,7 +21,7 @@ def table(columns, size):
     return np.where(random.random(X.shape) < 0.05, np.nan, X)
 
 
-@parametrize_with_checks([BlockClustering(), EmpiricalBayesPCA()])
+@parametrize_with_checks([BlockClustering(), EmpiricalBayesPCA(), EmpiricalBayesPCA(2)])
 def test_the_conventions_hold(estimator, check):
     check(estimator)
 

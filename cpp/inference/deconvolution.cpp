@@ -80,6 +80,15 @@ MatrixXd deconvolved(const Scatter& sums, double& parameters) {
   return spectrum.vectors.rightCols(kept) * lengths.asDiagonal();
 }
 
+/// The mean square of x, which bounds a component's variance until that has been fitted.
+double first_spread(const Sample& sample) {
+  const VectorXd& factors = sample.evidence.factors;
+  if (factors.size() == 0) return 1;  // it then has no effect
+  const VectorXd weights = factors.cwiseProduct(sample.counts);
+  const double squares = weights.dot(sample.points.rowwise().squaredNorm());
+  return std::max(squares / weights.sum() / static_cast<double>(sample.points.cols()), 1.0);
+}
+
 void update_prior(const Sample& sample, Covariances covariances, MixtureFit& fit) {
   const Index r = sample.points.cols();
   const VectorXd masses = fit.responsibilities.transpose() * sample.counts;
@@ -91,7 +100,8 @@ void update_prior(const Sample& sample, Covariances covariances, MixtureFit& fit
   VectorXd mean;
   for (Index k = 0, next = 0; k < masses.size(); ++k) {
     if (masses[k] < least) continue;
-    const double spread = fit.prior.roots.empty() ? 1 : fit.prior.roots[k].squaredNorm() / r;
+    const double spread =
+        fit.prior.roots.empty() ? first_spread(sample) : fit.prior.roots[k].squaredNorm() / r;
     const Scatter sums =
         scatter(sample, fit.responsibilities.col(k).cwiseProduct(sample.counts), spread, mean);
     prior.weights[next] = masses[k];

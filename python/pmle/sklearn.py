@@ -145,7 +145,8 @@ class EmpiricalBayesPCA(_Estimator):
 
     Args:
         n_components: The number of factors. None takes as many as stand out from the noise, and at
-            least one, so that the next step of a pipeline has a column.
+            least one, so that the next step of a pipeline has a column. One dimension is always
+            left for the noise.
         loss: "squares", "huber", or "poisson" for counts. With "auto" the entries decide.
         level: The chance that the choice of their number takes noise for one more factor.
         random_state: An integer, a NumPy generator, or None for NumPy's global one.
@@ -177,6 +178,8 @@ class EmpiricalBayesPCA(_Estimator):
         rank = self.n_components
         rank = None if rank is None else whole_number("n_components", rank, 1)
         X = as_table(self._checked(X, ensure_min_samples=2, ensure_min_features=2))
+        if rank and rank <= min(X.shape):  # PCA allows these, but they leave no room for noise
+            rank = max(min(rank, X.shape[0] - 2, X.shape[1] - 1), 1)
         how = self._seed_and_threads()
         found = factorize(X, rank, *how, loss=self.loss, level=self.level)
         self.result_ = found = found if found.rank else factorize(X, 1, *how, loss=self.loss)

@@ -24,6 +24,7 @@ Labels: TypeAlias = Sequence[Hashable]
 Absent: TypeAlias = Literal["zero", "missing"]
 
 _BLOCK_ENTRIES = 1 << 16
+_EDGE_ADVICE = ". If the rows are edges, pass a networkx graph or a sparse matrix made from them"
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,7 @@ def check_shape(shape: Sequence[int], sparse: bool = False) -> None:
         raise ValueError(
             f"the table is not square: it has {shape[0]} rows and {shape[1]} columns. Give one "
             "row and one column for each item; for items by features, use pmle's factorize or "
-            "cluster"
+            "cluster" + _EDGE_ADVICE * (shape[1] in (2, 3))
         )
     if shape[0] == 1:
         raise ValueError("the matrix has one row, so it holds no pair; it needs at least two")
@@ -173,7 +174,7 @@ def positions(wanted: Labels, labels: Iterable[Hashable], owner: str) -> NDArray
     absent = [name for name in wanted if name not in place]
     if absent:
         raise ValueError(
-            f"the labels do not match: {len(absent)} of the matrix's rows, such as "
+            f"the labels do not match: {len(absent)} of the data's own, such as "
             f"{absent[0]!r}, are not among those of {owner}. Use the same names in both"
         )
     return np.array([place[name] for name in wanted], dtype=np.intp)

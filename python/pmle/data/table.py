@@ -47,7 +47,7 @@ class DataTable(Displayed):
         """Of the rows (side 0) or the columns (side 1): their names, or their numbers from 0."""
         return (self.row_labels, self.column_labels)[side] or range(self.shape[side])
 
-    def dense(self, rows: slice = slice(None)) -> FloatArray:
+    def dense(self, rows: slice | NDArray[np.intp] = slice(None)) -> FloatArray:
         """Some rows as an array, with NaN for the missing entries."""
         values = self.values[rows]
         if is_sparse(values):

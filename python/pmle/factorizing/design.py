@@ -15,6 +15,7 @@ from pmle._arguments import (
     Seed,
     checked_seed,
     finite_number,
+    one_of,
     positive_number,
     whole_number,
 )
@@ -68,8 +69,7 @@ class TableDesign:
 
     def predict(self, rows: int, columns: int, method: Method = "message_passing") -> TableAccuracy:
         """The accuracy for a large table: of `factorize`, of the best estimator, or of PCA."""
-        if method not in get_args(Method):
-            raise ValueError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}")
+        one_of("method", method, get_args(Method))
         information = self.effect**2 * whole_number("rows", rows, 1)
         table = self.row_signal, whole_number("columns", columns, 1) / rows, self.column_signal
         if method == "pca":
@@ -137,8 +137,7 @@ def _fewest(name: str, target: float, of: Side, predict: Callable[[int], TableAc
     """By bisection, since neither cosine falls as a side grows."""
     if not 0 < finite_number("cosine", target) < 1:
         raise ValueError(f"cosine must be between 0 and 1, not {target}")
-    if of not in get_args(Side):
-        raise ValueError(f'of must be "rows" or "columns", not {of!r}')
+    one_of("of", of, get_args(Side))
 
     def cosine(size: int) -> float:
         accuracy = predict(size)

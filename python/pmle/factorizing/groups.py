@@ -24,11 +24,12 @@ MOST_GROUPS = 200
 
 _LEVEL = 0.05  # a factor too many costs little here, and fewer copies of the noise save time
 _CLEAR_COSINE = 0.5  # of a factor beyond the k - 1, without which it would only add noise
-_RANK_FOR_ANY_K = 15
 _MOST_CHOSEN_GROUPS = 30
 _PATIENCE = 2
 #: With no more columns than this, factors cannot part signal from noise, and all columns are used.
 _FEW_COLUMNS = 12
+_SPARSE = 0.8  # the share of zeros from which a row of zeros says nothing
+_NO_ROWS: Places = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +43,9 @@ class Classifier:
 
     def __call__(self, rows: Any) -> FloatArray:
         blocks = matched_blocks(rows, self.column_labels, self.view.places)
-        return np.vstack(list(map(self._probabilities, blocks)))
+        return np.vstack(list(map(self.probabilities, blocks)))
 
-    def _probabilities(self, block: FloatArray) -> FloatArray:
+    def probabilities(self, block: FloatArray) -> FloatArray:
         found = self.components.shares(self.view.points(block)).T @ self.groups
         return np.where(np.isnan(block).all(axis=1, keepdims=True), np.nan, found)
 
@@ -58,6 +59,7 @@ class _Rows(NamedTuple):
     structure: bool = True  #: False if the table passes for noise
     known_noise: bool = False  #: whether the noise in the points is what the model says
     converged: bool = True
+    unanimous: Places = _NO_ROWS  #: constant rows, which are not fitted but can be placed
 
 
 class _Mixture(NamedTuple):
@@ -84,6 +86,9 @@ def group_rows(table: DataTable, request: Request) -> Groups:
     probabilities = np.full((table.shape[0], found.groups.shape[1]), np.nan)
     probabilities[rows.kept] = found.shares.T @ found.groups
     classifier = Classifier(table.labels(1), rows.view, found.components, found.groups)
+    if rows.unanimous.size:
+        values = table.dense(rows.unanimous)[:, rows.view.places]
+        probabilities[rows.unanimous] = classifier.probabilities(values)
     converged = found.converged and rows.converged
     return Groups(probabilities, None, found.evidence, 0, converged, classifier)
 
@@ -96,16 +101,34 @@ def _mixture(rows: _Rows, request: Request, progress: Progress) -> _Mixture:
         progress(0.9)
         return search.find_groups(*rows.points.for_engine(), count, request.seed, request.threads)
 
+    def parts(count: int) -> tuple[FloatArray, Components]:
+        shares = fitted(count)[0]
+        shares = shares[shares.sum(axis=1) > 0]
+        return shares, Components.of(shares, rows.points)
+
+    @functools.cache
+    def modes(count: int) -> FloatArray:
+        return merge_modes(parts(count)[1], rows.known_noise)
+
     k = request.k
     most = min(_MOST_CHOSEN_GROUPS, len(rows.kept)) if rows.structure else 1
-    count, tried = k or 1, 1
-    while k is None and tried < min(count + _PATIENCE, most):
+    count = tried = k or 1
+    # The criterion dips where components of separate covariances give way to a shared one.
+    while k is None and tried < min(count + max(_PATIENCE, count // 2), most):
         tried += 1
         count = max(count, tried, key=lambda number: fitted(number)[1])
-    shares, score, converged = fitted(count)
-    shares = shares[shares.sum(axis=1) > 0]
-    components = Components.of(shares, rows.points)
-    groups = np.eye(len(shares), k) if k else merge_modes(components, rows.known_noise)
+    # A component that is no group of its own may have gone to another's outliers.
+    while k and modes(tried).shape[1] < k and tried < min(2 * k, most):
+        if fitted(tried + 1)[1] <= fitted(tried)[1]:
+            break
+        tried += 1
+        count = tried if modes(tried).shape[1] == k else k
+    shares, components = parts(count)
+    _, score, converged = fitted(count)
+    groups = np.eye(len(shares), k) if count == k else modes(count)
+    if not (used := groups.any(axis=1)).all():
+        components, groups = Components.of(shares[used], rows.points), groups[used]
+        shares = components.shares(rows.points)
     evidence = score - fitted(1)[1] if rows.structure and groups.shape[1] > 1 else 0.0
     return _Mixture(shares, components, groups, evidence, converged)
 
@@ -114,7 +137,7 @@ def _factors(table: DataTable, request: Request, progress: Progress) -> _Rows:
     k = request.k
     fit = LinearFit(table, request.seed, request.threads, "auto", True, progress)
     # The means of k groups span k - 1 dimensions, but other factors may be stronger.
-    choose_rank(fit, _LEVEL, min(_RANK_FOR_ANY_K if k is None else k + 1, MOST_CHOSEN_RANK))
+    choose_rank(fit, _LEVEL, min(_MOST_CHOSEN_GROUPS if k is None else k + 1, MOST_CHOSEN_RANK))
     structure = fit.rank > 0
     if k and fit.rank >= fit.freedom[1] // 2:  # the test for factors has run out of columns
         return _columns(table)
@@ -127,12 +150,16 @@ def _factors(table: DataTable, request: Request, progress: Progress) -> _Rows:
     points = Points.whitened(posterior.observations, precisions)
     view = FactorView(Projection.of(fit, posterior), len(posterior.observations))
     converged = fit.settled and posterior.converged
-    rows = _Rows(view, points, fit.entries.kept[0], structure, known_noise, converged)
+    # Among votes or scores a constant row is an ordinary one. Elsewhere it is a filler, or empty.
+    entries = fit.entries
+    scores = entries.whole and fit.loss == "squares" and entries.zeros < _SPARSE * entries.observed
+    unanimous = np.flatnonzero(scores & ~np.isnan(entries.constants[0]))
+    rows = _Rows(view, points, entries.kept[0], structure, known_noise, converged, unanimous)
 
     places, noise = wide_columns(fit, posterior)
     if not places.size or fit.loss == "poisson":  # the noise of counts follows their means
         return rows
-    values = fit.entries.columns(places)
+    values = entries.columns(places)
     columns = ColumnView.of(values, places, noise)
     wide = columns.points(values)
     joint = JointView.of(view if structure else replace(view, count=0), points, columns, wide)

@@ -31,6 +31,7 @@ _SETTLED_SIGNAL = 0.02  # the squared change of L, as a share of the noise in it
 #: Of a singular vector, as a share of its statistical error.
 _TOLERANCE, _ROUGH_TOLERANCE = 3e-3, 5e-2
 _FARTHEST_SHRUNK = 3.0  # deviations of the noise in a singular vector's entry
+_SIZE_RANGE = 2.0  # the most by which a row's size may differ from what its total gives
 _CLEAR = 5.0  # Tracy-Widom units
 _LEAST_NOISE = 1e-5  # as a share of a column's signal; single precision shows no less
 
@@ -95,6 +96,7 @@ class LinearFit:
         (n, p), (rows, columns) = entries.shape, entries.margins
         self.shares = rows.counts / p, columns.counts / columns.counts.mean()
         self.sizes = self._sizes() if self.loss == "poisson" else (np.ones(n), np.ones(p))
+        self._totals = self.sizes[0]
         self.means = columns.sums / columns.counts / self.sizes[1] * centre
         ranges = columns.most - columns.least
         self.scales = np.sqrt(self.sizes[0]), self.sizes[1] / ranges
@@ -241,13 +243,14 @@ class LinearFit:
         null = self.nulls()[0]
         totals = self.table.times(1, null)
         self.table = self.table.plus(-null, totals)
-        if self.clip.skew:
+        if self.clip.skew or self.offset:
             rows, columns = self.gains[0] / a, self.gains[1] / b
             along = float(null[0] @ rows)
             rows = rows - along * null[0]
             precision, most = (rows @ rows) * (columns @ columns), -2 * self.clip.skew
             pull = self.table.times(1, rows)[0] @ columns + precision * self.offset
-            step = np.clip(pull / (precision + most**-2), min(most, 0), max(most, 0)) - self.offset
+            best = pull * most**2 / (precision * most**2 + 1)
+            step = np.clip(best, min(most, 0), max(most, 0)) - self.offset
             self.table, self.offset = self.table.plus(-step * rows, columns), self.offset + step
             totals -= step * along * columns
         shifts: FloatArray = totals[0] / self.gains[1] / np.linalg.norm(self.gains[0])
@@ -257,13 +260,18 @@ class LinearFit:
         """Take the errors of the rows' sizes out of W, where they would pass for a factor.
 
         Totals are the best sizes for Poisson noise. With more noise than that, they give the
-        largest columns too much weight.
+        largest columns too much weight. The sizes stay near them, since a strong factor in the
+        quietest columns would otherwise be taken for a size.
         """
         null = self.nulls()[1]
         totals = self.table.times(0, null)
         self.table = self.table.plus(totals, -null)
         excess = totals[0] / self.gains[0] / np.linalg.norm(self.gains[1])
-        self.sizes = self.sizes[0] * np.clip(1 + self._step * excess, 0.5, 2), self.sizes[1]
+        sizes = self.sizes[0] * (1 + self._step * excess)
+        self.sizes = (
+            np.clip(sizes, self._totals / _SIZE_RANGE, self._totals * _SIZE_RANGE),
+            self.sizes[1],
+        )
 
     def _evened_noise(self) -> Operator:
         """The scores, scaled to variance 1 in every row and column. Updates the model's scales."""

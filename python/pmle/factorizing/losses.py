@@ -4,13 +4,14 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from pmle._arguments import FloatArray
+from pmle._arguments import FloatArray, one_of
 from pmle.data.storage import is_sparse
 from pmle.factorizing.entries import Entries, Places
 
 Loss: TypeAlias = Literal["auto", "squares", "huber", "poisson"]
 
 _SAMPLE = 1 << 14
+_FEW_VALUES, _COLUMNS_LOOKED_AT = 11, 16  # as on a scale from 0 to 10
 _SHARES_INSIDE = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
 _CHANCE_GAIN = 3.84  # in efficacy over least squares, times the root of the number of entries
 _FAR = 30.0  # times the bound; a mean clipped there exists whatever the tails
@@ -49,8 +50,7 @@ def draw_sample(entries: Entries, random: np.random.Generator) -> Sample:
 
 def checked_loss(loss: Loss, centre: bool, entries: Entries, sample: Sample) -> Loss:
     """The caller's loss, or for "auto" the one that suits the entries."""
-    if not isinstance(loss, str) or loss not in get_args(Loss):
-        raise ValueError(f"loss must be one of {', '.join(get_args(Loss))}, not {loss!r}")
+    one_of("loss", loss, get_args(Loss))
     least = entries.margins[1].least.min()
     sparse = is_sparse(entries.table.values)
     if loss == "poisson" and least < 0:
@@ -63,10 +63,16 @@ def checked_loss(loss: Loss, centre: bool, entries: Entries, sample: Sample) -> 
         return loss
     if centre and _are_counts(entries, sample):
         return "poisson"
-    first, second = sample.values[sample.pairs]
-    # Where entries take few values, a rare one is no outlier, and its linear score is the best.
-    discrete = np.count_nonzero(first == second) > 0.05 * len(first)
-    return "squares" if sparse or discrete else "huber"
+    return "squares" if sparse or _take_few_values(entries) else "huber"
+
+
+def _take_few_values(entries: Entries) -> bool:
+    """Whether most columns do. A rare value is then no outlier, and a linear score is best."""
+    places = entries.kept[1][:: -(-entries.shape[1] // _COLUMNS_LOOKED_AT)]
+    steps = np.diff(np.sort(entries.columns(places), axis=0), axis=0)  # NaN sorts last
+    distinct = 1 + np.count_nonzero(steps > 0, axis=0)
+    few = (distinct <= _FEW_VALUES) & (np.count_nonzero(steps == 0, axis=0) >= distinct)
+    return bool(few.mean() >= 0.75)
 
 
 def _are_counts(entries: Entries, sample: Sample) -> bool:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.special import logsumexp
 
 from pmle._arguments import FloatArray
 from pmle.factorizing.views import Points
@@ -60,26 +58,34 @@ def merge_modes(parts: Components, deconvolve: bool) -> FloatArray:
     A skewed or heavy-tailed group takes several components. The best path between two of them is
     x(t) = ((1 - t) P + t Q)^-1 ((1 - t) P a + t Q b), for means a, b and precisions P, Q.
     With `deconvolve` the density is that of the signal, so groups that only noise blurs stay apart.
+
+    Groups are joined from the highest saddle down, unless both peaks stand clear of it. So a wide,
+    low component links no two. If it could as well have joined another group, it is left in none.
     """
     masses, means, noise = parts.masses, parts.means, parts.noise
     least = noise / np.sqrt(masses)[:, None] if deconvolve else noise
     roots = parts.axes / np.sqrt(np.maximum(parts.variances - noise * deconvolve, least))[:, None]
     heights = np.log(masses) + np.linalg.slogdet(roots)[1]
 
-    depths = np.full((len(masses), len(masses)), np.inf)
+    peaks, saddles = np.zeros(len(masses)), []
     for a, b in itertools.combinations(range(len(masses)), 2):
         P, Q = roots[a] @ roots[a].T, roots[b] @ roots[b].T
         pulls = (1 - _PATH) * (P @ means[a]) + _PATH * (Q @ means[b])
         path = np.linalg.solve(P + _PATH[..., None] * (Q - P), pulls[..., None])[..., 0]
         distances = np.sum(((path - means[:, None]) @ roots) ** 2, axis=2)
-        logs = logsumexp(heights[:, None] - distances / 2, axis=0)
-        peaks = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1])
-        depths[a, b] = depths[b, a] = np.max(peaks - logs)
+        logs = np.logaddexp.reduce(heights[:, None] - distances / 2)
+        peaks[a], peaks[b] = logs[0], logs[-1]
+        saddles.append((logs.min(), a, b))
 
-    joined = depths < -np.log(_SHALLOW)
-    stray = masses < min(_FEWEST_ROWS, masses.sum() / 10)
-    if not stray.all():  # each joins one group, and links no two
-        joined[stray] = joined[:, stray] = False
-        joined[stray, np.where(stray, np.inf, depths[stray]).argmin(axis=1)] = True
-    count, groups = connected_components(joined, directed=False)
-    return np.eye(count)[groups]
+    if not (stray := masses < min(_FEWEST_ROWS, masses.sum() / 10)).all():
+        peaks[stray] = -np.inf
+    groups = np.arange(len(masses))
+    for saddle, a, b in sorted(saddles, reverse=True):
+        if min(peaks[groups == groups[end]].max() for end in (a, b)) < saddle - np.log(_SHALLOW):
+            groups[groups == groups[b]] = groups[a]
+    members = groups[:, None] == np.unique(groups)
+    for saddle, *ends in saddles:
+        for own, other in (ends, ends[::-1]):
+            lower = peaks[own] < min(saddle - np.log(_SHALLOW), peaks[groups == groups[own]].max())
+            members[own] &= not (lower and groups[own] != groups[other])
+    return members.astype(float)

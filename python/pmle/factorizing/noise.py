@@ -1,13 +1,16 @@
 """Whether what a linear fit leaves is independent noise."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.factorizing.entries import Operator, Pair
+from pmle.factorizing.entries import SIDES, Operator, Pair
 from pmle.factorizing.linear import LinearFit
+
+#: Beyond this, a learned prior takes the noise's tail for signal.
+MOST_KURTOSIS = 1.0
 
 #: On the residual. The value's own error is about its square over the gap.
 _TOLERANCE, _ROUGH_TOLERANCE = 2e-3, 3e-2
@@ -48,6 +51,12 @@ def describe_rest(fit: LinearFit) -> Rest:
     width, error = _bulk_width(fit, rest, total, directions)
     if not fit.settled:
         return Rest(width, ("The levels of the noise did not settle, so they may hold signal.",))
+    if projected_kurtosis(fit, fit.vectors, fit.spikes.sizes > 0) > MOST_KURTOSIS:
+        rare = (
+            "The factors rest on so few entries of each row or column that their noise is far from "
+            "Gaussian."
+        )
+        return Rest(width, (rare,))
     if (sure := width - 3 * error) > _WIDEST_BULK:
         wide = (
             "What the factors leave is not independent noise: the variance of its eigenvalues is "
@@ -62,6 +71,20 @@ def describe_rest(fit: LinearFit) -> Rest:
         )
         return Rest(width, (close,))
     return Rest(width, ())
+
+
+def projected_kurtosis(fit: LinearFit, factors: Pair, chosen: Any = slice(None)) -> float:
+    """The largest excess kurtosis of the noise along one of these vectors.
+
+    For a unit vector v it is the sum of kappa_j v_j^4, where kappa_j is that of line j's noise.
+    """
+    largest = 0.0
+    for side in SIDES:
+        squares = factors[side][chosen] ** 2
+        excess = fit.noise.power_sums(side, 4) / fit.entries.shape[1 - side] - 3
+        along = squares**2 @ excess / np.maximum(squares.sum(axis=1) ** 2, 1e-300)
+        largest = along.max(initial=largest)
+    return largest
 
 
 def spectrum(fit: LinearFit, count: int) -> Spectrum:

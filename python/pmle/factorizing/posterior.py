@@ -9,6 +9,7 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.factorizing.entries import SIDES, Pair, each_side, inverse_root
 from pmle.factorizing.linear import LinearFit, Spikes, above_edge
+from pmle.factorizing.noise import MOST_KURTOSIS, projected_kurtosis
 
 _MOST_ROUNDS = 30
 _LEAST_GAIN = 0.005
@@ -90,13 +91,22 @@ def estimate(fit: LinearFit) -> Posterior:
         found = _passed(fit, outside)
         before = np.log(np.sum(best.observations[:outside] ** 2, axis=1)).sum()
         after = np.linalg.slogdet(found.observations @ found.observations.T)[1]
-        best = _ordered(found, fit, rank) if after > before - _LOST * outside else best
+        if after > before - _LOST * outside and _stays_gaussian(fit, found, outside):
+            best = _ordered(found, fit, rank)
     most = min(clear + _DOUBTFUL_VECTORS, min(fit.freedom) // 2)
     if clear < rank and most > outside:
         fit.extend(max(most, rank))
-        wider = (_ordered(_passed(fit, count), fit, rank) for count in range(outside + 1, most + 1))
-        return next((found for found in wider if found.merit > best.merit + _CLEAR_GAIN), best)
+        for count in range(outside + 1, most + 1):
+            found = _ordered(_passed(fit, count), fit, rank)
+            if found.merit > best.merit + _CLEAR_GAIN and _stays_gaussian(fit, found, count):
+                return found
     return best
+
+
+def _stays_gaussian(fit: LinearFit, found: Posterior, count: int) -> bool:
+    """Among rare entries, message passing can close in on a few lines that share some by chance."""
+    kurtosis = projected_kurtosis(fit, found.factors, slice(count))
+    return kurtosis <= MOST_KURTOSIS or kurtosis <= 2 * projected_kurtosis(fit, fit.vectors)
 
 
 def _ordered(found: Posterior, fit: LinearFit, rank: int) -> Posterior:
@@ -188,7 +198,8 @@ def _linear(fit: LinearFit) -> Posterior:
 
 def _precision(fit: LinearFit, side: int, observations: FloatArray) -> Precision:
     """A noisy row may have the same signal as the others, or one that is as much larger, as when
-    columns are in different units. The likelihood under a Gaussian prior tells which.
+    columns are in different units. The likelihood under a Gaussian prior tells which. The second
+    must win clearly, since it would blow a noisy row's noise up into signal.
     """
     gains, shares = fit.gains[side], fit.shares[side]
     powers = np.maximum(np.mean(observations**2, axis=1) - 1, 0)[:, None]
@@ -198,8 +209,8 @@ def _precision(fit: LinearFit, side: int, observations: FloatArray) -> Precision
         return float(np.sum(np.log(variances) + observations**2 / variances))
 
     typical = gains.max() * math.sqrt(np.mean((gains / gains.max()) ** 2))
-    choices = Precision(True, False, typical), Precision(False, True, math.sqrt(shares.mean()))
-    best = min(choices, key=cost)
+    same, scaled = Precision(True, False, typical), Precision(False, True, math.sqrt(shares.mean()))
+    best = scaled if cost(scaled) + 2 * math.log(len(gains)) < cost(same) else same
     return best if np.std(np.log(best.of(gains, shares))) > _EVEN else Precision()
 
 

@@ -18,7 +18,8 @@ from pmle.factorizing.scales import standing_out
 
 MOST_CHOSEN_RANK = 50
 
-_FEWEST_COPIES = 6
+#: Before their spread is trusted. The top value of a few lines is skewed, and cheap to copy.
+_FEWEST_COPIES, _FEWEST_OF_LINES = 6, 40
 _CLEAR = 8.0  # standard deviations of the copies, beyond which more of them would change nothing
 _MARGIN = 0.3  # of those deviations, since the copies are not exactly like the residuals
 _TOLERANCE = 2e-3  # on the residual; the value's own error is about its square over the gap
@@ -50,7 +51,7 @@ def fit_rank(fit: LinearFit, level: float, rank: int) -> None:
         fit.settle(rank)
 
 
-def _bar(top: float, copy: Callable[[], float], level: float) -> float:
+def _bar(top: float, copy: Callable[[], float], level: float, fewest: int) -> float:
     """What a value must exceed to be a factor's. The test stops at a copy as large as `top`."""
     copies: list[float] = []
     bar = math.inf
@@ -58,7 +59,7 @@ def _bar(top: float, copy: Callable[[], float], level: float) -> float:
         copies.append(copy())
         if (len(copies) + 1) * level >= 1:
             bar = max(copies) + _MARGIN * float(np.std(copies))
-        elif len(copies) >= _FEWEST_COPIES:
+        elif len(copies) >= fewest:
             bar = float(np.mean(copies) + _CLEAR * np.std(copies, ddof=1))
     return bar
 
@@ -74,7 +75,7 @@ def _further_factors(fit: LinearFit, level: float, most: int) -> int:
         return values / math.sqrt(max(total, 1e-300))
 
     values = top_values(fit.noise, most)
-    bar = _bar(values[0], lambda: top_values(_signed_copy(fit), 1)[0], level)
+    bar = _bar(values[0], lambda: top_values(_signed_copy(fit), 1)[0], level, _FEWEST_COPIES)
     if values[0] <= bar:
         fit.load()
     return int(np.count_nonzero(values > bar))
@@ -116,7 +117,8 @@ def _propose_narrow_factors(fit: LinearFit, level: float) -> int:
         picks = inverse_root(np.eye(len(places)) - fitted.T @ fitted, 0.1) @ picks
         lines = fit.noise.deflated(directions)[0].times(1 - side, picks)
         values, axes = np.linalg.eigh(lines @ lines.T)
-        found = values > _bar(values[-1], partial(_signed_top, lines, fit), _NOISY_LEVEL * level)
+        copy = partial(_signed_top, lines, fit)
+        found = values > _bar(values[-1], copy, _NOISY_LEVEL * level, _FEWEST_OF_LINES)
         if found.any():
             factors: Pair = axes.T[found] @ lines, axes.T[found] @ picks
             fit.propose((factors[1 - side], factors[side]))

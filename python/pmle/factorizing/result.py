@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from pmle._arguments import FloatArray, whole_number
+from pmle._arguments import FloatArray, one_of, whole_number
 from pmle._progress import Progress
 from pmle._text import listed, two_columns
 from pmle.data.matrix import Labels
@@ -42,7 +42,8 @@ class Factorization:
             theta u v' / sqrt(n) plus standard noise and u and v have a mean square of 1. It is 0
             for a factor that does not stand out from the noise.
         row_cosines, column_cosines: Each factor's expected cosine with the truth. They are NaN
-            if there are objections, and otherwise 0 where the strength is.
+            if there are objections, and otherwise 0 where the strength is. They do not count the
+            rows and columns that were left out.
         objections: Each way in which the noise does not fit the model.
         means: (p,). NaN for an empty column.
         sizes: (n,). 1 unless the loss is "poisson".
@@ -171,8 +172,7 @@ class Factorization:
         return [f"factor {k + 1}" for k in range(self.rank)]
 
     def _side(self, side: str) -> tuple[Labels, FloatArray]:
-        if side not in ("rows", "columns"):
-            raise ValueError(f'side must be "rows" or "columns", not {side!r}')
+        one_of("side", side, ("rows", "columns"))
         return (
             (self.row_labels, self.rows) if side == "rows" else (self.column_labels, self.columns)
         )

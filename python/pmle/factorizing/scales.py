@@ -11,6 +11,7 @@ from pmle.factorizing.entries import Operator, Pair, Places
 #: No row's noise counts as smaller than the typical one's over this. Otherwise a row that fits by
 #: chance would draw the fit to itself, and then fit better still.
 _QUIETEST = 5.0
+_FARTHEST_SHRUNK = 3.0  # standard errors
 _MOST_STANDING_OUT = 30
 _STRAY = 10.0  # times the median variance; a larger one is the work of an outlier
 
@@ -23,8 +24,10 @@ class Spread(NamedTuple):
     least: float = -math.inf
 
     def shrunk(self, logs: FloatArray, errors: FloatArray) -> FloatArray:
-        trust = self.variance / (self.variance + errors)
-        return np.maximum(self.mean + (logs - self.mean) * trust, self.least)
+        """The posterior means, but with limited translation, since the law may have outliers."""
+        limit = _FARTHEST_SHRUNK * np.sqrt(errors)
+        moves = (self.mean - logs) * errors / (self.variance + errors)
+        return np.maximum(logs + np.clip(moves, -limit, limit), self.least)
 
 
 class Rescaling(NamedTuple):
