@@ -51,18 +51,18 @@ def describe_rest(fit: LinearFit) -> Rest:
     width, error = _bulk_width(fit, rest, total, directions)
     if not fit.settled:
         return Rest(width, ("The levels of the noise did not settle, so they may hold signal.",))
-    if projected_kurtosis(fit, fit.vectors, fit.spikes.sizes > 0) > MOST_KURTOSIS:
-        rare = (
-            "The factors rest on so few entries of each row or column that their noise is far from "
-            "Gaussian."
-        )
-        return Rest(width, (rare,))
     if (sure := width - 3 * error) > _WIDEST_BULK:
         wide = (
             "What the factors leave is not independent noise: the variance of its eigenvalues is "
             f"{width:.3g} times that of noise. It is correlated, or holds further factors."
         )
         return Rest(width, (wide,))
+    if projected_kurtosis(fit, fit.vectors, fit.spikes.sizes > 0) > MOST_KURTOSIS:
+        rare = (
+            "The factors rest on so few entries of each row or column that their noise is far from "
+            "Gaussian."
+        )
+        return Rest(width, (rare,))
     following = rest.singular_vectors(1, _ROUGH_TOLERANCE, fit.random)[0]
     if (sure > 1 or fit.clear_among(following)) and fit.values[-1] - following[0] < _LEAST_GAP:
         close = (
