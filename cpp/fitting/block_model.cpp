@@ -26,6 +26,15 @@ Vector spectral_orderings(const PseudoLikelihood& graph, const Vector& degrees, 
   for (const Eigenpair& pair :
        solver(modularity, normal_vector(n, random), {.tolerance = 3e-3, .count = count}))
     orderings.insert(orderings.end(), pair.vector.begin(), pair.vector.end());
+  // Where there are more than two groups, the best split can lie between two eigenvectors.
+  for (std::ptrdiff_t first = 0, found = std::ssize(orderings); first < found; first += n) {
+    for (std::ptrdiff_t second = 0; second < first; second += n) {
+      for (const double side : {1, -1}) {
+        for (int i = 0; i < n; ++i)
+          orderings.push_back(orderings[first + i] + side * orderings[second + i]);
+      }
+    }
+  }
   for (std::ptrdiff_t k = 0, plain = std::ssize(orderings); k < plain; ++k)
     orderings.push_back(orderings[k] / (weights[k % n] * std::max(degrees[k % n], 1e-3 * mean)));
   return orderings;
