@@ -22,9 +22,10 @@ inline constexpr double kMeshError = 1.0 / 6;
 /// S, M and v move by this many times the value's relative error, with steps and without.
 inline constexpr double kPlaceCaution = 30;
 inline constexpr double kSymmetricPlaceCaution = 100;
-/// The noise's floor, over the other terms; and the floor for when the solver stalls on that.
+/// The noise's floor, over the other terms; and the floors for when the solver stalls on that.
 inline constexpr double kLeastNoise = 1e-11;
 inline constexpr double kSafeNoise = 1e-9;
+inline constexpr double kLoudestFloor = 1e-8;
 /// On the boundary of C, a gain below this share of the noise's greatest is rounding.
 inline constexpr double kUnresolvedNoise = 1e-5;
 /// An interval is wide if it reaches this many times the size that the penalty gives to x.

@@ -14,7 +14,7 @@ double noise_floor(const Model& model, double tolerance, bool safe) {
   const double peak = power > 0 ? model.rows.signal_peak() / std::sqrt(power) : 0;
   const double least = std::max(kLeastNoise, 1e-13 * peak);
   // Where corners crowd, from several multipliers or many atoms, rounding shows sooner.
-  const double crowded = std::max(least, std::min(tolerance / 50, 10 * kSafeNoise));
+  const double crowded = std::max(least, std::min(tolerance / 50, kLoudestFloor));
   if (safe || model.overlap || model.mean || model.corrected() || model.b2 < 0 || model.order > 2 ||
       model.plain_norm || !model.rows.even(&RowClass::curvature))
     return std::max(crowded, kSafeNoise);

@@ -21,8 +21,8 @@ constexpr double kGeometryTolerance = 1e-9;
 /// Rescales and solves, in louder noise if the solver stalls in the faintest.
 Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, Monitor& monitor) {
   const std::optional<int> steps = options.steps;
-  for (bool safe = false;; safe = true) {
-    const Scaling scaling(model, greatest_norm, noise_floor(model, options.tolerance, safe));
+  for (double floor = noise_floor(model, options.tolerance, false);;) {
+    const Scaling scaling(model, greatest_norm, floor);
     options.steps = scaling.added_noise() > 0 ? 0 : steps;
     Maxima maxima = local_maxima(scaling.problem(), options, monitor);
     for (Maximum& maximum : maxima) {
@@ -33,7 +33,9 @@ Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, 
     const bool stalled = std::ranges::any_of(maxima, [&](const Maximum& each) {
       return each.value() + each.error() > maxima[0].value() + allowed * maxima[0].scale;
     });
-    if (stalled && scaling.noise() < noise_floor(model, options.tolerance, true) && !safe) continue;
+    const double safe = noise_floor(model, options.tolerance, true);
+    const double louder = floor < safe ? safe : kLoudestFloor;
+    if (stalled && std::exchange(floor, louder) < louder && scaling.noise() < louder) continue;
     if (!scaling.may_vanish()) return maxima;
     // A maximum that only the added noise makes is dropped, but not one that is merely in doubt.
     std::erase_if(maxima, [&](const Maximum& each) {

@@ -182,6 +182,7 @@ def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
         pytest.param(201683, id="tied constants"),
         pytest.param(203591, id="narrow violation"),
         pytest.param(203798, id="losers on a ridge"),
+        pytest.param(800641, id="a corner that needs louder noise"),
         pytest.param(1001624, id="a steep covariance outside C"),
         pytest.param(204384, id="saturated in heat"),
         pytest.param(204698, id="start outside C"),
