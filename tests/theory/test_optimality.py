@@ -205,6 +205,8 @@ def test_hard_settings_converge(seed):
         pytest.param(700227, id="error in the norm"),
         pytest.param(800636, id="error on a mesh"),
         pytest.param(901347, id="frozen at the end"),
+        pytest.param(1100515, id="8 deviations into the tail"),
+        pytest.param(1200167, id="13 deviations into the tail"),
         pytest.param(902532, id="a maximum that splits"),
     ],
 )
