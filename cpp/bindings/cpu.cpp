@@ -30,6 +30,7 @@ PyObject* thread_limit(PyObject* /*module*/, PyObject* /*arguments*/) {
 PyObject* bound_cores(PyObject* /*module*/, PyObject* /*arguments*/) {
   std::vector<int> cores;
 #ifdef _OPENMP
+  [[maybe_unused]] const pmle::AffinityGuard affinity;
   for (int place = 0; place < omp_get_num_places(); ++place) {
     const std::size_t known = cores.size();
     cores.resize(known + omp_get_place_num_procs(place));

@@ -103,8 +103,9 @@ void Recursion::place_nodes(std::size_t index, double strip) {
   for (std::size_t cell = index; cell < resolution_.whole; ++cell) ahead += cells_[cell].variance;
   const double sigma = std::sqrt(1 / (1 / cells_[index - 1].variance + 1 / ahead));
   // The panels beside a kink lose their relative accuracy in the tail, where a rare value lives.
+  const double steepness = last ? 1 - std::log(resolution_.rarity) / 15 : 1;
   const Smoothness smoothness{
-      spacing_for(sigma, kInfinity, last ? resolution_.tail_depth() : resolution_.depth),
+      spacing_for(sigma, kInfinity, resolution_.depth * steepness),
       spacing_for(sigma, strip, resolution_.depth),
       spacing_for(sigma, shocks_.empty() ? strip : shocks_[0].strip, resolution_.depth),
       shocks_,

@@ -15,6 +15,7 @@ from numpy.polynomial import Polynomial
 from scipy.optimize import lsq_linear
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(6)
+HEAVY = 1e3  # a heavier row spoils the conditioning
 PANELS = 1 - np.linspace(1, 0, 161) ** 2
 # Where to try a knot between two others: the best place may be very close to either.
 SHARES = 1 / (1 + np.exp(np.linspace(-12, 12, 61)))
@@ -50,8 +51,8 @@ def spherical_value(covariance, field=0.0, inverse_temperature=math.inf):
             slope -= slope @ rises / rises.sum() if warm else 0
             target = root @ rises - np.linalg.solve(root.T, slope)
             if warm:  # a heavy row holds the sum
-                root = np.vstack([root, np.full(knots.size, 1e6)])
-                target = np.r_[target, 1e6 * inverse_temperature]
+                root = np.vstack([root, np.full(knots.size, HEAVY)])
+                target = np.r_[target, HEAVY * inverse_temperature]
             goal = lsq_linear(root, target, (0, np.inf), "bvls", tol=1e-15).x.clip(0)
             step = goal * (inverse_temperature / goal.sum() if warm else 1) - rises
             trials = (rises + step / 2**halvings for halvings in range(12))
