@@ -35,8 +35,8 @@ inline void make_fork_safe() {
 class AffinityGuard {
 #if defined(_OPENMP) && defined(__linux__)
  public:
-  // LLVM's runtime binds a thread at its first call, so the cores are read before that.
-  AffinityGuard()
+  // LLVM's runtime binds a thread at its first call, which Clang moves to the top of a function.
+  [[gnu::noinline]] AffinityGuard()
       : saved_(sched_getaffinity(0, sizeof cores_, &cores_) == 0 && omp_get_num_places() > 0) {}
   AffinityGuard(const AffinityGuard&) = delete;
   AffinityGuard& operator=(const AffinityGuard&) = delete;
@@ -49,6 +49,15 @@ class AffinityGuard {
   bool saved_;
 #endif
 };
+
+#ifdef _OPENMP
+/// Runs `work` on a team of threads. It is not inlined, so that it starts after any guard.
+template <class Work>
+[[gnu::noinline]] void on_team(int team, const Work& work) {
+#pragma omp parallel num_threads(team)
+  work();
+}
+#endif
 
 /// Calls body(task, worker) for each task in [0, count), handing tasks out in order.
 /// `worker` is below `threads` and indexes scratch space; results must not depend on it.
@@ -75,8 +84,7 @@ void parallel_for(std::int64_t count, [[maybe_unused]] int threads, Monitor& mon
       }
     };
     const int team = static_cast<int>(std::min<std::int64_t>(threads, count));
-#pragma omp parallel num_threads(team)
-    {
+    on_team(team, [&] {
       const int worker = omp_get_thread_num();
       guarded([&] {
         for (std::int64_t task = next++; task < count; task = next++) {
@@ -95,7 +103,7 @@ void parallel_for(std::int64_t count, [[maybe_unused]] int threads, Monitor& mon
         guarded([&] { monitor.poll(); });
         lock.lock();
       }
-    }
+    });
     if (failure) std::rethrow_exception(failure);
     return;
   }

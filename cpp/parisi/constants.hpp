@@ -11,6 +11,8 @@ namespace pmle::parisi {
 inline constexpr double kTrialCaution = 8;
 /// ... or this many, if m has no steps yet.
 inline constexpr double kSymmetricTrialCaution = 30;
+/// Next to a corner Newton's method creeps, and may leave this many times its own tolerance.
+inline constexpr double kNewtonCaution = 200;
 /// The test of optimality finds the duality gap on few nodes, and so may miss this factor.
 inline constexpr double kGapCaution = 1.15;
 /// The duality gap may predict this many times the extrapolated remainder. The excess is error.

@@ -312,7 +312,7 @@ void RsbSequence::check_integration() {
   const double depth = mesh_ ? mesh_depth_ + 3 : accuracy_.depth + 6;
   integration_error_ = std::abs(functional_->expand(at.point, depth).value - at.value) *
                        (mesh_ ? 1.5 : 1 + step_count(at));
-  integration_error_ += 10 * accuracy_.tolerance * top_.at.scale;  // what Newton's method may leave
+  integration_error_ += kNewtonCaution * accuracy_.tolerance * top_.at.scale;
   limit_.error[kValue] += integration_error_;
   bound_place();
   if (const Saddle& saddle = best(); saddle.at.warm) {
