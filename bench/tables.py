@@ -57,7 +57,7 @@ def mofa(X: FloatArray, rank: int) -> FloatArray:
 
 
 def accuracy() -> None:
-    print(f"| Means of {SEEDS} tables | PCA | pmle | Its own estimate |\n|---|--:|--:|--:|")
+    print("| Factors | PCA | `factorize` | Its own estimate |\n|---|--:|--:|--:|")
     for name, case in CASES.items():
         scores = []
         for seed in range(SEEDS):
@@ -70,7 +70,7 @@ def accuracy() -> None:
 
 
 def slow_peers() -> None:
-    peers = {"pmle": ours, "SparsePCA": sparse_pca}
+    peers = {"`factorize`": ours, "SparsePCA": sparse_pca}
     if importlib.util.find_spec("mofapy2"):
         peers["MOFA"] = mofa
     print("\n| One table: cosine (seconds) |", *(f"{name} |" for name in peers))
@@ -124,7 +124,7 @@ def hapmap(path: Path) -> None:
         for seed in range(SEEDS):
             yield G[:, np.random.default_rng(seed).choice(G.shape[1], count, replace=False)]
 
-    print("\n| SNPs | PCA's error | pmle's | Its own estimate |\n|---|--:|--:|--:|")
+    print("\n| SNPs | PCA's error | `factorize` | Its own estimate |\n|---|--:|--:|--:|")
     for count in (500, 1000, 2000):
         errors = []
         for X in subsets(count):
