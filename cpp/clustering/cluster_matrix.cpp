@@ -167,7 +167,8 @@ FixedPoint pass_messages(const Scores& scores, const Labels& start, const Labels
   Stopping stopping(schedule, std::ssize(start), monitor);
   int round = 0;
   options.good_enough = [&] {
-    return ++round > 1 &&
+    ++round;
+    return round > 1 &&
            stopping.after(round, denoiser.change, denoiser.polarisation, denoiser.evidence());
   };
   const auto product = [&](const Estimates& in) {
