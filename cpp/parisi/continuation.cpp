@@ -49,13 +49,13 @@ std::vector<Point> continued_peaks(const Functional& functional, bool thorough, 
   const int stages = static_cast<int>(std::log(loudest) / std::log(kStride));
   // Where it is affordable, a second search looks for what the first noise hid.
   const bool second_search = functional.problem().rows.atoms() < 1000;
-  for (int stage = 0; stage < stages; ++stage) {
+  for (int stage = 0; stage <= stages; ++stage) {
     Problem louder = functional.problem();
     for (auto& monomial : louder.covariance.monomials) {
       monomial.second *= std::pow(loudest, 2.0 * (stages - stage) / stages);
     }
     Functional stand_in(louder, monitor, Functional::Purpose::kRoaming);
-    if (stage == 0 || (second_search && stage == std::min(stages - 1, 3))) {
+    if (stage == 0 || (second_search && stage == std::min(stages, 3))) {
       Grid grid(stand_in, thorough);
       for (const Saddle* peak : grid.fresh_peaks()) points.push_back(peak->point());
     }
@@ -74,7 +74,7 @@ std::vector<Point> continued_peaks(const Functional& functional, bool thorough, 
     for (const Saddle& saddle : climbed) {
       points.push_back(saddle.point());
       // A maximum that the noise itself makes will shrink with it.
-      if (stand_in.norm_varies() && stand_in.least_norm() == 0 &&
+      if (stage < stages && stand_in.norm_varies() && stand_in.least_norm() == 0 &&
           saddle.at.disorder > 0.2 * std::abs(saddle.value)) {
         points.push_back(shrunk(saddle.point(), std::pow(loudest, -1.0 / stages)));
       }

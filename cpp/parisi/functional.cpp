@@ -156,6 +156,8 @@ std::array<double, kFirstShare> Functional::units_at(const Point& point) const {
     double& unit = units[kFirstDual + dual];
     const double field = energy / size(dual);
     unit = part.fixed ? field : reach(dual, norm);
+    // As S falls, a tangent can be left far beyond its reach, from where it would only crawl back.
+    if (outer(dual)) unit = std::max(unit, std::abs(point.duals[dual]) / 2);
     if (!part.fixed && !outer(dual)) unit = std::min(unit, -field / part.stiffness(norm));
   }
   return units;

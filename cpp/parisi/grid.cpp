@@ -42,9 +42,7 @@ double lowest_norm(const Functional& functional) {
   const Problem& problem = functional.problem();
   const double overlap =
       problem.overlap.fixed ? *problem.overlap.fixed / functional.signal_size() : 0;
-  const double mean = problem.mean.fixed.value_or(0);
-  return std::min(
-      std::max({functional.least_norm(), problem.least_norm, overlap * overlap, mean * mean}), 1.0);
+  return std::min(std::max({functional.least_norm(), problem.least_norm, overlap * overlap}), 1.0);
 }
 
 /// Above this norm the quartic penalty grows faster than everything else.

@@ -224,6 +224,34 @@ std::optional<Model> narrowed(const Model& model) {
   return narrow;
 }
 
+std::optional<Model> on_two_values(const Model& model) {
+  const Space& space = model.rows.classes.front().space;
+  if (!model.rows.plain() || space.values.size() < 3 || space.interval || !model.mean ||
+      model.norm || model.overlap || model.plain_norm)
+    return std::nullopt;
+  const auto& values = space.values;
+  const auto above = std::upper_bound(values.begin() + 1, values.end() - 1, *model.mean);
+  const double low = model.b3 > 0 ? above[-1] : values.front();
+  const double high = model.b3 > 0 ? *above : values.back();
+  if (!(low < *model.mean && *model.mean < high)) return std::nullopt;
+  // An entry at another z moves S by (z - low) (z - high), once the mean is restored.
+  const double norm = (low + high) * *model.mean - low * high;
+  const double slope = std::abs(model.b3) * raised(norm, model.order - 1) / (2 * model.order);
+  const double overlap = std::max(-model.rows.extreme_overlap(-1), model.rows.extreme_overlap(1));
+  const double field =
+      std::abs(model.b2) * raised(overlap, model.order - 1) * model.rows.signal_peak() +
+      kFarTail *
+          std::sqrt(model.b1 * model.covariance.at(1, model.rows.extreme_norm(1, *model.mean)));
+  const double gain = 4 * space.range() * field + kFarTail * kFarTail / model.inverse_temperature;
+  for (const double z : values) {
+    if (z != low && z != high && slope * std::abs((z - low) * (z - high)) <= gain)
+      return std::nullopt;
+  }
+  Model pair = model;
+  pair.rows.classes.front().space.values = {low, high};
+  return pair;
+}
+
 NormCap norm_cap(const Model& model) {
   const RowClass& rows = model.rows.classes.front();
   if (!model.rows.plain() || !model.fitted_offset || !model.unconstrained() ||

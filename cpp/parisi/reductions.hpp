@@ -24,6 +24,11 @@ std::optional<std::vector<Maximum>> reduce_constraints(Model& model);
 /// everything. This cuts them off, which is right unless the estimate nears the cut.
 std::optional<Model> narrowed(const Model& model);
 
+/// At a given mean, S is least on the two values of a finite space on either side of it, and
+/// greatest on its two ends. If the penalty on S is so steep that no entry gains by any other
+/// value, this is the model on those two.
+std::optional<Model> on_two_values(const Model& model);
+
 /// A fitted offset makes the penalty -b3 Z^2 / 4, where Z^2 = S^2 - v^4, and the rest of the value
 /// is at most linear in Z. So a large S leaves only vectors that are all but constant.
 struct NormCap {

@@ -69,6 +69,30 @@ double Rows::extreme_mean(double side) const {
       [side](const RowClass& each) { return each.weight * each.space.nearest(side * kInfinity); });
 }
 
+/// By duality this is the extreme of E (z^2 - 2 c weight z) + 2 c v over z, at the best c. Every c
+/// gives a bound, and the best is where E weight z crosses v.
+double Rows::extreme_norm(double side, double given) const {
+  const auto chosen = [side](const RowClass& each, double centre) {
+    const auto& values = each.space.values;
+    const double target = centre * each.weight;
+    if (side < 0) return each.space.nearest(target);
+    return target < std::midpoint(values.front(), values.back()) ? values.back() : values.front();
+  };
+  double high = greatest(
+      [](const RowClass& each) { return each.weight > 0 ? each.space.radius() / each.weight : 0; });
+  double low = -high;
+  for (int halving = 0; halving < 60; ++halving) {
+    const double centre = std::midpoint(low, high);
+    const double found =
+        mean([&](const RowClass& each) { return each.weight * chosen(each, centre); });
+    (side * (found - given) > 0 ? low : high) = centre;
+  }
+  return 2 * low * given + mean([&](const RowClass& each) {
+           const double z = chosen(each, low);
+           return z * (z - 2 * low * each.weight);
+         });
+}
+
 double Rows::extreme_overlap(double side) const {
   return mean([side](const RowClass& each) {
     const auto& [atoms, weights] = each.signal;

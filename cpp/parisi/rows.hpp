@@ -78,6 +78,8 @@ struct Rows {
   [[nodiscard]] double greatest_norm() const;
   [[nodiscard]] double extreme_mean(double side) const;
   [[nodiscard]] double extreme_overlap(double side) const;
+  /// The end of the range of S on that side, when v is given.
+  [[nodiscard]] double extreme_norm(double side, double given) const;
 
   /// E (weight x0)^2, and the largest |weight x0|.
   [[nodiscard]] double signal_power() const;

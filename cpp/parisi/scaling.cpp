@@ -116,6 +116,12 @@ Scaling::Scaling(const Model& model, double greatest_norm, double floor)
   problem_.overlap.fixed = in_units(model.overlap, length_ * signal_);
   scale_rows();
   bound_norm_below();
+  if (const std::optional<double> given = problem_.mean.fixed) {
+    // Outside this range the multipliers run off, and a search there only stalls.
+    problem_.least_norm = std::max(problem_.least_norm, problem_.rows.extreme_norm(-1, *given));
+    problem_.greatest_norm =
+        std::min(problem_.greatest_norm, problem_.rows.extreme_norm(1, *given));
+  }
 }
 
 /// x keeps its units.

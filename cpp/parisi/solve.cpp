@@ -63,9 +63,20 @@ Maxima capped_maxima(const Model& model, const Options& options, Monitor& monito
   return maxima;
 }
 
-/// Settles the degenerate cases, and cuts off the far ends of a wide interval if it can.
+/// Settles the degenerate cases, and cuts off the part of the space that is out of reach.
 Maxima maxima_on_atoms(Model model, const Options& options, Monitor& monitor) {
   if (std::optional<Maxima> known = reduce_constraints(model)) return *known;
+  if (const std::optional<Model> pair = on_two_values(model)) {
+    Maxima maxima = maxima_on_atoms(*pair, options, monitor);
+    // Two values fix only a combination of mu and rho. This choice keeps the others out.
+    const auto& values = pair->rows.typical().space.values;
+    for (Maximum& maximum : maxima) {
+      const double slope = model.b3 * raised(maximum.norm(), model.order - 1) / 2;
+      maximum.mu -= slope;
+      maximum.rho += slope * (values[0] + values[1]);
+    }
+    return maxima;
+  }
   if (const std::optional<Model> narrow = narrowed(model)) {
     Maxima maxima = capped_maxima(*narrow, options, monitor);
     if (maxima.empty() || maxima[0].norm() <= narrow->rows.greatest_norm() / 100) {

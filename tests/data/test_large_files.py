@@ -133,7 +133,7 @@ def test_size_is_refused_from_the_header(tmp_path):
         b"\xd0\xcf\x11\xe0..",
         b"<graphml><graph>",
         b"BZh91AY&SY..",
-        gzip.compress(b"1 2\n" * 99)[:-9],
+        gzip.compress(b"1 2\n" * 99, mtime=0)[:-9],
     ],
 )
 def test_damaged_files_are_named(content, tmp_path):

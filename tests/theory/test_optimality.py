@@ -166,6 +166,42 @@ def test_heat_smooths_a_continuous_signal_without_noise(cold):
     assert abs(found.value - exact) <= found.error + 1e-11
 
 
+def test_a_maximum_that_only_the_faintest_noise_shows():
+    b2, b3, rho = 1.6e5, 8e-4, 0.058
+    found = pmle.solve((0, b2, b3, 0), pmle.Signal.sparse_rademacher(rho), [-1, 1], "auto")
+    # The entries with no signal all take one sign, which the offset absorbs.
+    assert abs(found.value - (b2 * rho**2 / 2 - b3 * (1 - (1 - rho) ** 4) / 4)) <= found.error
+
+
+@pytest.mark.parametrize(("seed", "entry"), [(2008653, 1), (2003316, 0.54)])
+def test_a_rare_signal_beats_the_noise_that_hides_it(seed, entry):
+    setting = laws.random_setting(seed)
+    rho, strength = setting.problem.signal.second_moment, setting.problem.beta[1]
+    at_truth = strength * rho**2 * (entry**2 / 2 - entry**4 / 4)
+    assert setting.solve().value == pytest.approx(at_truth, rel=1e-5)
+
+
+@pytest.mark.parametrize("cold", [None, 1.0])
+@pytest.mark.parametrize(("b3", "norm"), [(20, 2), (-1, 15)])
+def test_a_steep_penalty_leaves_two_values_at_a_forced_mean(b3, norm, cold):
+    """The gentler penalty is solved on the whole space, and the steeper one on two values."""
+    space = pmle.Finite([-3, -1, 2, 5])
+    gentle, steep = (
+        laws.Setting(
+            laws.Problem((0.04, 0.3, size, -1), pmle.Signal.rademacher(), space, None), cold, {}
+        ).solve(1e-10 if size != b3 else 1e-9)
+        for size in (b3, 1e3 * b3)
+    )
+    assert gentle.norm == pytest.approx(norm) == steep.norm
+    paid = 999 * b3 * norm**2 / 4
+    assert abs(steep.value + paid - gentle.value) <= laws.slack(steep, gentle)
+    assert steep.cosine == pytest.approx(gentle.cosine, abs=1e-3)
+    # The multipliers hold on the whole space.
+    z = np.array(space.values)
+    scores = steep.multipliers.mu * z**2 + steep.multipliers.rho * z
+    assert np.prod(z[np.argsort(scores)[-2:]]) == -norm
+
+
 @pytest.mark.parametrize("seed", [200439, 202635, 204360, 204523])
 def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
     setting = laws.random_setting(seed)
@@ -189,6 +225,10 @@ def test_the_cosines_bound_reaches_a_soft_maximum_at_zero(seed):
         pytest.param(701983, id="a multiplier far from its start"),
         pytest.param(702301, id="a rare signal with a forced mean"),
         pytest.param(704414, id="nearly exact with a forced mean"),
+        pytest.param(802726, id="a forced mean that keeps S from 0"),
+        pytest.param(1400286, id="a tangent left behind as S falls"),
+        pytest.param(2008814, id="S pinned at its least by a forced mean"),
+        pytest.param(904463, id="S pinned at its greatest by a forced mean"),
     ],
 )
 def test_hard_settings_converge(seed):
