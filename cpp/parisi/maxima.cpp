@@ -55,7 +55,7 @@ class Candidates {
 
   /// A value that the global maximum surely reaches.
   [[nodiscard]] double assured() const {
-    double value = -kInfinity;
+    double value = functional_.problem().may_vanish ? 0 : -kInfinity;
     for (const RsbSequence& sequence : sequences_) value = std::max(value, sequence.lower_bound(3));
     return value;
   }
@@ -64,15 +64,12 @@ class Candidates {
     return sequences_.empty() ? 0 : sequences_.front().top().at.scale;
   }
 
-  /// The S of the best maximum, if the penalty pins it at an end of its range. The grid's rows
-  /// straddle that end, and the penalty's slope there hides what M and v could gain.
-  [[nodiscard]] std::optional<double> pinned_norm() const {
+  /// The S of the best maximum. It can lie on a narrow peak or at an end of its range, where the
+  /// grid's rows straddle it and the slope in S hides what M and v could gain.
+  [[nodiscard]] std::optional<double> best_norm() const {
     if (sequences_.empty() || !functional_.norm_varies()) return std::nullopt;
-    const Saddle& best = std::ranges::max_element(sequences_, {}, [](const RsbSequence& each) {
-                           return each.top().value;
-                         })->top();
-    return std::abs(best.value) > 100 * best.at.scale ? std::optional(best.at.point.norm)
-                                                      : std::nullopt;
+    const auto value = [](const RsbSequence& each) { return each.top().value; };
+    return std::ranges::max_element(sequences_, {}, value)->top().at.point.norm;
   }
 
   void climb_from(const Saddle& peak) {
@@ -176,7 +173,7 @@ void search_grid(Functional& functional, const Options& options, Candidates& can
   };
   climb_from_peaks();
   if (grid.extend(candidates.assured())) climb_from_peaks();
-  if (const std::optional<double> norm = candidates.pinned_norm()) {
+  if (const std::optional<double> norm = candidates.best_norm()) {
     grid.add_lone_row(*norm);
     climb_from_peaks();
   }

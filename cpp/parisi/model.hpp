@@ -26,9 +26,6 @@ struct Model {
   [[nodiscard]] bool corrected() const { return ridge || fitted_offset; }
   [[nodiscard]] bool zero_temperature() const { return inverse_temperature == kInfinity; }
   [[nodiscard]] bool unconstrained() const { return !norm && !overlap && !mean && !plain_norm; }
-  [[nodiscard]] bool matrix_noise() const {
-    return covariance.monomials.size() == 1 && covariance.monomials[0].first == 2;
-  }
 
   /// The term in v that the correction leaves.
   [[nodiscard]] Term mean_term() const {

@@ -64,6 +64,8 @@ struct Problem {
   /// Maxima with S outside this range are not looked for.
   double least_norm = 1e-40;
   double greatest_norm = kInfinity;
+  /// Whether x = 0 may be best. A matrix's noise otherwise makes a few entries worth while.
+  bool may_vanish = false;
 
   [[nodiscard]] bool zero_temperature() const { return inverse_temperature == kInfinity; }
   /// The term in S, with its sign changed. Each derivative in log S multiplies it by the order.

@@ -255,10 +255,12 @@ std::optional<Model> on_two_values(const Model& model) {
 NormCap norm_cap(const Model& model) {
   const RowClass& rows = model.rows.classes.front();
   if (!model.rows.plain() || !model.fitted_offset || !model.unconstrained() ||
-      !model.matrix_noise() || !(model.b3 > 0))
+      model.covariance.monomials[0].first < 2 || !(model.b3 > 0))
     return {};
   // x x' - v^2 1 1' has rank 2 and the Frobenius norm Z, which bounds the noise and the signal.
-  const double b1 = model.b1 * model.covariance.at(2, 0);
+  // A higher power of the noise does so too, by its curvature at the greatest S.
+  const double greatest = std::pow(rows.space.radius(), 2);
+  const double b1 = model.b1 * model.covariance.at(2, greatest);
   const double slope = std::sqrt(2 * b1) + std::abs(model.b2) * rows.signal_power() / 2;
   const double heat =
       std::log(static_cast<double>(rows.space.values.size())) / model.inverse_temperature;
@@ -266,11 +268,13 @@ NormCap norm_cap(const Model& model) {
   if (!(spread > 0)) return {};
   NormCap cap;
   if (rows.space.interval) {
-    if (!model.zero_temperature() || model.field != 0 || rows.space.least_norm() > 0) return {};
+    if (!model.zero_temperature() || rows.space.least_norm() > 0) return {};
     // Far along the ridge of constant vectors, each entry answers its own field alone.
     const double mean = rows.signal_mean();
     const double signal = std::pow(model.b2 * mean, 2) * (rows.signal_power() - mean * mean);
-    cap = {kWide * kWide * spread, 1.01 * (b1 + signal) / (2 * model.b3)};
+    const double noise = model.b1 * model.covariance.at(1, greatest) / greatest;
+    cap = {kWide * kWide * spread,
+           1.01 * (noise + signal) / (2 * model.b3) + std::abs(model.field) * rows.space.radius()};
   } else {
     double largest = -1;  // of the values that are not safely isolated
     for (const double x : rows.space.values) {
@@ -287,7 +291,7 @@ NormCap norm_cap(const Model& model) {
     cap.norm = std::max(spread, largest * largest);
     while (least_modulus(cap.norm) <= largest) cap.norm *= 1.2;
   }
-  return cap.norm < std::pow(rows.space.radius(), 2) ? cap : NormCap{};
+  return cap.norm < greatest ? cap : NormCap{};
 }
 
 void add_isolated_constants(const Model& model, double cap, std::vector<Maximum>& maxima) {

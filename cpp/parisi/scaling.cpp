@@ -156,7 +156,7 @@ void Scaling::bound_norm_below() {
   const double toll = power == 1 ? 0 : -rows.greatest([&](const RowClass& each) {
     return each.steepest_gain(problem_.field * each.weight);
   });
-  may_vanish_ = weak || toll > 0;
+  problem_.may_vanish = weak || toll > 0;
   if (weak)
     problem_.least_norm = 1e-8 / std::max(problem_.b3 - 2 * problem_.square.stiffness(1), 1.0);
   if (toll > 0 && !weak) {

@@ -27,8 +27,6 @@ class Scaling {
   /// The b2 and b3 that the problem has: a term that cannot vary is left out, to set no scale.
   [[nodiscard]] double b2() const { return b2_; }
   [[nodiscard]] double b3() const { return b3_; }
-  /// Whether x = 0 may be best. A matrix's noise otherwise makes a few entries worth while.
-  [[nodiscard]] bool may_vanish() const { return may_vanish_; }
 
   /// Takes a maximum of the problem back to the model.
   void restore(Maximum& maximum) const;
@@ -42,7 +40,6 @@ class Scaling {
   Problem problem_;
   double length_, signal_, weight_, curvature_, energy_ = 1, noise_ = 0, added_noise_ = 0;
   double b2_, b3_, field_;
-  bool may_vanish_ = false;
 };
 
 }  // namespace pmle::parisi

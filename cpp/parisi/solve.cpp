@@ -36,10 +36,13 @@ Maxima scaled_maxima(const Model& model, double greatest_norm, Options options, 
     const double safe = noise_floor(model, options.tolerance, true);
     const double louder = floor < safe ? safe : kLoudestFloor;
     if (stalled && std::exchange(floor, louder) < louder && scaling.noise() < louder) continue;
-    if (!scaling.may_vanish()) return maxima;
+    if (!scaling.problem().may_vanish) return maxima;
     // A maximum that only the added noise makes is dropped, but not one that is merely in doubt.
+    // Along an interval's ridge of constant vectors, the true noise makes one as well.
+    const bool ridge = model.fitted_offset && model.rows.any_interval() && model.b1 > 0 &&
+                       greatest_norm == kInfinity;
     std::erase_if(maxima, [&](const Maximum& each) {
-      return (scaling.added_noise() > 0 || each.value() <= 1e-12 * each.scale) &&
+      return !ridge && (scaling.added_noise() > 0 || each.value() <= 1e-12 * each.scale) &&
              std::abs(each.value()) <= 2 * each.error() &&
              each.error() <= 1e-6 * std::max(each.scale, 1e-6 * scaling.energy());
     });

@@ -165,7 +165,7 @@ Saddle pruned(Functional& functional, Saddle solved, Accuracy accuracy) {
     point.path.shares[1] +=
         std::exchange(point.path.shares[0], kClosedShare / 100) - kClosedShare / 100;
     Saddle closed = minimise(functional, point, accuracy);
-    if (closed.value <= solved.value + slack / 10)
+    if (closed.value + closed.residual <= solved.value + solved.residual + slack / 10)
       solved = ascend(functional, std::move(closed), accuracy);
   }
   for (Index i = std::ssize(solved.at.point.path.rises); i-- > 0 && step_count(solved.at) > 0;) {

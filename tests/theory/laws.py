@@ -1,5 +1,6 @@
 """Seeded random problems, and the laws that any right answer to one obeys."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -100,11 +101,40 @@ def random_setting(seed):
     return Setting(Problem((b1, b2, b3, min(b4, 0)), signal, space, alpha), cold, options)
 
 
+def noiseless_value(setting):
+    """The best value among vectors that follow the truth entry by entry. The noise gives those
+    nothing, so the maximum is at least this, whatever the solver's search over S and M finds."""
+    (_, b2, b3, b4), signal, space, alpha = setting.problem
+    finite = isinstance(space, Finite)
+    if (b4 != 0 and alpha is None) or not (finite or setting.inverse_temperature is None):
+        return -math.inf
+    points = space.values if finite else [*np.linspace(space.low, space.high, 8), 0]
+    points = [x for x in points if space.low <= x <= space.high]
+    if len(points) ** len(signal.atoms) > 50_000:
+        return -math.inf
+    x = np.array(list(itertools.product(points, repeat=len(signal.atoms))))
+    mean = x @ signal.weights
+    spread = (x - mean[:, None]) ** 2 @ signal.weights
+    weighted = signal.weights * signal.atoms
+    overlap = np.maximum(np.abs(x @ weighted) - np.sign(b2) * 1e-15 * np.abs(x) @ abs(weighted), 0)
+    terms = [b2 * overlap**2 / 2, setting.options.get("field", 0) * mean]
+    if alpha == "auto":
+        terms.append(-b3 * spread * (spread + 2 * mean**2) / 4)
+    else:
+        terms.append(-b3 * (spread + mean**2) ** 2 / 4)
+    if alpha is not None:
+        terms.append(-b2 * (signal.mean * mean) ** 2 / 2)
+    if alpha not in (None, "auto"):
+        terms.append(alpha * mean**2 / 2)
+    return np.max(np.sum(terms, axis=0) - 1e-13 * np.abs(terms).sum(axis=0))
+
+
 def check_bounds(setting, found, proved):
-    """The error bounds hold against a tighter solve, against the certificate `proved`
+    """The error bounds hold against known vectors, a tighter solve, the certificate `proved`
     and, for the entropy, the value's chords in temperature, between which it lies."""
     if found.value == -math.inf:  # one point of an interval has no volume
         return
+    assert found.value + slack(found) >= noiseless_value(setting), "a missed maximum"
     warm = setting.inverse_temperature is not None
     tight = setting.solve(tol=1e-8)
     assert abs(tight.value - found.value) <= slack(tight, found), "tighter value"

@@ -248,6 +248,9 @@ def test_hard_settings_converge(seed):
         pytest.param(1100515, id="8 deviations into the tail"),
         pytest.param(1200167, id="13 deviations into the tail"),
         pytest.param(902532, id="a maximum that splits"),
+        pytest.param(2006879, id="an overlap between two rows of the grid"),
+        pytest.param(2003659, id="a rare signal beside a ridge, in a field"),
+        pytest.param(2010986, id="a ridge below the rounding of its terms"),
     ],
 )
 def test_bounds_hold_on_hard_settings(seed):
