@@ -184,6 +184,35 @@ void Grid::add_lone_row(double norm) {
   add_row(norm);
 }
 
+void Grid::add_constants() {
+  const Rows& rows = functional_.problem().rows;
+  const RowClass& typical = rows.typical();
+  const auto& values = typical.space.values;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // Between close values the ridge of constants is as smooth as on an interval.
+    const double span = values[std::min(i + 1, values.size() - 1)] - values[i - (i > 0 ? 1 : 0)];
+    if (span < typical.space.range() / 16) continue;
+    Point point{.norm = 0, .path = {}};
+    for (const RowClass& each : rows.classes) {
+      const double z = each.space.nearest(values[i] / typical.root * each.root);
+      point.norm += each.share * z * z;
+      point.duals[kOverlapOuter] += each.share * each.weight * each.signal_mean() * z;
+      point.duals[kMeanOuter] += each.share * each.weight * z;
+      point.duals[kSquare] += each.share * each.curvature * z * z;
+    }
+    if (point.norm < lowest_norm(functional_) || point.norm > functional_.problem().greatest_norm)
+      continue;
+    // The fields of the constant itself hold it in place.
+    const double nu = functional_.multipliers(point)[kSquareMoment];
+    point.mu =
+        -functional_.multipliers(point)[kMeanMoment] * point.duals[kMeanOuter] / (2 * point.norm) -
+        nu * point.duals[kSquare] / point.norm;
+    Saddle saddle = replica_symmetric(functional_, point, kFirstLook);
+    rows_ += 2;
+    if (std::isfinite(saddle.value)) nodes_.push_back({{1 - rows_, 0, 0, 0}, std::move(saddle)});
+  }
+}
+
 void Grid::refine(int steps, double least) {
   std::erase_if(nodes_, [&](const Node& node) { return node.saddle.value < least; });
   for (Node& node : nodes_) {

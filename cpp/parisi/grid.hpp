@@ -25,6 +25,9 @@ class Grid {
   /// Adds a row whose points are compared only with each other.
   void add_lone_row(double norm);
 
+  /// Adds the constant vectors of a finite space, each as a row of its own.
+  void add_constants();
+
   /// Gives this many steps to the points with values above `least`, and forgets the others.
   void refine(int steps, double least);
 

@@ -168,13 +168,19 @@ void search_grid(Functional& functional, const Options& options, Candidates& can
   Grid grid(functional, options.thorough);
   double progress = 0;
   const auto climb_from_peaks = [&] {
-    monitor.set_progress(progress += 0.15);
+    monitor.set_progress(progress += 0.12);
     for (const Saddle* peak : grid.fresh_peaks()) candidates.climb_from(*peak);
   };
   climb_from_peaks();
   if (grid.extend(candidates.assured())) climb_from_peaks();
   if (const std::optional<double> norm = candidates.best_norm()) {
     grid.add_lone_row(*norm);
+    climb_from_peaks();
+  }
+  // A fitted offset spares constant vectors its penalty, so each can have a narrow peak.
+  if (const Problem& problem = functional.problem();
+      problem.mean.higher > 0 && functional.norm_varies() && !problem.rows.any_interval()) {
+    grid.add_constants();
     climb_from_peaks();
   }
   // Steps change the landscape, and can raise a maximum that was not there without them.

@@ -181,6 +181,11 @@ def test_a_rare_signal_beats_the_noise_that_hides_it(seed, entry):
     assert setting.solve().value == pytest.approx(at_truth, rel=1e-5)
 
 
+@pytest.mark.parametrize(("seed", "value"), [(2102789, 0.267934), (2106311, 0.0316085)])
+def test_a_narrow_peak_beside_a_constant_vector_is_found(seed, value):
+    assert laws.random_setting(seed).solve().value == pytest.approx(value, rel=2e-5)
+
+
 @pytest.mark.parametrize("cold", [None, 1.0])
 @pytest.mark.parametrize(("b3", "norm"), [(20, 2), (-1, 15)])
 def test_a_steep_penalty_leaves_two_values_at_a_forced_mean(b3, norm, cold):
