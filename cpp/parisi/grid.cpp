@@ -161,6 +161,16 @@ Grid::Grid(Functional& functional, bool thorough) : functional_(functional), tho
   extend(kInfinity);
 }
 
+/// A high power of the covariance can lose most of its energy within the first gap, and hide a peak
+/// behind its own. The gap is halved towards the top until it does not.
+void Grid::add_graded_rows(double top) {
+  const Covariance& noise = functional_.problem().covariance;
+  int halvings = 0;
+  const auto norm = [&] { return top / std::pow(ratio_, std::exp2(-halvings)); };
+  while (noise.energy(norm()) < 0.3 * noise.energy(top)) ++halvings;
+  for (; halvings > 0; --halvings) add_row(norm());
+}
+
 bool Grid::extend(double assured) {
   const int rows_before = rows_;
   while (next_norm_ > 0.999 * lowest_norm(functional_)) {
@@ -173,6 +183,7 @@ bool Grid::extend(double assured) {
     if (thorough_) least -= 0.99 * std::abs(least);
     if (value_bound(functional_, next_norm_ * ratio_) < least) break;
     add_row(next_norm_);
+    if (rows_ == 1) add_graded_rows(next_norm_);
     // Where S is far below every scale of the space, psi has no room for narrow features.
     next_norm_ /= rows_ > 12 ? ratio_ * ratio_ : ratio_;
   }

@@ -46,6 +46,7 @@ class Grid {
 
   [[nodiscard]] std::vector<double> ticks(int dual, double norm) const;
   void add_row(double norm);
+  void add_graded_rows(double top);
   void finish_descents();
   bool add_plane(const Point& start, int row, int layer);
 

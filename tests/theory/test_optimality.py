@@ -186,6 +186,15 @@ def test_a_narrow_peak_beside_a_constant_vector_is_found(seed, value):
     assert laws.random_setting(seed).solve().value == pytest.approx(value, rel=2e-5)
 
 
+@pytest.mark.parametrize(
+    ("seed", "value"), [(2102757, 34.679114), (2104839, 34.567155), (2107622, 0.5463534)]
+)
+def test_a_high_power_of_the_covariance_hides_no_peak_near_the_top_of_s(seed, value):
+    found = laws.random_setting(seed).solve()
+    assert found.converged
+    assert found.value == pytest.approx(value, rel=1e-6)
+
+
 @pytest.mark.parametrize("cold", [None, 1.0])
 @pytest.mark.parametrize(("b3", "norm"), [(20, 2), (-1, 15)])
 def test_a_steep_penalty_leaves_two_values_at_a_forced_mean(b3, norm, cold):
