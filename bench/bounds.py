@@ -57,7 +57,7 @@ def verdict_on(setting: laws.Setting, costs: Costs) -> str:
     return "right" if found.converged else "unconverged"
 
 
-def main(count: int = 5000, first: int = 1_500_000) -> int:
+def main(count: int = 5000, first: int = 2_200_000) -> int:
     signal.signal(signal.SIGVTALRM, give_up)
     costs: Costs = defaultdict(list)
     verdicts: Counter[str] = Counter()
