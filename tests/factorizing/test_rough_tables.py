@@ -44,6 +44,19 @@ def test_rare_entries_get_no_false_accuracy(density, stated):
     assert not abs(found.row_cosines[0] - cosine(found.rows, u)) > 0.03
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_an_allele_of_one_small_population_does_not_stop_message_passing(seed):
+    random = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(6), [220, 220, 180, 180, 160, 40])
+    shared = random.uniform(0.15, 0.85, 500)
+    frequencies = np.clip(shared + 0.06 * random.standard_normal((6, 500)), 0.02, 0.98)
+    frequencies[:, 0] = [0.001] * 5 + [0.55]
+    found = pmle.factorize(random.binomial(2, frequencies[groups]), 5)
+    actual = cosine(found.rows, np.eye(6)[groups, :5])
+    assert actual > 0.97  # the singular vectors give 0.83
+    assert found.row_cosines.mean() == pytest.approx(actual, abs=0.02)
+
+
 def test_ties_do_not_hide_heavy_tails():
     L, u, _, random = rank_one(0, 0.2)
     inflated = np.exp(L + 1.5 * random.standard_normal(L.shape)) * (random.random(L.shape) > 0.25)

@@ -1,12 +1,12 @@
 """Whether what a linear fit leaves is independent noise."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pmle._arguments import FloatArray
-from pmle.factorizing.entries import SIDES, Operator, Pair
+from pmle.factorizing.entries import Operator, Pair, each_side
 from pmle.factorizing.linear import LinearFit
 
 #: Beyond this, a learned prior takes the noise's tail for signal.
@@ -57,7 +57,7 @@ def describe_rest(fit: LinearFit) -> Rest:
             f"{width:.3g} times that of noise. It is correlated, or holds further factors."
         )
         return Rest(width, (wide,))
-    if projected_kurtosis(fit, fit.vectors, fit.spikes.sizes > 0) > MOST_KURTOSIS:
+    if np.any(projected_kurtoses(fit, fit.vectors)[fit.spikes.sizes > 0] > MOST_KURTOSIS):
         rare = (
             "The factors rest on so few entries of each row or column that their noise is far from "
             "Gaussian."
@@ -73,18 +73,18 @@ def describe_rest(fit: LinearFit) -> Rest:
     return Rest(width, ())
 
 
-def projected_kurtosis(fit: LinearFit, factors: Pair, chosen: Any = slice(None)) -> float:
-    """The largest excess kurtosis of the noise along one of these vectors.
+def projected_kurtoses(fit: LinearFit, factors: Pair) -> FloatArray:
+    """The excess kurtosis of the noise along each factor, on the side where it is larger.
 
     For a unit vector v it is the sum of kappa_j v_j^4, where kappa_j is that of line j's noise.
     """
-    largest = 0.0
-    for side in SIDES:
-        squares = factors[side][chosen] ** 2
+
+    def along(side: int) -> FloatArray:
+        squares = factors[side] ** 2
         excess = fit.noise.power_sums(side, 4) / fit.entries.shape[1 - side] - 3
-        along = squares**2 @ excess / np.maximum(squares.sum(axis=1) ** 2, 1e-300)
-        largest = along.max(initial=largest)
-    return largest
+        return squares**2 @ excess / np.maximum(squares.sum(axis=1) ** 2, 1e-300)
+
+    return np.maximum(*each_side(along))
 
 
 def spectrum(fit: LinearFit, count: int) -> Spectrum:

@@ -9,13 +9,13 @@ import numpy as np
 from pmle._arguments import FloatArray
 from pmle.factorizing.entries import SIDES, Pair, each_side, inverse_root
 from pmle.factorizing.linear import LinearFit, Spikes, above_edge
-from pmle.factorizing.noise import MOST_KURTOSIS, projected_kurtosis
+from pmle.factorizing.noise import MOST_KURTOSIS, projected_kurtoses
 
 _MOST_ROUNDS = 30
 _LEAST_GAIN = 0.005
 _NOISE = 2.0  # Tracy-Widom units, which noise passes in 1% of tables
 _DOUBTFUL_VECTORS = 3
-#: The fall in a factor's log signal-to-noise ratio at which the singular vectors are kept instead.
+#: The relative fall in a factor's signal or support at which the singular vectors are kept instead.
 _LOST = 0.1
 _CLEAR_GAIN = 0.5  # in merit; further vectors give a smaller one by fitting the noise
 _EVEN = 0.05  # the deviation of log precisions below which they count as equal
@@ -91,22 +91,36 @@ def estimate(fit: LinearFit) -> Posterior:
         found = _passed(fit, outside)
         before = np.log(np.sum(best.observations[:outside] ** 2, axis=1)).sum()
         after = np.linalg.slogdet(found.observations @ found.observations.T)[1]
-        if after > before - _LOST * outside and _stays_gaussian(fit, found, outside):
+        if after > before - _LOST * outside and _is_supported(fit, found, outside):
             best = _ordered(found, fit, rank)
     most = min(clear + _DOUBTFUL_VECTORS, min(fit.freedom) // 2)
     if clear < rank and most > outside:
         fit.extend(max(most, rank))
         for count in range(outside + 1, most + 1):
             found = _ordered(_passed(fit, count), fit, rank)
-            if found.merit > best.merit + _CLEAR_GAIN and _stays_gaussian(fit, found, count):
+            if found.merit > best.merit + _CLEAR_GAIN and _is_supported(fit, found, count):
                 return found
     return best
 
 
-def _stays_gaussian(fit: LinearFit, found: Posterior, count: int) -> bool:
-    """Among rare entries, message passing can close in on a few lines that share some by chance."""
-    kurtosis = projected_kurtosis(fit, found.factors, slice(count))
-    return kurtosis <= MOST_KURTOSIS or kurtosis <= 2 * projected_kurtosis(fit, fit.vectors)
+def _is_supported(fit: LinearFit, found: Posterior, count: int) -> bool:
+    """Among rare entries, message passing can close in on a few lines that share some by chance.
+
+    So a factor along which the noise has grown far from Gaussian needs the support of singular
+    vectors along which it is Gaussian. If they have a cosine c with the truth and a posterior mean
+    has c', its cosine with them is c / c', which is at least c.
+    """
+    before, after = (projected_kurtoses(fit, factors) for factors in (fit.vectors, found.factors))
+    doubtful = np.flatnonzero(after[:count] > max(MOST_KURTOSIS, 2 * before.max()))
+    sound = (fit.spikes.sizes > 0) & (before <= MOST_KURTOSIS)
+
+    def supported(side: int) -> bool:
+        factors = found.factors[side][doubtful]
+        overlaps = np.linalg.norm(factors @ fit.vectors[side][sound].T, axis=1)
+        least = (1 - _LOST) * fit.spikes.cosines(side)[sound].min(initial=1)
+        return bool(np.all(overlaps >= least * np.linalg.norm(factors, axis=1)))
+
+    return all(map(supported, SIDES))
 
 
 def _ordered(found: Posterior, fit: LinearFit, rank: int) -> Posterior:
