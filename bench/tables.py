@@ -19,6 +19,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA, SparsePCA
+from threadpoolctl import threadpool_limits
 
 import pmle
 from harness import Case, command, full_run, report
@@ -185,4 +186,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1, "blas"):  # the peers get one thread too
+        main()
