@@ -110,8 +110,10 @@ def _is_supported(fit: LinearFit, found: Posterior, count: int) -> bool:
     vectors along which it is Gaussian. If they have a cosine c with the truth and a posterior mean
     has c', its cosine with them is c / c', which is at least c.
     """
-    before, after = (projected_kurtoses(fit, factors) for factors in (fit.vectors, found.factors))
-    doubtful = np.flatnonzero(after[:count] > max(MOST_KURTOSIS, 2 * before.max()))
+    # Together, since each call passes over the table.
+    both = each_side(lambda side: np.vstack([fit.vectors[side], found.factors[side][:count]]))
+    before, after = np.split(projected_kurtoses(fit, both), [fit.rank])
+    doubtful = np.flatnonzero(after > max(MOST_KURTOSIS, 2 * before.max()))
     sound = (fit.spikes.sizes > 0) & (before <= MOST_KURTOSIS)
 
     def supported(side: int) -> bool:
